@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.25)
+project(penstock VERSION 0.1.0 LANGUAGES CXX)
+
+option(PENSTOCK_TESTS "Build the tests" ON)
+set(PENSTOCK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# g++ 12 sees overlapping copies in std::string's operator+ that are not there.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror
+                    -Wno-missing-field-initializers -Wno-restrict)
+if(PENSTOCK_SANITIZE)
+  # Instrumented code makes g++ see uninitialised values that are not there.
+  add_compile_options(-fsanitize=${PENSTOCK_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
+  add_link_options(-fsanitize=${PENSTOCK_SANITIZE})
+endif()
+
+include(packaging/dependencies.cmake)
+
+# One static library for each folder. packaging/check-includes.py keeps them in order.
+function(penstock_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/connector)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+penstock_library(base connector/base spdlog::spdlog simdjson::simdjson OpenSSL::Crypto Threads::Threads)
+penstock_library(record connector/record base)
+penstock_library(config connector/config record PkgConfig::yaml)
+penstock_library(http_client connector/http_client base CURL::libcurl)
+penstock_library(kafka connector/kafka config PkgConfig::rdkafka)
+penstock_library(decode connector/decode record)
+penstock_library(transform connector/transform config lua)
+penstock_library(sink connector/sink config)
+penstock_library(delivery connector/delivery sink)
+penstock_library(pipeline connector/pipeline kafka decode transform delivery)
+penstock_library(runtime connector/runtime pipeline)
+penstock_library(plugins plugins sink http_client PkgConfig::pqxx PostgreSQL::PostgreSQL)
+target_include_directories(plugins PUBLIC plugins)
+
+file(READ configs/demo/orders.yaml DEMO_PIPELINE)
+file(READ configs/demo/orders.lua DEMO_SCRIPT)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS configs/demo/orders.yaml configs/demo/orders.lua)
+configure_file(connector/cli/embedded_files.h.in generated/embedded_files.h @ONLY)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS connector/cli/*.cc)
+add_executable(penstock ${cli_sources})
+target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
+if(NOT PENSTOCK_SANITIZE)
+  # First, so that it replaces malloc for librdkafka and Lua too.
+  target_link_libraries(penstock PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+endif()
+target_link_libraries(penstock PRIVATE runtime plugins CLI11::CLI11 httplib)
+foreach(target penstock http_client)
+  target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
+endforeach()
+install(TARGETS penstock)
+
+if(PENSTOCK_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,65 @@
+# Each target installs what it needs. See docs/development.md.
+#   TOOLCHAIN=conda               builds on conda-forge's current libraries, in build/conda
+#   SANITIZE=address,undefined    or thread; gets its own folder
+TOOLCHAIN ?= system
+SANITIZE ?=
+
+comma := ,
+flavour := $(filter-out system,$(TOOLCHAIN))$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+BUILD := build$(if $(flavour),/$(patsubst -%,%,$(flavour)))
+toolchain := packaging/toolchain.sh $(TOOLCHAIN)
+python := packaging/python.sh
+jobs := $(shell nproc)
+
+.PHONY: all configure demo test test-threads services lint format docs bench faults clean
+
+all: configure
+	@$(toolchain) cmake --build $(BUILD) -j$(jobs) --target penstock
+	@echo "The program is $(BUILD)/penstock."
+
+configure:
+	@$(toolchain) true
+	@test -f $(BUILD)/build.ninja || $(toolchain) cmake -S . -B $(BUILD) -G Ninja -DPENSTOCK_SANITIZE=$(SANITIZE)
+
+demo: all
+	$(BUILD)/penstock demo --dir build/demo
+
+# ONLY=words runs the tests whose names match.
+test: configure
+	@packaging/install-packages.sh test
+	@$(toolchain) cmake --build $(BUILD) -j$(jobs)
+	python3 -m tests.services run $(toolchain) ctest --test-dir $(BUILD) -j4 --output-on-failure \
+	  --no-tests=error $(if $(ONLY),-R "$(ONLY)")
+
+# librdkafka's C11 threads are beyond ThreadSanitizer, so these run the runtime on a fake source.
+test-threads:
+	@$(MAKE) --no-print-directory SANITIZE=thread configure
+	@$(toolchain) cmake --build $(BUILD)$(if $(flavour),-,/)thread -j$(jobs) --target thread_tests
+	setarch -R $(BUILD)$(if $(flavour),-,/)thread/thread_tests
+
+services:
+	@packaging/install-packages.sh test
+	python3 -m tests.services keep
+
+lint: configure
+	@packaging/install-packages.sh lint
+	packaging/lint.sh
+
+format:
+	@packaging/install-packages.sh lint
+	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs clang-format-19 -i
+	$(python) -m ruff format --quiet .
+
+docs: all
+	$(BUILD)/penstock reference > docs/reference.md
+
+bench: all
+	@packaging/install-packages.sh test
+	$(python) -m tests.bench --penstock $(BUILD)/penstock $(ARGS)
+
+faults: all
+	@packaging/install-packages.sh test
+	$(python) -m tests.faults --penstock $(BUILD)/penstock $(ARGS)
+
+clean:
+	rm -rf build

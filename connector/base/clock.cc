@@ -1,0 +1,110 @@
+#include "base/clock.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace penstock {
+namespace {
+
+namespace chrono = std::chrono;
+
+class TimeReader {
+ public:
+  explicit TimeReader(std::string_view text) : rest_(text) {}
+
+  bool skip(std::string_view any_of) {
+    if (rest_.empty() || !any_of.contains(rest_.front())) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  int number(int digits, int highest) {
+    int value = 0;
+    for (int i = 0; i < digits; ++i) {
+      if (!at_digit()) return invalid();
+      value = value * 10 + take_digit();
+    }
+    return value <= highest ? value : invalid();
+  }
+
+  int number_after(std::string_view separator, int highest) {
+    return skip(separator) ? number(2, highest) : invalid();
+  }
+
+  chrono::microseconds fraction() {
+    int micros = at_digit() ? 0 : invalid();
+    for (int scale = 100'000; at_digit(); scale /= 10) micros += take_digit() * scale;
+    return chrono::microseconds{micros};
+  }
+
+  chrono::minutes zone() {
+    skip(" ");
+    if (rest_.empty() || skip("Zz")) return {};
+    const int sign = rest_.front() == '-' ? -1 : 1;
+    int minutes = number_after("+-", 23) * 60;
+    if (skip(":") || at_digit()) minutes += number(2, 59);
+    return chrono::minutes{sign * minutes};
+  }
+
+  [[nodiscard]] bool whole() const { return valid_ && rest_.empty(); }
+
+ private:
+  [[nodiscard]] bool at_digit() const {
+    return !rest_.empty() && rest_.front() >= '0' && rest_.front() <= '9';
+  }
+  int take_digit() {
+    const int digit = rest_.front() - '0';
+    rest_.remove_prefix(1);
+    return digit;
+  }
+  int invalid() {
+    valid_ = false;
+    return 0;
+  }
+
+  std::string_view rest_;
+  bool valid_ = true;
+};
+
+}  // namespace
+
+int milliseconds_until(Deadline deadline) {
+  const auto left = chrono::ceil<Duration>(deadline - Clock::now()).count();
+  return static_cast<int>(std::clamp<int64_t>(left, 1, std::numeric_limits<int>::max()));
+}
+
+UnixMillis wall_time() { return chrono::floor<Duration>(chrono::system_clock::now()); }
+
+std::string format_time(UnixMicros time) {
+  const auto midnight = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date{midnight};
+  const chrono::hh_mm_ss of_day{time - midnight};
+  const auto micros = of_day.subseconds().count();
+  const bool whole_millis = micros % 1000 == 0;
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:0{}}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     of_day.hours().count(), of_day.minutes().count(), of_day.seconds().count(),
+                     whole_millis ? micros / 1000 : micros, whole_millis ? 3 : 6);
+}
+
+std::optional<UnixMicros> parse_time(std::string_view text) {
+  TimeReader reader{text};
+  const chrono::year year{reader.number(4, 9999)};
+  const chrono::month month{static_cast<unsigned>(reader.number_after("-", 12))};
+  const chrono::day day{static_cast<unsigned>(reader.number_after("-", 31))};
+  const auto date = year / month / day;
+  if (!date.ok()) return std::nullopt;
+  UnixMicros time = chrono::sys_days{date};
+  if (reader.skip("Tt ")) {
+    time += chrono::hours{reader.number(2, 23)};
+    time += chrono::minutes{reader.number_after(":", 59)};
+    if (reader.skip(":")) time += chrono::seconds{reader.number(2, 60)};
+    if (reader.skip(".,")) time += reader.fraction();
+    time -= reader.zone();
+  }
+  return reader.whole() ? std::optional{time} : std::nullopt;
+}
+
+}  // namespace penstock

@@ -1,0 +1,92 @@
+#include "base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+
+#include "base/secrets.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace penstock::log {
+namespace {
+
+constexpr size_t longest_message = 4 * KiB;
+constexpr const char* erase_line = "\r\x1b[K";
+constexpr const char* text_pattern = "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v";
+constexpr const char* json_pattern =
+    R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})";
+
+std::atomic<Level> threshold = Level::info;
+std::atomic<Format> line_format = Format::text;
+std::mutex output_mutex;
+std::string progress_line;
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made{"penstock", std::make_shared<spdlog::sinks::stderr_sink_st>()};
+    made.set_level(spdlog::level::debug);
+    made.set_pattern(text_pattern, spdlog::pattern_time_type::utc);
+    return made;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+void configure(Level level, Format format) {
+  const std::scoped_lock lock{output_mutex};
+  threshold = level;
+  line_format = format;
+  logger().set_pattern(format == Format::json ? json_pattern : text_pattern,
+                       spdlog::pattern_time_type::utc);
+}
+
+void write(Level level, std::string message) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  if (level < threshold) return;
+  std::string line = printable(secrets::redact(std::move(message)), longest_message);
+  if (line_format == Format::json) append_json_string(line, std::exchange(line, {}));
+
+  const std::scoped_lock lock{output_mutex};
+  if (!progress_line.empty()) std::fputs(erase_line, stderr);
+  logger().log(levels.at(std::to_underlying(level)), spdlog::string_view_t{line});
+  std::fputs(progress_line.c_str(), stderr);
+}
+
+bool can_show_progress() { return line_format == Format::text && isatty(STDERR_FILENO) == 1; }
+
+void show_progress(std::string line) {
+  const std::scoped_lock lock{output_mutex};
+  if (line == progress_line) return;
+  progress_line = std::move(line);
+  std::fputs((erase_line + progress_line).c_str(), stderr);
+}
+
+void Throttle::write(Level level, std::string message) {
+  if (level < threshold) return;
+  if (threshold != Level::debug) {
+    const std::scoped_lock lock{mutex_};
+    if (const auto now = Clock::now(); now >= window_end_) {
+      window_end_ = now + std::chrono::seconds{10};
+      written_ = 0;
+    }
+    if (written_ >= burst_) {
+      ++left_out_;
+      return;
+    }
+    ++written_;
+    if (left_out_ > 0) {
+      message += fmt::format(" ({} like this left out)", count_of(left_out_, "earlier line"));
+      left_out_ = 0;
+    }
+  }
+  log::write(level, std::move(message));
+}
+
+}  // namespace penstock::log

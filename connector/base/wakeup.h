@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "base/clock.h"
+
+namespace penstock {
+
+// Lets any thread end the sleep of one. A signal that comes before the wait is not lost.
+class Wakeup {
+ public:
+  void signal() {
+    {
+      const std::scoped_lock lock{mutex_};
+      signalled_ = true;
+    }
+    changed_.notify_one();
+  }
+
+  void wait_until(Deadline deadline) {
+    std::unique_lock lock{mutex_};
+    changed_.wait_until(lock, deadline, [this] { return signalled_; });
+    signalled_ = false;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool signalled_ = false;
+};
+
+}  // namespace penstock

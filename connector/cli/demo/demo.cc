@@ -1,0 +1,115 @@
+#include <fstream>
+
+#include "base/files.h"
+#include "cli/commands.h"
+#include "cli/demo/feeder.h"
+#include "cli/demo/letter_file.h"
+#include "cli/demo/receiver.h"
+#include "cli/demo/report.h"
+#include "cli/demo/sample.h"
+#include "cli/supervisor.h"
+#include "kafka/embedded_broker.h"
+#include "runtime/dead_letter_topic.h"
+
+namespace penstock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An earlier demo's folder may hold the user's own changes.
+fs::path make_fresh_folder(std::string name) {
+  while (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  fs::path folder = name;
+  for (int number = 2; fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder));
+       ++number) {
+    folder = fmt::format("{}-{}", name, number);
+  }
+  fs::create_directories(folder);
+  return folder;
+}
+
+template <class T>
+T or_exit(Result<T> result) {
+  if (!result) {
+    log::error("{}", result.error());
+    exit_now(failed_while_running);
+  }
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+// Whatever cluster the file names is left alone.
+void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
+  const auto& topics = plan.source.topics;
+  const auto named = std::ranges::find_if(
+      topics, [](const std::string& topic) { return !topic.starts_with('^'); });
+  const std::string topic = named != topics.end() ? *named : "demo";
+  plan.dead_letter_topic.name = topic.substr(0, 200) + ".demo.dlq";
+  plan.source = {
+      .connection = {{"bootstrap.servers", broker.address()}, {"fetch.wait.max.ms", "5"}},
+      .membership = {{"group.id", "demo"}, {"partition.assignment.strategy", "range"}},
+      .topics = {topic},
+      .group = plan.source.group.empty() ? "demo" : plan.source.group};
+  plan.commit_interval = std::chrono::milliseconds{5};
+  or_exit(broker.create_topic(topic, 1));
+  or_exit(broker.create_topic(plan.dead_letter_topic.name, 1));
+}
+
+bool writes_to_stdout(const Plan& plan) {
+  return std::ranges::any_of(plan.sinks,
+                             [](const SinkPlan& sink) { return sink.settings.is("stdout"); });
+}
+
+}  // namespace
+
+int demo(const DemoOptions& options) {
+  DemoReport report{.is_built_in = options.file.empty()};
+  std::string file = options.file;
+  std::string input_name = options.input == "-" ? "/dev/stdin" : options.input;
+  if (report.is_built_in) {
+    report.folder = make_fresh_folder(options.folder);
+    write_sample(report.folder);
+    file = report.folder / "orders.yaml";
+    input_name = report.folder / "orders.jsonl";
+  }
+  DemoReceiver receiver;
+  auto plan = load_for_running(
+      file, {.variables = {.extra = {{"DEMO_RECEIVER", receiver.url()}}}, .unneeded = {"source"}});
+  std::ifstream input{input_name, std::ios::binary};
+  input.peek();
+  if (input.fail()) fmt::print(stderr, "cannot read {}: {}\n", input_name, system_error_text());
+  if (!plan || input.fail()) return wrong_usage;
+  if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
+
+  Supervisor supervisor{*plan};
+  receiver.start();
+  const auto broker = or_exit(kafka::EmbeddedBroker::start());
+  use_embedded_broker(*plan, *broker);
+  auto letters = or_exit(open_dead_letter_topic(*plan));
+  if (letters) {
+    letters = copy_letters_to_file(std::move(letters), report.folder / "dead-letters.jsonl",
+                                   {plan->source.group, plan->name, host_name()});
+  }
+
+  Feeder feeder{plan->source.connection, plan->source.topics.front()};
+  std::atomic<bool> has_bad_input = false;
+  std::thread{[&] {
+    if (const auto fed = feeder.feed(input); !fed) {
+      log::error("{}: {}", input_name, fed.error());
+      has_bad_input = true;
+    }
+    supervisor.request_stop();
+  }}.detach();
+  const auto note_commits = [&](const Offsets& offsets) {
+    for (const auto& [partition, offset] : offsets) feeder.note_commit(offset);
+  };
+  const int status =
+      supervisor.run(std::move(letters), {.on_committed = note_commits}, report.totals);
+
+  report.produced = feeder.produced();
+  report.committed = feeder.committed();
+  fmt::print(writes_to_stdout(*plan) ? stderr : stdout, "{}",
+             options.as_json ? to_json(report) : to_table(report));
+  exit_now(has_bad_input ? wrong_usage : status);
+}
+
+}  // namespace penstock::cli

@@ -1,0 +1,63 @@
+#include "cli/demo/report.h"
+
+#include "base/text.h"
+
+namespace penstock::cli {
+namespace {
+
+std::string json_object(const std::map<std::string, uint64_t>& counts) {
+  std::vector<std::string> members;
+  for (const auto& [name, count] : counts) {
+    append_json_string(members.emplace_back(), name);
+    members.back() += fmt::format(":{}", count);
+  }
+  return "{" + join(members, ",") + "}";
+}
+
+}  // namespace
+
+std::string to_table(const DemoReport& report) {
+  const Totals& totals = report.totals;
+  std::string table = "\n";
+  const auto row = [&](std::string_view label, uint64_t count, const std::string& remark) {
+    table += fmt::format("  {:<14}{:>11}{}{}\n", label, format_count(count),
+                         remark.empty() ? "" : "  ", remark);
+  };
+  row("read", totals.records.read, "");
+  row("dropped", totals.records.dropped, "on purpose, by a step");
+  if (totals.records.unrouted > 0) row("unrouted", totals.records.unrouted, "for no sink");
+  if (totals.records.skipped_tombstones > 0)
+    row("skipped", totals.records.skipped_tombstones, "tombstones");
+  row("retried", totals.retries, "failed writes");
+  for (const auto& [sink, count] : totals.delivered) row("delivered", count, "to " + sink);
+  std::vector<std::string> types;
+  for (const auto& [type, count] : totals.dead_letters)
+    types.push_back(format_count(count) + " " + type);
+  row("dead-lettered", totals.dead_letter_count(), join(types, ", "));
+  row("committed", static_cast<uint64_t>(report.committed),
+      "of " + format_count(static_cast<uint64_t>(report.produced)));
+
+  const std::string folder = report.folder.string();
+  if (!report.is_built_in)
+    return table + fmt::format("\nDead letters are in {}/dead-letters.jsonl.\n", folder);
+  return table + fmt::format(
+                     "\nThe pipeline, its input, its output and the dead letters are in {0}/.\n"
+                     "Change orders.yaml or orders.lua there, and run it again:\n"
+                     "  penstock demo {0}/orders.yaml --input {0}/orders.jsonl\n",
+                     folder);
+}
+
+std::string to_json(const DemoReport& report) {
+  const Totals& totals = report.totals;
+  std::string folder;
+  append_json_string(folder, printable(report.folder.string(), 4 * KiB));
+  return fmt::format(
+      R"({{"produced":{},"read":{},"dropped":{},"unrouted":{},"tombstones_skipped":{},"retries":{},"delivered":{},)"
+      R"("dead_letters":{},"committed":{},"folder":{}}})"
+      "\n",
+      report.produced, totals.records.read, totals.records.dropped, totals.records.unrouted,
+      totals.records.skipped_tombstones, totals.retries, json_object(totals.delivered),
+      json_object(totals.dead_letters), report.committed, folder);
+}
+
+}  // namespace penstock::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "config/value.h"
+
+namespace penstock::config {
+
+enum class Type : uint8_t {
+  text,
+  boolean,
+  integer,
+  duration,
+  size,
+  choice,         // one of `words`
+  path,           // a relative one starts at the pipeline file's folder
+  expression,     // Lua; variables are refused
+  script,         // likewise
+  text_template,  // text with {{ expressions }}
+  data,           // any YAML, handed on as JSON
+  list,           // of `children[0]`; a lone scalar is a list of one
+  map,            // from any names to `children[0]`
+  section,        // with the keys in `children`
+  toggle,         // a section, or just true or false
+  by_type,        // the section among `children` that its `type` key names
+  by_key,         // the section among `children` whose name is one of its keys
+};
+
+// The one description of a key. Its checks, its default and its line in the reference all come
+// from here.
+struct Option {
+  std::string name;
+  Type type = Type::text;
+  std::string help;
+  // The default, spelled as in a file.
+  std::string fallback;
+  // Describes a default that is worked out later.
+  std::string computed_default;
+  bool required = false;
+  // Kept out of every message.
+  bool secret = false;
+  // A choice's values, or words that may stand in for a number.
+  std::vector<std::string> words;
+  int64_t min = 0;
+  int64_t max = std::numeric_limits<int64_t>::max();
+  std::vector<Option> children;
+  // Runs on a given value that has passed the checks of its type.
+  std::function<Result<>(const Value&)> check;
+};
+
+}  // namespace penstock::config

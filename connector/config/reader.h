@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/option.h"
+#include "config/variables.h"
+#include "config/yaml.h"
+
+namespace penstock::config {
+
+struct ReadOptions {
+  Variables variables;
+  // An unset variable is an error, unless this is set: then it is a warning.
+  bool offline = false;
+  // Top-level keys under which an unset variable goes unmentioned, since they will not be used.
+  std::vector<std::string> unneeded;
+};
+
+// Checks `yaml` against `schema` and fills in the defaults. It goes on past faults, which it
+// reports and marks unusable, so that later checks can report theirs in the same go.
+[[nodiscard]] Value read(const Yaml& yaml, const Option& schema, const ReadOptions& options,
+                         Problems& problems);
+
+}  // namespace penstock::config

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <expected>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace penstock::config {
+
+struct VariableError {
+  // The text is well formed, but the variable is unset or the file cannot be read here.
+  bool is_unset = false;
+  std::string message;
+};
+
+// Replaces `${VAR}`, `${VAR:-default}` and `${file:PATH}`. What is put in is not looked at again.
+// Files, and variables whose names sound secret, are remembered as secrets.
+struct Variables {
+  [[nodiscard]] std::expected<std::string, VariableError> expand(std::string_view text) const;
+
+  // Where relative paths start.
+  std::filesystem::path folder;
+  // Found before the environment's.
+  std::map<std::string, std::string> extra;
+};
+
+// For Lua, where a variable's text would become code: only resolves `$${`, and refuses `${`.
+[[nodiscard]] std::expected<std::string, VariableError> refuse_variables(std::string_view text);
+
+}  // namespace penstock::config

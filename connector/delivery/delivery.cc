@@ -1,0 +1,219 @@
+#include "delivery/delivery.h"
+
+namespace penstock {
+
+Delivery::Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t seed)
+    : policy_(std::move(policy)), observer_(observer), letters_(policy_.retry, observer, seed) {
+  for (const SinkPolicy& sink : policy_.sinks) {
+    outlets_.emplace_back(sink, policy_.run_ahead, static_cast<Owner&>(*this), observer, ++seed);
+  }
+}
+
+void Delivery::open(Epoch epoch, Offset start) {
+  flows_[epoch] = std::make_unique<Flow>(outlets_.size(), start);
+  if (halt_reason_) drain(epoch, Leaving::stop);
+}
+
+void Delivery::accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now) {
+  const auto found = flows_.find(epoch);
+  if (found == flows_.end() || found->second->is_draining) return;
+  Flow& flow = *found->second;
+  observer_.on_read(parcel->counts);
+  count_rejections(flow, *parcel);
+  Flow::Held& held = flow.parcels.emplace_back(Flow::Held{.parcel = std::move(parcel)});
+  held.entries.reserve(held.parcel->items.size());
+  if (!std::exchange(flow.is_waiting, true)) waiting_.push_back(&flow);
+  admit(now);
+}
+
+void Delivery::count_rejections(Flow& flow, const Parcel& parcel) {
+  rejected_in_a_row_.resize(std::max(rejected_in_a_row_.size(), parcel.ends_with_pass.size()));
+  for (const Rejection& rejection : parcel.rejections) {
+    size_t& in_a_row = rejected_in_a_row_.at(rejection.station);
+    in_a_row = rejection.follows_pass ? 1 : in_a_row + 1;
+    if (policy_.dead_letters_enabled && in_a_row < policy_.stop_after) continue;
+    // Everything before it is finished first, so that the next run starts at the fault.
+    flow.reach = std::max(flow.reach, rejection.letter.message->offset);
+    if (!permit(flow, rejection.letter, in_a_row)) return;
+  }
+  for (size_t station = 0; station < parcel.ends_with_pass.size(); ++station) {
+    if (parcel.ends_with_pass[station] != 0) rejected_in_a_row_[station] = 0;
+  }
+}
+
+bool Delivery::permit(Flow& flow, const DeadLetter& letter, size_t in_a_row) {
+  const bool is_permitted = policy_.dead_letters_enabled && in_a_row <= policy_.stop_after;
+  if (!is_permitted) flow.give_up_from(letter.message->offset);
+  if (is_permitted && in_a_row < policy_.stop_after) return true;
+
+  const std::string where = describe_component(letter.stage, letter.component);
+  const std::string record = record_id(*letter.message, letter.part);
+  if (policy_.dead_letters_enabled) {
+    halt(fmt::format(
+        "{} in a row failed in {}, the last ({}) with {}: {}. The fault is likely in "
+        "the pipeline: correct it, or raise dead_letter.stop_after",
+        count_of(in_a_row, "record"), where, record, letter.error.type, letter.error.message));
+  } else {
+    halt(
+        fmt::format("record {} failed in {} with {}: {}. Correct the cause, or set "
+                    "dead_letter.enabled: true",
+                    record, where, letter.error.type, letter.error.message));
+  }
+  return is_permitted;
+}
+
+void Delivery::dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) {
+  permit(flow, letter, in_a_row);
+  // One that is not permitted is never sent, and so holds the commit back for good.
+  letters_.push(flow, std::move(letter));
+}
+
+void Delivery::halt(std::string reason) {
+  if (halt_reason_) return;
+  halt_reason_ = std::move(reason);
+  for (const auto& [epoch, flow] : flows_) drain(epoch, Leaving::stop);
+}
+
+void Delivery::admit(TimePoint now) {
+  auto next = waiting_.begin();
+  for (size_t turns = waiting_.size(); turns > 0; --turns) {
+    const auto at = next++;
+    Flow& flow = **at;
+    if (!admit(flow, now)) continue;
+    flow.trim();
+    flow.is_waiting = flow.admitted_parcels < flow.parcels.size();
+    if (flow.is_waiting) {
+      waiting_.splice(waiting_.end(), waiting_, at);
+    } else {
+      waiting_.erase(at);
+    }
+  }
+}
+
+bool Delivery::admit(Flow& flow, TimePoint now) {
+  bool has_moved = false;
+  while (flow.admitted_parcels < flow.parcels.size()) {
+    Flow::Held& held = flow.parcels[flow.admitted_parcels];
+    for (Offset next = held.next_offset(); next < held.parcel->end; next = held.next_offset()) {
+      if (!flow.may_send(next) || !admit_record(flow, held, next, now)) return has_moved;
+      has_moved = true;
+    }
+    flow.admitted_end = held.parcel->end;
+    ++flow.admitted_parcels;
+    has_moved = true;
+  }
+  return has_moved;
+}
+
+// A record goes to all its sinks or to none, so no sink can run further ahead than the slowest
+// has room for.
+bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now) {
+  if (!letters_.has_room()) return false;
+  const auto& items = held.parcel->items;
+  size_t end = held.entries.size();
+  for (; end < items.size() && items[end].message->offset == offset; ++end) {
+    const Item& item = items[end];
+    if (!outlets_[item.sink].has_room(flow.tracks[item.sink], item, waiting_.size())) return false;
+  }
+  while (held.entries.size() < end) {
+    const Item& item = items[held.entries.size()];
+    Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
+    outlets_[item.sink].push(flow.tracks[item.sink], entry, now);
+  }
+  auto& rejections = held.parcel->rejections;
+  for (size_t& i = held.admitted_rejections;
+       i < rejections.size() && rejections[i].letter.message->offset == offset; ++i) {
+    letters_.push(flow, std::move(rejections[i].letter));
+  }
+  return true;
+}
+
+Offset Delivery::committable(Epoch epoch) const { return flows_.at(epoch)->committable(); }
+
+void Delivery::drain(Epoch epoch, Leaving why) {
+  Flow& flow = *flows_.at(epoch);
+  flow.is_draining = is_any_draining_ = true;
+  flow.is_revoked |= why == Leaving::revoke;
+}
+
+bool Delivery::drained(Epoch epoch) {
+  Flow& flow = *flows_.at(epoch);
+  size_t in_flight = flow.in_flight;
+  const auto stop_waiting = [&](std::optional<Offset> lowest, size_t writing) {
+    if (lowest) flow.give_up_from(*lowest);
+    in_flight -= writing;
+  };
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) {
+    const Outlet& outlet = outlets_[sink];
+    const Track& track = flow.tracks[sink];
+    const auto lowest = track.offsets.lowest_unfinished();
+    // On a stop, a sink that is down is worth waiting for only if that saves a repeat.
+    if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || lowest > flow.reach))) {
+      stop_waiting(lowest, track.in_flight);
+    }
+  }
+  if (!flow.letter_offsets.empty() &&
+      (letters_given_up_ || (letters_.health().is_down() && flow.is_revoked))) {
+    stop_waiting(*flow.letter_offsets.begin(), flow.letters_in_flight);
+  }
+  return in_flight == 0 && flow.committable() > flow.cut();
+}
+
+void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
+  std::vector<std::vector<Track*>> tracks(outlets_.size());
+  for (const Epoch epoch : epochs) {
+    Flow& flow = *retired_.emplace_back(std::move(flows_.extract(epoch).mapped()));
+    flow.is_released = true;
+    flow.give_up_from(0);
+    for (size_t sink = 0; sink < outlets_.size(); ++sink)
+      tracks[sink].push_back(&flow.tracks[sink]);
+  }
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) outlets_[sink].purge(tracks[sink]);
+  letters_.purge();
+  waiting_.remove_if([](const Flow* flow) { return flow->is_released; });
+  is_any_draining_ =
+      std::ranges::any_of(flows_, [](const auto& flow) { return flow.second->is_draining; });
+  tick(now);
+}
+
+std::optional<TimePoint> Delivery::due(size_t sink) const {
+  return outlets_[sink].due(is_any_draining_);
+}
+
+std::unique_ptr<Job> Delivery::take(size_t sink, TimePoint now) {
+  return outlets_[sink].take(now, is_any_draining_);
+}
+
+void Delivery::settle(size_t sink, std::unique_ptr<Job> job, const WriteResult& result,
+                      TimePoint now) {
+  outlets_[sink].settle(std::move(job), result, now);
+  admit(now);
+}
+
+std::optional<TimePoint> Delivery::letters_due() const {
+  return letters_given_up_ ? std::nullopt : letters_.due();
+}
+
+std::unique_ptr<Mailing> Delivery::take_letters(TimePoint now) {
+  return letters_given_up_ ? nullptr : letters_.take(now);
+}
+
+void Delivery::settle_letters(std::unique_ptr<Mailing> mailing,
+                              std::span<const SinkResult<>> results, TimePoint now) {
+  letters_.settle(*mailing, results, now);
+  admit(now);
+}
+
+void Delivery::tick(TimePoint now) {
+  for (Outlet& outlet : outlets_) outlet.tick(now);
+  if (letters_.health().is_overdue(now)) {
+    letters_given_up_ = true;
+    halt(fmt::format("the dead-letter topic has been unavailable for {}: {}",
+                     format_duration(policy_.retry.outage),
+                     letters_.health().last_failure().message));
+  }
+  std::erase_if(retired_, [](const auto& flow) { return flow->references == 0; });
+  admit(now);
+}
+
+}  // namespace penstock

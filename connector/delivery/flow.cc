@@ -1,0 +1,39 @@
+#include "delivery/flow.h"
+
+namespace penstock {
+
+Offset Flow::Held::next_offset() const {
+  Offset next = parcel->end;
+  if (entries.size() < parcel->items.size()) next = parcel->items[entries.size()].message->offset;
+  if (admitted_rejections < parcel->rejections.size()) {
+    next = std::min(next, parcel->rejections[admitted_rejections].letter.message->offset);
+  }
+  return next;
+}
+
+Flow::Flow(size_t sinks, Offset start) : admitted_end(start), tracks(sinks) {
+  for (Track& track : tracks) track.flow = this;
+}
+
+Offset Flow::committable() const {
+  Offset lowest =
+      admitted_parcels < parcels.size() ? parcels[admitted_parcels].next_offset() : admitted_end;
+  for (const Track& track : tracks) {
+    lowest = std::min(lowest, track.offsets.lowest_unfinished().value_or(lowest));
+  }
+  return letter_offsets.empty() ? lowest : std::min(lowest, *letter_offsets.begin());
+}
+
+void Flow::trim() {
+  const Offset finished = committable();
+  for (; admitted_parcels > 0 && parcels.front().parcel->end <= finished; --admitted_parcels) {
+    parcels.pop_front();
+  }
+}
+
+void Flow::give_up_from(Offset offset) {
+  is_draining = true;
+  ceiling = std::min(ceiling, offset);
+}
+
+}  // namespace penstock

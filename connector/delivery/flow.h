@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <limits>
+#include <set>
+#include <unordered_map>
+
+#include "delivery/offset_tracker.h"
+#include "delivery/parcel.h"
+
+// The bookkeeping of one assignment of one partition. Only delivery/ uses it.
+namespace penstock {
+
+struct Flow;
+struct Track;
+struct Strand;
+
+// An item on its way to its sink.
+struct Entry {
+  const Item* item = nullptr;
+  Offset offset = 0;
+  Strand* strand = nullptr;
+  Entry* next = nullptr;
+  OffsetTracker::Ticket ticket = 0;
+};
+
+// Items that must reach their sink in order: a partition's, or one key's.
+struct Strand {
+  Track* track = nullptr;
+  uint64_t key = 0;
+  Entry* head = nullptr;
+  Entry* tail = nullptr;
+  size_t queued = 0;
+  // Handed to a job and not yet back.
+  size_t taken = 0;
+  bool is_listed = false;
+};
+
+// What one sink holds of one flow.
+struct Track {
+  Flow* flow = nullptr;
+  OffsetTracker offsets;
+  std::unordered_map<uint64_t, Strand> strands;
+  size_t in_flight = 0;
+};
+
+struct Flow {
+  // A parcel, and how far it has been let through to the sinks.
+  struct Held {
+    std::unique_ptr<Parcel> parcel;
+    // One for each admitted item, with room for all reserved.
+    std::vector<Entry> entries;
+    size_t admitted_rejections = 0;
+
+    // The offset of the first record that is not admitted.
+    [[nodiscard]] Offset next_offset() const;
+  };
+
+  Flow(size_t sinks, Offset start);
+  Flow(const Flow&) = delete;
+  Flow& operator=(const Flow&) = delete;
+
+  // The lowest unfinished offset.
+  [[nodiscard]] Offset committable() const;
+  // Frees the parcels that are finished.
+  void trim();
+
+  // In a drain, the last offset to finish. It never rises once the drain has begun, so what
+  // may_send() has once refused can be dropped.
+  [[nodiscard]] Offset cut() const { return std::min(std::max(reach, started), ceiling - 1); }
+  [[nodiscard]] bool may_send(Offset offset) const { return !is_draining || offset <= cut(); }
+  // Nothing from `offset` on will be committed, so sending more of it would only repeat it.
+  void give_up_from(Offset offset);
+
+  void take_off(Offset offset) {
+    ++in_flight;
+    started = std::max(started, offset);
+  }
+  // Raise `reach` first, if the write has worked.
+  void land() {
+    if (--in_flight == 0) started = reach;
+  }
+
+  std::deque<Held> parcels;
+  size_t admitted_parcels = 0;
+  // The end of the last parcel that was admitted whole.
+  Offset admitted_end;
+  std::vector<Track> tracks;
+  // Of its dead letters that are not yet durable.
+  std::multiset<Offset> letter_offsets;
+  size_t letters_in_flight = 0;
+
+  // The highest offset that a sink or the dead-letter topic has, or that is bound to get there.
+  Offset reach = -1;
+  // The highest offset of the writes in flight.
+  Offset started = -1;
+  Offset ceiling = std::numeric_limits<Offset>::max();
+  size_t in_flight = 0;
+  // Its entries in jobs, and its letters. It must outlive them.
+  size_t references = 0;
+  bool is_draining = false;
+  bool is_revoked = false;
+  bool is_released = false;
+  // Listed among the flows with records to admit.
+  bool is_waiting = false;
+};
+
+inline Flow& flow_of(const Entry& entry) { return *entry.strand->track->flow; }
+
+}  // namespace penstock

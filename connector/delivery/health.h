@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+
+#include "delivery/observer.h"
+
+namespace penstock {
+
+// Whether a destination is up, and if not, when to try it next. During an outage one write at a
+// time goes out, as the probe.
+class Health {
+ public:
+  // Counts writes as they start.
+  using Mark = uint64_t;
+
+  // `sink` is null for the dead-letter topic.
+  Health(const SinkPolicy* sink, const RetryPolicy& policy, DeliveryObserver& observer,
+         uint64_t seed)
+      : sink_(sink), policy_(policy), observer_(observer), random_(seed) {}
+
+  // The earliest time for another write. Empty while a probe is out.
+  [[nodiscard]] std::optional<TimePoint> next_write() const;
+
+  Mark start_write();
+  // Each write ends with one of these three.
+  // The destination took the write, or rejected it on its merits.
+  void answered(Mark write, TimePoint now);
+  // The failure is put down to the records.
+  void blamed_records(Mark write);
+  // The failure is put down to the destination.
+  void failed(Mark write, const Failure& failure, TimePoint now);
+
+  // Counts transient failures since the last answer. Returns whether they make an outage.
+  bool count_transient(int failures = 1);
+
+  // Ends an outage that has nothing left to probe with.
+  void forget_outage();
+
+  [[nodiscard]] Mark latest_write() const { return latest_write_; }
+  // Whether a write that started after `mark` has been answered.
+  [[nodiscard]] bool answered_since(std::optional<Mark> mark) const {
+    return mark && latest_answer_ > *mark;
+  }
+  [[nodiscard]] bool is_down() const { return down_since_.has_value(); }
+  [[nodiscard]] bool is_overdue(TimePoint now) const {
+    return down_since_ && now - *down_since_ >= policy_.outage;
+  }
+  [[nodiscard]] const Failure& last_failure() const { return last_failure_; }
+
+  // The wait after so many failures: it doubles, with a fifth of jitter.
+  Duration backoff(int failures);
+
+ private:
+  const SinkPolicy* sink_;
+  const RetryPolicy& policy_;
+  DeliveryObserver& observer_;
+  std::mt19937_64 random_;
+
+  Mark latest_write_ = 0;
+  Mark latest_answer_ = 0;
+  int transient_in_a_row_ = 0;
+
+  std::optional<TimePoint> down_since_;
+  // Writes up to this one began before the outage, and say nothing about it.
+  Mark outage_mark_ = 0;
+  std::optional<Mark> probe_;
+  int failed_probes_ = 0;
+  TimePoint next_probe_;
+  // From Retry-After. It holds even if another write succeeds meanwhile.
+  TimePoint quiet_until_;
+  Failure last_failure_;
+};
+
+}  // namespace penstock

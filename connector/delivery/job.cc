@@ -1,0 +1,58 @@
+#include "delivery/job.h"
+
+#include <unordered_set>
+
+namespace penstock {
+
+void Job::next_piece() {
+  pieces_.pop_back();
+  tries_ = strikes_ = 0;
+}
+
+void Job::split(std::optional<size_t> culprit) {
+  const Piece whole = std::move(pieces_.back());
+  next_piece();
+  const size_t size = whole.size();
+  std::vector<size_t> cuts{size, size / 2, 0};
+  // What follows the culprit is halved too, or each of many would send all the rest again.
+  if (culprit && *culprit < size)
+    cuts = {size, (*culprit + 1 + size) / 2, *culprit + 1, *culprit, 0};
+  for (size_t i = 1; i < cuts.size(); ++i) {
+    const auto part = std::span{whole}.subspan(cuts[i], cuts[i - 1] - cuts[i]);
+    if (!part.empty()) pieces_.emplace_back(part.begin(), part.end());
+  }
+}
+
+Job Job::detach_independent(Order order) {
+  Job rest;
+  if (pieces_.size() == 1) return rest;
+  std::unordered_set<const Strand*> held;
+  if (order != Order::none) {
+    for (const Entry* entry : piece()) held.insert(entry->strand);
+  }
+  for (Piece& later : std::span{pieces_}.first(pieces_.size() - 1)) {
+    const auto free = std::ranges::stable_partition(
+        later, [&](const Entry* entry) { return held.contains(entry->strand); });
+    if (!free.empty()) rest.pieces_.emplace_back(free.begin(), free.end());
+    later.erase(free.begin(), free.end());
+  }
+  std::erase_if(pieces_, [](const Piece& each) { return each.empty(); });
+  return rest;
+}
+
+Job::Piece Job::remove_unsendable(bool from_all_pieces) {
+  Piece removed;
+  for (size_t i = pieces_.size(); i-- > 0;) {
+    std::erase_if(pieces_[i], [&](Entry* entry) {
+      if (flow_of(*entry).may_send(entry->offset)) return false;
+      removed.push_back(entry);
+      return true;
+    });
+    if (!pieces_[i].empty() && !from_all_pieces) break;
+  }
+  if (!done() && piece().empty()) next_piece();
+  std::erase_if(pieces_, [](const Piece& each) { return each.empty(); });
+  return removed;
+}
+
+}  // namespace penstock

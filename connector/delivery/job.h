@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "delivery/flow.h"
+#include "delivery/health.h"
+
+namespace penstock {
+
+// A batch, until each of its items has a verdict. A failure cuts it into pieces, which are
+// written depth first, so in their order. A job that waits holds no lane.
+class Job {
+ public:
+  using Piece = std::vector<Entry*>;
+
+  explicit Job(Piece entries) { pieces_.push_back(std::move(entries)); }
+
+  // What the lane is to write.
+  [[nodiscard]] Batch batch() const { return batch_; }
+
+ private:
+  friend class Outlet;
+
+  Job() = default;
+
+  [[nodiscard]] bool done() const { return pieces_.empty(); }
+  [[nodiscard]] const Piece& piece() const { return pieces_.back(); }
+  void next_piece();
+  // Cuts the current piece around `culprit`, or else in half.
+  void split(std::optional<size_t> culprit);
+  // Takes out the later entries that need not wait for the current piece.
+  Job detach_independent(Order order);
+  // Takes out the entries that may no longer be sent, and returns them.
+  Piece remove_unsendable(bool from_all_pieces);
+
+  // The last is the current one.
+  std::vector<Piece> pieces_;
+  std::vector<const Item*> batch_;
+  TimePoint due_;
+  TimePoint started_;
+  Health::Mark write_ = 0;
+
+  // Of the current piece, once it is a single item. A strike is a try that counts against it.
+  int tries_ = 0;
+  int strikes_ = 0;
+  // The latest write to have started when the job first failed, and when it last did.
+  std::optional<Health::Mark> first_failure_;
+  std::optional<Health::Mark> last_failure_;
+};
+
+}  // namespace penstock

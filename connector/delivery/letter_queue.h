@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "delivery/flow.h"
+#include "delivery/health.h"
+
+namespace penstock {
+
+// Dead letters that one thread is writing.
+class Mailing {
+ public:
+  [[nodiscard]] std::span<const DeadLetter* const> letters() const { return view_; }
+
+ private:
+  friend class LetterQueue;
+  struct Letter {
+    Flow* flow = nullptr;
+    DeadLetter content;
+  };
+
+  std::vector<Letter> letters_;
+  std::vector<const DeadLetter*> view_;
+  Health::Mark write_ = 0;
+};
+
+// Dead letters until they are durable. Each holds its flow's commit back. Every failure is an
+// outage, since a letter has nowhere else to go. Only delivery/ uses it.
+class LetterQueue {
+ public:
+  LetterQueue(const RetryPolicy& policy, DeliveryObserver& observer, uint64_t seed)
+      : observer_(observer), health_(nullptr, policy, observer, seed) {}
+
+  [[nodiscard]] bool has_room() const { return waiting_.size() < largest_mailing; }
+  void push(Flow& flow, DeadLetter letter);
+
+  [[nodiscard]] std::optional<TimePoint> due() const;
+  std::unique_ptr<Mailing> take(TimePoint now);
+  void settle(Mailing& mailing, std::span<const SinkResult<>> results, TimePoint now);
+
+  // Drops the letters that may no longer be sent.
+  void purge();
+
+  [[nodiscard]] const Health& health() const { return health_; }
+
+ private:
+  static constexpr size_t largest_mailing = 1000;
+
+  DeliveryObserver& observer_;
+  Health health_;
+  std::deque<Mailing::Letter> waiting_;
+  bool is_writing_ = false;
+};
+
+}  // namespace penstock

@@ -1,0 +1,244 @@
+#include "delivery/outlet.h"
+
+namespace penstock {
+
+Outlet::Outlet(const SinkPolicy& policy, Duration run_ahead, Owner& owner,
+               DeliveryObserver& observer, uint64_t seed)
+    : policy_(policy),
+      run_ahead_(run_ahead),
+      owner_(owner),
+      observer_(observer),
+      queue_(policy),
+      health_(&policy, policy.retry, observer, seed),
+      lane_budget_(policy.batch_records) {}
+
+bool Outlet::has_room(const Track& track, const Item& item, size_t waiting_flows) const {
+  // A flow's share is of half the room, so that a stuck flow leaves the others some.
+  const size_t shared = lane_budget_ * policy_.concurrency;
+  return unfinished_ < 2 * shared && track.offsets.unfinished() * waiting_flows < shared &&
+         queue_.strand_length(track, item) < 2 * lane_budget_;
+}
+
+void Outlet::push(Track& track, Entry& entry, TimePoint now) {
+  entry.ticket = track.offsets.track(entry.offset);
+  ++unfinished_;
+  queue_.push(track, entry, now);
+}
+
+std::optional<TimePoint> Outlet::due(bool hurry) const {
+  const auto allowed = health_.next_write();
+  if (has_given_up_ || !allowed) return std::nullopt;
+  auto ready = queue_.due(hurry);
+  if (!waiting_jobs_.empty()) {
+    ready = std::min(ready.value_or(TimePoint::max()), waiting_jobs_.begin()->first);
+  }
+  return ready ? std::optional{std::max(*ready, *allowed)} : std::nullopt;
+}
+
+std::unique_ptr<Job> Outlet::next_job(TimePoint now, bool hurry) {
+  if (due(hurry).value_or(TimePoint::max()) > now) return nullptr;
+  const bool has_old = !waiting_jobs_.empty() && waiting_jobs_.begin()->first <= now;
+  const bool has_new = queue_.due(hurry).value_or(TimePoint::max()) <= now;
+  if (is_down()) probe_with_new_work_ = !probe_with_new_work_;
+  if (!has_old || (has_new && is_down() && probe_with_new_work_)) {
+    return std::make_unique<Job>(queue_.take(now));
+  }
+  return std::move(waiting_jobs_.extract(waiting_jobs_.begin()).mapped());
+}
+
+std::unique_ptr<Job> Outlet::take(TimePoint now, bool hurry) {
+  while (auto job = next_job(now, hurry)) {
+    drop_unsendable(*job, false);
+    if (job->done()) continue;
+    job->batch_.clear();
+    for (const Entry* entry : job->piece()) {
+      job->batch_.push_back(entry->item);
+      ++entry->strand->track->in_flight;
+      flow_of(*entry).take_off(entry->offset);
+    }
+    job->started_ = now;
+    job->write_ = health_.start_write();
+    ++jobs_in_flight_;
+    return job;
+  }
+  return nullptr;
+}
+
+void Outlet::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now) {
+  --jobs_in_flight_;
+  ++job->tries_;
+  job->due_ = now;
+  // A piece's strands may be gone once it has its verdict, and the flows must hear of that first.
+  std::vector<Track*> tracks;
+  tracks.reserve(job->piece().size());
+  for (const Entry* entry : job->piece()) tracks.push_back(entry->strand->track);
+  if (result) {
+    accept(*job, *result, now);
+  } else {
+    fail(*job, result.error(), now);
+  }
+  for (Track* track : tracks) {
+    --track->in_flight;
+    track->flow->land();
+  }
+  drop_unsendable(*job, false);
+  schedule(std::move(job));
+  tracks.erase(std::ranges::unique(tracks).begin(), tracks.end());
+  for (Track* track : tracks) track->flow->trim();
+  tick(now);
+}
+
+void Outlet::accept(Job& job, const Written& written, TimePoint now) {
+  health_.answered(job.write_, now);
+  const Job::Piece& piece = job.piece();
+  pace_.record(piece.size(), now - job.started_);
+  lane_budget_ = std::max(policy_.batch_records, pace_.items_within(run_ahead_ / 2));
+
+  std::vector<const Failure*> failures(written.rejected.empty() ? 0 : piece.size());
+  for (const Failure& failure : written.rejected) failures.at(failure.item.value()) = &failure;
+  size_t accepted = 0;
+  for (size_t i = 0; i < piece.size(); ++i) {
+    if (!failures.empty() && failures[i] != nullptr) {
+      reject(*piece[i], *failures[i], job.tries_);
+      continue;
+    }
+    ++accepted;
+    rejected_in_a_row_ = 0;
+    finish(*piece[i]);
+  }
+  observer_.on_delivered(policy_, accepted);
+  job.next_piece();
+}
+
+void Outlet::fail(Job& job, const Failure& failure, TimePoint now) {
+  if (failure.verdict == Verdict::fatal) {
+    give_up(fmt::format(R"(sink "{}" failed for good: {})", policy_.name, failure.message));
+  } else if (failure.verdict != Verdict::rejected || failure.wait) {
+    retry(job, failure, now);
+  } else {
+    health_.answered(job.write_, now);
+    if (job.piece().size() == 1) return reject_piece(job, failure);
+    job.split(failure.item);
+  }
+}
+
+bool Outlet::means_outage(Job& job, const Failure& failure) {
+  const bool others_work = health_.answered_since(job.last_failure_);
+  const bool others_have_worked = health_.answered_since(job.first_failure_);
+  job.last_failure_ = health_.latest_write();
+  if (!job.first_failure_) job.first_failure_ = job.last_failure_;
+
+  if (failure.blameless || failure.wait) return true;
+  if (failure.verdict == Verdict::unavailable || is_down()) return !others_work;
+  // Several bad records that each hold up their partition would otherwise pass for an outage.
+  return !others_have_worked && health_.count_transient();
+}
+
+void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
+  const bool is_single = job.piece().size() == 1;
+  const bool may_be_records = !failure.blameless && !failure.wait;
+  const bool is_outage = means_outage(job, failure);
+  if (is_outage) {
+    if (!is_down()) stuck_record_.clear();
+    if (is_single && may_be_records && stuck_record_.empty()) {
+      stuck_record_ = record_id(*job.batch_.front()->message, job.batch_.front()->part);
+    }
+    health_.failed(job.write_, failure, now);
+    if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now))
+      return reject_piece(job, failure);
+  } else {
+    health_.blamed_records(job.write_);
+  }
+
+  if (is_single && may_be_records && (!is_outage || job.strikes_ == 0)) ++job.strikes_;
+  if (!is_outage && job.strikes_ >= policy_.retry.attempts) {
+    // Its failures were left out of the count, but the next record's must add to them.
+    if (health_.answered_since(job.first_failure_)) health_.count_transient(job.strikes_);
+    job.first_failure_ = job.last_failure_ = std::nullopt;
+    return reject_piece(job, failure);
+  }
+  observer_.on_retry(policy_, job.batch(), failure);
+  if (!is_single && may_be_records) job.split(failure.item);
+  if (!is_single && !is_outage) return;
+
+  if (!is_outage) job.due_ = now + health_.backoff(job.strikes_);
+  auto rest = std::make_unique<Job>(job.detach_independent(policy_.order));
+  rest->due_ = job.started_;
+  drop_unsendable(*rest, true);
+  schedule(std::move(rest));
+}
+
+void Outlet::reject_piece(Job& job, const Failure& failure) {
+  for (const Entry* entry : job.piece()) reject(*entry, failure, job.tries_);
+  job.next_piece();
+}
+
+void Outlet::reject(const Entry& entry, const Failure& failure, int attempts) {
+  if (!flow_of(entry).is_released) {
+    owner_.dead_letter(flow_of(entry),
+                       {.message = entry.item->message,
+                        .part = std::string{entry.item->part},
+                        .stage = Stage::sink,
+                        .component = policy_.name,
+                        .error = cleaned({failure.type, failure.message}),
+                        .attempts = attempts},
+                       ++rejected_in_a_row_);
+  }
+  finish(entry);
+}
+
+void Outlet::finish(const Entry& entry) {
+  Flow& flow = flow_of(entry);
+  flow.reach = std::max(flow.reach, entry.offset);
+  if (!flow.is_released) {
+    entry.strand->track->offsets.finish(entry.ticket);
+    --unfinished_;
+  }
+  queue_.give_back(entry);
+}
+
+void Outlet::drop_unsendable(Job& job, bool from_all_pieces) {
+  for (const Entry* entry : job.remove_unsendable(from_all_pieces)) queue_.give_back(*entry);
+}
+
+void Outlet::schedule(std::unique_ptr<Job> job) {
+  if (job->done()) return;
+  const TimePoint due = job->due_;
+  waiting_jobs_.emplace(due, std::move(job));
+}
+
+void Outlet::tick(TimePoint now) {
+  if (!is_down()) return;
+  if (queue_.empty() && waiting_jobs_.empty() && jobs_in_flight_ == 0) {
+    // Once records go straight to the dead-letter topic, only a success may end that.
+    if (!health_.is_overdue(now)) health_.forget_outage();
+    return;
+  }
+  if (policy_.retry.dead_letter_after_outage || !health_.is_overdue(now)) return;
+  give_up(fmt::format(
+      R"(sink "{}" has been unavailable for {}: {}. {}Repair the sink or raise retry.outage)",
+      policy_.name, format_duration(policy_.retry.outage), health_.last_failure().message,
+      stuck_record_.empty() ? ""
+                            : fmt::format("It never took record {}; if that record is at fault, "
+                                          "retry.after_outage: dead_letter moves past it. ",
+                                          stuck_record_)));
+}
+
+void Outlet::give_up(const std::string& reason) {
+  has_given_up_ = true;
+  owner_.halt(reason);
+}
+
+void Outlet::purge(std::span<Track* const> released) {
+  for (Track* track : released) {
+    unfinished_ -= track->offsets.unfinished();
+    queue_.purge(*track);
+  }
+  queue_.unlist_released();
+  std::erase_if(waiting_jobs_, [this](const auto& waiting) {
+    drop_unsendable(*waiting.second, true);
+    return waiting.second->done();
+  });
+}
+
+}  // namespace penstock

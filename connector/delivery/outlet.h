@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "delivery/job.h"
+#include "delivery/pace.h"
+#include "delivery/sink_queue.h"
+
+namespace penstock {
+
+// Decides what one sink writes next, and what each result means: the verdicts, retries and
+// outages. Only delivery/ uses it.
+class Outlet {
+ public:
+  // What an outlet cannot decide alone.
+  class Owner {
+   public:
+    // Must keep the commit below the item from now on. `in_a_row` includes it.
+    virtual void dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) = 0;
+    virtual void halt(std::string reason) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Outlet(const SinkPolicy& policy, Duration run_ahead, Owner& owner, DeliveryObserver& observer,
+         uint64_t seed);
+
+  // Whether the sink could still finish in time with this item too. `waiting_flows` share it.
+  [[nodiscard]] bool has_room(const Track& track, const Item& item, size_t waiting_flows) const;
+  void push(Track& track, Entry& entry, TimePoint now);
+
+  // When take() may have a job. With `hurry`, batches do not wait to fill.
+  [[nodiscard]] std::optional<TimePoint> due(bool hurry) const;
+  std::unique_ptr<Job> take(TimePoint now, bool hurry);
+  void settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now);
+
+  // Notices an outage that has lasted too long.
+  void tick(TimePoint now);
+  void purge(std::span<Track* const> released);
+
+  [[nodiscard]] bool is_down() const { return health_.is_down(); }
+  // It will write no more.
+  [[nodiscard]] bool has_given_up() const { return has_given_up_; }
+
+ private:
+  std::unique_ptr<Job> next_job(TimePoint now, bool hurry);
+  void accept(Job& job, const Written& written, TimePoint now);
+  void fail(Job& job, const Failure& failure, TimePoint now);
+  void retry(Job& job, const Failure& failure, TimePoint now);
+  bool means_outage(Job& job, const Failure& failure);
+  void reject_piece(Job& job, const Failure& failure);
+  void reject(const Entry& entry, const Failure& failure, int attempts);
+  void finish(const Entry& entry);
+  void drop_unsendable(Job& job, bool from_all_pieces);
+  void schedule(std::unique_ptr<Job> job);
+  void give_up(const std::string& reason);
+
+  const SinkPolicy& policy_;
+  Duration run_ahead_;
+  Owner& owner_;
+  DeliveryObserver& observer_;
+  SinkQueue queue_;
+  Health health_;
+  Pace pace_;
+  // What one lane gets through in half the run-ahead time, and at least one batch.
+  size_t lane_budget_;
+  size_t unfinished_ = 0;
+  size_t rejected_in_a_row_ = 0;
+  std::multimap<TimePoint, std::unique_ptr<Job>> waiting_jobs_;
+  size_t jobs_in_flight_ = 0;
+  // Probes take turns with new work, which can show that one record is at fault and not the sink.
+  bool probe_with_new_work_ = false;
+  // The lone record of the outage's first failed write that had one.
+  std::string stuck_record_;
+  bool has_given_up_ = false;
+};
+
+}  // namespace penstock

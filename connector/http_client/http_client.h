@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace penstock::http {
+
+struct Request {
+  std::string method;
+  std::string url;
+  // Whole lines, from `header_line`.
+  std::span<const std::string> headers;
+  std::string_view body;
+};
+
+struct Reply {
+  int status = 0;
+  // The first KiB.
+  std::string body_start;
+  std::optional<Duration> retry_after;
+};
+
+struct TransportError {
+  enum class Kind : uint8_t {
+    no_connection,  // nothing was sent
+    timeout,
+    broken,  // reset, or answered with something that is not HTTP
+  };
+  Kind kind = Kind::broken;
+  // Names the host at most, since the rest of a URL may be a secret.
+  std::string message;
+};
+
+// One connection, kept alive between requests. It follows no redirect, and speaks only HTTP and
+// HTTPS. Blocking, and used by one thread.
+class Client {
+ public:
+  Client();
+  ~Client();
+
+  std::expected<Reply, TransportError> send(const Request& request, Deadline deadline);
+
+ private:
+  struct Connection;
+  std::unique_ptr<Connection> connection_;
+};
+
+// Requires a value with no line break or NUL.
+[[nodiscard]] std::string header_line(std::string_view name, std::string_view value);
+
+[[nodiscard]] Result<> check_url(const std::string& url);
+
+// Leaves only letters, digits and - . _ ~ as they are.
+void append_percent_encoded(std::string& out, std::string_view text);
+
+[[nodiscard]] std::string library_version();
+
+}  // namespace penstock::http

@@ -1,0 +1,139 @@
+#include "kafka/client.h"
+
+#include <syslog.h>
+
+#include "base/text.h"
+#include "kafka/library.h"
+
+namespace penstock::kafka {
+namespace {
+
+std::string remedy_for(std::string_view failure) {
+  if (failure.contains("SCRAM") && !library_is_at_least(2, 6, 1)) {
+    return "check source.sasl; and if that is right, " +
+           needs_newer_library("SCRAM against Kafka 4");
+  }
+  if (failure.contains("certificate verify failed")) {
+    return "set source.tls.ca_file to the authority that signed the broker's certificate, and "
+           "use a host name that the certificate holds";
+  }
+  if (failure.contains("alert"))
+    return "the broker may want a client certificate: check source.tls.cert_file";
+  if (failure.contains("SASL") && !failure.contains("might")) return "check source.sasl";
+  if (failure.contains("SSL") || failure.contains("Disconnected")) {
+    return "check that source.tls and source.sasl match what this port of the broker expects";
+  }
+  return "check that Kafka is running, and can be reached at that address from here";
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, const Properties& properties,
+                                               Hooks hooks) {
+  std::unique_ptr<Client> client{new Client{std::move(hooks)}};
+  Conf conf{rd_kafka_conf_new()};
+  for (const auto& [name, value] : properties) {
+    if (auto set = set_property(conf.get(), name, value); !set) return std::unexpected(set.error());
+    if (name == "bootstrap.servers") client->brokers_ = value;
+  }
+  rd_kafka_conf_set_opaque(conf.get(), client.get());
+  rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  if (client->hooks_.configure) client->hooks_.configure(conf.get());
+  ErrorText error{};
+  client->handle_ = rd_kafka_new(type, conf.get(), error.data(), error.size());
+  if (client->handle_ == nullptr) {
+    return fail("Kafka's client refuses the settings under source: {}", error.data());
+  }
+  std::ignore = conf.release();
+  return client;
+}
+
+Client::~Client() {
+  if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+void Client::on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) {
+  Client& client = *static_cast<Client*>(rd_kafka_opaque(handle));
+  const std::string_view kind = facility;
+  std::string_view text = line;
+  if (text.starts_with("[thrd:")) text.remove_prefix(std::min(text.find("]: ") + 3, text.size()));
+  if (client.hooks_.on_log && client.hooks_.on_log(level, kind, text)) return;
+  // The consumer and the producer share the user's properties, and each would warn of the other's.
+  if (kind == "CONFWARN") return;
+  if (kind == "FAIL" && level < LOG_DEBUG) {
+    const std::scoped_lock lock{client.mutex_};
+    if (!client.is_refused_) client.last_failure_ = text;
+  }
+  const bool is_loud = level <= LOG_WARNING && client.logs_failures_;
+  client.throttle_.write(is_loud ? log::Level::warn : log::Level::debug,
+                         fmt::format("kafka: {}", text));
+}
+
+void Client::on_error(rd_kafka_t* /*handle*/, int error, const char* reason, void* opaque) {
+  Client& client = *static_cast<Client*>(opaque);
+  if (error != RD_KAFKA_RESP_ERR__AUTHENTICATION && error != RD_KAFKA_RESP_ERR__SSL) return;
+  if (client.logs_failures_) {
+    // The broker's refusals are in the log already; a token that could not be had is not.
+    if (std::string_view{reason}.contains("token"))
+      client.throttle_.write(log::Level::warn, fmt::format("kafka: {}", reason));
+    return;
+  }
+  const std::scoped_lock lock{client.mutex_};
+  client.last_failure_ = reason;
+  client.is_refused_ = true;
+}
+
+std::string Client::explain(rd_kafka_resp_err_t error) {
+  const std::scoped_lock lock{mutex_};
+  const bool is_local = error < RD_KAFKA_RESP_ERR__END;
+  if (!is_local || last_failure_.empty()) return rd_kafka_err2str(error);
+  return fmt::format("{}; {}", last_failure_, remedy_for(last_failure_));
+}
+
+std::string Client::fatal_error() const {
+  ErrorText reason{};
+  const auto error = rd_kafka_fatal_error(handle_, reason.data(), reason.size());
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return "";
+  if (error == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID ||
+      std::string_view{rd_kafka_err2name(error)} == "UNRELEASED_INSTANCE_ID") {
+    return "this member is fenced, because another one has the same source.instance_id; give each "
+           "its own";
+  }
+  return fmt::format("Kafka's client has failed for good: {}", reason.data());
+}
+
+Result<Cluster> Client::describe_cluster(Deadline deadline) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  const auto error = rd_kafka_metadata(handle_, 1, nullptr, &answer, milliseconds_until(deadline));
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return fail("cannot reach Kafka at {}: {}", brokers_, explain(error));
+  const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  Cluster cluster;
+  for (const auto& broker : std::span{answer->brokers, static_cast<size_t>(answer->broker_cnt)}) {
+    cluster.addresses.push_back(fmt::format("{}:{}", broker.host, broker.port));
+  }
+  for (const auto& topic : std::span{answer->topics, static_cast<size_t>(answer->topic_cnt)}) {
+    if (topic.partition_cnt > 0) cluster.topics[topic.topic] = topic.partition_cnt;
+  }
+  return cluster;
+}
+
+Result<Cluster> Client::connect(Deadline deadline) {
+  for (Duration patience{500};; patience *= 2) {
+    auto cluster = describe_cluster(std::min(deadline, Clock::now() + patience));
+    if (cluster) return cluster;
+    // Errors reach their callback only through a poll.
+    rd_kafka_poll(handle_, 0);
+    std::unique_lock lock{mutex_};
+    if (!is_refused_ && Clock::now() < deadline) continue;
+    lock.unlock();
+    auto failure =
+        fail("cannot reach Kafka at {}: {}", brokers_, explain(RD_KAFKA_RESP_ERR__TRANSPORT));
+    lock.lock();
+    is_refused_ = false;
+    return failure;
+  }
+}
+
+}  // namespace penstock::kafka

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "kafka/handles.h"
+#include "kafka/settings.h"
+
+namespace penstock::kafka {
+
+struct Cluster {
+  // As the brokers advertise themselves.
+  std::vector<std::string> addresses;
+  // The number of partitions of each topic that this client may see.
+  std::map<std::string, int> topics;
+};
+
+// A librdkafka handle whose log goes to ours, and which can say why the brokers do not answer.
+// Only kafka/ includes this.
+class Client {
+ public:
+  struct Hooks {
+    // May set callbacks. Their opaque pointer is the client.
+    std::function<void(rd_kafka_conf_t*)> configure;
+    // Called from librdkafka's threads. Returns whether the line is dealt with.
+    std::function<bool(int level, std::string_view facility, std::string_view line)> on_log;
+    void* owner = nullptr;
+  };
+
+  static Result<std::unique_ptr<Client>> create(rd_kafka_type_t type, const Properties& properties,
+                                                Hooks hooks);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  [[nodiscard]] rd_kafka_t* get() const { return handle_; }
+  template <class Owner>
+  static Owner& owner_of(void* opaque) {
+    return *static_cast<Owner*>(static_cast<Client*>(opaque)->hooks_.owner);
+  }
+
+  Result<Cluster> describe_cluster(Deadline deadline);
+  // The same, but it gives up at once if the brokers refuse the credentials or the handshake.
+  Result<Cluster> connect(Deadline deadline);
+
+  // The library's latest complaint, with the likely remedy.
+  [[nodiscard]] std::string explain(rd_kafka_resp_err_t error);
+  // Empty while the client is usable.
+  [[nodiscard]] std::string fatal_error() const;
+
+  // Until this is called, connection failures are kept for explain() and not logged.
+  void log_failures() { logs_failures_ = true; }
+
+ private:
+  explicit Client(Hooks hooks) : hooks_(std::move(hooks)) {}
+  static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line);
+  static void on_error(rd_kafka_t* handle, int error, const char* reason, void* opaque);
+
+  Hooks hooks_;
+  std::string brokers_;
+  rd_kafka_t* handle_ = nullptr;
+  log::Throttle throttle_;
+  std::atomic<bool> logs_failures_ = false;
+  std::mutex mutex_;
+  std::string last_failure_;
+  bool is_refused_ = false;
+};
+
+}  // namespace penstock::kafka

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kafka/settings.h"
+
+namespace penstock::kafka {
+
+// The user's properties over our tuning, and over both what the promise needs.
+[[nodiscard]] Properties consumer_properties(const SourceSettings& settings);
+
+// Before 2.10, a commit that is sent while a cooperative member rejoins is refused, and the
+// library then gives up the whole assignment. Only its debug log tells when that is.
+[[nodiscard]] bool must_watch_joins(const SourceSettings& settings);
+
+}  // namespace penstock::kafka

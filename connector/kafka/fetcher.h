@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "kafka/handles.h"
+#include "kafka/source.h"
+
+namespace penstock::kafka {
+
+// Turns what librdkafka fetches into chunks. All partitions feed one queue of our own. That bounds
+// their prefetch together, and leaves the group's queue free to be polled while nothing is read.
+// Only kafka/ includes this.
+class Fetcher {
+ public:
+  // For an error in place of a message. The partition is null if it names none.
+  using OnError = std::function<void(const rd_kafka_message_t& error, const Partition* partition,
+                                     Offset position)>;
+
+  Fetcher(rd_kafka_t* client, OnError on_error);
+
+  [[nodiscard]] rd_kafka_queue_t* queue() const { return queue_.get(); }
+
+  // Call before the client is told of the assignment.
+  void add(const Partition& partition, Offset start);
+  void remove(const std::vector<Partition>& partitions);
+  void set_paused(const Partition& partition, bool paused);
+
+  std::vector<Source::Read> read(size_t bytes);
+
+ private:
+  struct Reading {
+    Offset position = 0;
+    int64_t last_timestamp = 0;
+    bool is_paused = false;
+  };
+  using Readings = std::map<Partition, Reading>;
+
+  Readings::value_type* find(const rd_kafka_message_t& message);
+  Chunk& chunk_for(const Readings::value_type& reading, Offset offset,
+                   std::vector<Source::Read>& reads);
+  void append(const rd_kafka_message_t& message, Readings::value_type& reading,
+              std::vector<Source::Read>& reads);
+
+  rd_kafka_t* client_;
+  OnError on_error_;
+  Queue queue_;
+  Readings readings_;
+  // Messages come in long runs of one partition.
+  Readings::value_type* last_ = nullptr;
+  std::vector<Header> headers_;
+};
+
+}  // namespace penstock::kafka

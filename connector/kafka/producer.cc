@@ -1,0 +1,132 @@
+#include "kafka/producer.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "kafka/client.h"
+
+namespace penstock::kafka {
+namespace {
+
+void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*opaque*/) {
+  *static_cast<rd_kafka_resp_err_t*>(message->_private) = message->err;
+}
+
+// An empty view need not point anywhere, but the library takes a null pointer for a null value.
+char* pointer_to(const NullableBytes& bytes) {
+  return !bytes ? nullptr : const_cast<char*>(bytes->empty() ? "" : bytes->data());
+}
+
+void enqueue(rd_kafka_t* client, const std::string& topic, const OutgoingRecord& record,
+             rd_kafka_resp_err_t& outcome) {
+  Handle<rd_kafka_headers_t, rd_kafka_headers_destroy> headers{
+      rd_kafka_headers_new(record.headers.size())};
+  for (const Header& header : record.headers) {
+    rd_kafka_header_add(headers.get(), pointer_to(header.name), std::ssize(header.name),
+                        pointer_to(header.value), std::ssize(header.value.value_or("")));
+  }
+  const std::array<rd_kafka_vu_t, 7> fields{{
+      {RD_KAFKA_VTYPE_TOPIC, {.cstr = topic.c_str()}},
+      {RD_KAFKA_VTYPE_PARTITION, {.i32 = record.partition}},
+      {RD_KAFKA_VTYPE_KEY, {.mem = {pointer_to(record.key), record.key.value_or("").size()}}},
+      {RD_KAFKA_VTYPE_VALUE, {.mem = {pointer_to(record.value), record.value.value_or("").size()}}},
+      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
+      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &outcome}},
+  }};
+  if (const KafkaError error{rd_kafka_produceva(client, fields.data(), fields.size())}) {
+    outcome = rd_kafka_error_code(error.get());
+  } else {
+    std::ignore = headers.release();
+  }
+}
+
+}  // namespace
+
+Producer::Producer(const Properties& connection) : properties_(connection) {
+  properties_["enable.idempotence"] = "true";
+  properties_["allow.auto.create.topics"] = "false";
+  // The topic's own limit is the one that counts.
+  properties_["message.max.bytes"] = std::to_string(64 * MiB);
+  properties_.merge(Properties{{"partitioner", "murmur2_random"},
+                               {"socket.keepalive.enable", "true"},
+                               {"socket.nagle.disable", "true"}});
+}
+
+Producer::~Producer() = default;
+
+Result<> Producer::open() {
+  if (client_) return {};
+  auto client = Client::create(
+      RD_KAFKA_PRODUCER, properties_,
+      {.configure = [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, on_delivery); }});
+  if (!client) return std::unexpected(client.error());
+  client_ = std::move(*client);
+  return {};
+}
+
+std::vector<std::expected<void, SendError>> Producer::send(const std::string& topic,
+                                                           std::span<const OutgoingRecord> records,
+                                                           Deadline deadline) {
+  if (const auto opened = open(); !opened)
+    return {records.size(), std::unexpected(SendError{opened.error()})};
+  std::vector<rd_kafka_resp_err_t> outcomes(records.size(), RD_KAFKA_RESP_ERR__MSG_TIMED_OUT);
+  for (size_t i = 0; i < records.size(); ++i)
+    enqueue(client_->get(), topic, records[i], outcomes[i]);
+  const bool is_flushed =
+      rd_kafka_flush(client_->get(), milliseconds_until(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR;
+
+  std::vector<std::expected<void, SendError>> results(records.size());
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (outcomes[i] == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+    results[i] = std::unexpected(SendError{
+        client_->explain(outcomes[i]), outcomes[i] == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+                                           outcomes[i] == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE});
+  }
+  // What it still holds would be written later, and reported to `outcomes` when that is gone.
+  if (!is_flushed || !client_->fatal_error().empty()) {
+    rd_kafka_purge(client_->get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    rd_kafka_poll(client_->get(), 0);
+    client_.reset();
+  }
+  return results;
+}
+
+Result<bool> Producer::has_topic(const std::string& name, Deadline deadline) {
+  if (auto opened = open(); !opened) return std::unexpected(opened.error());
+  const auto cluster = client_->connect(deadline);
+  if (!cluster) return std::unexpected(cluster.error());
+  return cluster->topics.contains(name);
+}
+
+Result<> Producer::create_topic(const NewTopic& topic, Deadline deadline) {
+  if (auto opened = open(); !opened) return opened;
+  const auto cluster = client_->connect(deadline);
+  if (!cluster) return std::unexpected(cluster.error());
+  ErrorText text{};
+  const int replicas = static_cast<int>(std::min<size_t>(cluster->addresses.size(), 3));
+  const Handle<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> request{rd_kafka_NewTopic_new(
+      topic.name.c_str(), topic.partitions, replicas, text.data(), text.size())};
+  if (!request) return std::unexpected(text.data());
+  for (const auto& [name, value] : topic.config)
+    rd_kafka_NewTopic_set_config(request.get(), name.c_str(), value.c_str());
+
+  const Queue answers{rd_kafka_queue_new(client_->get())};
+  std::array requests{request.get()};
+  rd_kafka_CreateTopics(client_->get(), requests.data(), requests.size(), nullptr, answers.get());
+  const Handle<rd_kafka_event_t, rd_kafka_event_destroy> answer{
+      rd_kafka_queue_poll(answers.get(), milliseconds_until(deadline))};
+  if (!answer) return fail("{}", client_->explain(RD_KAFKA_RESP_ERR__TIMED_OUT));
+  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return fail("{}", rd_kafka_event_error_string(answer.get()));
+  size_t count = 0;
+  const auto* result = *rd_kafka_CreateTopics_result_topics(
+      rd_kafka_event_CreateTopics_result(answer.get()), &count);
+  const auto error = rd_kafka_topic_result_error(result);
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
+    return {};
+  const char* reason = rd_kafka_topic_result_error_string(result);
+  return fail("{}", reason != nullptr ? reason : rd_kafka_err2str(error));
+}
+
+}  // namespace penstock::kafka

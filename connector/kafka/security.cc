@@ -1,0 +1,102 @@
+#include "kafka/security.h"
+
+#include <array>
+
+#include "kafka/library.h"
+
+namespace penstock::kafka {
+namespace {
+
+using config::Problems;
+using config::Type;
+using config::Value;
+
+void read_tls(const Value& tls, Properties& properties, Problems& problems) {
+  properties["ssl.ca.location"] = tls["ca_file"] ? tls["ca_file"].text : "probe";
+  if (tls["cert_file"].given != tls["key_file"].given) {
+    problems.error(tls.where, R"(a client certificate needs both "cert_file" and "key_file")");
+  }
+  if (tls["cert_file"]) properties["ssl.certificate.location"] = tls["cert_file"].text;
+  if (tls["key_file"]) properties["ssl.key.location"] = tls["key_file"].text;
+}
+
+void read_sasl(const Value& sasl, Properties& properties, Problems& problems) {
+  struct Key {
+    const char* name;
+    const char* property;
+    bool is_oauth;
+    bool is_required;
+  };
+  constexpr auto keys =
+      std::to_array<Key>({{"username", "sasl.username", false, true},
+                          {"password", "sasl.password", false, true},
+                          {"token_url", "sasl.oauthbearer.token.endpoint.url", true, true},
+                          {"client_id", "sasl.oauthbearer.client.id", true, true},
+                          {"client_secret", "sasl.oauthbearer.client.secret", true, true},
+                          {"scope", "sasl.oauthbearer.scope", true, false}});
+  const Value& mechanism = sasl["mechanism"];
+  if (!mechanism) return;
+  const bool is_oauth = mechanism.is("OAUTHBEARER");
+  properties["sasl.mechanisms"] = mechanism.text;
+  for (const Key& key : keys) {
+    const Value& value = sasl[key.name];
+    if (key.is_oauth != is_oauth && value.given) {
+      problems.error(value.where, R"({} takes no "{}"; remove it)", mechanism.text, key.name);
+    } else if (key.is_oauth == is_oauth && key.is_required && !value.given) {
+      problems.error(sasl.where, R"({} needs "{}")", mechanism.text, key.name);
+    } else if (value) {
+      properties[key.property] = value.text;
+    }
+  }
+  if (!is_oauth) return;
+  properties["sasl.oauthbearer.method"] = "oidc";
+  if (!library_has("oidc"))
+    problems.error(mechanism.where, "{}", needs_newer_library("OAUTHBEARER (OIDC)"));
+}
+
+}  // namespace
+
+config::Option tls_option() {
+  return {.name = "tls",
+          .type = Type::toggle,
+          .help = "Whether to reach the brokers by TLS.",
+          .fallback = "false",
+          .children = {
+              {.name = "ca_file",
+               .type = Type::path,
+               .help = "The authorities to trust, as PEM.",
+               .computed_default = "the system's"},
+              {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."},
+              {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."}}};
+}
+
+config::Option sasl_option() {
+  return {.name = "sasl",
+          .type = Type::section,
+          .help = "Signs in to the brokers.",
+          .children = {{.name = "mechanism",
+                        .type = Type::choice,
+                        .help = "`OAUTHBEARER` fetches tokens with OIDC client credentials.",
+                        .required = true,
+                        .words = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}},
+                       {.name = "username", .help = "For `PLAIN` and `SCRAM`."},
+                       {.name = "password", .help = "For `PLAIN` and `SCRAM`.", .secret = true},
+                       {.name = "token_url", .help = "For `OAUTHBEARER`."},
+                       {.name = "client_id", .help = "For `OAUTHBEARER`."},
+                       {.name = "client_secret", .help = "For `OAUTHBEARER`.", .secret = true},
+                       {.name = "scope", .help = "For `OAUTHBEARER`, if the issuer needs one."}}};
+}
+
+void read_security(const Value& owner, Properties& properties, Problems& problems) {
+  const bool has_tls = owner["tls"].flag();
+  const bool has_sasl = owner["sasl"].given;
+  if (has_tls) read_tls(owner["tls"], properties, problems);
+  if (has_sasl) read_sasl(owner["sasl"], properties, problems);
+  if (has_sasl) {
+    properties["security.protocol"] = has_tls ? "sasl_ssl" : "sasl_plaintext";
+  } else if (has_tls) {
+    properties["security.protocol"] = "ssl";
+  }
+}
+
+}  // namespace penstock::kafka

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "config/option.h"
+
+namespace penstock::kafka {
+
+// librdkafka's names and values.
+using Properties = std::map<std::string, std::string>;
+
+enum class Reset : uint8_t { error, earliest, latest, time };
+
+struct SourceSettings {
+  // Brokers, security and the user's own properties: what the consumer and the producer share.
+  Properties connection;
+  // What the consumer needs beside.
+  Properties membership;
+  std::vector<std::string> topics;
+  std::string group;
+  Reset start_from = Reset::earliest;
+  UnixMillis start_time;
+  Reset out_of_range = Reset::error;
+  // Never consumed, whatever the patterns match.
+  std::string excluded_topic;
+};
+
+struct DeadLetterTopic {
+  std::string name;
+  bool create = true;
+  // Negative for ever.
+  Duration retention{0};
+};
+
+// The keys under `source` that concern Kafka.
+[[nodiscard]] std::vector<config::Option> source_options();
+
+[[nodiscard]] SourceSettings read_source_settings(const config::Value& source,
+                                                  const std::string& pipeline_name,
+                                                  config::Problems& problems);
+
+[[nodiscard]] Result<> check_topic_name(const config::Value& topic);
+
+}  // namespace penstock::kafka

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "record/message.h"
+
+namespace penstock {
+
+// One member of a consumer group. Used by one thread, which must call poll() a few times a second
+// whether or not it reads.
+class Source {
+ public:
+  struct Assigned {
+    Offsets starts;
+    // The starts that are not the group's commits. They must be committed first, or a crash
+    // would have `latest` skip what arrives meanwhile.
+    Offsets uncommitted;
+  };
+  // The group waits for release(). Lost partitions may have another owner already.
+  struct Revoked {
+    std::vector<Partition> partitions;
+    bool lost = false;
+  };
+  // The answer to commit().
+  struct Committed {
+    Result<> result;
+    bool worth_retrying = false;
+  };
+  // The member cannot go on.
+  struct Failed {
+    std::string reason;
+  };
+  using Event = std::variant<Assigned, Revoked, Committed, Failed>;
+
+  struct Read {
+    std::shared_ptr<Chunk> chunk;
+    // The log went back, as when its topic is made anew: the chunk starts over from here.
+    std::optional<Offset> rewound_to;
+  };
+
+  virtual ~Source() = default;
+
+  // `wake` is called from any thread when there may be something to poll or read.
+  virtual void join(std::function<void()> wake) = 0;
+  virtual std::vector<Event> poll() = 0;
+  // What has arrived, up to about `bytes`, in order within each partition. Does not wait.
+  virtual std::vector<Read> read(size_t bytes) = 0;
+
+  // Nothing is lost or repeated across a pause.
+  virtual void set_paused(const Partition& partition, bool paused) = 0;
+
+  // Returns false if this is no moment to commit. Otherwise wait for the answer before the next.
+  virtual bool commit(const Offsets& offsets) = 0;
+  virtual void release() = 0;
+  // Leaves the group, if that can be done by the deadline.
+  virtual void leave(Deadline deadline) = 0;
+
+  // These two wait for the brokers. A partition without a commit is left out.
+  virtual Result<Offsets> log_ends() = 0;
+  virtual Result<Offsets> group_commits(const std::vector<Partition>& partitions,
+                                        Deadline deadline) = 0;
+
+  // How often a position was set by `start_from` or `out_of_range`.
+  [[nodiscard]] virtual uint64_t resets() const = 0;
+};
+
+}  // namespace penstock

@@ -1,0 +1,74 @@
+#include "kafka/subscription.h"
+
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+
+namespace penstock::kafka {
+namespace {
+
+bool is_pattern(const std::string& entry) { return entry.starts_with('^'); }
+
+class Pattern {
+ public:
+  explicit Pattern(const std::string& text)
+      : status_(regcomp(&compiled_, text.c_str(), REG_EXTENDED | REG_NOSUB)) {}
+  Pattern(const Pattern&) = delete;
+  Pattern& operator=(const Pattern&) = delete;
+  ~Pattern() {
+    if (status_ == 0) regfree(&compiled_);
+  }
+
+  [[nodiscard]] Result<> check() const {
+    if (status_ == 0) return {};
+    std::array<char, 128> reason{};
+    regerror(status_, &compiled_, reason.data(), reason.size());
+    return fail("not a POSIX extended pattern: {}", reason.data());
+  }
+
+  [[nodiscard]] bool matches(const std::string& topic) const {
+    return regexec(&compiled_, topic.c_str(), 0, nullptr, 0) == 0;
+  }
+
+ private:
+  regex_t compiled_{};
+  int status_;
+};
+
+}  // namespace
+
+Result<> check_pattern(const std::string& pattern) {
+  if (pattern.contains("\\d")) return fail("a POSIX pattern has no \\d; write [0-9]");
+  return Pattern{pattern}.check();
+}
+
+bool Subscription::update(const std::map<std::string, int>& existing) {
+  const size_t before = topics_.size();
+  const auto add = [this](const std::string& entry, const std::string& topic) {
+    topics_.insert(topic);
+    matched_.insert(entry);
+  };
+  for (const std::string& entry : entries_) {
+    if (!is_pattern(entry)) {
+      if (existing.contains(entry)) add(entry, entry);
+      continue;
+    }
+    const Pattern pattern{entry};
+    for (const auto& [topic, partitions] : existing) {
+      const bool is_internal = topic.starts_with("__");
+      if (!is_internal && topic != excluded_ && pattern.matches(topic)) add(entry, topic);
+    }
+  }
+  return topics_.size() > before;
+}
+
+std::vector<std::string> Subscription::unmatched() const {
+  std::vector<std::string> entries = entries_;
+  std::erase_if(entries, [this](const std::string& entry) { return matched_.contains(entry); });
+  return entries;
+}
+
+bool Subscription::has_patterns() const { return std::ranges::any_of(entries_, is_pattern); }
+
+}  // namespace penstock::kafka

@@ -1,0 +1,137 @@
+#include "pipeline/plan.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "pipeline/processor.h"
+#include "pipeline/schema.h"
+
+namespace penstock {
+namespace {
+
+using config::Problems;
+using config::Value;
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(CPU_COUNT(&cores))
+                                                         : 1;
+}
+
+RetryPolicy read_retry(const Value& own, const Value& inherited, Problems& problems) {
+  const auto pick = [&](std::string_view key) -> const Value& {
+    return own[key] ? own[key] : inherited[key];
+  };
+  RetryPolicy retry{.attempts = static_cast<int>(pick("attempts").number),
+                    .backoff = pick("backoff").duration(),
+                    .max_backoff = pick("max_backoff").duration(),
+                    .outage = pick("outage").is("forever")
+                                  ? forever
+                                  : std::min(pick("outage").duration(), forever),
+                    .dead_letter_after_outage = pick("after_outage").is("dead_letter")};
+  if (!pick("max_backoff").given) retry.max_backoff = std::max(retry.max_backoff, retry.backoff);
+  retry.max_backoff = std::min(retry.max_backoff, forever);
+  if (own["backoff"].given && own["max_backoff"] && retry.backoff > retry.max_backoff) {
+    problems.error(own["backoff"].where,
+                   R"("backoff" is longer than "max_backoff"; lower it, or raise that)");
+  }
+  return retry;
+}
+
+void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Value& retry,
+              Problems& problems) {
+  Sink sink = type.make(settings, problems);
+  plan.delivery.sinks.push_back(
+      {.name = settings.key,
+       .order = static_cast<Order>(settings["order"].number),
+       .concurrency = settings["concurrency"].size(),
+       .batch_records = sink.single_items ? 1 : settings["batch"]["records"].size(),
+       .batch_bytes = settings["batch"]["bytes"].size(),
+       .batch_wait = settings["batch"]["wait"].duration(),
+       .shared_cells = static_cast<size_t>(std::ranges::count_if(sink.slots, &Slot::same_in_batch)),
+       .timeout = settings["timeout"].duration(),
+       .retry = read_retry(settings["retry"], retry, problems)});
+  plan.sinks.push_back({settings, std::move(sink)});
+}
+
+void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
+  const Value& settings = file["dead_letter"];
+  plan.delivery.dead_letters_enabled = settings["enabled"].flag();
+  if (!settings["stop_after"].is("never")) plan.delivery.stop_after = settings["stop_after"].size();
+  plan.dead_letter_topic = {
+      .name = settings["topic"].given ? settings["topic"].text : plan.source.group + ".dlq",
+      .create = settings["create"].flag(),
+      .retention = settings["retention"].duration()};
+  const std::string& topic = plan.dead_letter_topic.name;
+  plan.source.excluded_topic = topic;
+  if (!plan.delivery.dead_letters_enabled) return;
+
+  const Value& group = file["source"]["group"];
+  if (group && !settings["topic"].given && !kafka::check_topic_name({.text = topic})) {
+    problems.error(group.where,
+                   R"(the dead-letter topic cannot be called "{}"; set dead_letter.topic)", topic);
+  }
+  for (const Value& entry : file["source"]["topics"].children) {
+    if (entry && entry.is(topic)) {
+      problems.error(entry.where,
+                     R"("{}" is this pipeline's dead-letter topic, so failed records would go )"
+                     "round for ever; set dead_letter.topic to another",
+                     topic);
+    }
+  }
+}
+
+Plan make_plan(const Value& file, std::string name, const SinkTypes& sink_types,
+               Problems& problems) {
+  constexpr size_t most_automatic_workers = 8;
+  const Value& source = file["source"];
+  const Value& limits = file["limits"];
+  Plan plan{.name = file["name"].text.empty() ? std::move(name) : file["name"].text,
+            .formats = {static_cast<Format>(source["format"].number),
+                        static_cast<Format>(source["key_format"].number)},
+            .commit_interval = source["commit_interval"].duration(),
+            .steps = plan_steps(file["transforms"], problems),
+            .dead_letters_unrouted = file["unrouted"].is("dead_letter"),
+            .memory_limit = limits["memory"].size(),
+            .shutdown_limit = limits["shutdown"].duration(),
+            .workers = file["workers"].is("auto") ? std::min(usable_cores(), most_automatic_workers)
+                                                  : file["workers"].size(),
+            .log_level = static_cast<log::Level>(file["log"]["level"].number),
+            .log_format = static_cast<log::Format>(file["log"]["format"].number)};
+  // Scripts are compiled even if these two are faulty.
+  if (limits["script_time"]) plan.script_limits.time = limits["script_time"].duration();
+  if (limits["script_memory"]) plan.script_limits.memory = limits["script_memory"].size();
+  plan.source = kafka::read_source_settings(source, plan.name, problems);
+  plan.delivery.retry = read_retry(file["retry"], {}, problems);
+  plan.delivery.run_ahead = plan.shutdown_limit / 5;
+  read_dead_letters(plan, file, problems);
+  for (const Value& sink : file["sinks"].children) {
+    if (sink)
+      add_sink(plan, sink, *std::ranges::find(sink_types, sink.text, &SinkType::name),
+               file["retry"], problems);
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,
+                              config::ReadOptions options, Problems& problems) {
+  const auto text = read_file(file, MiB);
+  if (!text) {
+    problems.error({file}, "{}", text.error());
+    return std::nullopt;
+  }
+  const auto yaml = config::parse_yaml(*text, file, problems);
+  if (!yaml) return std::nullopt;
+  options.variables.folder = file.parent_path();
+  Plan plan = make_plan(config::read(*yaml, pipeline_schema(sink_types), options, problems),
+                        file.stem(), sink_types, problems);
+  const Processor compiled{plan, problems};
+  if (problems.has_errors()) return std::nullopt;
+  return plan;
+}
+
+}  // namespace penstock

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "config/reader.h"
+#include "decode/decoder.h"
+#include "delivery/policy.h"
+#include "kafka/settings.h"
+#include "sink/sink.h"
+#include "transform/steps.h"
+
+namespace penstock {
+
+struct SinkPlan {
+  config::Value settings;
+  Sink sink;
+};
+
+// A pipeline file that has passed every check. Threads share it, read-only.
+struct Plan {
+  std::string name;
+  kafka::SourceSettings source;
+  Formats formats;
+  Duration commit_interval{};
+  std::vector<StepPlan> steps;
+  // In the order of `delivery.sinks`.
+  std::vector<SinkPlan> sinks;
+  bool dead_letters_unrouted = false;
+  DeliveryPolicy delivery;
+  kafka::DeadLetterTopic dead_letter_topic;
+  size_t memory_limit = 0;
+  ScriptLimits script_limits;
+  Duration shutdown_limit{};
+  size_t workers = 1;
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
+};
+
+// Reads and checks the file, and compiles its Lua once, offline. Empty if `problems` has an error.
+[[nodiscard]] std::optional<Plan> load_plan(const std::filesystem::path& file,
+                                            const SinkTypes& sink_types,
+                                            config::ReadOptions options,
+                                            config::Problems& problems);
+
+}  // namespace penstock

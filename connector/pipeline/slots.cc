@@ -1,0 +1,130 @@
+#include "pipeline/slots.h"
+
+#include <functional>
+
+namespace penstock {
+
+void CellBuffer::add(Cell::Kind kind, std::string_view text) {
+  constexpr std::less_equal<> at_most;
+  const bool is_in_message =
+      at_most(message_value.begin(), text.begin()) && at_most(text.end(), message_value.end());
+  cells.emplace_back(kind, is_in_message ? text : storage->copy(text));
+  bytes += text.size();
+}
+
+SlotFiller::SlotFiller(const Slot& slot, const config::Value& params, Sandbox& sandbox,
+                       config::Problems& problems)
+    : slot_(&slot), document_(&sandbox.document()) {
+  if (slot.form != Slot::Form::text)
+    expressions_.emplace_back(slot.source, params, sandbox, problems);
+  for (const config::Value& piece : slot.source.children) {
+    if (piece.key == config::expression_piece)
+      expressions_.emplace_back(piece, params, sandbox, problems);
+  }
+}
+
+RecordResult<> SlotFiller::fill(Record& record, CellBuffer& out) const {
+  if (slot_->form == Slot::Form::text) return fill_template(record, out);
+  const Expression& expression = expressions_.front();
+  const auto node = expression.evaluate(record, slot_->source.key);
+  if (!node) return std::unexpected(node.error());
+  if (slot_->form == Slot::Form::value) return add_value(*node, out);
+  if (*node == no_node && !record.is_tombstone()) {
+    return refuse("missing_value",
+                  fmt::format("{} is nil for this record, so there is nothing to write; "
+                              R"(leave such records out with "when")",
+                              expression.text()));
+  }
+  if (slot_->form == Slot::Form::fields)
+    return *node == no_node ? RecordResult<>{} : add_fields(*node, out);
+  return slot_->form == Slot::Form::line ? add_line(*node, out) : add_json(*node, out);
+}
+
+RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
+  if (node == no_node) {
+    out.cells.emplace_back();
+  } else if (const Kind kind = document_->kind(node); kind == Kind::null) {
+    out.cells.emplace_back(Cell::Kind::null, "");
+  } else if (kind == Kind::string || kind == Kind::bytes) {
+    out.add(kind == Kind::string ? Cell::Kind::text : Cell::Kind::bytes, document_->text(node));
+  } else {
+    return add_json(node, out);
+  }
+  return {};
+}
+
+RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
+  if (const auto text = node == no_node ? "null" : document_->verbatim(node)) {
+    out.add(Cell::Kind::json, *text);
+    return {};
+  }
+  out.scratch.clear();
+  if (const auto written = document_->write(node, out.scratch); !written) {
+    return refuse("record_too_large",
+                  fmt::format("cannot write {}: {}", expressions_.front().text(), written.error()));
+  }
+  out.add(Cell::Kind::json, out.scratch);
+  return {};
+}
+
+RecordResult<> SlotFiller::add_line(NodeId node, CellBuffer& out) const {
+  if (!document_->is(node, Kind::string) && !document_->is(node, Kind::bytes))
+    return add_json(node, out);
+  std::string_view text = document_->text(node);
+  // Many producers send a line with its end.
+  if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
+  if (text.contains('\n') || text.contains('\r')) {
+    return refuse("line_break",
+                  "the text has a line break, and would pass for several records; "
+                  "remove it in a step, or use a JSON format");
+  }
+  out.add(Cell::Kind::text, text);
+  return {};
+}
+
+RecordResult<> SlotFiller::add_fields(NodeId node, CellBuffer& out) const {
+  if (document_->kind(node) != Kind::object) {
+    return refuse(
+        "not_an_object",
+        fmt::format(
+            R"({} is {}, and has no fields to go by name; say what goes where with "columns")",
+            expressions_.front().text(), describe(*document_, node)));
+  }
+  for (const Member& member : document_->members(node)) {
+    if (member.value == no_node) continue;
+    out.add(Cell::Kind::text, member.name);
+    if (auto added = add_value(member.value, out); !added) return added;
+  }
+  return {};
+}
+
+RecordResult<> SlotFiller::fill_template(Record& record, CellBuffer& out) const {
+  std::string& text = out.scratch;
+  text.clear();
+  auto expression = expressions_.begin();
+  for (const config::Value& piece : slot_->source.children) {
+    if (piece.key == config::literal_piece) {
+      text += piece.text;
+      continue;
+    }
+    const auto node = expression->evaluate(record, slot_->source.key);
+    if (!node) return std::unexpected(node.error());
+    if (*node == no_node || document_->is(*node, Kind::null) || document_->is_container(*node)) {
+      return refuse(
+          "missing_value",
+          fmt::format(R"({} is {} for this record, but "{}" needs text or a number there)",
+                      expression->text(), describe(*document_, *node), slot_->source.key));
+    }
+    if (auto escaped = slot_->escape(document_->text(*node), text); !escaped) {
+      return refuse(escaped.error().type,
+                    fmt::format("{} {}", expression->text(), escaped.error().message));
+    }
+    ++expression;
+  }
+  if (auto checked = slot_->check != nullptr ? slot_->check(text) : RecordResult<>{}; !checked)
+    return checked;
+  out.add(Cell::Kind::text, text);
+  return {};
+}
+
+}  // namespace penstock

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/arena.h"
+#include "base/result.h"
+#include "base/units.h"
+
+namespace penstock {
+
+inline constexpr int max_json_depth = 256;
+inline constexpr size_t max_value_size = 16 * MiB;
+
+using NodeId = uint32_t;
+inline constexpr NodeId no_node = std::numeric_limits<NodeId>::max();
+
+// `bytes` is a string that need not be UTF-8. `foreign` stands for a value that a script still
+// owns; none is reachable once the script has returned.
+enum class Kind : uint8_t { null, boolean, number, string, bytes, array, object, foreign };
+
+// A field of an object, or an element of an array. Its value is `no_node` once it is removed.
+struct Member {
+  std::string_view name;
+  NodeId value = no_node;
+  // The name as it was written, if that had escapes.
+  NodeId spelling = no_node;
+};
+
+// The JSON values of one record: an index onto the text they came in, and the edits made since.
+// What is not edited is written as it was read. Containers are shared by reference, as Lua's
+// tables are. Not thread-safe; a worker reuses one document for record after record.
+class Document {
+ public:
+  // Ends the life of every node and of every text that the document returned.
+  void clear();
+
+  // Checks all of `text` and indexes it. `text` must stay alive until clear().
+  [[nodiscard]] Result<NodeId> parse(std::string_view text);
+
+  // A copy that lives until clear().
+  std::string_view keep(std::string_view text) { return texts_.copy(text); }
+
+  // `text` must stay alive until clear(). A string's is its content; the others' is their JSON.
+  NodeId make(Kind kind, std::string_view text = {});
+  NodeId make_null() { return make(Kind::null, "null"); }
+  NodeId make_boolean(bool value) { return make(Kind::boolean, value ? "true" : "false"); }
+  NodeId make_number(int64_t value);
+  // Requires a finite value.
+  NodeId make_number(double value);
+  // A string if `text` is UTF-8, else bytes.
+  NodeId make_text_or_bytes(std::string_view text);
+
+  // A copy that shares no container with `node`. Requires it to be free of cycles. Empty if the
+  // document would grow past `memory_limit`.
+  [[nodiscard]] std::optional<NodeId> clone(NodeId node, size_t memory_limit);
+
+  [[nodiscard]] Kind kind(NodeId node) const { return nodes_[node].kind; }
+  [[nodiscard]] bool is(NodeId node, Kind which) const {
+    return node != no_node && kind(node) == which;
+  }
+  [[nodiscard]] bool is_container(NodeId node) const {
+    return is(node, Kind::object) || is(node, Kind::array);
+  }
+  // As Lua sees it: all but absent, null and false.
+  [[nodiscard]] bool is_true(NodeId node) const;
+  // Whether a container is no longer the text that it was read from.
+  [[nodiscard]] bool is_edited(NodeId node) const { return !nodes_[node].verbatim; }
+
+  // A scalar's text: a string's content with its escapes resolved, or a number's spelling.
+  [[nodiscard]] std::string_view text(NodeId node) {
+    const Node& at = nodes_[node];
+    if (at.kind != Kind::string || !at.verbatim) return at.text;
+    return at.escaped ? unescaped(node) : at.text.substr(1, at.text.size() - 2);
+  }
+
+  // Includes removed and shadowed members. Valid until the next edit of any container.
+  [[nodiscard]] std::span<const Member> members(NodeId container) const {
+    return std::span{members_}.subspan(nodes_[container].first, nodes_[container].count);
+  }
+
+  // Objects. Where a name is repeated, the last one counts.
+  [[nodiscard]] std::optional<size_t> position(NodeId object, std::string_view name);
+  [[nodiscard]] NodeId find(NodeId object, std::string_view name);
+  // Whether the member at `index` is neither removed nor shadowed by a later one.
+  [[nodiscard]] bool counts(NodeId object, size_t index);
+  // `no_node` removes the field. No other field changes its position.
+  void set(NodeId object, std::string_view name, NodeId value);
+  // Requires that `from` exists. The field keeps its place.
+  void rename(NodeId object, std::string_view from, std::string_view to);
+  void sort_by_name(NodeId object);
+
+  // Adds at the end, with no look for an equal name. `name` must stay alive until clear().
+  void append(NodeId container, std::string_view name, NodeId value);
+
+  // Requires `index` below the size. In an array, `no_node` leaves a hole, which is written as
+  // null, and holes at the end are cut off.
+  void replace(NodeId container, size_t index, NodeId value);
+  void insert(NodeId array, size_t index, NodeId value);
+  void remove(NodeId array, size_t index);
+
+  // The node's JSON, if it stands ready on one line.
+  [[nodiscard]] std::optional<std::string_view> verbatim(NodeId node) const {
+    return nodes_[node].verbatim ? std::optional{nodes_[node].text} : std::nullopt;
+  }
+  // Appends the node's JSON, on one line. Fails past `max_value_size` or `max_json_depth`.
+  [[nodiscard]] Result<> write(NodeId node, std::string& out) const;
+
+  [[nodiscard]] size_t node_count() const { return nodes_.size(); }
+  [[nodiscard]] size_t memory() const;
+
+ private:
+  friend class JsonParser;
+  friend class JsonWriter;
+
+  struct Node {
+    std::string_view text;
+    // The container in whose text this one lies. Only that one can be outdated by an edit here.
+    NodeId parent = no_node;
+    // A container's members, or for an escaped string the node with its content.
+    uint32_t first = 0;
+    uint32_t count = 0;
+    Kind kind = Kind::null;
+    // `text` is the node's JSON.
+    bool verbatim = false;
+    bool escaped = false;
+    // Room for members up to the next power of two is reserved.
+    bool grown = false;
+  };
+
+  struct NameIndex {
+    std::unordered_map<std::string_view, uint32_t> positions;
+    bool has_repeats = false;
+  };
+
+  std::string_view unescaped(NodeId node);
+  void mark_edited(NodeId container);
+  NameIndex* name_index(NodeId object);
+  void remove_shadowed(NodeId object);
+  std::span<Member> edit_members(NodeId container);
+
+  std::vector<Node> nodes_;
+  std::vector<Member> members_;
+  std::vector<Member> open_members_;
+  std::unordered_map<NodeId, NameIndex> name_indexes_;
+  size_t indexed_names_ = 0;
+  Arena texts_;
+};
+
+// "an object", "a number", "nil": for messages.
+[[nodiscard]] const char* describe(const Document& document, NodeId node);
+
+}  // namespace penstock

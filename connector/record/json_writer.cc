@@ -1,0 +1,70 @@
+#include "base/text.h"
+#include "record/document.h"
+
+namespace penstock {
+
+class JsonWriter {
+ public:
+  JsonWriter(const Document& document, std::string& out)
+      : document_(document), out_(out), size_limit_(out.size() + max_value_size) {}
+
+  Result<> write(NodeId root) {
+    if (value(root, 0)) return {};
+    if (out_.size() > size_limit_) {
+      return fail("its JSON is larger than the limit of {}", format_size(max_value_size));
+    }
+    return fail("it contains itself, or is nested deeper than {} levels", max_json_depth);
+  }
+
+ private:
+  bool value(NodeId id, int depth) {
+    if (id == no_node) {
+      out_ += "null";
+      return true;
+    }
+    const auto& node = document_.nodes_[id];
+    if (node.verbatim) {
+      out_ += node.text;
+    } else if (node.kind == Kind::string) {
+      append_json_string(out_, node.text);
+    } else if (node.kind == Kind::bytes) {
+      append_json_string(out_, base64(node.text));
+    } else if (depth >= max_json_depth || !container(id, depth)) {
+      return false;
+    }
+    return out_.size() <= size_limit_;
+  }
+
+  bool container(NodeId id, int depth) {
+    const bool is_object = document_.kind(id) == Kind::object;
+    out_ += is_object ? '{' : '[';
+    bool is_first = true;
+    for (const Member& member : document_.members(id)) {
+      if (is_object && member.value == no_node) continue;
+      if (!std::exchange(is_first, false)) out_ += ',';
+      if (is_object) name(member);
+      if (!value(member.value, depth + 1)) return false;
+    }
+    out_ += is_object ? '}' : ']';
+    return true;
+  }
+
+  void name(const Member& member) {
+    if (member.spelling == no_node) {
+      append_json_string(out_, member.name);
+    } else {
+      out_ += document_.nodes_[member.spelling].text;
+    }
+    out_ += ':';
+  }
+
+  const Document& document_;
+  std::string& out_;
+  size_t size_limit_;
+};
+
+Result<> Document::write(NodeId node, std::string& out) const {
+  return JsonWriter{*this, out}.write(node);
+}
+
+}  // namespace penstock

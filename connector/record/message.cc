@@ -1,0 +1,60 @@
+#include "record/message.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace penstock {
+
+void Chunk::append(const Message& borrowed) {
+  const auto copy = [this](const NullableBytes& bytes) -> NullableBytes {
+    return bytes ? NullableBytes{storage.copy(*bytes)} : std::nullopt;
+  };
+  std::vector<Header> headers;
+  headers.reserve(borrowed.headers.size());
+  for (const Header& header : borrowed.headers) {
+    headers.push_back({storage.copy(header.name), copy(header.value)});
+  }
+  messages.push_back({.partition = &partition,
+                      .offset = borrowed.offset,
+                      .timestamp = borrowed.timestamp,
+                      .key = copy(borrowed.key),
+                      .value = copy(borrowed.value),
+                      .headers = storage.copy(std::span<const Header>{headers})});
+  end = borrowed.offset + 1;
+}
+
+size_t Chunk::bytes() const {
+  return sizeof(Chunk) + storage.capacity() + messages.capacity() * sizeof(Message);
+}
+
+std::string record_id(const Message& message, std::string_view part) {
+  return fmt::format("{}-{}-{}{}{}", message.partition->topic, message.partition->number,
+                     message.offset, part.empty() ? "" : "-", part);
+}
+
+std::string to_string(const Partition& partition) {
+  return fmt::format("{}-{}", partition.topic, partition.number);
+}
+
+std::string to_string(std::vector<Partition> partitions) {
+  std::ranges::sort(partitions);
+  std::string text;
+  for (auto first = partitions.begin(); first != partitions.end();) {
+    if (first == partitions.begin()) {
+      text += first->topic + " [";
+    } else {
+      text += first->topic == first[-1].topic ? ", " : "], " + first->topic + " [";
+    }
+    auto last = first;
+    while (last + 1 != partitions.end() && last[1] == Partition{last->topic, last->number + 1}) {
+      ++last;
+    }
+    text += std::to_string(first->number);
+    if (last != first) text += fmt::format("-{}", last->number);
+    first = last + 1;
+  }
+  return text.empty() ? "no partitions" : text + "]";
+}
+
+}  // namespace penstock

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Questions about a JSON number's exact value. Each requires a valid spelling.
+namespace penstock {
+
+// The number as a double, if that gives its digits back. Never for a plain integer, which is a
+// 64-bit integer or keeps its digits.
+[[nodiscard]] std::optional<double> exact_double(std::string_view number);
+
+// The number as an integer, however it is spelled (`5.0`, `1E3`), if it is one and fits.
+[[nodiscard]] std::optional<int64_t> exact_integer(std::string_view number);
+
+// Negative, zero or positive, as `a` is below, equal to or above `b`.
+[[nodiscard]] int compare_numbers(std::string_view a, std::string_view b);
+
+}  // namespace penstock

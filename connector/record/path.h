@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "record/record.h"
+
+namespace penstock {
+
+// A place in a record, spelled as in Lua: `value.items[1].sku`, `headers["x-trace"]`.
+// Immutable, so any number of threads may share one.
+class Path {
+ public:
+  // Empty if `text` is anything more than a path.
+  [[nodiscard]] static std::optional<Path> parse(std::string_view text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] Field field() const { return field_; }
+
+  // `no_node` if any step is missing.
+  [[nodiscard]] NodeId get(Document& document, Record& record) const;
+
+  // The rest require a writable field.
+
+  // Makes missing objects on the way. `no_node` removes.
+  [[nodiscard]] Result<> set(Document& document, Record& record, NodeId node) const;
+  // An array closes the gap. Does nothing if the place is missing.
+  void remove(Document& document, Record& record) const;
+  // Does nothing if this place is missing.
+  [[nodiscard]] Result<> move_to(const Path& target, Document& document, Record& record) const;
+
+ private:
+  struct Step {
+    std::string name;
+    // From 1, or 0 for a name.
+    size_t index = 0;
+  };
+
+  static std::optional<Step> take_step(std::string_view& rest);
+  static NodeId follow(Document& document, NodeId node, const Step& step);
+  static Result<> put(Document& document, NodeId parent, const Step& step, NodeId node);
+  NodeId parent(Document& document, Record& record) const;
+
+  std::string text_;
+  Field field_ = Field::value;
+  std::vector<Step> steps_;
+};
+
+}  // namespace penstock

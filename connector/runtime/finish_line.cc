@@ -1,0 +1,72 @@
+#include "runtime/finish_line.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace penstock {
+
+Result<FinishLine> FinishLine::draw(Source& source) {
+  const auto ends = source.log_ends();
+  if (!ends) return std::unexpected(ends.error());
+  FinishLine line;
+  for (const auto& [partition, end] : *ends) line.unfinished_[partition] = {.end = end};
+  const auto commits =
+      source.group_commits(line.unfinished(), Clock::now() + std::chrono::seconds{10});
+  if (!commits) return std::unexpected(commits.error());
+  // Other members may have passed the first ends since, but not ends that are read after.
+  const auto later_ends = source.log_ends();
+  if (!later_ends) return std::unexpected(later_ends.error());
+  for (const auto& [partition, commit] : *commits) {
+    if (commit > later_ends->at(partition)) line.unfinished_.at(partition).stale_commit = commit;
+  }
+  line.note_commits(*commits);
+  return line;
+}
+
+bool FinishLine::would_finish(const Partition& partition, Offset offset) const {
+  const auto found = unfinished_.find(partition);
+  return found != unfinished_.end() && offset >= found->second.end &&
+         offset != found->second.stale_commit;
+}
+
+void FinishLine::note_commits(const Offsets& commits) {
+  for (const auto& [partition, commit] : commits) {
+    if (!would_finish(partition, commit)) continue;
+    const Stretch stretch = unfinished_.extract(partition).mapped();
+    finished_length_ += std::max<int64_t>(stretch.end - stretch.start.value_or(stretch.end), 0);
+  }
+}
+
+std::vector<Partition> FinishLine::unfinished() const {
+  std::vector<Partition> partitions;
+  partitions.reserve(unfinished_.size());
+  for (const auto& [partition, stretch] : unfinished_) partitions.push_back(partition);
+  return partitions;
+}
+
+void FinishLine::note_position(const Partition& partition, Offset position) {
+  const auto found = unfinished_.find(partition);
+  if (found == unfinished_.end()) return;
+  Stretch& stretch = found->second;
+  stretch.position = std::min(position, stretch.end);
+  stretch.start = std::min(stretch.start.value_or(stretch.position), stretch.position);
+}
+
+std::string FinishLine::progress() const {
+  constexpr int64_t width = 24;
+  int64_t done = finished_length_;
+  int64_t length = finished_length_;
+  for (const auto& [partition, stretch] : unfinished_) {
+    if (!stretch.start) continue;
+    done += stretch.position - *stretch.start;
+    length += stretch.end - *stretch.start;
+  }
+  if (length == 0) return "waiting for partitions";
+  return fmt::format("[{:<{}}] {:3}%  {} of {}",
+                     std::string(static_cast<size_t>(done * width / length), '#'), width,
+                     done * 100 / length, format_count(static_cast<uint64_t>(done)),
+                     format_count(static_cast<uint64_t>(length)));
+}
+
+}  // namespace penstock

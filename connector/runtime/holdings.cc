@@ -1,0 +1,113 @@
+#include "runtime/holdings.h"
+
+namespace penstock {
+
+void Holdings::open(const Partition& partition, Offset start) {
+  const Epoch epoch{++last_epoch_};
+  held_[partition] = {
+      .epoch = epoch, .position = start, .memory = std::make_shared<MemoryAccount>(memory_)};
+  lanes_.with_delivery([&](Delivery& delivery) { delivery.open(epoch, start); });
+}
+
+std::vector<Partition> Holdings::partitions() const {
+  std::vector<Partition> partitions;
+  partitions.reserve(held_.size());
+  for (const auto& [partition, held] : held_) partitions.push_back(partition);
+  return partitions;
+}
+
+bool Holdings::read() {
+  // Enough to be worth a hand-over, and little enough to get back to the group soon.
+  constexpr size_t largest_read = 256 * KiB;
+  size_t paused_bytes = 0;
+  for (auto at = held_.begin(); paused_ > 0 && at != held_.end(); ++at) {
+    if (at->second.is_paused) paused_bytes += at->second.memory->bytes();
+  }
+  const size_t room = back_pressure_.room(memory_->bytes(), paused_bytes);
+  auto reads = source_.read(std::min(room, largest_read));
+  for (auto& [chunk, rewound_to] : reads) {
+    const auto found = held_.find(chunk->partition);
+    if (found == held_.end() || found->second.is_draining) continue;
+    if (rewound_to) rewind(chunk->partition, *rewound_to);
+    Held& held = held_.at(chunk->partition);
+    held.position = chunk->end;
+    chunk->charge = {held.memory, chunk->bytes()};
+    workers_.submit(held.epoch, std::move(chunk));
+  }
+  return !reads.empty();
+}
+
+void Holdings::rewind(const Partition& partition, Offset start) {
+  log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",
+            to_string(partition), held_.at(partition).position, start);
+  source_.set_paused(partition, false);
+  release({partition});
+  open(partition, start);
+}
+
+Offsets Holdings::finished() {
+  return lanes_.with_delivery([this](const Delivery& delivery) {
+    Offsets offsets;
+    for (const auto& [partition, held] : held_)
+      offsets.emplace_hint(offsets.end(), partition, delivery.committable(held.epoch));
+    return offsets;
+  });
+}
+
+void Holdings::balance(const Offsets& finished, TimePoint now) {
+  for (auto& [partition, held] : held_) {
+    const bool is_stalled = held.stall.is_stalled(finished.at(partition), held.position, now);
+    const size_t bytes = held.memory->bytes();
+    const bool pauses = held.is_paused
+                            ? !back_pressure_.should_resume(bytes, held_.size())
+                            : back_pressure_.should_pause(bytes, is_stalled, held_.size());
+    if (held.is_draining || pauses == held.is_paused) continue;
+    held.is_paused = pauses;
+    paused_ = pauses ? paused_ + 1 : paused_ - 1;
+    source_.set_paused(partition, pauses);
+  }
+}
+
+std::vector<Epoch> Holdings::epochs_of(const std::vector<Partition>& partitions) const {
+  std::vector<Epoch> epochs;
+  for (const Partition& partition : partitions) {
+    if (owns(partition)) epochs.push_back(held_.at(partition).epoch);
+  }
+  return epochs;
+}
+
+void Holdings::drain(const std::vector<Partition>& partitions, Delivery::Leaving why) {
+  for (const Partition& partition : partitions) {
+    if (owns(partition)) held_.at(partition).is_draining = true;
+  }
+  const auto epochs = epochs_of(partitions);
+  lanes_.with_delivery([&](Delivery& delivery) {
+    for (const Epoch epoch : epochs) delivery.drain(epoch, why);
+  });
+  for (const Epoch epoch : epochs) workers_.cancel(epoch);
+}
+
+bool Holdings::drained(const std::vector<Partition>& partitions) {
+  const auto epochs = epochs_of(partitions);
+  return lanes_.with_delivery([&](Delivery& delivery) {
+    return std::ranges::all_of(epochs, [&](Epoch epoch) { return delivery.drained(epoch); });
+  });
+}
+
+Offsets Holdings::release(const std::vector<Partition>& partitions) {
+  const auto epochs = epochs_of(partitions);
+  for (const Epoch epoch : epochs) workers_.cancel(epoch);
+  return lanes_.with_delivery([&](Delivery& delivery) {
+    Offsets finished;
+    for (const Partition& partition : partitions) {
+      const auto held = held_.extract(partition);
+      if (!held) continue;
+      finished[partition] = delivery.committable(held.mapped().epoch);
+      if (held.mapped().is_paused) --paused_;
+    }
+    delivery.release(epochs, Clock::now());
+    return finished;
+  });
+}
+
+}  // namespace penstock

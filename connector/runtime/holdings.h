@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "delivery/back_pressure.h"
+#include "kafka/source.h"
+#include "runtime/lanes.h"
+#include "runtime/workers.h"
+
+namespace penstock {
+
+// The partitions that this member owns, and the way of their records from the source to the
+// workers, within the memory limit. Belongs to the consumer thread.
+class Holdings {
+ public:
+  Holdings(Source& source, Workers& workers, Lanes& lanes, std::shared_ptr<MemoryAccount> memory,
+           size_t memory_limit)
+      : source_(source),
+        workers_(workers),
+        lanes_(lanes),
+        memory_(std::move(memory)),
+        back_pressure_(memory_limit) {}
+
+  void open(const Partition& partition, Offset start);
+  [[nodiscard]] std::vector<Partition> partitions() const;
+  [[nodiscard]] bool owns(const Partition& partition) const { return held_.contains(partition); }
+
+  // Hands on what has arrived and fits. Returns whether that was anything.
+  bool read();
+  // The lowest unfinished offsets.
+  [[nodiscard]] Offsets finished();
+  // Pauses the partitions that have stalled with much, and resumes them.
+  void balance(const Offsets& finished, TimePoint now);
+
+  // These pass over partitions that are not owned.
+  void drain(const std::vector<Partition>& partitions, Delivery::Leaving why);
+  [[nodiscard]] bool drained(const std::vector<Partition>& partitions);
+  // Returns their lowest unfinished offsets.
+  Offsets release(const std::vector<Partition>& partitions);
+
+ private:
+  struct Held {
+    Epoch epoch{};
+    Offset position = 0;
+    std::shared_ptr<MemoryAccount> memory;
+    StallDetector stall;
+    bool is_paused = false;
+    bool is_draining = false;
+  };
+
+  [[nodiscard]] std::vector<Epoch> epochs_of(const std::vector<Partition>& partitions) const;
+  void rewind(const Partition& partition, Offset start);
+
+  Source& source_;
+  Workers& workers_;
+  Lanes& lanes_;
+  std::shared_ptr<MemoryAccount> memory_;
+  BackPressure back_pressure_;
+  std::map<Partition, Held> held_;
+  size_t paused_ = 0;
+  uint64_t last_epoch_ = 0;
+};
+
+}  // namespace penstock

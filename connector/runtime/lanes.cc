@@ -1,0 +1,113 @@
+#include "runtime/lanes.h"
+
+#include <pthread.h>
+
+#include <random>
+
+namespace penstock {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration letter_timeout = 30s;
+
+void wait(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
+          std::optional<TimePoint> due) {
+  if (due) {
+    work.wait_until(lock, *due);
+  } else {
+    work.wait(lock);
+  }
+}
+
+WriteResult write(Writer& writer, Batch batch, Deadline deadline) {
+  try {
+    return writer.write(batch, deadline);
+  } catch (const std::exception& error) {
+    return std::unexpected(Failure{Verdict::fatal, "internal_error", error.what()});
+  }
+}
+
+}  // namespace
+
+Lanes::Lanes(const Plan& plan, std::unique_ptr<DeadLetterWriter> letters,
+             std::function<void()> on_progress)
+    : plan_(plan),
+      on_progress_(std::move(on_progress)),
+      reporter_(plan.delivery),
+      delivery_(plan.delivery, reporter_, std::random_device{}()),
+      work_(plan.sinks.size() + 1) {
+  for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
+    for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
+      threads_.emplace_back([this, sink, lane, writer = plan.sinks[sink].sink.make_writer()] {
+        run_sink(sink, *writer, lane == 0);
+      });
+    }
+  }
+  if (letters) threads_.emplace_back([this, writer = std::move(letters)] { run_letters(*writer); });
+}
+
+Lanes::~Lanes() {
+  const std::scoped_lock lock{mutex_};
+  is_closing_ = true;
+  for (auto& work : work_) work.notify_all();
+}
+
+Totals Lanes::totals() {
+  const std::scoped_lock lock{mutex_};
+  return reporter_.totals();
+}
+
+void Lanes::notify(std::optional<size_t> except) {
+  for (size_t sink = 0; sink < plan_.sinks.size(); ++sink) {
+    if (sink != except && delivery_.due(sink)) work_[sink].notify_one();
+  }
+  if (delivery_.letters_due()) work_.back().notify_one();
+}
+
+void Lanes::run_sink(size_t sink, Writer& writer, bool prepares) {
+  pthread_setname_np(pthread_self(), "lane");
+  const SinkPolicy& policy = plan_.delivery.sinks[sink];
+  if (const auto ready = prepares ? writer.prepare(Clock::now() + policy.timeout) : SinkResult<>{};
+      !ready) {
+    log::warn(R"(sink "{}" is not ready: {})", policy.name, ready.error().message);
+  }
+  std::unique_lock lock{mutex_};
+  while (!is_closing_) {
+    auto job = delivery_.take(sink, Clock::now());
+    if (!job) {
+      wait(work_[sink], lock, delivery_.due(sink));
+      continue;
+    }
+    if (delivery_.due(sink)) work_[sink].notify_one();
+    lock.unlock();
+    const WriteResult result = write(writer, job->batch(), Clock::now() + policy.timeout);
+    lock.lock();
+    delivery_.settle(sink, std::move(job), result, Clock::now());
+    notify(sink);
+    on_progress_();
+  }
+}
+
+void Lanes::run_letters(DeadLetterWriter& writer) {
+  pthread_setname_np(pthread_self(), "dead letters");
+  if (const auto ready = writer.prepare(Clock::now() + letter_timeout); !ready) {
+    log::warn("the dead-letter topic is not ready: {}", ready.error().message);
+  }
+  std::unique_lock lock{mutex_};
+  while (!is_closing_) {
+    auto mailing = delivery_.take_letters(Clock::now());
+    if (!mailing) {
+      wait(work_.back(), lock, delivery_.letters_due());
+      continue;
+    }
+    lock.unlock();
+    const auto results = writer.write(mailing->letters(), Clock::now() + letter_timeout);
+    lock.lock();
+    delivery_.settle_letters(std::move(mailing), results, Clock::now());
+    notify();
+    on_progress_();
+  }
+}
+
+}  // namespace penstock

@@ -1,0 +1,69 @@
+#include "sink/dead_letter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/secrets.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace penstock {
+namespace {
+
+constexpr int format_version = 1;
+
+// Room for the first KiB of a reply, and the words around it.
+constexpr size_t longest_message = 1280;
+
+int64_t earlier_replays(const Message& message) {
+  int64_t replays = 0;
+  for (const Header& header : message.headers) {
+    if (header.name == "dlq.replays") {
+      replays =
+          std::clamp<int64_t>(parse_integer(header.value.value_or("")).value_or(0), 0, 1 << 30) + 1;
+    }
+  }
+  return replays;
+}
+
+}  // namespace
+
+RecordError cleaned(RecordError error) {
+  error.message = printable(secrets::redact(std::move(error.message)), longest_message);
+  return error;
+}
+
+std::string describe_component(Stage stage, const std::string& component) {
+  if (stage == Stage::decode) return "the source";
+  return fmt::format(R"({} "{}")", stage == Stage::transform ? "step" : "sink", component);
+}
+
+std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadLetter& letter,
+                                                                     const Sender& sender,
+                                                                     UnixMillis failed_at) {
+  constexpr std::array stages{"decode", "transform", "sink"};
+  const Message& message = *letter.message;
+  const char* stage = stages.at(std::to_underlying(letter.stage));
+  std::vector<std::pair<std::string, std::string>> headers{
+      {"dlq.version", std::to_string(format_version)},
+      {"dlq.id", fmt::format("{}/{}/{}/{}", sender.group, record_id(message, letter.part), stage,
+                             letter.component)},
+      {"dlq.topic", message.partition->topic},
+      {"dlq.partition", std::to_string(message.partition->number)},
+      {"dlq.offset", std::to_string(message.offset)},
+      {"dlq.timestamp", std::to_string(message.timestamp)},
+      {"dlq.group", sender.group},
+      {"dlq.pipeline", sender.pipeline},
+      {"dlq.stage", stage},
+      {"dlq.component", letter.component},
+      {"dlq.error.type", letter.error.type},
+      {"dlq.error.message", letter.error.message},
+      {"dlq.attempts", std::to_string(letter.attempts)},
+      {"dlq.failed_at", format_time(failed_at)},
+      {"dlq.host", sender.host},
+      {"dlq.replays", std::to_string(earlier_replays(message))}};
+  if (!letter.part.empty()) headers.emplace_back("dlq.part", letter.part);
+  return headers;
+}
+
+}  // namespace penstock

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <bit>
+#include <optional>
+
+#include "transform/lua_context.h"
+
+// Values on their way between a document and Lua.
+//
+// Containers and records reach Lua as light userdata that hold a number, not an address. They
+// cost no allocation, compare equal when they are the same, and are checked on every use.
+namespace penstock::lua {
+
+enum class Tag : uint8_t { null, container, record };
+
+// The name of a field on its way into the document, for messages.
+struct Place {
+  std::string_view name;
+  // From 1, or 0 for a name.
+  size_t index = 0;
+  const Place* parent = nullptr;
+  int depth = 0;
+};
+
+inline constexpr uint32_t generation_mask = (1U << 30) - 1;
+
+inline void push_handle(lua_State* lua, Tag tag, uint32_t id) {
+  const uint64_t bits = uint64_t{std::to_underlying(tag)} << 62 |
+                        uint64_t{context_of(lua).generation & generation_mask} << 32 | id;
+  lua_pushlightuserdata(lua, std::bit_cast<void*>(bits));
+}
+
+inline void push_null(lua_State* lua) { lua_pushlightuserdata(lua, nullptr); }
+
+inline std::optional<Tag> tag_of(lua_State* lua, int index) {
+  if (lua_type(lua, index) != LUA_TLIGHTUSERDATA) return std::nullopt;
+  return static_cast<Tag>(std::bit_cast<uint64_t>(lua_touserdata(lua, index)) >> 62);
+}
+
+inline bool is_view(lua_State* lua, int index) { return tag_of(lua, index) == Tag::container; }
+
+// Each raises if the value is something else, or belongs to an earlier call.
+NodeId check_container(lua_State* lua, int index);
+Record& check_record(lua_State* lua, int index);
+
+// Null becomes `json.null`.
+void push_element(lua_State* lua, NodeId node);
+// Null becomes nil.
+void push_field(lua_State* lua, NodeId node);
+void push_record_field(lua_State* lua, Record& record, Field field);
+// Containers become plain tables, which outlive the call.
+void push_plain(lua_State* lua, NodeId node);
+
+// A table stays the script's, as a foreign node, so that later changes to it count.
+NodeId to_node(lua_State* lua, int index, const Place& place);
+// Likewise for a record's value or key, or a header: here a string need not be UTF-8.
+NodeId to_root_node(lua_State* lua, int index, const Place& place);
+
+// `node` with every foreign node below it converted. Raises on a cycle. With `keep_foreign`, the
+// script's own containers stay as they are and a copy is converted.
+NodeId resolve(lua_State* lua, NodeId node, const Place& place, bool keep_foreign = false);
+
+// Numbers that neither an integer nor a float holds. They keep their digits.
+void push_number(lua_State* lua, std::string_view spelling);
+std::optional<std::string_view> to_exact_number(lua_State* lua, int index);
+
+}  // namespace penstock::lua

@@ -1,0 +1,252 @@
+#include "transform/steps.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.h"
+
+namespace penstock {
+namespace {
+
+using config::Option;
+using config::Problems;
+using config::Type;
+using config::Value;
+
+std::optional<Path> writable_path(std::string_view text, const config::Where& where,
+                                  Problems& problems) {
+  auto path = Path::parse(text);
+  if (!path) {
+    problems.error(where,
+                   R"("{}" is not a path; start at value, key or headers, as in value.a.b, )"
+                   R"(value.items[1] or value["odd-name"])",
+                   text);
+  } else if (!is_writable(path->field())) {
+    problems.error(where, R"("{}" is read-only; only value, key and headers can change)", text);
+    path.reset();
+  }
+  return path;
+}
+
+std::unexpected<RecordError> step_error(std::string message) {
+  return refuse("script_error", std::move(message));
+}
+
+Step::Action make_script(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
+  if (!plan.script) return nullptr;
+  auto script = sandbox.load_script(*plan.script, plan.settings["params"].text);
+  if (!script) {
+    problems.error(plan.settings.where, "{}", script.error());
+    return nullptr;
+  }
+  return [&sandbox, function = std::move(*script)](Record& record, std::vector<Record>& out) {
+    return sandbox.run_script(function, record, out);
+  };
+}
+
+Step::Action make_filter(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
+  return [keep = Expression{plan.settings["filter"], plan.settings["params"], sandbox, problems}](
+             Record& record, std::vector<Record>& out) -> RecordResult<> {
+    const auto kept = keep.test(record);
+    if (!kept) return std::unexpected(kept.error());
+    if (*kept) out.push_back(record);
+    return {};
+  };
+}
+
+RecordResult<> assign(const Path& path, const Expression& expression, Sandbox& sandbox,
+                      Record& record) {
+  Document& document = sandbox.document();
+  const auto node = expression.evaluate(record, path.text());
+  if (!node) return std::unexpected(node.error());
+  // A copy, so that a later step can change one place without the other.
+  const auto copy = document.clone(*node, sandbox.document_limit());
+  if (!copy) return std::unexpected(sandbox.memory_error());
+  const auto done = path.set(document, record, *copy);
+  return done ? RecordResult<>{} : step_error(done.error());
+}
+
+Step::Action make_set(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
+  std::vector<std::pair<Path, Expression>> assignments;
+  for (const Value& entry : plan.settings["set"].children) {
+    const Expression expression{entry, plan.settings["params"], sandbox, problems};
+    if (auto path = writable_path(entry.key, entry.where, problems)) {
+      assignments.emplace_back(std::move(*path), expression);
+    }
+  }
+  return [&sandbox, assignments](Record& record, std::vector<Record>& out) -> RecordResult<> {
+    for (const auto& [path, expression] : assignments) {
+      if (auto done = assign(path, expression, sandbox, record); !done) return done;
+    }
+    out.push_back(record);
+    return {};
+  };
+}
+
+Step::Action make_rename(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
+  std::vector<std::pair<Path, Path>> moves;
+  for (const Value& entry : plan.settings["rename"].children) {
+    auto from = writable_path(entry.key, entry.where, problems);
+    auto to = entry ? writable_path(entry.text, entry.where, problems) : std::nullopt;
+    if (from && to) moves.emplace_back(std::move(*from), std::move(*to));
+  }
+  return [&sandbox, moves](Record& record, std::vector<Record>& out) -> RecordResult<> {
+    for (const auto& [from, to] : moves) {
+      if (auto done = from.move_to(to, sandbox.document(), record); !done)
+        return step_error(done.error());
+    }
+    out.push_back(record);
+    return {};
+  };
+}
+
+Step::Action make_remove(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
+  std::vector<Path> paths;
+  for (const Value& entry : plan.settings["remove"].children) {
+    if (auto path = entry ? writable_path(entry.text, entry.where, problems) : std::nullopt) {
+      paths.push_back(std::move(*path));
+    }
+  }
+  return [&sandbox, paths](Record& record, std::vector<Record>& out) -> RecordResult<> {
+    for (const Path& path : paths) path.remove(sandbox.document(), record);
+    out.push_back(record);
+    return {};
+  };
+}
+
+struct StepKind {
+  // The key that chooses it.
+  Option option;
+  std::string help;
+  Step::Action (*make)(const StepPlan&, Sandbox&, Problems&);
+};
+
+const std::vector<StepKind>& step_kinds() {
+  static const std::vector<StepKind> kinds{
+      {{.name = "lua", .type = Type::path, .help = "The script's file."},
+       "Runs a [script](lua.md), which can change, drop, reject or split the record.",
+       make_script},
+      {{.name = "script", .type = Type::script, .help = "The script's text."},
+       "The same, with the script in the pipeline file.",
+       make_script},
+      {{.name = "filter",
+        .type = Type::expression,
+        .help = "What a record must satisfy to be kept."},
+       "Drops records.",
+       make_filter},
+      {{.name = "set",
+        .type = Type::map,
+        .help = "Paths and their new values, assigned in order. Missing objects on the way are "
+                "made. `nil` removes the field.",
+        .children = {{.name = "field", .type = Type::expression}}},
+       "Adds or changes fields.",
+       make_set},
+      {{.name = "rename",
+        .type = Type::map,
+        .help = "Old paths and their new ones. A missing field is passed over.",
+        .children = {{.name = "field"}}},
+       "Moves fields.",
+       make_rename},
+      {{.name = "remove",
+        .type = Type::list,
+        .help = "Paths. A missing field is passed over.",
+        .children = {{.name = "path"}}},
+       "Removes fields.",
+       make_remove}};
+  return kinds;
+}
+
+std::optional<ScriptSource> read_script(const Value& step, Problems& problems) {
+  namespace fs = std::filesystem;
+  if (const Value& script = step["script"]) {
+    const fs::path file{script.where.file};
+    // Blank lines in front make Lua's line numbers those of the pipeline file.
+    const std::string padding(static_cast<size_t>(std::max(script.first_line - 1, 0)), '\n');
+    return ScriptSource{file.filename(), padding + script.text, file.parent_path()};
+  }
+  if (const Value& lua = step["lua"]) {
+    const fs::path file{lua.text};
+    auto text = read_file(file, MiB);
+    if (text) return ScriptSource{file.filename(), std::move(*text), file.parent_path()};
+    problems.error(
+        lua.where,
+        R"({}; a path starts at the pipeline file's folder, and Lua in place goes under "script")",
+        text.error());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Option params_option() {
+  return {.name = "params",
+          .type = Type::data,
+          .help = "Values that its Lua reads as `params`. A `${VAR}` here is always a string."};
+}
+
+Option transforms_option() {
+  Option step{.name = "step", .type = Type::by_key};
+  for (const StepKind& kind : step_kinds()) {
+    Option own = kind.option;
+    own.required = true;
+    step.children.push_back(
+        {.name = own.name,
+         .type = Type::section,
+         .help = kind.help,
+         .children = {own,
+                      {.name = "name",
+                       .help = "What logs and dead letters call the step.",
+                       .computed_default = "its kind and position, as in `filter-1`"},
+                      {.name = "when",
+                       .type = Type::expression,
+                       .help = "The step applies to these records; others pass untouched."},
+                      params_option(),
+                      {.name = "include_tombstones",
+                       .type = Type::boolean,
+                       .help = "Whether the step also gets records without a value.",
+                       .fallback = "false"}}});
+  }
+  return {.name = "transforms",
+          .type = Type::list,
+          .help =
+              "A list of steps, run in order. Each has one of the kinds below, and any of "
+              "these keys.",
+          .children = {step}};
+}
+
+std::vector<StepPlan> plan_steps(const Value& transforms, Problems& problems) {
+  std::vector<StepPlan> plans;
+  std::set<std::string> names;
+  for (size_t i = 0; i < transforms.children.size(); ++i) {
+    const Value& step = transforms.children[i];
+    if (!step) continue;
+    std::string name = step["name"].text;
+    if (name.empty()) name = fmt::format("{}-{}", step.text, i + 1);
+    if (!names.insert(name).second) {
+      problems.error(step.where, R"(another step is named "{}" too; give each its own name)", name);
+    }
+    plans.push_back({std::move(name), step, read_script(step, problems)});
+  }
+  return plans;
+}
+
+Step::Step(const StepPlan& plan, Sandbox& sandbox, Problems& problems)
+    : includes_tombstones_(plan.settings["include_tombstones"].flag()),
+      when_(plan.settings, sandbox, problems),
+      action_(std::ranges::find(step_kinds(), plan.settings.text, [](const StepKind& kind) {
+                return kind.option.name;
+              })->make(plan, sandbox, problems)) {}
+
+RecordResult<bool> Step::apply(Record& record, std::vector<Record>& out) const {
+  auto applies = record.is_tombstone() && !includes_tombstones_ ? false : when_.holds(record);
+  if (!applies) return applies;
+  if (!*applies) {
+    out.push_back(record);
+    return false;
+  }
+  auto done = action_(record, out);
+  if (!done) return std::unexpected(std::move(done.error()));
+  return true;
+}
+
+}  // namespace penstock

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "config/option.h"
+#include "transform/expression.h"
+
+namespace penstock {
+
+// The `transforms` key.
+[[nodiscard]] config::Option transforms_option();
+
+// The `params` key of steps and sinks.
+[[nodiscard]] config::Option params_option();
+
+// A step as the pipeline file gives it. Its script is read once, so that all workers run the same.
+struct StepPlan {
+  std::string name;
+  config::Value settings;
+  std::optional<ScriptSource> script;
+};
+
+[[nodiscard]] std::vector<StepPlan> plan_steps(const config::Value& transforms,
+                                               config::Problems& problems);
+
+// A step compiled for one sandbox.
+class Step {
+ public:
+  using Action = std::function<RecordResult<>(Record&, std::vector<Record>& out)>;
+
+  // Reports faults to `problems`; the step must then not be applied.
+  Step(const StepPlan& plan, Sandbox& sandbox, config::Problems& problems);
+
+  // Appends what becomes of the record: itself, its parts, or nothing if it is dropped or fails.
+  // Returns false if the step does not apply to the record, which then passes untouched.
+  RecordResult<bool> apply(Record& record, std::vector<Record>& out) const;
+
+ private:
+  bool includes_tombstones_;
+  Condition when_;
+  Action action_;
+};
+
+}  // namespace penstock

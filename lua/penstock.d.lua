@@ -1,0 +1,68 @@
+---@meta
+-- What a script sees beside Lua's own libraries, for editors that use LuaLS. Add this folder to
+-- `workspace.library`. docs/lua.md has the rules.
+
+---@class Record
+---@field value any nil for a tombstone
+---@field key any
+---@field headers table<string, string> where a name is repeated, the last one
+---@field topic string read-only
+---@field partition integer read-only
+---@field offset integer read-only
+---@field timestamp integer read-only, in milliseconds
+---@field id string read-only, and the same on every redelivery
+local Record = {}
+
+---A copy with another value. Return a list of them to split the record.
+---@param value any
+---@return Record
+function Record:with(value) end
+
+---Every value of a header, in order.
+---@param name string
+---@return string[]
+function Record:header_values(name) end
+
+---Dead-letters the record.
+---@param reason? string
+function reject(reason) end
+
+json = {}
+
+---JSON's null, as array elements and `pairs` give it.
+---@type lightuserdata
+json.null = nil
+
+---Marks a table as an array, so that it is written as [] while it is empty.
+---@param elements? table
+---@return table
+function json.array(elements) end
+
+---Whether the field is there, even if it is null.
+---@param object table
+---@param key string|integer
+---@return boolean
+function json.has(object, key) end
+
+---@param value any
+---@return string
+function json.encode(value) end
+
+---Raises an error if the text is not JSON.
+---@param text string
+---@return any
+function json.decode(text) end
+
+log = {}
+
+---@param ... any
+function log.debug(...) end
+
+---@param ... any
+function log.info(...) end
+
+---@param ... any
+function log.warn(...) end
+
+---@param ... any
+function log.error(...) end

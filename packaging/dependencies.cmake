@@ -1,0 +1,28 @@
+# Finds the libraries under the same target names on Debian and on conda-forge.
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(CURL 7.85 REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(PostgreSQL 14 REQUIRED)
+find_package(mimalloc REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
+pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+find_package(Lua 5.4 EXACT REQUIRED)
+add_library(lua INTERFACE IMPORTED)
+target_include_directories(lua INTERFACE ${LUA_INCLUDE_DIR})
+target_link_libraries(lua INTERFACE ${LUA_LIBRARIES})
+
+add_library(httplib INTERFACE IMPORTED)
+find_package(httplib QUIET)
+if(httplib_FOUND)
+  target_link_libraries(httplib INTERFACE httplib::httplib)
+else()
+  pkg_check_modules(cpp_httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+  target_link_libraries(httplib INTERFACE PkgConfig::cpp_httplib)
+endif()

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the Debian packages of one group, if any is missing.
+set -euo pipefail
+
+case "${1:-}" in
+  build)
+    packages=(g++ cmake ninja-build ccache pkg-config librdkafka-dev libyaml-cpp-dev
+      libcurl4-openssl-dev libssl-dev liblua5.4-dev libpq-dev libpqxx-dev libspdlog-dev
+      libsimdjson-dev libcli11-dev libcpp-httplib-dev libmimalloc-dev libbrotli-dev zlib1g-dev
+      catch2) ;;
+  test) packages=(default-jre-headless maven postgresql libpq-dev kcat openssl python3 ca-certificates) ;;
+  lint) packages=(clang-format-19 clang-tidy-19 lua-check shellcheck git python3) ;;
+  python) packages=(python3 python3-venv ca-certificates) ;;
+  *) echo "usage: $0 build|test|lint|python" >&2; exit 2 ;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian, so install the likes of these yourself: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null || true)
+  [[ $status == installed* ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+echo "Installing ${missing[*]}"
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

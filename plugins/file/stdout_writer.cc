@@ -1,0 +1,36 @@
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+
+#include "base/files.h"
+#include "file/writers.h"
+
+namespace penstock::file {
+namespace {
+
+class StdoutWriter final : public Writer {
+ public:
+  // A reader that does not read holds this past its deadline: half a line cannot be taken back,
+  // so there is nothing better to do than wait. `limits.shutdown` still ends the program.
+  WriteResult write(Batch batch, Deadline /*deadline*/) override {
+    static std::mutex shared_by_all_sinks;
+    const std::scoped_lock lock{shared_by_all_sinks};
+    // Only a file can be synced; a pipe or a terminal refuses.
+    if (write_lines(STDOUT_FILENO, batch, buffer_, [](size_t) {}) &&
+        (fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) {
+      return Written{};
+    }
+    return std::unexpected(Failure{Verdict::fatal, "stdout_error",
+                                   "cannot write to standard output: " + system_error_text()});
+  }
+
+ private:
+  std::string buffer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_stdout_writer() { return std::make_unique<StdoutWriter>(); }
+
+}  // namespace penstock::file

@@ -1,0 +1,81 @@
+#include "http/http_writer.h"
+
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "http/verdicts.h"
+
+namespace penstock::http {
+namespace {
+
+void write_body(BodyFormat format, Batch batch, std::string& body) {
+  const bool is_array = format == BodyFormat::json_array;
+  body.assign(is_array ? "[" : "");
+  for (const Item* item : batch) {
+    body += item->cells.back().text();
+    if (format != BodyFormat::json) body += is_array ? ',' : '\n';
+  }
+  if (is_array) body.back() = ']';
+}
+
+// A lone record's id, or a digest of the ids of several.
+std::string idempotency_key(Batch batch, std::string& ids) {
+  if (batch.size() == 1) return record_id(*batch.front()->message, batch.front()->part);
+  ids.clear();
+  const Partition* last = nullptr;
+  for (const Item* item : batch) {
+    const Partition* partition = item->message->partition;
+    if (last == nullptr || (last != partition && *last != *partition))
+      ids += '/' + to_string(*partition);
+    last = partition;
+    ids.append(" ")
+        .append(fmt::format_int{item->message->offset}.c_str())
+        .append("-")
+        .append(item->part);
+  }
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(ids.data()), ids.size(), digest.data());
+  std::string key;
+  append_hex(key, {reinterpret_cast<const char*>(digest.data()), digest.size() / 2});
+  return key;
+}
+
+class HttpWriter final : public Writer {
+ public:
+  explicit HttpWriter(Endpoint endpoint)
+      : endpoint_(std::move(endpoint)), headers_(endpoint_.fixed_headers) {}
+
+  WriteResult write(Batch batch, Deadline deadline) override {
+    auto cell = batch.front()->cells.begin();
+    Request request{
+        .method = endpoint_.method,
+        .url = endpoint_.fixed_url ? *endpoint_.fixed_url : std::string{(cell++)->text()}};
+    headers_.resize(endpoint_.fixed_headers.size());
+    for (const std::string& name : endpoint_.templated_headers)
+      headers_.push_back(header_line(name, (cell++)->text()));
+    if (!endpoint_.idempotency_header.empty()) {
+      headers_.push_back(
+          header_line(endpoint_.idempotency_header, idempotency_key(batch, buffer_)));
+    }
+    write_body(endpoint_.format, batch, buffer_);
+    request.headers = headers_;
+    request.body = buffer_;
+    return judge(client_.send(request, deadline), endpoint_.fixed_url.has_value());
+  }
+
+ private:
+  Endpoint endpoint_;
+  Client client_;
+  std::vector<std::string> headers_;
+  std::string buffer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_writer(Endpoint endpoint) {
+  return std::make_unique<HttpWriter>(std::move(endpoint));
+}
+
+}  // namespace penstock::http

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sink/sink.h"
+
+namespace penstock::http {
+
+enum class BodyFormat : uint8_t { json, ndjson, json_array, lines };
+
+// An item's cells are: the URL unless it is fixed, the templated headers, and last the body.
+struct Endpoint {
+  std::optional<std::string> fixed_url;
+  std::string method;
+  BodyFormat format = BodyFormat::json;
+  // Whole lines.
+  std::vector<std::string> fixed_headers;
+  // Names.
+  std::vector<std::string> templated_headers;
+  // Empty for none.
+  std::string idempotency_header;
+};
+
+[[nodiscard]] std::unique_ptr<Writer> make_writer(Endpoint endpoint);
+
+}  // namespace penstock::http

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "postgres/target.h"
+#include "sink/failure.h"
+
+namespace penstock::postgres {
+
+// The types whose input needs care. The server reads the rest from their text.
+enum class TypeKind : uint8_t {
+  other,
+  text,
+  integer,
+  uuid,
+  json,
+  bytea,
+  date,
+  timestamp,
+  timestamptz
+};
+
+struct Column {
+  std::string name;
+  std::string quoted_name;
+  // As SQL, without domains and lengths. A cast to `varchar(3)` would cut text short, where the
+  // assignment that follows refuses it.
+  std::string base_type;
+  // Of the elements, for an array.
+  TypeKind kind = TypeKind::other;
+  bool is_array = false;
+  bool is_key = false;
+  bool is_not_null = false;
+  bool has_default = false;
+  bool is_generated = false;
+  bool is_always_identity = false;
+};
+
+struct Table {
+  // A name matches exactly, else in lower case.
+  [[nodiscard]] std::optional<size_t> find(std::string_view field) const;
+
+  // As SQL.
+  std::string name;
+  std::vector<Column> columns;
+  // Views, rules and row security need INSERT.
+  bool takes_copy = true;
+};
+
+// Reads the target's table on a connection of its own.
+[[nodiscard]] SinkResult<Table> read_table(const Target& target, Deadline deadline);
+
+}  // namespace penstock::postgres

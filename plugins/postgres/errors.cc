@@ -1,0 +1,63 @@
+#include "postgres/errors.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace penstock::postgres {
+namespace {
+
+bool starts_with_any(std::string_view state, std::initializer_list<std::string_view> codes) {
+  return std::ranges::any_of(codes, [&](std::string_view code) { return state.starts_with(code); });
+}
+
+std::string one_line(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const auto line : split(trim(text), '\n')) lines.emplace_back(trim(line));
+  return join(lines, " ");
+}
+
+// From `COPY orders, line 7, column qty: "x"`.
+void read_copy_context(std::string_view context, Failure& failure) {
+  constexpr std::string_view line_label = ", line ";
+  constexpr std::string_view column_label = ", column ";
+  const size_t label = context.find(line_label, context.find("COPY "));
+  if (label == std::string_view::npos) return;
+  size_t line = 0;
+  const char* end =
+      std::from_chars(context.begin() + label + line_label.size(), context.end(), line).ptr;
+  if (line > 0) failure.item = line - 1;
+  const std::string_view rest{end, context.end()};
+  if (rest.starts_with(column_label))
+    failure.message.insert(0, fmt::format("{}: ", rest.substr(2, rest.find(':') - 2)));
+}
+
+}  // namespace
+
+Failure server_failure(const ServerError& error) {
+  Failure failure{.verdict = Verdict::transient,
+                  .type = fmt::format("postgres_{}", error.state),
+                  .message = one_line(error.message)};
+  if (!error.detail.empty()) failure.message += fmt::format(" ({})", one_line(error.detail));
+  if (starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
+    failure.verdict = Verdict::rejected;
+    read_copy_context(error.context, failure);
+  } else if (starts_with_any(error.state, {"42501", "53200"})) {
+    // Row security, or the memory for a huge value, can be one record's doing.
+    failure.verdict = Verdict::unavailable;
+  } else if (starts_with_any(error.state, {"08", "0A", "25", "28", "3D", "3F", "42", "53", "55000",
+                                           "57P", "58"})) {
+    failure.verdict = Verdict::unavailable;
+    failure.blameless = true;
+  }
+  return failure;
+}
+
+Failure connection_failure(std::string_view message) {
+  return Failure::down("postgres_connection", one_line(message));
+}
+
+}  // namespace penstock::postgres

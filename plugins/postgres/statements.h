@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "postgres/connection.h"
+#include "postgres/rows.h"
+
+// The SQL for a batch. Whatever the batching, the table ends up as if the rows had been written
+// one by one. Record data travels only as parameters and COPY rows.
+namespace penstock::postgres {
+
+// Positions of columns.
+using Shape = std::vector<size_t>;
+
+// The columns to write, if one list serves all rows: a row may lack a column only where NULL is
+// its default anyway.
+[[nodiscard]] std::optional<Shape> common_shape(const Rows& rows);
+
+[[nodiscard]] std::string copy_sql(const Table& table, const Shape& shape);
+void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& shape);
+
+[[nodiscard]] std::vector<Statement> insert_statements(const Rows& rows, bool ignores_conflicts);
+[[nodiscard]] std::vector<Statement> upsert_statements(const Rows& rows);
+
+}  // namespace penstock::postgres

@@ -1,0 +1,61 @@
+#include "postgres/target.h"
+
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/handle.h"
+#include "base/text.h"
+
+namespace penstock::postgres {
+
+Result<TableName> parse_table_name(std::string_view text) {
+  std::vector<std::string> parts(1);
+  bool in_quotes = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (in_quotes && text.substr(i).starts_with("\"\"")) {
+      parts.back() += text[i++];
+    } else if (text[i] == '"') {
+      in_quotes = !in_quotes;
+    } else if (text[i] == '.' && !in_quotes) {
+      parts.emplace_back();
+    } else {
+      parts.back() += text[i];
+    }
+  }
+  if (text.contains("{{"))
+    return fail(
+        R"("table" names one table and takes no template; use a sink with "when" for each)");
+  if (in_quotes || parts.size() > 2 || std::ranges::any_of(parts, &std::string::empty)) {
+    return fail(R"("table" must be a table or schema.table, not "{}")", text);
+  }
+  return TableName{parts.size() == 2 ? parts.front() : "", parts.back()};
+}
+
+Result<std::string> connection_string(const std::string& url) {
+  // libpq's own message may quote the password.
+  const Handle<PQconninfoOption, PQconninfoFree> parsed{PQconninfoParse(url.c_str(), nullptr)};
+  if (!parsed) {
+    return fail(R"("url" must look like postgresql://user:password@host:5432/database, with )"
+                "percent escapes for special characters{}",
+                url.starts_with("jdbc:") ? "; leave out jdbc:" : "");
+  }
+  std::map<std::string, std::string> options{{"connect_timeout", "10"},
+                                             {"tcp_user_timeout", "60000"},
+                                             {"keepalives_idle", "60"},
+                                             {"fallback_application_name", "penstock"}};
+  for (const PQconninfoOption* option = parsed.get(); option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) options[option->keyword] = option->val;
+  }
+  options["client_encoding"] = "UTF8";
+  std::string text;
+  for (auto& [name, value] : options) {
+    replace_all(value, "\\", "\\\\");
+    replace_all(value, "'", "\\'");
+    text += fmt::format("{}='{}' ", name, value);
+  }
+  return text;
+}
+
+}  // namespace penstock::postgres

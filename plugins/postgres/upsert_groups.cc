@@ -1,0 +1,75 @@
+#include "postgres/upsert_groups.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/text.h"
+
+namespace penstock::postgres {
+namespace {
+
+// Whether no other text stands for the same value, as "01" does for 1.
+bool is_canonical(std::string_view text, const Column& column) {
+  if (column.is_array) return false;
+  if (column.kind == TypeKind::integer)
+    return text == "0" || (!text.starts_with('0') && std::ranges::all_of(text, is_digit));
+  if (column.kind == TypeKind::uuid) {
+    return text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' &&
+           text[23] == '-' && text == to_lower(text);
+  }
+  return column.kind == TypeKind::text;
+}
+
+struct Keys {
+  // Equal keys have equal hashes. A chance collision only costs a statement.
+  std::vector<size_t> hashes;
+  // If not, rows that look different may have the same key.
+  bool are_canonical = true;
+};
+
+Keys read_keys(const Rows& rows) {
+  const auto& columns = rows.table().columns;
+  Keys keys{.hashes = std::vector<size_t>(rows.size())};
+  for (size_t i = 0; i < columns.size(); ++i) {
+    for (size_t row = 0; columns[i].is_key && row < rows.size(); ++row) {
+      const Cell& cell = rows[row][i];
+      const bool is_given = cell.kind() == Cell::Kind::text;
+      keys.hashes[row] =
+          keys.hashes[row] * 31 + (is_given ? std::hash<std::string_view>{}(cell.text()) : row);
+      keys.are_canonical =
+          keys.are_canonical && (!is_given || is_canonical(cell.text(), columns[i]));
+    }
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::vector<RowGroup> upsert_groups(const Rows& rows) {
+  const Keys keys = read_keys(rows);
+  std::vector<RowGroup> groups;
+  std::map<Shape, size_t> latest_of_shape;
+  std::unordered_map<size_t, size_t> latest_of_key(rows.size());
+  Shape shape;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    shape.clear();
+    for (size_t i = 0; i < rows[row].size(); ++i) {
+      if (rows[row][i].kind() != Cell::Kind::absent) shape.push_back(i);
+    }
+    const auto [candidate, is_new_shape] = latest_of_shape.try_emplace(shape);
+    const auto [earlier, is_new_key] = latest_of_key.try_emplace(keys.hashes[row]);
+    // Where the server may see a repeat that we cannot, rows stay in their order, and it refuses
+    // a statement that has one. The batch is then halved.
+    const bool joins = !is_new_shape && (is_new_key || candidate->second > earlier->second) &&
+                       (keys.are_canonical || candidate->second + 1 == groups.size());
+    if (!joins) {
+      candidate->second = groups.size();
+      groups.push_back({shape});
+    }
+    groups[candidate->second].rows.push_back(row);
+    earlier->second = candidate->second;
+  }
+  return groups;
+}
+
+}  // namespace penstock::postgres

@@ -1,0 +1,144 @@
+#include "postgres/values.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "record/number.h"
+
+namespace penstock::postgres {
+namespace {
+
+bool is_number(const Cell& cell) {
+  return cell.kind() == Cell::Kind::json &&
+         (cell.text().front() == '-' || is_digit(cell.text().front()));
+}
+
+std::unexpected<RecordError> bad_time(std::string message) {
+  return refuse("postgres_22007", std::move(message));
+}
+
+// Milliseconds are taken for the years 1973 to 5138, and as far before 1970.
+RecordResult<UnixMicros> time_from_number(std::string_view number) {
+  const auto whole = exact_integer(number);
+  const double millis = std::strtod(std::string{number}.c_str(), nullptr);
+  const double size = std::abs(millis);
+  if (size >= 1e14) {
+    return bad_time(fmt::format(
+        "{} looks like {}, but a number here is milliseconds; divide it by {} in a step", number,
+        size < 1e17 ? "microseconds" : "nanoseconds", size < 1e17 ? "1000" : "1000000"));
+  }
+  if (size < 1e11 && size != 0) {
+    return bad_time(
+        fmt::format("{} looks like {}, but a number here is milliseconds; multiply it by {} in a "
+                    "step, or give the time as text",
+                    number, size < 1e5 ? "days" : "seconds", size < 1e5 ? "86400000" : "1000"));
+  }
+  return UnixMicros{std::chrono::microseconds{whole ? *whole * 1000 : std::llround(millis * 1000)}};
+}
+
+// Postgres would read 01/02/2024 by its DateStyle, and "today" as the day of the write.
+RecordResult<> check_time_text(std::string_view text) {
+  text = trim(text);
+  const auto digits = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  if (digits >= 1 && digits <= 2 && digits + 1 < text.size() &&
+      std::string_view{"/.-"}.contains(text[digits]) && is_digit(text[digits + 1])) {
+    return bad_time(fmt::format(
+        R"("{}" does not say which is the day and which the month; write it as YYYY-MM-DD in a step)",
+        text));
+  }
+  if (digits == 0 && std::ranges::none_of(text, is_digit) &&
+      !to_lower(text).ends_with("infinity")) {
+    return bad_time(
+        fmt::format(R"("{}" is not a time; give one such as 2026-03-15T08:00:00Z, or null)", text));
+  }
+  return {};
+}
+
+}  // namespace
+
+RecordResult<std::string_view> ValueConverter::convert_time(const Cell& cell, TypeKind kind) {
+  if (is_number(cell)) {
+    const auto time = time_from_number(cell.text());
+    if (!time) return std::unexpected(time.error());
+    return scalar_ = format_time(*time);
+  }
+  if (auto checked = check_time_text(cell.text()); !checked)
+    return std::unexpected(checked.error());
+  // For a column without a zone, Postgres would drop the text's offset instead of applying it.
+  if (const auto time = kind == TypeKind::timestamp ? parse_time(cell.text()) : std::nullopt)
+    return scalar_ = format_time(*time);
+  return cell.text();
+}
+
+RecordResult<std::string_view> ValueConverter::convert_scalar(const Cell& cell, TypeKind kind) {
+  const std::string_view text = cell.text();
+  if (kind == TypeKind::bytea) {
+    append_hex(scalar_ = "\\x", text);
+    return scalar_;
+  }
+  if (kind == TypeKind::json && cell.kind() != Cell::Kind::json) {
+    scalar_.clear();
+    append_json_string(scalar_, cell.kind() == Cell::Kind::bytes ? base64(text) : text);
+    return scalar_;
+  }
+  if (text.contains('\0'))
+    return refuse("postgres_22021",
+                  "the text has a NUL character, which Postgres cannot store; remove it in a step");
+  if (kind >= TypeKind::date) return convert_time(cell, kind);
+  if (kind == TypeKind::integer && is_number(cell) && !std::ranges::all_of(text, is_digit)) {
+    if (const auto whole = exact_integer(text)) return scalar_ = std::to_string(*whole);
+  }
+  return text;
+}
+
+RecordResult<> ValueConverter::append_array(NodeId array, TypeKind kind) {
+  array_ += '{';
+  for (size_t i = 0; i < document_.members(array).size(); ++i) {
+    if (i > 0) array_ += ',';
+    const NodeId element = document_.members(array)[i].value;
+    if (document_.is(element, Kind::null)) {
+      array_ += "NULL";
+      continue;
+    }
+    if (document_.is(element, Kind::array) && kind != TypeKind::json) {
+      if (auto appended = append_array(element, kind); !appended) return appended;
+      continue;
+    }
+    const auto text =
+        convert_scalar(document_.is(element, Kind::string)
+                           ? Cell{Cell::Kind::text, document_.text(element)}
+                           : Cell{Cell::Kind::json, document_.verbatim(element).value_or("null")},
+                       kind);
+    if (!text) return std::unexpected(text.error());
+    array_ += '"';
+    for (const char c : *text) (c == '"' || c == '\\' ? array_ += '\\' : array_) += c;
+    array_ += '"';
+  }
+  array_ += '}';
+  return {};
+}
+
+RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const Column& column,
+                                                       Arena& storage) {
+  RecordResult<std::string_view> text;
+  if (column.is_array && cell.kind() == Cell::Kind::json && cell.text().starts_with('[')) {
+    document_.clear();
+    array_.clear();
+    const auto array = document_.parse(cell.text());
+    const auto appended =
+        array ? append_array(*array, column.kind) : refuse("postgres_54000", array.error());
+    text = appended ? RecordResult<std::string_view>{array_} : std::unexpected(appended.error());
+  } else if (column.is_array && cell.kind() == Cell::Kind::json) {
+    // Postgres would read {} as an empty array.
+    text = refuse("postgres_22P02", "it takes an array, and the value is none");
+  } else {
+    text = convert_scalar(cell, column.is_array ? TypeKind::other : column.kind);
+  }
+  if (!text)
+    return refuse(text.error().type,
+                  fmt::format("column {}: {}", column.name, text.error().message));
+  return text->begin() == cell.text().begin() ? *text : storage.copy(*text);
+}
+
+}  // namespace penstock::postgres

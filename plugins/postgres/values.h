@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "base/arena.h"
+#include "base/result.h"
+#include "postgres/catalogue.h"
+#include "record/document.h"
+#include "sink/item.h"
+
+namespace penstock::postgres {
+
+// Turns cells into the text that a column's type reads. It refuses what the server would take
+// and get wrong; all else is the server's to judge.
+class ValueConverter {
+ public:
+  // Requires a cell that is neither absent nor null. The text is the cell's own, or in `storage`.
+  RecordResult<std::string_view> convert(const Cell& cell, const Column& column, Arena& storage);
+
+ private:
+  // Returns the cell's own text, or `scalar_`.
+  RecordResult<std::string_view> convert_scalar(const Cell& cell, TypeKind kind);
+  RecordResult<std::string_view> convert_time(const Cell& cell, TypeKind kind);
+  RecordResult<> append_array(NodeId array, TypeKind kind);
+
+  Document document_;
+  std::string scalar_;
+  std::string array_;
+};
+
+}  // namespace penstock::postgres

@@ -1,0 +1,60 @@
+"""A Postgres server in a scratch folder."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from .machine import free_port
+
+# Not UTC, so that a test notices when the server's zone leaks into a value.
+TIME_ZONE = "America/New_York"
+
+
+def _run(program: str, *arguments: str) -> None:
+    folder = subprocess.check_output(["pg_config", "--bindir"], text=True).strip()
+    # Postgres refuses to run as root.
+    prefix = ["runuser", "-u", "postgres", "--"] if os.geteuid() == 0 else []
+    command = [*prefix, f"{folder}/{program}", *arguments]
+    subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL)
+
+
+class Postgres:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._data = folder / "data"
+
+    def create(self) -> None:
+        self.folder.mkdir()
+        (self.folder / "port").write_text(str(free_port()))
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "postgres")
+        _run("initdb", "-D", str(self._data), "-A", "trust", "-U", "app", "-E", "UTF8", "--locale=C", "--no-sync")
+        with (self._data / "postgresql.conf").open("a") as settings:
+            settings.write(
+                f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
+                f"timezone = '{TIME_ZONE}'\nmax_wal_size = 4GB\nshared_buffers = 512MB\n"
+                "log_min_messages = fatal\n"
+            )
+
+    @property
+    def port(self) -> int:
+        return int((self.folder / "port").read_text())
+
+    @property
+    def url(self) -> str:
+        return f"postgresql://app@127.0.0.1:{self.port}/postgres"
+
+    def start(self) -> None:
+        if not self._is_running():
+            _run("pg_ctl", "-D", str(self._data), "-l", str(self.folder / "log"), "-w", "start")
+
+    def crash(self) -> None:
+        if self._is_running():
+            _run("pg_ctl", "-D", str(self._data), "-m", "immediate", "-w", "stop")
+
+    def query(self, sql: str) -> str:
+        return subprocess.check_output(["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.url, "-c", sql], text=True).strip()
+
+    def _is_running(self) -> bool:
+        return (self._data / "postmaster.pid").exists()

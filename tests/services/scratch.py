@@ -1,0 +1,34 @@
+"""Starts the services in a scratch folder, and leaves nothing behind."""
+
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .kafka import Kafka
+from .postgres import Postgres
+
+
+@dataclass
+class Services:
+    folder: Path
+    kafka: Kafka
+    postgres: Postgres
+
+
+@contextmanager
+def running(brokers: int = 1, secure: bool = False, jvm: list[str] | None = None) -> Iterator[Services]:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="penstock-")))
+        folder.chmod(0o755)
+        services = Services(folder, Kafka(folder / "kafka", brokers, secure, jvm), Postgres(folder / "postgres"))
+        stack.callback(services.kafka.stop)
+        stack.callback(services.postgres.crash)
+        services.postgres.create()
+        services.postgres.start()
+        services.kafka.start()
+        yield services

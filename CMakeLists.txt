@@ -72,5 +72,6 @@ endforeach()
 install(TARGETS penstock)
 
 if(PENSTOCK_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

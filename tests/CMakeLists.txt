@@ -1,0 +1,32 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+# Unoptimised, since compiling the tests takes longer than running them.
+add_compile_options(-O0 -Wno-conversion)
+add_compile_definitions(PENSTOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                        PENSTOCK_PROGRAM="${PROJECT_BINARY_DIR}/penstock")
+include_directories(.)
+
+add_library(test_main STATIC support/main.cc)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+
+add_library(test_support STATIC support/scratch.cc support/offline.cc support/delivery_rig.cc)
+target_link_libraries(test_support PUBLIC test_main runtime plugins)
+
+function(penstock_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support ${ARGN})
+  catch_discover_tests(${name} TEST_SPEC "~[alone]" PROPERTIES TIMEOUT 300)
+endfunction()
+
+penstock_tests(unit_tests unit)
+penstock_tests(thread_tests threads)
+
+add_library(live_support STATIC support/program.cc support/broker.cc support/database.cc
+                                support/receiver.cc support/live.cc support/orders.cc)
+target_link_libraries(live_support PUBLIC test_support httplib)
+penstock_tests(integration_tests integration live_support)
+add_dependencies(integration_tests penstock)
+# These stop a service or fill the machine.
+catch_discover_tests(integration_tests TEST_SPEC "[alone]" PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE)

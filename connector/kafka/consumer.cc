@@ -108,7 +108,7 @@ class Consumer final : public Source {
     return std::exchange(events_, {});
   }
 
-  std::vector<Read> read(size_t bytes) override { return fetcher_->read(bytes); }
+  Chunks read(size_t bytes) override { return fetcher_->read(bytes); }
 
   void set_paused(const Partition& partition, bool paused) override {
     fetcher_->set_paused(partition, paused);

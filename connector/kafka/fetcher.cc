@@ -48,21 +48,19 @@ Fetcher::Readings::value_type* Fetcher::find(const rd_kafka_message_t& message) 
 }
 
 Chunk& Fetcher::chunk_for(const Readings::value_type& reading, Offset offset,
-                          std::vector<Source::Read>& reads) {
+                          Source::Chunks& chunks) {
   // Small enough for a worker to find it in the processor's cache.
   constexpr size_t largest_chunk = 256 * KiB;
   const auto& [partition, state] = reading;
   const bool rewinds = offset < state.position;
-  if (reads.empty() || rewinds || reads.back().chunk->partition != partition ||
-      reads.back().chunk->bytes() >= largest_chunk) {
-    reads.push_back({std::make_shared<Chunk>(partition, offset),
-                     rewinds ? std::optional{offset} : std::nullopt});
+  if (chunks.empty() || rewinds || chunks.back()->partition != partition || chunks.back()->bytes() >= largest_chunk) {
+    chunks.push_back(std::make_shared<Chunk>(partition, std::min(offset, state.position)));
   }
-  return *reads.back().chunk;
+  return *chunks.back();
 }
 
 void Fetcher::append(const rd_kafka_message_t& message, Readings::value_type& reading,
-                     std::vector<Source::Read>& reads) {
+                     Source::Chunks& chunks) {
   Reading& state = reading.second;
   const int64_t timestamp = rd_kafka_message_timestamp(&message, nullptr);
   // The library pauses partitions for a rebalance, and may then fetch the last message again.
@@ -79,7 +77,7 @@ void Fetcher::append(const rd_kafka_message_t& message, Readings::value_type& re
       headers_.push_back({name, to_bytes(value, size)});
     }
   }
-  chunk_for(reading, message.offset, reads)
+  chunk_for(reading, message.offset, chunks)
       .append({.offset = message.offset,
                .timestamp = timestamp,
                .key = to_bytes(message.key, message.key_len),
@@ -89,8 +87,8 @@ void Fetcher::append(const rd_kafka_message_t& message, Readings::value_type& re
   state.last_timestamp = timestamp;
 }
 
-std::vector<Source::Read> Fetcher::read(size_t bytes) {
-  std::vector<Source::Read> reads;
+Source::Chunks Fetcher::read(size_t bytes) {
+  Source::Chunks chunks;
   for (size_t taken = 0; taken < bytes;) {
     const KafkaMessage message{rd_kafka_consume_queue(queue_.get(), 0)};
     if (!message) break;
@@ -98,7 +96,7 @@ std::vector<Source::Read> Fetcher::read(size_t bytes) {
     auto* reading = find(*message);
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       if (reading == nullptr) continue;
-      append(*message, *reading, reads);
+      append(*message, *reading, chunks);
       for (const Header& header : headers_)
         taken += header.name.size() + header.value.value_or("").size();
     } else if (message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
@@ -106,11 +104,11 @@ std::vector<Source::Read> Fetcher::read(size_t bytes) {
                 reading != nullptr ? reading->second.position : 0);
     } else if (reading != nullptr && message->offset != reading->second.position) {
       // Transaction markers and aborted or compacted records never arrive, but the end does.
-      chunk_for(*reading, message->offset, reads).end = message->offset;
+      chunk_for(*reading, message->offset, chunks).end = message->offset;
       reading->second.position = message->offset;
     }
   }
-  return reads;
+  return chunks;
 }
 
 }  // namespace penstock::kafka

@@ -26,7 +26,7 @@ class Fetcher {
   void remove(const std::vector<Partition>& partitions);
   void set_paused(const Partition& partition, bool paused);
 
-  std::vector<Source::Read> read(size_t bytes);
+  Source::Chunks read(size_t bytes);
 
  private:
   struct Reading {
@@ -38,9 +38,9 @@ class Fetcher {
 
   Readings::value_type* find(const rd_kafka_message_t& message);
   Chunk& chunk_for(const Readings::value_type& reading, Offset offset,
-                   std::vector<Source::Read>& reads);
+                   Source::Chunks& chunks);
   void append(const rd_kafka_message_t& message, Readings::value_type& reading,
-              std::vector<Source::Read>& reads);
+              Source::Chunks& chunks);
 
   rd_kafka_t* client_;
   OnError on_error_;

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -39,11 +38,7 @@ class Source {
   };
   using Event = std::variant<Assigned, Revoked, Committed, Failed>;
 
-  struct Read {
-    std::shared_ptr<Chunk> chunk;
-    // The log went back, as when its topic is made anew: the chunk starts over from here.
-    std::optional<Offset> rewound_to;
-  };
+  using Chunks = std::vector<std::shared_ptr<Chunk>>;
 
   virtual ~Source() = default;
 
@@ -51,7 +46,7 @@ class Source {
   virtual void join(std::function<void()> wake) = 0;
   virtual std::vector<Event> poll() = 0;
   // What has arrived, up to about `bytes`, in order within each partition. Does not wait.
-  virtual std::vector<Read> read(size_t bytes) = 0;
+  virtual Chunks read(size_t bytes) = 0;
 
   // Nothing is lost or repeated across a pause.
   virtual void set_paused(const Partition& partition, bool paused) = 0;

@@ -91,7 +91,7 @@ class JsonParser {
     if (at_ == end_)
       return fail("expected {}, but it ends after {} bytes", expected_, at_ - begin_);
     return fail(R"(expected {} at byte {}, found "{}")", expected_, at_ - begin_ + 1,
-                printable({at_, end_}, 1));
+                printable({at_, end_}, 12));
   }
 
  private:

@@ -50,7 +50,7 @@ struct Message {
 // Consecutive messages of one partition: the unit that crosses threads. It does not change once
 // it has left the consumer thread.
 struct Chunk {
-  Chunk(Partition of, Offset position) : partition(std::move(of)), end(position) {}
+  Chunk(Partition of, Offset position) : partition(std::move(of)), start(position), end(position) {}
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
 
@@ -59,6 +59,8 @@ struct Chunk {
   [[nodiscard]] size_t bytes() const;
 
   const Partition partition;
+  // The end of the chunk before, unless the log went back, as when its topic is made anew.
+  const Offset start;
   std::vector<Message> messages;
   // Where reading goes on: past the last message, and past any gap known to follow it.
   Offset end;

@@ -24,20 +24,24 @@ bool Holdings::read() {
     if (at->second.is_paused) paused_bytes += at->second.memory->bytes();
   }
   const size_t room = back_pressure_.room(memory_->bytes(), paused_bytes);
-  auto reads = source_.read(std::min(room, largest_read));
-  for (auto& [chunk, rewound_to] : reads) {
+  auto chunks = source_.read(std::min(room, largest_read));
+  for (auto& chunk : chunks) {
     const auto found = held_.find(chunk->partition);
     if (found == held_.end() || found->second.is_draining) continue;
-    if (rewound_to) rewind(chunk->partition, *rewound_to);
+    if (chunk->start != found->second.position) rewind(chunk->partition, chunk->start);
     Held& held = held_.at(chunk->partition);
     held.position = chunk->end;
     chunk->charge = {held.memory, chunk->bytes()};
     workers_.submit(held.epoch, std::move(chunk));
   }
-  return !reads.empty();
+  return !chunks.empty();
 }
 
 void Holdings::rewind(const Partition& partition, Offset start) {
+  if (start > held_.at(partition).position) {
+    log::error("a bug: records of {} before offset {} were read but not handed on", to_string(partition), start);
+    std::abort();
+  }
   log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",
             to_string(partition), held_.at(partition).position, start);
   source_.set_paused(partition, false);
@@ -65,6 +69,9 @@ void Holdings::balance(const Offsets& finished, TimePoint now) {
     held.is_paused = pauses;
     paused_ = pauses ? paused_ + 1 : paused_ - 1;
     source_.set_paused(partition, pauses);
+    log::write(log::Level::debug,
+               fmt::format("{} is {}, holding {}", to_string(partition),
+                           pauses ? "paused" : "resumed", count_of(bytes, "byte")));
   }
 }
 

@@ -1,0 +1,187 @@
+#include <deque>
+
+#include "base/files.h"
+#include "kafka/library.h"
+#include "support/live.h"
+#include "support/receiver.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+std::string to(const Receiver& receiver, const std::string& more = "") {
+  return fmt::format(
+      "sinks:\n  out: {{type: file, path: out.jsonl}}\n  api: {{type: http, url: '{}', order: key, "
+      "concurrency: 4}}\n{}",
+      receiver.url(), more);
+}
+
+size_t count_in(const std::string& text, const std::string& part) {
+  return std::ranges::count_if(lines_of(text),
+                               [&](const std::string& line) { return line.contains(part); });
+}
+
+}  // namespace
+
+TEST_CASE("members join and leave under load, and nothing is repeated", "[groups]") {
+  Live live{6};
+  live.source = GENERATE("assignor: cooperative-sticky", "assignor: range", "assignor: roundrobin",
+                         "protocol: consumer", "protocol: consumer, assignor: range");
+  INFO(live.source);
+  Receiver receiver;
+  if (live.source.contains("consumer")) {
+    live.properties = "";
+    if (!kafka::library_is_at_least(2, 12)) {
+      CHECK(live.finish(to(receiver))->wait() == 2);
+      return;
+    }
+  }
+  int produced = 0;
+  const auto produce = [&] {
+    live.produce(numbers(produced, produced + 3000));
+    produced += 3000;
+  };
+  std::deque<std::unique_ptr<Program>> members;
+  for (int round = 0; round < 4; ++round) {
+    members.push_back(live.start(to(receiver)));
+    REQUIRE(eventually([&] {
+      if (produced - static_cast<int>(receiver.arrived()) < 3000) produce();
+      return members.back()->log().contains("assigned");
+    }));
+    if (members.size() < 3) continue;
+    REQUIRE(members.front()->stop() == 0);
+    CHECK_FALSE(members.front()->log().contains("lost"));
+    members.pop_front();
+  }
+  REQUIRE(eventually([&] { return live.committed() == produced; }));
+  for (const auto& member : members) CHECK(member->stop() == 0);
+  CHECK((sorted(live.output()) == numbers(0, produced)));
+  CHECK((sorted(receiver.accepted()) == numbers(0, produced)));
+}
+
+TEST_CASE("a member without a partition waits, and its --until-end follows the group", "[groups]") {
+  const Live live;
+  Receiver receiver;
+  receiver.hold(true);
+  const auto first = live.start(to(receiver));
+  REQUIRE(first->logs("assigned"));
+  const auto spare = live.start(to(receiver));
+  REQUIRE(spare->logs("no partition for this member"));
+  CHECK_CONTAINS(
+      broker::tool("consumer.group.ConsumerGroupCommand", {"--describe", "--group", live.group}),
+      "orders-" + host_name());
+  live.produce({"1"});
+  REQUIRE(eventually([&] { return receiver.arrived() == 1; }));
+  const auto watcher = live.start(to(receiver), {"--until-end"});
+  REQUIRE(watcher->logs("no partition for this member"));
+  receiver.hold(false);
+  CHECK(watcher->wait() == 0);
+  CHECK(live.committed() == 1);
+}
+
+TEST_CASE("a static member restarts with no rebalance, and its double is fenced", "[groups]") {
+  Live live{2};
+  live.properties = "session.timeout.ms: 120000, heartbeat.interval.ms: 200";
+  live.source = "assignor: range, instance_id: a";
+  const auto staying = live.start(file_sink);
+  REQUIRE(staying->logs("assigned"));
+  live.source = "assignor: range, instance_id: b";
+  auto restarting = live.start(file_sink);
+  REQUIRE(restarting->logs("assigned"));
+  const size_t rebalances = count_in(staying->log(), "revoked");
+  REQUIRE(restarting->stop() == 0);
+  restarting = live.start(file_sink);
+  REQUIRE(restarting->logs("assigned"));
+
+  const auto twin = live.start(file_sink);
+  CHECK(restarting->wait() == 1);
+  CHECK_CONTAINS(restarting->log(), "another one has the same source.instance_id");
+  live.produce(numbers(0, 50));
+  REQUIRE(eventually([&] { return live.committed() == 50; }));
+  CHECK(count_in(staying->log(), "revoked") == rebalances);
+}
+
+TEST_CASE("a frozen member loses its partitions, and commits nothing for them when it wakes",
+          "[groups]") {
+  Live live;
+  live.properties = "session.timeout.ms: 3000, heartbeat.interval.ms: 200";
+  Receiver slow;
+  const Receiver quick;
+  slow.hold(true);
+  live.produce(numbers(0, 2));
+  const auto frozen = live.start(to(slow));
+  REQUIRE(eventually([&] { return slow.arrived() > 0; }));
+  frozen->signal(SIGSTOP);
+  slow.hold(false);
+  const auto heir = live.start(to(quick));
+  live.produce(numbers(2, 9));
+  REQUIRE(eventually([&] { return live.committed() == 9; }));
+  frozen->signal(SIGCONT);
+  REQUIRE(frozen->logs("lost " + live.topic));
+  CHECK(frozen->stop() == 0);
+  CHECK(live.committed() == 9);
+  CHECK(sorted(quick.accepted()) == numbers(0, 9));
+}
+
+TEST_CASE(
+    "an outage longer than max.poll.interval.ms keeps the member in its group, and a revoke does "
+    "not wait for it",
+    "[groups]") {
+  Live live{2};
+  live.properties =
+      "session.timeout.ms: 3000, heartbeat.interval.ms: 200, max.poll.interval.ms: 3000";
+  const Receiver down{[](const Receiver::Request&) { return Receiver::Response{503}; }};
+  const Receiver up;
+  live.produce(numbers(0, 50));
+  const auto stuck =
+      live.start(to(down, "limits: {shutdown: 1h}\nretry: {backoff: 1s, max_backoff: 1s}"));
+  REQUIRE(eventually([&] { return count_in(stuck->log(), "still unavailable") >= 5; }));
+  CHECK(count_in(stuck->log(), "assigned") == 1);
+  const auto healthy = live.start(to(up));
+  CHECK(eventually([&] { return !up.accepted().empty(); }));
+  CHECK_FALSE(stuck->log().contains("lost " + live.topic));
+}
+
+TEST_CASE(
+    "past limits.shutdown a stop commits what is finished and exits 1, and a second signal at once",
+    "[groups]") {
+  const Live live;
+  Receiver receiver;
+  const bool signals_twice = GENERATE(false, true);
+  const auto program =
+      live.start(to(receiver, signals_twice ? "limits: {shutdown: 1h}" : "limits: {shutdown: 2s}"));
+  live.produce(numbers(0, 3));
+  REQUIRE(eventually([&] { return receiver.accepted().size() == 3 && live.output().size() == 3; }));
+  receiver.hold(true);
+  live.produce({"3"});
+  REQUIRE(eventually([&] { return receiver.arrived() == 4; }));
+  program->signal(SIGINT);
+  REQUIRE(program->logs("SIGINT: finishing"));
+  if (signals_twice) program->signal(SIGTERM);
+  CHECK(program->wait(20s) == 1);
+  CHECK_CONTAINS(program->log(), signals_twice
+                                     ? "a second signal"
+                                     : "a sink did not finish within limits.shutdown (2s)");
+  if (!signals_twice) CHECK(live.committed() == 3);
+}
+
+TEST_CASE("partitions that are paused and resumed lose and repeat nothing", "[groups]") {
+  const Live live{4};
+  Receiver receiver;
+  Lines values;
+  for (const std::string& number : numbers(0, 20'000))
+    values.push_back(fmt::format(R"("{:>1000}")", number));
+  live.produce(values);
+  receiver.hold(true);
+  const auto program =
+      live.start(fmt::format("limits: {{memory: 1MiB}}\nlog: {{level: debug}}\nsinks: {{api: "
+                             "{{type: http, url: '{}', format: ndjson}}}}",
+                             receiver.url()),
+                 {"--until-end"});
+  REQUIRE(program->logs("paused"));
+  receiver.hold(false);
+  CHECK(program->wait() == 0);
+  CHECK((sorted(receiver.accepted()) == sorted(values)));
+}
+
+}  // namespace penstock

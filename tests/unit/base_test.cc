@@ -1,0 +1,71 @@
+#include "base/secrets.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "record/message.h"
+#include "record/number.h"
+#include "support/test.h"
+
+namespace penstock {
+
+TEST_CASE("durations and sizes need a unit", "[base]") {
+  CHECK(parse_duration("200ms") == 200ms);
+  CHECK(parse_duration("1.5 s") == 1500ms);
+  CHECK(parse_duration("1h30m") == 90min);
+  CHECK(parse_duration("0") == 0ms);
+  CHECK(parse_size("64MiB") == 64 * 1024 * 1024);
+  CHECK(parse_size("1.5MB") == 1'500'000);
+  for (const char* text : {"", "30", "-1s", "1x", "s", "1,5s", "infs", "1e3s", "99999999999999d"})
+    CHECK_FALSE(parse_duration(text));
+  CHECK_FALSE(parse_size("64"));
+  CHECK(format_duration(90min) == "90m");
+  CHECK(format_size(64 * MiB) == "64MiB");
+  CHECK(count_of(1'200'034, "record") == "1,200,034 records");
+}
+
+TEST_CASE("times are read in their common spellings, and UTC if they name no zone", "[base]") {
+  for (const char* text :
+       {"2023-11-14T22:13:20.123Z", "2023-11-15T00:13:20.123+02:00", "2023-11-14 22:13:20.123",
+        "2023-11-14t17:13:20,123-0500", "2023-11-14 23:13:20.123000000 +01"}) {
+    CHECK(format_time(parse_time(text).value()) == "2023-11-14T22:13:20.123Z");
+  }
+  CHECK(format_time(parse_time("1969-12-31T23:59:59.000001").value()) ==
+        "1969-12-31T23:59:59.000001Z");
+  for (const char* text :
+       {"", "2023-02-30", "01/02/2024", "2023-11-14T25:00", "2023-11-14T10", "2023-11-14x"})
+    CHECK_FALSE(parse_time(text));
+}
+
+TEST_CASE("record data cannot become a log line or a terminal escape", "[base]") {
+  CHECK(printable("a\nb\x1b[2J\xC2\x9B\xE9 München", 100) ==
+        R"(a\x0ab\x1b[2J\xc2\x9b\xe9 München)");
+  CHECK(printable("üüüü", 3) == "üü...");
+}
+
+TEST_CASE("passwords in connection strings are kept out of messages", "[base]") {
+  secrets::remember_credentials_in(
+      "postgresql://app:p%40ss-one@db/shop?sslpassword=pass-two&sslmode=require");
+  secrets::remember_credentials_in("host=db password='pass three' user=application");
+  CHECK(secrets::redact("p%40ss-one pass-two pass three require application") ==
+        "*** *** *** require application");
+}
+
+TEST_CASE("a number is a double only if that gives its digits back", "[base]") {
+  CHECK(exact_double("19.90") == 19.9);
+  CHECK(exact_double("0.10000000000000001") == 0.1);
+  CHECK(exact_double("0.0") == 0.0);
+  for (const char* text :
+       {"1e400", "1e-400", "0.1234567890123456789", "9007199254740993.0", "100000000000000000000"})
+    CHECK_FALSE(exact_double(text));
+  CHECK(exact_integer("1E3") == 1000);
+  CHECK(exact_integer("-9007199254740993.00") == -9007199254740993);
+  CHECK_FALSE(exact_integer("1.5"));
+  CHECK_FALSE(exact_integer("1e99999999999999999999"));
+  CHECK(compare_numbers("1e30", "1000000000000000000000000000000") == 0);
+  CHECK(compare_numbers("-1e30", "-1000000000000000000000000000001") > 0);
+}
+
+TEST_CASE("partitions are listed in ranges", "[base]") {
+  CHECK(to_string({{"b", 1}, {"a", 7}, {"a", 0}, {"a", 1}, {"a", 2}}) == "a [0-2, 7], b [1]");
+}
+
+}  // namespace penstock

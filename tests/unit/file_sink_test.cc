@@ -1,0 +1,72 @@
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "support/offline.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+struct FileSink {
+  explicit FileSink(const std::string& path = "new/out.jsonl")
+      : pipeline{"sinks: {o: {type: file, path: " + path + "}}"} {}
+
+  WriteResult write(const std::vector<TestRecord>& records) {
+    return writer->write(batch_of(*pipeline.process(records)), Clock::now() + 10s);
+  }
+  [[nodiscard]] std::string content() const { return pipeline.scratch.read("new/out.jsonl"); }
+
+  Offline pipeline;
+  std::unique_ptr<Writer> writer = pipeline.plan().sinks.front().sink.make_writer();
+};
+
+}  // namespace
+
+TEST_CASE("a file that is renamed or deleted is made anew at its path", "[file sink]") {
+  FileSink sink;
+  const Scratch& scratch = sink.pipeline.scratch;
+  REQUIRE(sink.write({{"1"}, {"2"}}));
+  std::filesystem::rename(scratch.path("new/out.jsonl"), scratch.path("old.jsonl"));
+  REQUIRE(sink.write({{"3"}}));
+  CHECK(scratch.read("old.jsonl") == "1\n2\n");
+  CHECK(sink.content() == "3\n");
+  std::filesystem::remove_all(scratch.path("new"));
+  REQUIRE(sink.write({{"4"}}));
+  CHECK(sink.content() == "4\n");
+}
+
+TEST_CASE("a torn last line is cut off, however long it is", "[file sink]") {
+  const std::string whole = GENERATE("", "1\n2\n");
+  FileSink sink;
+  sink.pipeline.scratch.write("new/out.jsonl",
+                              whole + "\"" + std::string(GENERATE(3, 200'000), 'x'));
+  REQUIRE(sink.write({{"3"}}));
+  CHECK(sink.content() == whole + "3\n");
+}
+
+TEST_CASE("a write that does not fit is an outage, and leaves nothing of itself", "[file sink]") {
+  FileSink sink;
+  REQUIRE(sink.write({{"1"}}));
+  std::signal(SIGXFSZ, SIG_IGN);
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const rlimit small{7, limit.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  const WriteResult result = sink.write({{"22"}, {"333"}});
+  setrlimit(RLIMIT_FSIZE, &limit);
+
+  REQUIRE_FALSE(result);
+  CHECK(result.error().verdict == Verdict::unavailable);
+  CHECK_CONTAINS(result.error().message, "make room");
+  REQUIRE(sink.write({{"22"}, {"333"}}));
+  CHECK(sink.content() == "1\n22\n333\n");
+}
+
+TEST_CASE("a path that cannot be synced never counts as written", "[file sink]") {
+  const WriteResult result = FileSink{"/dev/null"}.write({{"1"}});
+  REQUIRE_FALSE(result);
+  CHECK_CONTAINS(result.error().message, "is not a plain file");
+}
+
+}  // namespace penstock

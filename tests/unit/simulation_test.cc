@@ -1,0 +1,335 @@
+// Random schedules against delivery/. PENSTOCK_SEED=n replays one.
+
+#include <random>
+
+#include "support/delivery_rig.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+struct Violation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A topic, sinks and a dead-letter topic, and one member after another between them.
+class Simulation : private DeliveryObserver {
+ public:
+  Simulation(uint64_t seed, bool commits_early)
+      : random_(seed), commits_early_(commits_early), is_clean_(chance(40)) {
+    for (size_t sink = 1 + below(3); sink > 0; --sink) {
+      policy_.sinks.push_back({.name = std::to_string(policy_.sinks.size()),
+                               .order = static_cast<Order>(below(3)),
+                               .concurrency = 1 + below(4),
+                               .batch_records = chance(30) ? 1 : 1 + below(16),
+                               .batch_wait = Duration{chance(20) ? 50 : 0},
+                               .retry = {.backoff = 20ms, .max_backoff = 200ms, .outage = 20s}});
+      outages_.push_back(make_outages());
+    }
+    policy_.retry = policy_.sinks.front().retry;
+    policy_.run_ahead = Duration{10 + below(300)};
+    outages_.push_back(make_outages());
+    partitions_.resize(1 + below(4));
+    for (Log& log : partitions_) fill(log);
+    start_member();
+  }
+
+  void run() {
+    while (!std::ranges::all_of(partitions_,
+                                [](const Log& log) { return log.committed == log.end; })) {
+      now_ += Duration{1 + below(10)};
+      expect(now_ < TimePoint{} + 10min, "it never finishes");
+      delivery_->tick(now_);
+      if (delivery_->halt_reason())
+        return expect(has_stubborn_records_, "it halts: " + *delivery_->halt_reason());
+      for (size_t number = 0; number < partitions_.size(); ++number)
+        advance(static_cast<int>(number));
+      for (size_t sink = 0; sink < policy_.sinks.size(); ++sink) write(sink);
+      write_letters();
+      if (!is_clean_ && upsets_left_ > 0 && below(200) == 0) crash();
+    }
+  }
+
+ private:
+  // Partition, offset, sink and part.
+  using Id = std::tuple<int, Offset, uint32_t, char>;
+
+  struct Fate {
+    std::optional<Verdict> always;
+    bool fails_once = false;
+    bool is_done = false;
+    // In the current assignment, the sink has it or has given its last word on it.
+    bool is_passed = false;
+  };
+  struct Log {
+    std::vector<Shaped> records;
+    Offset end = 0;
+    Offset committed = 0;
+    Offset start = 0;
+    Offset position = 0;
+    Epoch epoch{};
+    bool is_draining = false;
+  };
+  struct Write {
+    std::unique_ptr<Job> job;
+    TimePoint ends;
+    std::map<int, Epoch> epochs;
+  };
+  struct Outage {
+    TimePoint from;
+    TimePoint to;
+    Failure failure;
+  };
+
+  size_t below(size_t bound) { return random_() % bound; }
+  bool chance(size_t percent) { return below(100) < percent; }
+  static void expect(bool holds, const std::string& otherwise) {
+    if (!holds) throw Violation{otherwise};
+  }
+  static Id id_of(const Item& item) {
+    return {item.message->partition->number, item.message->offset, item.sink, item.part.front()};
+  }
+
+  std::vector<Outage> make_outages() {
+    std::vector<Outage> outages(is_clean_ ? 0 : below(3));
+    for (Outage& outage : outages) {
+      outage.from = TimePoint{} + Duration{below(2000)};
+      outage.to = outage.from + Duration{below(2000)};
+      outage.failure.blameless = chance(50);
+      if (chance(20)) outage.failure.wait = Duration{below(300)};
+    }
+    return outages;
+  }
+
+  void fill(Log& log) {
+    const int number = static_cast<int>(&log - partitions_.data());
+    const bool may_be_stubborn = !is_clean_ && chance(30);
+    for (size_t count = below(60); count > 0; --count) {
+      Shaped record{.offset = log.end + (chance(10) ? 3 : 0),
+                    .key = below(5),
+                    .sinks = {},
+                    .is_rejected = chance(4)};
+      log.end = record.offset + (chance(10) ? 2 : 1);
+      const char last_part = chance(10) ? '3' : '1';
+      for (uint32_t sink = 0; sink < policy_.sinks.size() && !record.is_rejected; ++sink) {
+        for (char part = chance(15) ? '4' : '1'; part <= last_part; ++part) {
+          record.sinks.push_back(sink);
+          Fate& fate = fates_[{number, record.offset, sink, part}];
+          fate.fails_once = !is_clean_ && chance(3);
+          if (chance(4))
+            fate.always = may_be_stubborn ? static_cast<Verdict>(below(3)) : Verdict::rejected;
+          has_stubborn_records_ |= fate.always > Verdict::rejected;
+        }
+      }
+      if (record.is_rejected)
+        fates_[{number, record.offset, no_sink, '1'}].always = Verdict::rejected;
+      log.records.push_back(record);
+    }
+  }
+
+  void start_member() {
+    writes_.clear();
+    writes_.resize(policy_.sinks.size());
+    mailing_.reset();
+    delivery_ =
+        std::make_unique<Delivery>(policy_, static_cast<DeliveryObserver&>(*this), random_());
+    for (Log& log : partitions_) assign(log);
+  }
+
+  void crash() {
+    --upsets_left_;
+    start_member();
+  }
+
+  void assign(Log& log) {
+    log.epoch = Epoch{++epochs_};
+    log.start = log.position = log.committed;
+    log.is_draining = false;
+    const int number = static_cast<int>(&log - partitions_.data());
+    for (auto& [id, fate] : fates_) {
+      if (std::get<0>(id) == number) fate.is_passed = false;
+    }
+    delivery_->open(log.epoch, log.start);
+  }
+
+  void advance(int number) {
+    Log& log = partitions_[number];
+    if (log.position < log.end && chance(30)) {
+      const Offset end =
+          std::min<Offset>(log.position + 1 + static_cast<Offset>(below(20)), log.end);
+      std::vector<Shaped> records;
+      std::ranges::copy_if(log.records, std::back_inserter(records), [&](const Shaped& each) {
+        return each.offset >= log.position && each.offset < end;
+      });
+      delivery_->accept(log.epoch, make_parcel(number, records, log.position = end), now_);
+    }
+    if (upsets_left_ > 0 && !log.is_draining && below(60) == 0) {
+      --upsets_left_;
+      log.is_draining = true;
+      delivery_->drain(log.epoch, chance(50) ? Delivery::Leaving::revoke : Delivery::Leaving::stop);
+    }
+    const bool is_drained = log.is_draining && delivery_->drained(log.epoch);
+    const bool is_lost = !is_clean_ && log.is_draining && chance(3);
+    if (is_drained || chance(20))
+      commit(number, commits_early_ ? log.position : delivery_->committable(log.epoch));
+    if (is_drained || is_lost) {
+      delivery_->release(std::array{log.epoch}, now_);
+      assign(log);
+    }
+  }
+
+  void commit(int number, Offset offset) {
+    Log& log = partitions_[number];
+    expect(offset >= log.committed, "the commit goes back");
+    for (auto at = fates_.lower_bound({number, log.committed, 0, 0});
+         at != fates_.lower_bound({number, offset, 0, 0}); ++at) {
+      expect(at->second.is_done,
+             fmt::format("offset {} is committed, but {} is lost", offset, std::get<1>(at->first)));
+    }
+    log.committed = offset;
+  }
+
+  const Failure* outage_of(size_t destination) {
+    for (const Outage& outage : outages_[destination]) {
+      if (now_ >= outage.from && now_ < outage.to) return &outage.failure;
+    }
+    return nullptr;
+  }
+
+  void write(size_t sink) {
+    auto& writes = writes_[sink];
+    for (size_t i = writes.size(); i-- > 0;) {
+      if (writes[i].ends > now_) continue;
+      const WriteResult result = answer(sink, writes[i]);
+      delivery_->settle(sink, std::move(writes[i].job), result, now_);
+      writes.erase(writes.begin() + static_cast<ptrdiff_t>(i));
+    }
+    while (auto job = writes.size() < policy_.sinks[sink].concurrency ? delivery_->take(sink, now_)
+                                                                      : nullptr) {
+      expect(job->batch().size() <= policy_.sinks[sink].batch_records, "a batch is too large");
+      Write started{std::move(job), now_ + Duration{below(chance(5) ? 300 : 20)}};
+      for (const Item* item : started.job->batch()) {
+        started.epochs[item->message->partition->number] =
+            partitions_[item->message->partition->number].epoch;
+        check_order(*item, started.job->batch());
+      }
+      writes.push_back(std::move(started));
+    }
+  }
+
+  // All that must come before the item is through, or stands before it in its batch.
+  void check_order(const Item& item, Batch batch) {
+    const Order order = policy_.sinks[item.sink].order;
+    if (order == Order::none) return;
+    const Id id = id_of(item);
+    const Log& log = partitions_[std::get<0>(id)];
+    for (auto at = fates_.lower_bound({std::get<0>(id), log.start, 0, 0}); at->first != id; ++at) {
+      const auto& [number, offset, sink, part] = at->first;
+      if (sink != item.sink || at->second.is_passed) continue;
+      if (order == Order::key &&
+          std::ranges::find(log.records, offset, &Shaped::offset)->key != item.key_hash)
+        continue;
+      const auto earlier =
+          std::ranges::find(batch, at->first, [](const Item* each) { return id_of(*each); });
+      expect(earlier < std::ranges::find(batch, &item),
+             fmt::format("{} overtakes {}", item.message->offset, offset));
+    }
+  }
+
+  WriteResult answer(size_t sink, const Write& write) {
+    if (const Failure* outage = outage_of(sink)) return std::unexpected(*outage);
+    const Batch batch = write.job->batch();
+    const auto is_current = [&](const Item* item) {
+      return write.epochs.at(item->message->partition->number) ==
+             partitions_[item->message->partition->number].epoch;
+    };
+    for (size_t i = 0; i < batch.size(); ++i) {
+      Fate& fate = fates_.at(id_of(*batch[i]));
+      if (std::exchange(fate.fails_once, false))
+        return std::unexpected(Failure{Verdict::transient});
+      if (!fate.always) continue;
+      // A stubborn record may be given up after any failed try of it alone.
+      if (batch.size() == 1 && is_current(batch[i])) fate.is_passed = true;
+      return std::unexpected(
+          Failure{.verdict = *fate.always,
+                  .item = chance(30) ? std::optional{below(batch.size())} : std::nullopt});
+    }
+    for (const Item* item : batch) {
+      Fate& fate = fates_.at(id_of(*item));
+      mark_done(fate);
+      fate.is_passed |= is_current(item);
+    }
+    return Written{};
+  }
+
+  void mark_done(Fate& fate) const {
+    expect(!std::exchange(fate.is_done, true) || !is_clean_, "a clean hand-over repeats a record");
+  }
+
+  void write_letters() {
+    if (!mailing_) mailing_ = delivery_->take_letters(now_);
+    if (!mailing_ || chance(60)) return;
+    std::vector<SinkResult<>> results;
+    for (const DeadLetter* letter : mailing_->letters()) {
+      if (outage_of(policy_.sinks.size()) != nullptr && chance(90)) {
+        results.emplace_back(std::unexpected(Failure{}));
+        continue;
+      }
+      const bool is_from_sink = letter->stage == Stage::sink;
+      Fate& fate = fates_.at({letter->message->partition->number, letter->message->offset,
+                              is_from_sink ? std::stoul(letter->component) : no_sink,
+                              is_from_sink ? letter->part.front() : '1'});
+      expect(fate.always.has_value(), "a good record is dead-lettered");
+      mark_done(fate);
+      results.emplace_back();
+    }
+    delivery_->settle_letters(std::move(mailing_), results, now_);
+  }
+
+  static constexpr uint32_t no_sink = 99;
+
+  std::mt19937_64 random_;
+  bool commits_early_;
+  // No crash, lost partition or outage, so nothing may repeat.
+  bool is_clean_;
+  bool has_stubborn_records_ = false;
+  int upsets_left_ = 8;
+  uint64_t epochs_ = 0;
+  TimePoint now_;
+  DeliveryPolicy policy_;
+  std::vector<Log> partitions_;
+  std::map<Id, Fate> fates_;
+  std::vector<std::vector<Outage>> outages_;
+  std::unique_ptr<Delivery> delivery_;
+  std::vector<std::vector<Write>> writes_;
+  std::unique_ptr<Mailing> mailing_;
+};
+
+std::string violation_in(uint64_t seed, bool commits_early) {
+  try {
+    Simulation{seed, commits_early}.run();
+    return "";
+  } catch (const Violation& violation) {
+    return violation.what();
+  }
+}
+
+}  // namespace
+
+TEST_CASE("random schedules keep the promise, the order and the bounds", "[simulation]") {
+  const char* chosen = getenv("PENSTOCK_SEED");
+  const uint64_t first = chosen != nullptr ? std::stoull(chosen) : 0;
+  for (uint64_t seed = first; seed < first + (chosen != nullptr ? 1 : 3000); ++seed) {
+    INFO("replay it with PENSTOCK_SEED=" << seed);
+    REQUIRE(violation_in(seed, false) == std::string{});
+  }
+}
+
+TEST_CASE("the simulation catches a commit that is made early", "[simulation]") {
+  int caught = 0;
+  for (uint64_t seed = 0; seed < 100; ++seed)
+    caught += violation_in(seed, true).contains("is lost") ? 1 : 0;
+  CHECK(caught > 90);
+}
+
+}  // namespace penstock

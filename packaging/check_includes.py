@@ -7,7 +7,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 # Each may use only those before it.
-ORDER = ["base", "record", "config", "http_client", "kafka", "decode", "transform", "sink", "delivery", "pipeline", "runtime", "cli"]
+ORDER = [
+    "base",
+    "record",
+    "config",
+    "http_client",
+    "kafka",
+    "decode",
+    "transform",
+    "sink",
+    "delivery",
+    "pipeline",
+    "runtime",
+    "cli",
+]
 FOR_PLUGINS = set(ORDER[: ORDER.index("sink") + 1]) - {"transform"}
 
 # Where a header, or any that starts like it, may be included.
@@ -48,7 +61,9 @@ def faults_in(root: Path) -> list[str]:
         for header in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
             owners = [owner for start, owner in PRIVATE.items() if header.startswith(start)]
             used = re.split(r"[/.]", header)[0]
-            if (owners and folder not in owners) or not may_use(folder, top == "plugins", used, plugins):
+            if (owners and folder not in owners) or not may_use(
+                folder, top == "plugins", used, plugins
+            ):
                 faults.append(f"{path.relative_to(root)}: {folder} may not include {header}")
     return faults
 

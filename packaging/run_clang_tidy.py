@@ -31,7 +31,12 @@ def passes(entry: dict[str, str], version: bytes) -> bool:
     stamp = PASSED / fingerprint(entry, version)
     if stamp.exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", "-p", entry["directory"], entry["file"]], capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [TIDY, "--quiet", "-p", entry["directory"], entry["file"]],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     if result.returncode == 0:
         stamp.touch()
     else:

@@ -17,6 +17,7 @@ class EmbeddedBroker {
  public:
   // It silently drops a partition's oldest records past 5 MiB, so keep less than this unread.
   static constexpr size_t safe_backlog = 2 * MiB;
+  static constexpr size_t largest_record = 4 * MiB;
 
   static Result<std::unique_ptr<EmbeddedBroker>> start();
   EmbeddedBroker(const EmbeddedBroker&) = delete;

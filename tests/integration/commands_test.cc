@@ -78,13 +78,17 @@ TEST_CASE("the demo takes the user's lines as they are saved, and far more than 
                 "latest, tls: true}\nsinks: {o: {type: stdout, body: value.n}}");
   std::string input = "\xEF\xBB\xBF";
   for (int n = 0; n < 30'000; ++n)
-    input += fmt::format("{{\"n\":{},\"pad\":\"{:{}}\"}}\r\n{}", n, "", n == 777 ? 6 * MiB : 600,
+    input += fmt::format("{{\"n\":{},\"pad\":\"{:{}}\"}}\r\n{}", n, "", n == 777 ? 4000 * KiB : 600,
                          n % 9 == 0 ? " \r\n" : "");
   scratch.write("in.jsonl", input + R"({"n":30000})");
   const auto demo = penstock({"demo", "p.yaml", "--input", "in.jsonl"}, scratch.path());
   CHECK(demo->wait() == 0);
   CHECK((lines_of(demo->out()) == numbers(0, 30'001)));
   CHECK_CONTAINS(demo->log(), "committed          30,001");
+  scratch.write("in.jsonl", "1\n" + std::string(5 * MiB, '1'));
+  const auto refused = penstock({"demo", "p.yaml", "--input", "in.jsonl"}, scratch.path());
+  CHECK(refused->wait() == 2);
+  CHECK_CONTAINS(refused->log(), "line 2 is longer than 4MiB");
 }
 
 TEST_CASE("a JSON log is one object a line, whatever the records hold", "[commands]") {

@@ -85,7 +85,7 @@ TEST_CASE("gaps from compaction hold no commit back", "[offsets]") {
   CHECK(live.committed() == end);
 }
 
-TEST_CASE("--until-end ends on an empty topic, and at once when there is nothing to do",
+TEST_CASE("with --until-end it ends on an empty topic, and at once when there is nothing to do",
           "[offsets]") {
   const Live live{3};
   CHECK(live.finish(file_sink)->wait() == 0);

@@ -23,7 +23,10 @@ def environment(services: Services) -> dict[str, str]:
         "PENSTOCK_TEST_CERTIFICATES": str(services.folder / "kafka"),
         "PENSTOCK_TEST_POSTGRES": services.postgres.url,
         "PENSTOCK_TEST_POSTGRES_FOLDER": str(services.postgres.folder),
-    } | {f"PENSTOCK_TEST_BROKERS_{name}": address for name, address in services.kafka.addresses.items()}
+    } | {
+        f"PENSTOCK_TEST_BROKERS_{name}": address
+        for name, address in services.kafka.addresses.items()
+    }
 
 
 def kept_environment() -> dict[str, str] | None:
@@ -33,7 +36,9 @@ def kept_environment() -> dict[str, str] | None:
 
 def call(command: list[str], variables: dict[str, str]) -> int:
     # libcurl would send loopback requests through a proxy too.
-    inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
+    }
     return subprocess.call(command, env=inherited | variables)
 
 
@@ -62,9 +67,13 @@ def keep() -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tests.services")
     commands = parser.add_subparsers(dest="action", required=True)
-    commands.add_parser("run", help="run a command with the services up").add_argument("command", nargs=argparse.REMAINDER)
+    commands.add_parser("run", help="run a command with the services up").add_argument(
+        "command", nargs=argparse.REMAINDER
+    )
     commands.add_parser("keep", help="keep the services up for later runs")
-    commands.add_parser("postgres", help="for a test of an outage").add_argument("change", choices=["crash", "start"])
+    commands.add_parser("postgres", help="for a test of an outage").add_argument(
+        "change", choices=["crash", "start"]
+    )
     arguments = parser.parse_args()
     if arguments.action == "postgres":
         getattr(Postgres(Path(os.environ["PENSTOCK_TEST_POSTGRES_FOLDER"])), arguments.change)()

@@ -12,14 +12,33 @@ SMALL_JVM = ["-Xmx400m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 def java(main_class: str, *arguments: str, options: list[str] | None = None) -> list[str]:
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-    return ["java", *(SMALL_JVM if options is None else options), quiet, "-cp", f"{LIBRARIES}/*", main_class, *arguments]
+    return [
+        "java",
+        *(SMALL_JVM if options is None else options),
+        quiet,
+        "-cp",
+        f"{LIBRARIES}/*",
+        main_class,
+        *arguments,
+    ]
 
 
 def fetch_libraries() -> None:
     done = LIBRARIES / "complete"
     if not done.exists():
         pom = Path(__file__).with_name("pom.xml")
-        subprocess.run(["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={LIBRARIES}"], check=True)
+        subprocess.run(
+            [
+                "mvn",
+                "-q",
+                "-B",
+                "-f",
+                pom,
+                "dependency:copy-dependencies",
+                f"-DoutputDirectory={LIBRARIES}",
+            ],
+            check=True,
+        )
         done.touch()
 
 
@@ -35,12 +54,16 @@ class Broker:
     def start(self) -> None:
         with (self.folder / "log").open("ab") as log:
             command = java("kafka.Kafka", str(self.settings), options=self._jvm)
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
     def wait_until_up(self) -> None:
         def is_up() -> bool:
             if self.process is None or self.process.poll() is not None:
-                raise RuntimeError("Kafka did not start:\n" + (self.folder / "log").read_text()[-4000:])
+                raise RuntimeError(
+                    "Kafka did not start:\n" + (self.folder / "log").read_text()[-4000:]
+                )
             return is_listening(self.port)
 
         wait_for("Kafka", is_up, 120)
@@ -55,7 +78,9 @@ class Broker:
 class Kafka:
     """With `secure`, the one broker also has the listeners that `addresses` names."""
 
-    def __init__(self, folder: Path, size: int = 1, secure: bool = False, jvm: list[str] | None = None) -> None:
+    def __init__(
+        self, folder: Path, size: int = 1, secure: bool = False, jvm: list[str] | None = None
+    ) -> None:
         self.brokers = [Broker(folder / f"broker-{number}", jvm) for number in range(size)]
         self.addresses: dict[str, str] = {}
         self._folder = folder
@@ -72,23 +97,40 @@ class Kafka:
             settings = self._settings(number)
             if self._secure:
                 self.addresses = secure_listeners(settings, self._folder)
-            broker.settings.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-            users = [f"--add-scram=SCRAM-SHA-{bits}=[name=app,password=app-secret]" for bits in (256, 512)]
-            command = java("kafka.tools.StorageTool", "format", "-t", "penstock", "-c", str(broker.settings), *users)
+            broker.settings.write_text(
+                "".join(f"{name}={value}\n" for name, value in settings.items())
+            )
+            users = [
+                f"--add-scram=SCRAM-SHA-{bits}=[name=app,password=app-secret]"
+                for bits in (256, 512)
+            ]
+            command = java(
+                "kafka.tools.StorageTool",
+                "format",
+                "-t",
+                "penstock",
+                "-c",
+                str(broker.settings),
+                *users,
+            )
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             broker.start()
         for broker in self.brokers:
             broker.wait_until_up()
         # The first group makes the offsets topic, which would otherwise slow the first test.
         self.create_topic("warm-up", 1)
-        self.tool("consumer.group.ConsumerGroupCommand", "--describe", "--group", "warm-up", check=False)
+        self.tool(
+            "consumer.group.ConsumerGroupCommand", "--describe", "--group", "warm-up", check=False
+        )
 
     def stop(self) -> None:
         for broker in self.brokers:
             broker.kill()
 
     def tool(self, name: str, *arguments: str, check: bool = True) -> str:
-        command = java(f"org.apache.kafka.tools.{name}", "--bootstrap-server", self.address, *arguments)
+        command = java(
+            f"org.apache.kafka.tools.{name}", "--bootstrap-server", self.address, *arguments
+        )
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if check and result.returncode != 0:
             raise RuntimeError(f"{name} failed:\n{result.stdout}{result.stderr}")
@@ -96,12 +138,23 @@ class Kafka:
 
     def create_topic(self, name: str, partitions: int) -> None:
         replicas = str(len(self.brokers))
-        self.tool("TopicCommand", "--create", "--topic", name, "--partitions", str(partitions), "--replication-factor", replicas)
+        self.tool(
+            "TopicCommand",
+            "--create",
+            "--topic",
+            name,
+            "--partitions",
+            str(partitions),
+            "--replication-factor",
+            replicas,
+        )
 
     def _settings(self, number: int) -> dict[str, str | int]:
         broker = self.brokers[number]
         size = len(self.brokers)
-        voters = [f"{index}@127.0.0.1:{each.controller_port}" for index, each in enumerate(self.brokers)]
+        voters = [
+            f"{index}@127.0.0.1:{each.controller_port}" for index, each in enumerate(self.brokers)
+        ]
         return {
             "process.roles": "broker,controller",
             "node.id": number,

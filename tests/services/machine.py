@@ -27,7 +27,9 @@ def free_port() -> int:
     raise RuntimeError("no free port")
 
 
-def wait_for(what: str, condition: Callable[[], object], seconds: float, every: float = 0.05) -> None:
+def wait_for(
+    what: str, condition: Callable[[], object], seconds: float, every: float = 0.05
+) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:

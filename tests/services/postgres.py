@@ -29,7 +29,19 @@ class Postgres:
         (self.folder / "port").write_text(str(free_port()))
         if os.geteuid() == 0:
             shutil.chown(self.folder, "postgres")
-        _run("initdb", "-D", str(self._data), "-A", "trust", "-U", "app", "-E", "UTF8", "--locale=C", "--no-sync")
+        _run(
+            "initdb",
+            "-D",
+            str(self._data),
+            "-A",
+            "trust",
+            "-U",
+            "app",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "--no-sync",
+        )
         with (self._data / "postgresql.conf").open("a") as settings:
             settings.write(
                 f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
@@ -54,7 +66,9 @@ class Postgres:
             _run("pg_ctl", "-D", str(self._data), "-m", "immediate", "-w", "stop")
 
     def query(self, sql: str) -> str:
-        return subprocess.check_output(["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.url, "-c", sql], text=True).strip()
+        return subprocess.check_output(
+            ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.url, "-c", sql], text=True
+        ).strip()
 
     def _is_running(self) -> bool:
         return (self._data / "postmaster.pid").exists()

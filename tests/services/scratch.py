@@ -20,12 +20,16 @@ class Services:
 
 
 @contextmanager
-def running(brokers: int = 1, secure: bool = False, jvm: list[str] | None = None) -> Iterator[Services]:
+def running(
+    brokers: int = 1, secure: bool = False, jvm: list[str] | None = None
+) -> Iterator[Services]:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="penstock-")))
         folder.chmod(0o755)
-        services = Services(folder, Kafka(folder / "kafka", brokers, secure, jvm), Postgres(folder / "postgres"))
+        services = Services(
+            folder, Kafka(folder / "kafka", brokers, secure, jvm), Postgres(folder / "postgres")
+        )
         stack.callback(services.kafka.stop)
         stack.callback(services.postgres.crash)
         services.postgres.create()

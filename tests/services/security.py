@@ -9,11 +9,27 @@ MODULES = "org.apache.kafka.common.security"
 
 
 def _make_certificate(folder: Path, name: str, signer: str | None = None) -> None:
-    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={name}"]
+    command = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-days",
+        "30",
+        "-subj",
+        f"/CN={name}",
+    ]
     command += ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
     if signer:
         command += ["-CA", f"{signer}.pem", "-CAkey", f"{signer}.key"]
-        command += ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"]
+        command += [
+            "-addext",
+            "basicConstraints=CA:FALSE",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1,DNS:localhost",
+        ]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
@@ -25,13 +41,22 @@ def secure_listeners(settings: dict[str, str | int], folder: Path) -> dict[str, 
     store.write_text((folder / "broker.key").read_text() + (folder / "broker.pem").read_text())
 
     addresses = {}
-    for name, protocol in (("TLS", "SSL"), ("MTLS", "SSL"), ("SASL", "SASL_SSL"), ("ASTRAY", "PLAINTEXT")):
+    for name, protocol in (
+        ("TLS", "SSL"),
+        ("MTLS", "SSL"),
+        ("SASL", "SASL_SSL"),
+        ("ASTRAY", "PLAINTEXT"),
+    ):
         address = addresses[name] = f"127.0.0.1:{free_port()}"
         # ASTRAY advertises a port on which nothing listens.
         advertised = f"127.0.0.1:{free_port()}" if name == "ASTRAY" else address
         settings["listeners"] = f"{settings['listeners']},{name}://{address}"
-        settings["advertised.listeners"] = f"{settings['advertised.listeners']},{name}://{advertised}"
-        settings["listener.security.protocol.map"] = f"{settings['listener.security.protocol.map']},{name}:{protocol}"
+        settings["advertised.listeners"] = (
+            f"{settings['advertised.listeners']},{name}://{advertised}"
+        )
+        settings["listener.security.protocol.map"] = (
+            f"{settings['listener.security.protocol.map']},{name}:{protocol}"
+        )
     scram = f"{MODULES}.scram.ScramLoginModule required;"
     settings |= {
         "ssl.keystore.type": "PEM",

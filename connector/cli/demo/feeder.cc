@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "kafka/embedded_broker.h"
-#include "record/document.h"
 
 namespace penstock::cli {
 
@@ -11,14 +10,14 @@ using kafka::EmbeddedBroker;
 Result<> Feeder::feed(std::istream& input) {
   constexpr size_t overhead_per_record = 32;
   constexpr size_t largest_batch = EmbeddedBroker::safe_backlog / 8;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(max_value_size + 2);
+  const auto buffer = std::make_unique_for_overwrite<char[]>(EmbeddedBroker::largest_record + 2);
   std::vector<std::string> lines;
   size_t bytes = 0;
   for (size_t number = 1; !input.eof(); ++number) {
-    input.getline(buffer.get(), max_value_size + 2);
+    input.getline(buffer.get(), EmbeddedBroker::largest_record + 2);
     if (input.bad()) return fail("cannot read line {} of the input", number);
     if (input.fail() && !input.eof())
-      return fail("line {} of the input is longer than {}", number, format_size(max_value_size));
+      return fail("line {} is longer than {}, which the embedded broker cannot hold; use Kafka", number, format_size(EmbeddedBroker::largest_record));
     std::string_view line{buffer.get(),
                           static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1)};
     if (number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {

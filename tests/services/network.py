@@ -1,0 +1,74 @@
+"""An HTTP receiver and a TCP proxy that can misbehave, on a thread of their own."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Awaitable, Callable
+
+Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+_loop = asyncio.new_event_loop()
+threading.Thread(target=_loop.run_forever, daemon=True).start()
+
+
+def _serve(handler: Handler) -> int:
+    async def guarded(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(OSError, asyncio.IncompleteReadError):
+            await handler(reader, writer)
+        writer.close()
+
+    starting = asyncio.start_server(guarded, "127.0.0.1", 0, backlog=1024)
+    port: int = (
+        asyncio.run_coroutine_threadsafe(starting, _loop).result().sockets[0].getsockname()[1]
+    )
+    return port
+
+
+class Receiver:
+    """Answers each request with 204 after `delay` seconds, and keeps its body and time."""
+
+    def __init__(self, delay: float = 0) -> None:
+        self.delay = delay
+        self.bodies: list[tuple[float, bytes]] = []
+        self.port = _serve(self._handle)
+        self.url = f"http://127.0.0.1:{self.port}/"
+
+    async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        while True:
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(head.split(b"Content-Length: ")[1].split(b"\r")[0]))
+            if self.delay:
+                await asyncio.sleep(self.delay)
+            self.bodies.append((time.monotonic(), body))
+            writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+
+
+class Proxy:
+    def __init__(self, target_port: int) -> None:
+        self._target_port = target_port
+        self._writers: set[asyncio.StreamWriter] = set()
+        self._hung_until = 0.0
+        self.port = _serve(self._handle)
+
+    def cut(self) -> None:
+        _loop.call_soon_threadsafe(lambda: [writer.transport.abort() for writer in self._writers])
+
+    def hang(self, seconds: float) -> None:
+        """What is sent meanwhile arrives afterwards."""
+        self._hung_until = time.monotonic() + seconds
+
+    async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
+        self._writers |= {writer, far_writer}
+        await asyncio.gather(self._pipe(reader, far_writer), self._pipe(far_reader, writer))
+        self._writers -= {writer, far_writer}
+
+    async def _pipe(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.suppress(OSError):
+            while data := await reader.read(65536):
+                while (left := self._hung_until - time.monotonic()) > 0:
+                    await asyncio.sleep(left)
+                writer.write(data)
+                await writer.drain()
+        writer.close()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -18,7 +19,7 @@ class Arena {
   std::string_view copy(std::string_view text) {
     if (text.empty()) return "";
     char* piece = allocate(text.size());
-    std::ranges::copy(text, piece);
+    std::memcpy(piece, &text.front(), text.size());
     return {piece, text.size()};
   }
 
@@ -27,7 +28,7 @@ class Arena {
   std::span<const T> copy(std::span<const T> values) {
     if (values.empty()) return {};
     T* piece = reinterpret_cast<T*>(allocate(values.size_bytes()));
-    std::ranges::uninitialized_copy(values, std::span{piece, values.size()});
+    std::memcpy(piece, values.data(), values.size_bytes());
     return {piece, values.size()};
   }
 

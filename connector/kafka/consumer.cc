@@ -3,8 +3,10 @@
 #include <syslog.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "kafka/consumer_properties.h"
 #include "kafka/fetcher.h"
+#include "kafka/library.h"
 #include "kafka/positions.h"
 #include "kafka/subscription.h"
 
@@ -108,7 +110,12 @@ class Consumer final : public Source {
     return std::exchange(events_, {});
   }
 
-  Chunks read(size_t bytes) override { return fetcher_->read(bytes); }
+  Chunks read(size_t bytes) override {
+    Chunks chunks = fetcher_->read(bytes);
+    for (const auto& chunk : chunks) read_since_nudge_ += chunk->bytes();
+    if (read_since_nudge_ >= MiB) nudge_fetching();
+    return chunks;
+  }
 
   void set_paused(const Partition& partition, bool paused) override {
     fetcher_->set_paused(partition, paused);
@@ -171,6 +178,21 @@ class Consumer final : public Source {
   }
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->get(); }
+
+  // Before 2.2, fetching sleeps for a second whenever the queue was full. Setting the credentials
+  // to what they are is the one public call that wakes it and does nothing else.
+  void nudge_fetching() {
+    read_since_nudge_ = 0;
+    if (library_is_at_least(2, 2)) return;
+    const auto current = [this](const char* name) {
+      std::array<char, 4 * KiB> value{};
+      size_t size = value.size();
+      rd_kafka_conf_get(rd_kafka_conf(handle()), name, value.data(), &size);
+      return std::string{value.data()};
+    };
+    const KafkaError ignored{rd_kafka_sasl_set_credentials(
+        handle(), current("sasl.username").c_str(), current("sasl.password").c_str())};
+  }
 
   bool coordinator_answers(Deadline deadline) {
     if (partitions_at_start_.empty() || is_joining_) return true;
@@ -308,6 +330,7 @@ class Consumer final : public Source {
   Queue group_queue_;
   std::unique_ptr<Positions> positions_;
   std::unique_ptr<Fetcher> fetcher_;
+  size_t read_since_nudge_ = 0;
 
   Subscription subscription_;
   size_t subscribed_ = 0;

@@ -29,7 +29,7 @@ Properties consumer_properties(const SourceSettings& settings) {
       {"socket.nagle.disable", "true"},
       {"check.crcs", "true"},
       {"isolation.level", "read_committed"}});
-  if (library_is_at_least(2, 2)) properties.emplace("fetch.queue.backoff.ms", "2");
+  if (library_is_at_least(2, 2)) properties.emplace("fetch.queue.backoff.ms", "5");
 
   for (const auto& [name, value] : settings.membership) properties[name] = value;
   properties["enable.auto.commit"] = "false";

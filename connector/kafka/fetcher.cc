@@ -53,7 +53,8 @@ Chunk& Fetcher::chunk_for(const Readings::value_type& reading, Offset offset,
   constexpr size_t largest_chunk = 256 * KiB;
   const auto& [partition, state] = reading;
   const bool rewinds = offset < state.position;
-  if (chunks.empty() || rewinds || chunks.back()->partition != partition || chunks.back()->bytes() >= largest_chunk) {
+  if (chunks.empty() || rewinds || chunks.back()->partition != partition ||
+      chunks.back()->bytes() >= largest_chunk) {
     chunks.push_back(std::make_shared<Chunk>(partition, std::min(offset, state.position)));
   }
   return *chunks.back();

@@ -37,8 +37,7 @@ class Fetcher {
   using Readings = std::map<Partition, Reading>;
 
   Readings::value_type* find(const rd_kafka_message_t& message);
-  Chunk& chunk_for(const Readings::value_type& reading, Offset offset,
-                   Source::Chunks& chunks);
+  Chunk& chunk_for(const Readings::value_type& reading, Offset offset, Source::Chunks& chunks);
   void append(const rd_kafka_message_t& message, Readings::value_type& reading,
               Source::Chunks& chunks);
 

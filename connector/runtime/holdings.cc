@@ -39,7 +39,8 @@ bool Holdings::read() {
 
 void Holdings::rewind(const Partition& partition, Offset start) {
   if (start > held_.at(partition).position) {
-    log::error("a bug: records of {} before offset {} were read but not handed on", to_string(partition), start);
+    log::error("a bug: records of {} before offset {} were read but not handed on",
+               to_string(partition), start);
     std::abort();
   }
   log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",

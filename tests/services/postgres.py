@@ -46,7 +46,7 @@ class Postgres:
             settings.write(
                 f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
                 f"timezone = '{TIME_ZONE}'\nmax_wal_size = 4GB\nshared_buffers = 512MB\n"
-                "log_min_messages = fatal\n"
+                "log_min_messages = fatal\nclient_min_messages = warning\n"
             )
 
     @property

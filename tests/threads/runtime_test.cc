@@ -62,8 +62,8 @@ class FakeSource final : public Source {
     return std::exchange(events_, {});
   }
   Chunks read(size_t bytes) override {
- Chunks chunks;
- if (!events_.empty()) return chunks;
+    Chunks chunks;
+    if (!events_.empty()) return chunks;
     for (auto& [partition, position] : positions_) {
       if (bytes == 0 || position == world_.end || paused_.contains(partition)) continue;
       auto chunk = std::make_shared<Chunk>(partition, position);
@@ -73,8 +73,9 @@ class FakeSource final : public Source {
                                       : fmt::format(R"({{"n":{},"pad":"{:500}"}})", position, "");
         chunk->append({.offset = position, .key = std::to_string(position % 7), .value = value});
       }
-      chunks.push_back(std::move(chunk)); }
- return chunks;
+      chunks.push_back(std::move(chunk));
+    }
+    return chunks;
   }
   void set_paused(const Partition& partition, bool paused) override {
     paused_.erase(partition);
@@ -95,7 +96,7 @@ class FakeSource final : public Source {
       positions_[partition] = world_.locked([&] { return world_.commits[partition]; });
     events_.emplace_back(Assigned{positions_});
     ++world_.assignments;
- wake_();
+    wake_();
   }
   void leave(Deadline /*deadline*/) override {}
   Result<Offsets> log_ends() override { return fail("not needed"); }

@@ -314,9 +314,9 @@ TEST_CASE("a drain finishes up to the highest offset that any sink has started, 
   DeliveryRig rig{two(3)};
   rig.feed_range(0, 20);
   rig.settle(rig.take(1), Written{}, 1);
- rig.settle(rig.take(0));
- rig.settle(rig.take(0));
- auto in_flight = rig.take(0);
+  rig.settle(rig.take(0));
+  rig.settle(rig.take(0));
+  auto in_flight = rig.take(0);
   const Offset cut = offsets_of(in_flight->batch()).back();
   rig.delivery.drain(Epoch{0}, GENERATE(Leaving::stop, Leaving::revoke));
   rig.run_for(1s);

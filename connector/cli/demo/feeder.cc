@@ -17,7 +17,8 @@ Result<> Feeder::feed(std::istream& input) {
     input.getline(buffer.get(), EmbeddedBroker::largest_record + 2);
     if (input.bad()) return fail("cannot read line {} of the input", number);
     if (input.fail() && !input.eof())
-      return fail("line {} is longer than {}, which the embedded broker cannot hold; use Kafka", number, format_size(EmbeddedBroker::largest_record));
+      return fail("line {} is longer than {}, which the embedded broker cannot hold; use Kafka",
+                  number, format_size(EmbeddedBroker::largest_record));
     std::string_view line{buffer.get(),
                           static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1)};
     if (number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {

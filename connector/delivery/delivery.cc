@@ -141,14 +141,16 @@ bool Delivery::drained(Epoch epoch) {
   size_t in_flight = flow.in_flight;
   const auto stop_waiting = [&](std::optional<Offset> lowest, size_t writing) {
     if (lowest) flow.give_up_from(*lowest);
+    flow.will_repeat |= lowest && (*lowest <= flow.reach || writing > 0);
     in_flight -= writing;
   };
   for (size_t sink = 0; sink < outlets_.size(); ++sink) {
     const Outlet& outlet = outlets_[sink];
     const Track& track = flow.tracks[sink];
     const auto lowest = track.offsets.lowest_unfinished();
-    // On a stop, a sink that is down is worth waiting for only if that saves a repeat.
-    if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || lowest > flow.reach))) {
+    // On a stop, a sink that is down is worth waiting for only if that may save a repeat.
+    const bool may_save_repeat = track.in_flight > 0 || lowest <= flow.reach;
+    if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || !may_save_repeat))) {
       stop_waiting(lowest, track.in_flight);
     }
   }
@@ -158,6 +160,8 @@ bool Delivery::drained(Epoch epoch) {
   }
   return in_flight == 0 && flow.committable() > flow.cut();
 }
+
+bool Delivery::will_repeat(Epoch epoch) const { return flows_.at(epoch)->will_repeat; }
 
 void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
   std::vector<std::vector<Track*>> tracks(outlets_.size());

@@ -41,6 +41,8 @@ class Delivery : private Outlet::Owner {
   void drain(Epoch epoch, Leaving why);
   // Whether there is nothing more to wait for.
   [[nodiscard]] bool drained(Epoch epoch);
+  // Whether the drain has stopped waiting for a sink that is down, short of the cut.
+  [[nodiscard]] bool will_repeat(Epoch epoch) const;
   // Forgets the assignments, drained or not. The results of their writes in flight are ignored.
   void release(std::span<const Epoch> epochs, TimePoint now);
 

@@ -102,6 +102,7 @@ struct Flow {
   bool is_draining = false;
   bool is_revoked = false;
   bool is_released = false;
+  bool will_repeat = false;
   // Listed among the flows with records to admit.
   bool is_waiting = false;
 };

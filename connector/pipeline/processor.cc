@@ -49,14 +49,28 @@ void Processor::process(const Message& message) {
   parcel_->ends_with_pass[0] = 1;
 
   records_.assign(1, *record);
+  const size_t items = parcel_->items.size();
+  const size_t rejections = parcel_->rejections.size();
+  room_ = used_memory() + plan_.script_limits.memory;
+  splitting_step_.reset();
   for (size_t step = 0; step < steps_.size(); ++step) transform(step);
   cells_.message_value = message.value.value_or("");
-  for (Record& part : records_) route(part);
+  for (size_t part = 0; part < records_.size() && !is_split_too_large(); ++part)
+    route(records_[part]);
+  if (!is_split_too_large()) return;
+  parcel_->items.resize(items);
+  parcel_->rejections.resize(rejections);
+  reject({.message = &message}, step_station(*splitting_step_), sandbox_.memory_error());
 }
+
+// Parts share their record's text until they are changed or written out, so a split can be cheap
+// for its script and still come to gigabytes.
+bool Processor::is_split_too_large() const { return splitting_step_ && used_memory() > room_; }
 
 void Processor::transform(size_t step) {
   next_records_.clear();
   for (Record& record : records_) {
+    if (is_split_too_large()) break;
     const size_t before = next_records_.size();
     auto applied = steps_[step].apply(record, next_records_);
     if (!applied) {
@@ -64,6 +78,7 @@ void Processor::transform(size_t step) {
     } else if (*applied) {
       parcel_->ends_with_pass[step_station(step)] = 1;
       if (next_records_.size() == before) ++parcel_->counts.dropped;
+      if (next_records_.size() > before + 1) splitting_step_ = step;
     }
   }
   records_.swap(next_records_);

@@ -34,6 +34,8 @@ class Processor {
 
   void process(const Message& message);
   void transform(size_t step);
+  [[nodiscard]] size_t used_memory() const { return parcel_->bytes() + document_.memory(); }
+  [[nodiscard]] bool is_split_too_large() const;
   void route(Record& record);
   // Returns whether the record is for this sink.
   RecordResult<bool> offer(Record& record, uint32_t sink);
@@ -51,6 +53,9 @@ class Processor {
   std::vector<Route> routes_;
 
   Parcel* parcel_ = nullptr;
+  // For the message at hand: the last step that split it, and how far used_memory() may grow.
+  std::optional<size_t> splitting_step_;
+  size_t room_ = 0;
   std::vector<Record> records_;
   std::vector<Record> next_records_;
   CellBuffer cells_;

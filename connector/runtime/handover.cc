@@ -17,6 +17,7 @@ std::optional<Result<>> Handover::advance(TimePoint now) {
     const Duration kept_for_commit = std::min<Duration>(limit_ / 5, std::chrono::seconds{2});
     is_drained_ = holdings_.drained(partitions_);
     if (!is_drained_ && now < deadline_ - kept_for_commit) return std::nullopt;
+    is_cut_short_ = holdings_.will_repeat(partitions_);
     for (const auto& [partition, offset] : holdings_.release(partitions_))
       committer_.advance(partition, offset);
     released_at_ = now;
@@ -41,6 +42,10 @@ std::optional<Result<>> Handover::advance(TimePoint now) {
         "nothing is "
         "lost, but some records will repeat",
         format_duration(limit_));
+  }
+  if (is_cut_short_) {
+    return fail(
+        "a sink that is down was not waited for. Nothing is lost, but some records will repeat");
   }
   return Result<>{};
 }

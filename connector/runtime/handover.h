@@ -29,6 +29,7 @@ class Handover {
   Deadline deadline_;
   std::optional<TimePoint> released_at_;
   bool is_drained_ = false;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace penstock

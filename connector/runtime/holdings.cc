@@ -102,6 +102,13 @@ bool Holdings::drained(const std::vector<Partition>& partitions) {
   });
 }
 
+bool Holdings::will_repeat(const std::vector<Partition>& partitions) {
+  const auto epochs = epochs_of(partitions);
+  return lanes_.with_delivery([&](const Delivery& delivery) {
+    return std::ranges::any_of(epochs, [&](Epoch epoch) { return delivery.will_repeat(epoch); });
+  });
+}
+
 Offsets Holdings::release(const std::vector<Partition>& partitions) {
   const auto epochs = epochs_of(partitions);
   for (const Epoch epoch : epochs) workers_.cancel(epoch);

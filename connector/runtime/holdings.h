@@ -35,6 +35,7 @@ class Holdings {
   // These pass over partitions that are not owned.
   void drain(const std::vector<Partition>& partitions, Delivery::Leaving why);
   [[nodiscard]] bool drained(const std::vector<Partition>& partitions);
+  [[nodiscard]] bool will_repeat(const std::vector<Partition>& partitions);
   // Returns their lowest unfinished offsets.
   Offsets release(const std::vector<Partition>& partitions);
 

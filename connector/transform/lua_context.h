@@ -28,6 +28,8 @@ struct Context {
   bool has_foreign = false;
   // The running call has put a container into the document, which may have made a cycle.
   bool has_links = false;
+  // One of those was a view, which may now stand in two places.
+  bool has_aliases = false;
 
   size_t memory_limit = 0;
   size_t lua_memory = 0;

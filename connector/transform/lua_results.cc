@@ -8,22 +8,23 @@ namespace {
 constexpr auto writable_fields = std::to_array<std::pair<NodeId Record::*, std::string_view>>(
     {{&Record::value, "value"}, {&Record::key, "key"}, {&Record::headers, "headers"}});
 
-Record resolved(lua_State* lua, Record record) {
-  if (!context_of(lua).has_links) return record;
-  for (const auto& [field, name] : writable_fields) {
-    record.*field = resolve(lua, record.*field, {.name = name});
-  }
-  return record;
-}
-
-// Parts may share containers, and a later step must be able to edit one alone.
-Record as_part(lua_State* lua, Record record, lua_Integer number) {
+// A later step must be able to edit one place alone, so where containers may be shared, within
+// the record or with another part, they are copied.
+Record resolved(lua_State* lua, Record record, bool is_part = false) {
   Context& context = context_of(lua);
   for (const auto& [field, name] : writable_fields) {
+    if (context.has_links) record.*field = resolve(lua, record.*field, {.name = name});
+    if (!is_part && !context.has_aliases) continue;
     const auto copy = context.document->clone(record.*field, context.document_limit());
     if (!copy) raise_out_of_memory(lua);
     record.*field = copy.value_or(no_node);
   }
+  return record;
+}
+
+Record as_part(lua_State* lua, Record record, lua_Integer number) {
+  Context& context = context_of(lua);
+  record = resolved(lua, record, true);
   context.scratch = fmt::format("{}{}{}", record.part, record.part.empty() ? "" : "-", number);
   record.part = context.document->keep(context.scratch);
   enforce_limits(lua);
@@ -47,7 +48,7 @@ void collect_parts(lua_State* lua, std::vector<Record>& out) {
     lua_rawgeti(lua, list, number);
     if (tag_of(lua, -1) != Tag::record)
       raise_unexpected(lua, "a list of something else than records");
-    out.push_back(as_part(lua, resolved(lua, check_record(lua, -1)), number));
+    out.push_back(as_part(lua, check_record(lua, -1), number));
     lua_pop(lua, 1);
   }
 }

@@ -216,11 +216,11 @@ NodeId to_node(lua_State* lua, int index, const Place& place) {
   }
   if (tag_of(lua, index) == Tag::null) return document.make_null();
   if (tag_of(lua, index) == Tag::record) {
-    context.has_links = true;
+    context.has_links = context.has_aliases = true;
     return check_record(lua, index).as_object(document);
   }
   if (is_view(lua, index)) {
-    context.has_links = true;
+    context.has_links = context.has_aliases = true;
     return check_container(lua, index);
   }
   if (const auto digits = to_exact_number(lua, index)) {

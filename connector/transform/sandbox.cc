@@ -64,7 +64,7 @@ RecordResult<> Sandbox::protect(const Body& body) {
 RecordResult<> Sandbox::call_protected(int (*function)(lua_State*), void* argument) {
   Context& context = *context_;
   ++context.generation;
-  context.has_foreign = context.has_links = context.out_of_memory = false;
+  context.has_foreign = context.has_links = context.has_aliases = context.out_of_memory = false;
   context.document_memory = context.document->memory();
 
   lua_pushcfunction(lua_, function);

@@ -42,7 +42,9 @@ Failure server_failure(const ServerError& error) {
                   .type = fmt::format("postgres_{}", error.state),
                   .message = one_line(error.message)};
   if (!error.detail.empty()) failure.message += fmt::format(" ({})", one_line(error.detail));
-  if (starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
+  // Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
+  const bool is_bad_input = error.state == "42601" && !error.context.contains("function");
+  if (is_bad_input || starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
     failure.verdict = Verdict::rejected;
     read_copy_context(error.context, failure);
   } else if (starts_with_any(error.state, {"42501", "53200"})) {

@@ -25,16 +25,25 @@ size_t count_in(const std::string& text, const std::string& part) {
 
 TEST_CASE("members join and leave under load, and nothing is repeated", "[groups]") {
   Live live{6};
-  live.source = GENERATE("assignor: cooperative-sticky", "assignor: range", "assignor: roundrobin",
-                         "protocol: consumer", "protocol: consumer, assignor: range");
-  INFO(live.source);
+  // With two, the group changes from one to the other as it runs.
+  const auto [first, then] = GENERATE(table<std::string, std::string>(
+      {{"assignor: cooperative-sticky", ""},
+       {"assignor: range", ""},
+       {"assignor: roundrobin", ""},
+       {"protocol: consumer", ""},
+       {"protocol: consumer, assignor: uniform", "protocol: consumer, assignor: range"},
+       {"assignor: cooperative-sticky", "protocol: consumer"},
+       {"protocol: consumer", "assignor: range"}}));
+  INFO(first << " then " << then);
+  const auto use = [&, classic = live.properties](const std::string& keys) {
+    live.source = keys;
+    live.properties = keys.contains("consumer") ? "" : classic;
+  };
   Receiver receiver;
-  if (live.source.contains("consumer")) {
-    live.properties = "";
-    if (!kafka::library_is_at_least(2, 12)) {
-      CHECK(live.finish(to(receiver))->wait() == 2);
-      return;
-    }
+  if ((first + then).contains("consumer") && !kafka::library_is_at_least(2, 12)) {
+    use("protocol: consumer");
+    CHECK(live.finish(to(receiver))->wait() == 2);
+    return;
   }
   int produced = 0;
   const auto produce = [&] {
@@ -43,6 +52,7 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
   };
   std::deque<std::unique_ptr<Program>> members;
   for (int round = 0; round < 4; ++round) {
+    use(round < 2 || then.empty() ? first : then);
     members.push_back(live.start(to(receiver)));
     REQUIRE(eventually([&] {
       if (produced - static_cast<int>(receiver.arrived()) < 3000) produce();
@@ -57,6 +67,16 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
   for (const auto& member : members) CHECK(member->stop() == 0);
   CHECK((sorted(live.output()) == numbers(0, produced)));
   CHECK((sorted(receiver.accepted()) == numbers(0, produced)));
+}
+
+TEST_CASE("a member whose assignor differs from its group's exits and says so", "[groups]") {
+  Live live;
+  const auto first = live.start(file_sink);
+  REQUIRE(first->logs("assigned"));
+  live.source = "assignor: range";
+  const auto odd = live.start(file_sink);
+  CHECK(odd->wait() == 1);
+  CHECK_CONTAINS(odd->log(), "use another assignor");
 }
 
 TEST_CASE("a member without a partition waits, and its --until-end follows the group", "[groups]") {

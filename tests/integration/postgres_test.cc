@@ -73,6 +73,13 @@ TEST_CASE("values reach their columns with no casts configured", "[postgres]") {
   CHECK(table.sql.count("t") == 1);
 }
 
+TEST_CASE("a value that Postgres calls a syntax error is rejected too", "[postgres]") {
+  Table table{"CREATE TABLE t (id int PRIMARY KEY, path jsonpath)", in_any_mode()};
+  CHECK_CONTAINS(table.write({R"({"id":1,"path":"$.a..["})", R"({"id":2,"path":"$.a"})"}).at(0),
+                 "postgres_42601");
+  CHECK(table.sql.count("t") == 1);
+}
+
 TEST_CASE("a NUL is never cut off, and its neighbours are stored", "[postgres]") {
   Table table{"CREATE TABLE t (id int PRIMARY KEY, s text, j jsonb)", in_any_mode()};
   CHECK(table

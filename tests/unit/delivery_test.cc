@@ -368,7 +368,23 @@ TEST_CASE("a revoke does not wait for a sink that is down, and a stop only to sa
   CHECK(rig.delivery.drained(Epoch{1}));
   rig.delivery.drain(Epoch{0}, Leaving::revoke);
   CHECK(rig.delivery.drained(Epoch{0}));
+  CHECK(rig.delivery.will_repeat(Epoch{0}));
   CHECK(rig.committable() == 0);
+}
+
+TEST_CASE("a stop waits for writes in flight, even if another has just found the sink down",
+          "[delivery]") {
+  DeliveryRig rig{one({.concurrency = 2})};
+  rig.feed_range(0, 1, 0);
+  rig.feed_range(0, 1, 1);
+  auto healthy = rig.take();
+  rig.settle(rig.take(), std::unexpected(unavailable));
+  rig.delivery.drain(Epoch{0}, Leaving::stop);
+  CHECK_FALSE(rig.delivery.drained(Epoch{0}));
+  rig.settle(std::move(healthy));
+  CHECK(rig.delivery.drained(Epoch{0}));
+  CHECK_FALSE(rig.delivery.will_repeat(Epoch{0}));
+  CHECK(rig.committable() == 1);
 }
 
 TEST_CASE("a stalled partition is paused, and leaves the others room", "[delivery]") {

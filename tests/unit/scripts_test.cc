@@ -76,6 +76,27 @@ TEST_CASE("the parts of a split have their own ids, values and fates", "[scripts
   CHECK(parcel->rejections.at(0).letter.component == "filter-3");
 }
 
+TEST_CASE("a split cannot make more than script_memory of a small record", "[scripts]") {
+  Offline pipeline{
+      script_pipeline("local parts = {} for i = 1, value.n do parts[i] = record:with({value.text}) "
+                      "end return parts",
+                      "limits: {script_memory: 4MiB}")};
+  const auto record = [](int parts) {
+    return TestRecord{fmt::format(R"({{"n":{},"text":"{:100000}"}})", parts, "")};
+  };
+  CHECK(pipeline.process({record(20)})->items.size() == 20);
+  const auto parcel = pipeline.process({record(4000)});
+  CHECK(parcel->items.empty());
+  CHECK(parcel->rejections.at(0).letter.error.type == "script_memory");
+  CHECK(parcel->bytes() < 5 * MiB);
+}
+
+TEST_CASE("what a script has put in two places is two things for the next step", "[scripts]") {
+  CHECK(
+      Offline{script_pipeline("value.billing = value.shipping", "  - remove: value.billing.email")}(
+          R"({"shipping":{"email":"e"}})") == R"({"shipping":{"email":"e"},"billing":{}})");
+}
+
 TEST_CASE("a script reads the record's fields, and changes value, key and headers", "[scripts]") {
   Offline pipeline{
       script_pipeline("record.key = record.id record.headers.a = nil record.headers.all = "

@@ -172,6 +172,7 @@ class Simulation : private DeliveryObserver {
     const bool is_lost = !is_clean_ && log.is_draining && chance(3);
     if (is_drained || chance(20))
       commit(number, commits_early_ ? log.position : delivery_->committable(log.epoch));
+    if (is_drained && !delivery_->will_repeat(log.epoch)) check_nothing_above_commit(number);
     if (is_drained || is_lost) {
       delivery_->release(std::array{log.epoch}, now_);
       assign(log);
@@ -187,6 +188,22 @@ class Simulation : private DeliveryObserver {
              fmt::format("offset {} is committed, but {} is lost", offset, std::get<1>(at->first)));
     }
     log.committed = offset;
+  }
+
+  // Or the next owner would repeat it.
+  void check_nothing_above_commit(int number) {
+    for (auto at = fates_.lower_bound({number, partitions_[number].committed, 0, 0});
+         at != fates_.lower_bound({number + 1, 0, 0, 0}); ++at) {
+      expect(at->second.always || !at->second.is_passed,
+             "a drain leaves a repeat, and does not say so");
+    }
+    for (const auto& writes : writes_) {
+      for (const Write& write : writes) {
+        expect(
+            !write.epochs.contains(number) || write.epochs.at(number) != partitions_[number].epoch,
+            "a drain abandons a write, and does not say so");
+      }
+    }
   }
 
   const Failure* outage_of(size_t destination) {

@@ -13,7 +13,7 @@
 ---@field id string read-only, and the same on every redelivery
 local Record = {}
 
----A copy with another value. Return a list of them to split the record.
+---A copy with another value, as that is now. Return a list of them to split the record.
 ---@param value any
 ---@return Record
 function Record:with(value) end

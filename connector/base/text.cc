@@ -110,7 +110,7 @@ std::string printable(std::string_view text, size_t limit) {
 
 std::string suggestion(std::string_view given, std::span<const std::string> known) {
   const std::string lower = to_lower(given.substr(0, 100));
-  size_t best = std::max<size_t>(1, (lower.size() + 1) / 3) + 1;
+  size_t best = (lower.size() + 1) / 3 + 1;
   std::string_view closest;
   for (const auto& candidate : known) {
     const size_t distance = edit_distance(lower, to_lower(candidate));

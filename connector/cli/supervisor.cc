@@ -15,7 +15,7 @@ namespace {
 sigset_t watched_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGALRM}) sigaddset(&signals, signal);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGALRM}) sigaddset(&signals, signal);
   return signals;
 }
 
@@ -52,7 +52,9 @@ void Supervisor::watch_signals() {
   const sigset_t signals = watched_signals();
   for (bool is_first = true;; is_first = false) {
     int signal = 0;
-    sigwait(&signals, &signal);
+    while (sigwait(&signals, &signal) == 0 && signal == SIGHUP) {
+      log::warn("SIGHUP changes nothing; restart to apply a changed pipeline file");
+    }
     if (signal == SIGALRM || !is_first) {
       log::error(
           "{}: exiting at once. Nothing is lost, but records since the last commit will repeat",

@@ -114,6 +114,11 @@ class Reader {
 
   std::string hint_for(const std::string& key, const Option& section,
                        const std::vector<std::string>& names) {
+    if (const size_t dot = key.find('.');
+        dot != std::string::npos && std::ranges::count(names, key.substr(0, dot)) > 0) {
+      return fmt::format("; nest it, as in {}: {{{}: ...}}", key.substr(0, dot),
+                         key.substr(dot + 1));
+    }
     if (auto close = suggestion(key, names); !close.empty()) return close;
     if (const auto home = home_of(section, key, ""); !home.empty()) {
       return fmt::format(R"(; it belongs under "{}")", home);
@@ -190,6 +195,10 @@ class Reader {
     if (option.secret) secrets::remember(value.text);
     if (trim(value.text).empty() && (option.required || is_lua || option.type == Type::path)) {
       problems_.error(yaml.where, "{} is empty; give it a value", label);
+      return false;
+    }
+    if (option.type == Type::path && value.text.starts_with("~/")) {
+      problems_.error(yaml.where, "only a shell knows ~; write ${{HOME}}");
       return false;
     }
     if (option.type == Type::path) {

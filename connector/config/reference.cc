@@ -13,6 +13,7 @@ std::string describe_type(const Option& option) {
   for (const auto& word : option.words) words.push_back('`' + word + '`');
   const auto amount = [&](const char* noun) {
     std::string text = noun;
+    if (option.min == option.max) return "only " + std::to_string(option.min);
     if (option.min != Option{}.min || option.max != Option{}.max)
       text += " " + describe_range(option);
     return words.empty() ? text : text + ", or " + join(words, ", ");
@@ -72,10 +73,12 @@ Rows rows_of(const Option& section, const std::string& prefix = "") {
   return rows;
 }
 
+std::string table(const Rows& rows) {
+  return "| Key | Takes | Default | Meaning |\n| --- | --- | --- | --- |\n" + join(rows, "");
+}
+
 std::string chapter(std::string_view level, const Option& option, const Rows& rows) {
-  return fmt::format(
-      "\n{} `{}`\n\n{}\n\n| Key | Takes | Default | Meaning |\n| --- | --- | --- | --- |\n{}",
-      level, option.name, option.help, join(rows, ""));
+  return fmt::format("\n{} `{}`\n\n{}\n\n{}", level, option.name, option.help, table(rows));
 }
 
 // What all forms have in common is written once.
@@ -98,7 +101,7 @@ std::string variant_chapters(const Option& option) {
 }  // namespace
 
 std::string reference(const Option& schema) {
-  Option plain{.name = schema.name, .help = schema.help};
+  Option plain;
   std::string chapters;
   for (const Option& option : schema.children) {
     if (option.type == Type::section) {
@@ -109,7 +112,7 @@ std::string reference(const Option& schema) {
       plain.children.push_back(option);
     }
   }
-  return chapter("##", plain, rows_of(plain)) + chapters;
+  return "\n## At the top\n\n" + table(rows_of(plain)) + chapters;
 }
 
 }  // namespace penstock::config

@@ -68,9 +68,11 @@ class Converter {
     const auto column = static_cast<size_t>(node.Mark().column);
     const bool is_block = column < text.size() && (text[column] == '|' || text[column] == '>');
     yaml.first_line = node.Mark().line + (is_block ? 2 : 1);
-    if (node.Tag().size() > 1 && node.Tag().starts_with('!')) {
-      problems_.error(yaml.where, R"(YAML reads "{}" as a tag; put quotes around the value)",
-                      node.Tag());
+    // A lone ! is a tag too, and would turn `! value.test` into its opposite.
+    if (node.Tag().starts_with('!') && column < text.size() && text[column] == '!') {
+      problems_.error(
+          yaml.where,
+          "YAML reads a leading ! as a tag; put quotes around the value, or in Lua write not");
     }
     if (!is_utf8(yaml.scalar)) {
       problems_.error(yaml.where, "this value is not UTF-8; save the file as UTF-8");
@@ -132,7 +134,9 @@ std::optional<Yaml> parse_yaml(const std::string& text, const std::string& file,
     std::ranges::copy_if(YAML::LoadAll(text), std::back_inserter(documents),
                          [](const YAML::Node& document) { return !document.IsNull(); });
     if (documents.size() == 1) return converter.convert(documents.front(), {file, 1, 1}, 0);
-    if (documents.empty()) {
+    if (documents.empty() && text.contains('\r') && !text.contains('\n')) {
+      problems.error({file}, "its lines end in CR alone; save it with LF or CRLF");
+    } else if (documents.empty()) {
       problems.error({file}, R"(the file is empty; a pipeline needs "source" and "sinks")");
     } else {
       problems.error(converter.at(documents[1].Mark()),

@@ -15,10 +15,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The member is no longer who it was, so the same commit will never work.
+// The member is no longer who it was, so the same commit will never work. A stale generation is
+// not among these: a commit that waited behind a rejoin has one, and the next will not.
 bool is_membership_error(rd_kafka_resp_err_t error) {
   return error == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||
-         error == RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION ||
          error == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID ||
          error == RD_KAFKA_RESP_ERR__ASSIGNMENT_LOST || error == RD_KAFKA_RESP_ERR__FATAL;
 }

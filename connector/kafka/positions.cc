@@ -116,6 +116,10 @@ Positions::Answer<Positions::Starts> Positions::starts(const std::vector<Partiti
                                        : settings_.start_from == Reset::earliest ? "earliest"
                                                                                  : "latest"));
   }
+  if (!fresh.empty() && settings_.start_from == Reset::time && settings_.start_time > wall_time()) {
+    starts.warnings.emplace_back(
+        "source.start_from is in the future, so reading starts at the end");
+  }
   // With `error`, the first fetch finds out at no extra cost.
   if (settings_.out_of_range != Reset::error) {
     if (auto reset = reset_expired(starts, known, deadline); !reset)

@@ -117,6 +117,11 @@ Plan make_plan(const Value& file, std::string name, const SinkTypes& sink_types,
 
 }  // namespace
 
+bool Plan::writes_to_stdout() const {
+  return std::ranges::any_of(sinks,
+                             [](const SinkPlan& sink) { return sink.settings.is("stdout"); });
+}
+
 std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,
                               config::ReadOptions options, Problems& problems) {
   const auto text = read_file(file, MiB);

@@ -22,6 +22,8 @@ struct SinkPlan {
 
 // A pipeline file that has passed every check. Threads share it, read-only.
 struct Plan {
+  [[nodiscard]] bool writes_to_stdout() const;
+
   std::string name;
   kafka::SourceSettings source;
   Formats formats;

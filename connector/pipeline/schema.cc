@@ -241,9 +241,7 @@ Option log_option() {
 
 Option pipeline_schema(const SinkTypes& sink_types) {
   return {
-      .name = "pipeline",
       .type = Type::section,
-      .help = "The top of the file. Its sections follow.",
       .children = {
           {.name = "name",
            .help = "What logs, dead letters and Kafka's tools call the pipeline.",

@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include <unistd.h>
+
 namespace penstock {
 
 using namespace std::chrono_literals;
@@ -159,7 +161,8 @@ void Runtime::commit_if_due(TimePoint now) {
 
 void Runtime::watch_finish_line(FinishLine& line, const Offsets& finished, TimePoint now) {
   for (const auto& [partition, offset] : finished) line.note_position(partition, offset);
-  if (log::can_show_progress()) log::show_progress(line.progress());
+  const bool shares_terminal = plan_.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
+  if (log::can_show_progress() && !shares_terminal) log::show_progress(line.progress());
 
   const auto unfinished = line.unfinished();
   const bool is_own_part_done = std::ranges::all_of(unfinished, [&](const Partition& partition) {

@@ -7,6 +7,7 @@
 
 #include "base/handle.h"
 #include "base/text.h"
+#include "transform/expression_slips.h"
 
 namespace penstock {
 namespace {
@@ -24,14 +25,6 @@ std::vector<std::string> words_of(lua_State* lua, std::string text) {
   std::erase_if(words,
                 [&](const std::string& word) { return !compiles(lua, "local " + word + ", _"); });
   return {words.begin(), words.end()};
-}
-
-std::string_view syntax_hint(std::string_view text) {
-  if (text.contains("!=")) return "Lua writes != as ~=";
-  if (text.contains("&&") || text.contains("||")) return "Lua writes && and || as and, or";
-  if (text.contains("{{")) return "this is already an expression, so leave out {{ }}";
-  if (text.contains(" = ")) return "Lua compares with ==";
-  return R"(text needs Lua's quotes inside YAML's, as in '"some text"')";
 }
 
 }  // namespace

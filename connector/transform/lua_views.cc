@@ -12,18 +12,22 @@ size_t to_position(lua_State* lua, int index) {
   return static_cast<size_t>(std::max<lua_Integer>(lua_tointeger(lua, index), 0));
 }
 
+NodeId snapshot(lua_State* lua, NodeId node, const Place& place) {
+  Context& context = context_of(lua);
+  const auto copy =
+      context.document->clone(resolve(lua, node, place, true), context.document_limit());
+  if (!copy) raise_out_of_memory(lua);
+  return copy.value_or(no_node);
+}
+
+// A script may go on to change the same tables for its next copy.
 int copy_with_value(lua_State* lua) {
   luaL_checkany(lua, 2);
-  Record copy = check_record(lua, 1);
-  copy.value = to_root_node(lua, 2, {.name = "value"});
   Context& context = context_of(lua);
-  // The copy's headers are its own from now on, so that the script can change them.
-  if (copy.headers != no_node) {
-    const auto headers = context.document->clone(resolve(lua, copy.headers, {.name = "headers"}),
-                                                 context.document_limit());
-    if (!headers) return raise_out_of_memory(lua);
-    copy.headers = *headers;
-  }
+  Record copy = check_record(lua, 1);
+  copy.value = snapshot(lua, to_root_node(lua, 2, {.name = "value"}), {.name = "value"});
+  copy.key = snapshot(lua, copy.key, {.name = "key"});
+  copy.headers = snapshot(lua, copy.headers, {.name = "headers"});
   context.records.push_back(copy);
   push_handle(lua, Tag::record, static_cast<uint32_t>(context.records.size() - 1));
   return 1;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "transform/expression_names.h"
+#include "transform/expression_slips.h"
 #include "transform/lua_results.h"
 #include "transform/lua_values.h"
 
@@ -13,6 +14,9 @@ namespace penstock {
 namespace {
 
 using namespace lua;
+
+constexpr const char* script_shape =
+    "a script must return its function: return function(record, params) ... end";
 
 void* allocate(void* owner, void* block, size_t old_size, size_t new_size) {
   Context& context = *static_cast<Context*>(owner);
@@ -152,17 +156,22 @@ Result<Sandbox::Function> Sandbox::load_script(const ScriptSource& source,
     load_chunk(lua_, without_bom(source.text), chunk_name.c_str(), source.folder.c_str());
     lua_call(lua_, 0, 1);
     if (!lua_isfunction(lua_, -1)) {
-      luaL_error(lua_,
-                 "a script must return its function: return function(record, params) ... end");
+      luaL_error(lua_, script_shape);
     }
     function.slot = keep_function(params);
   });
-  if (!loaded) return std::unexpected(loaded.error().message);
+  if (!loaded) {
+    const std::string& message = loaded.error().message;
+    return message.contains("global 'record'") ? fail("{}; {}", message, script_shape)
+                                               : fail("{}", message);
+  }
   return function;
 }
 
 Result<Sandbox::Function> Sandbox::compile_expression(const std::string& text,
                                                       std::string_view params) {
+  if (auto checked = check_for_slips(text, params); !checked)
+    return std::unexpected(checked.error());
   const auto names = expression_names(text);
   if (!names) return std::unexpected(names.error());
   Function function;
@@ -174,12 +183,7 @@ Result<Sandbox::Function> Sandbox::compile_expression(const std::string& text,
     } else if (name == "record") {
       function.reads_record = true;
     } else if (name != "params" && !is_global(name)) {
-      const std::vector<std::string> fields{field_names.begin(), field_names.end()};
-      const std::string close = suggestion(name, fields);
-      return fail(R"(unknown name "{}"{})", name,
-                  !close.empty()
-                      ? close
-                      : fmt::format(R"(; did you mean value.{0}, or the text '"{0}"'?)", name));
+      return fail(R"(unknown name "{}"{})", name, unknown_name_hint(name));
     }
   }
   if (function.reads_record) arguments += ", record";

@@ -37,6 +37,9 @@ Result<> check_url_template(const Value& url) {
     return fail(
         "record data may not choose the host; put {{{{ }}}} in the path or the query, after a /");
   }
+  if (sample.contains('{'))
+    return fail(
+        "record data goes in double braces, {{{{ value.id }}}}; write a plain brace as %7B");
   return check_url(sample);
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view table_query = R"(
 SELECT c.oid, format('%I.%I', n.nspname, c.relname),
-       c.relkind <> 'v' AND NOT c.relhasrules AND NOT c.relrowsecurity
+       c.relkind <> 'v' AND NOT c.relhasrules AND NOT c.relrowsecurity, c.relchecks > 0
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'f') AND c.relname IN ({table}, {lower_table})
   AND CASE WHEN {schema} = '' THEN pg_table_is_visible(c.oid)
@@ -89,7 +89,9 @@ SinkResult<Table> query_table(const Target& target, Deadline deadline) {
         fmt::format(R"(table {}{}{} does not exist; create it, or correct "table" at {})", schema,
                     schema.empty() ? "" : ".", name, target.table_setting)));
   }
-  Table table{.name = found[0][1].c_str(), .takes_copy = found[0][2].as<bool>()};
+  Table table{.name = found[0][1].c_str(),
+              .takes_copy = found[0][2].as<bool>(),
+              .has_checks = found[0][3].as<bool>()};
   for (const auto& row :
        session.exec(fmt::format(columns_query, fmt::arg("oid", found[0][0].c_str())))) {
     table.columns.push_back({.name = row[0].c_str(),

@@ -49,6 +49,7 @@ struct Table {
   std::vector<Column> columns;
   // Views, rules and row security need INSERT.
   bool takes_copy = true;
+  bool has_checks = false;
 };
 
 // Reads the target's table on a connection of its own.

@@ -36,10 +36,10 @@ std::unexpected<Failure> mismatch(const char* type, std::string message) {
 
 SinkResult<Rows> Rows::for_table(const Target& target, Table table) {
   if (target.mode == Mode::upsert && std::ranges::none_of(table.columns, &Column::is_key)) {
-    return mismatch(
-        "postgres_42P10",
-        fmt::format("{} has no primary key, which mode: upsert needs; add one, or use mode: insert",
-                    table.name));
+    return mismatch("postgres_42P10",
+                    fmt::format("{} has no primary key, which mode: upsert needs; add one, name a "
+                                "table that has one, or use mode: insert",
+                                table.name));
   }
   std::vector<size_t> listed;
   for (const std::string& name : target.columns) {

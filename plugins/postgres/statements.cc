@@ -115,14 +115,15 @@ std::string upsert_sql(const Table& table, const Shape& shape) {
       "ON CONFLICT ({}) DO {}", for_each(table, key, "{0}"),
       changed.empty() ? "NOTHING" : "UPDATE SET " + for_each(table, changed, "{0} = EXCLUDED.{0}"));
   const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
-    return !is_given(i) && column.is_not_null && !column.has_default;
+    return !is_given(i) && !column.is_generated &&
+           (table.has_checks || (column.is_not_null && !column.has_default));
   });
   if (lacking.empty() || !std::ranges::all_of(key, is_given)) {
     return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape),
                        on_conflict);
   }
-  // An insert checks NOT NULL before it looks for a conflict, so a row that exists is updated
-  // first.
+  // An insert checks its constraints before it looks for a conflict, without the stored values.
+  // So a row that exists is updated first.
   const std::string same_key = for_each(table, key, "stored.{0} = incoming.{0}", " AND ");
   // Of two rows with one key only one updates; the other then fails the insert, and halves the
   // batch.

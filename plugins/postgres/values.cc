@@ -1,6 +1,7 @@
 #include "postgres/values.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -28,6 +29,10 @@ RecordResult<UnixMicros> time_from_number(std::string_view number) {
         "{} looks like {}, but a number here is milliseconds; divide it by {} in a step", number,
         size < 1e17 ? "microseconds" : "nanoseconds", size < 1e17 ? "1000" : "1000000"));
   }
+  if (millis >= 19'000'101 && millis <= 21'001'231) {
+    return bad_time(fmt::format(
+        "{} looks like a date, but a number here is milliseconds; give it as text", number));
+  }
   if (size < 1e11 && size != 0) {
     return bad_time(
         fmt::format("{} looks like {}, but a number here is milliseconds; multiply it by {} in a "
@@ -37,20 +42,33 @@ RecordResult<UnixMicros> time_from_number(std::string_view number) {
   return UnixMicros{std::chrono::microseconds{whole ? *whole * 1000 : std::llround(millis * 1000)}};
 }
 
-// Postgres would read 01/02/2024 by its DateStyle, and "today" as the day of the write.
-RecordResult<> check_time_text(std::string_view text) {
-  text = trim(text);
+bool is_letter(char c) { return is_name_char(c) && !is_digit(c); }
+
+// Postgres would read 01/02/2024 by its DateStyle, "today" as the day of the write, IST as
+// Israel's and GMT+2 as two hours behind.
+RecordResult<> check_time_text(std::string_view given) {
+  const std::string text = to_lower(trim(given));
+  if (text.ends_with("infinity")) return {};
+  if (std::ranges::none_of(text, is_digit)) {
+    return bad_time(fmt::format(
+        R"("{}" is not a time; give one such as 2026-03-15T08:00:00Z, or null)", given));
+  }
   const auto digits = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
-  if (digits >= 1 && digits <= 2 && digits + 1 < text.size() &&
-      std::string_view{"/.-"}.contains(text[digits]) && is_digit(text[digits + 1])) {
+  const bool names_month = digits + 1 < text.size() && is_letter(text[digits + 1]);
+  if (digits > 0 && digits != 4 && digits != 8 && !names_month) {
     return bad_time(fmt::format(
         R"("{}" does not say which is the day and which the month; write it as YYYY-MM-DD in a step)",
-        text));
+        given));
   }
-  if (digits == 0 && std::ranges::none_of(text, is_digit) &&
-      !to_lower(text).ends_with("infinity")) {
-    return bad_time(
-        fmt::format(R"("{}" is not a time; give one such as 2026-03-15T08:00:00Z, or null)", text));
+  const std::string_view zone = std::string_view{text}.substr(text.find_last_of("0123456789 ") + 1);
+  constexpr auto plain_zones =
+      std::to_array<std::string_view>({"", "z", "utc", "gmt", "am", "pm", "bc"});
+  const bool has_posix_offset = text.contains("gmt+") || text.contains("gmt-") ||
+                                text.contains("utc+") || text.contains("utc-");
+  if (has_posix_offset || (!zone.contains('/') && std::ranges::count(plain_zones, zone) == 0)) {
+    return bad_time(fmt::format(
+        R"("{}" has a zone that can be read in several ways; write it as +02:00 or Europe/Berlin)",
+        given));
   }
   return {};
 }
@@ -63,11 +81,13 @@ RecordResult<std::string_view> ValueConverter::convert_time(const Cell& cell, Ty
     if (!time) return std::unexpected(time.error());
     return scalar_ = format_time(*time);
   }
+  if (const auto time = parse_time(cell.text())) {
+    // For a column without a zone, Postgres would drop the text's offset instead of applying it.
+    return kind == TypeKind::timestamp ? std::string_view{scalar_ = format_time(*time)}
+                                       : cell.text();
+  }
   if (auto checked = check_time_text(cell.text()); !checked)
     return std::unexpected(checked.error());
-  // For a column without a zone, Postgres would drop the text's offset instead of applying it.
-  if (const auto time = kind == TypeKind::timestamp ? parse_time(cell.text()) : std::nullopt)
-    return scalar_ = format_time(*time);
   return cell.text();
 }
 

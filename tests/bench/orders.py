@@ -86,7 +86,7 @@ def producer_for(brokers: str) -> Producer:
             "compression.type": "lz4",
             "linger.ms": 200,
             "enable.idempotence": True,
-"log_level": 3,
+            "log_level": 3,
         }
     )
 

@@ -2,6 +2,7 @@
 
 #include "support/orders.h"
 
+#include <iterator>
 #include <random>
 #include <sstream>
 

@@ -107,8 +107,9 @@ TEST_CASE("a time is the same instant however it is spelled, on a server that is
           "[postgres]") {
   Table table{"CREATE TABLE t (id serial PRIMARY KEY, at timestamptz, naive timestamp)",
               in_any_mode()};
-  for (const char* time : {R"("2023-11-15T00:13:20.123+02:00")", "1700000000123",
-                           R"("2023-11-14 22:13:20.123")", R"("Nov 14 2023 22:13:20.123")"}) {
+  for (const char* time :
+       {R"("2023-11-15T00:13:20.123+02:00")", "1700000000123", R"("2023-11-14 22:13:20.123")",
+        R"("Nov 14 2023 22:13:20.123")", R"("14 Nov 2023 22:13:20.123 GMT")"}) {
     CHECK(table.write({fmt::format(R"({{"at":{0},"naive":{0}}})", time)}) == Lines{});
   }
   CHECK_CONTAINS(table.write({R"({"at":1700000000123000})"}).at(0),
@@ -119,8 +120,13 @@ TEST_CASE("a time is the same instant however it is spelled, on a server that is
   CHECK_CONTAINS(table.write({R"({"at":"01/02/2024"})"}).at(0),
                  "which is the day and which the month");
   CHECK_CONTAINS(table.write({R"({"at":"today"})"}).at(0), "is not a time");
+  for (const char* unclear :
+       {"1 2 2024", "010224", "2024-01-02 10:00:00 GMT+2", "2024-01-02 10:00:00 IST"}) {
+    CHECK_CONTAINS(table.write({fmt::format(R"({{"at":"{}"}})", unclear)}).at(0),
+                   "postgres_22007: column at: ");
+  }
   CHECK(table.sql("SELECT at, naive FROM t") ==
-        Lines(4, "2023-11-14 22:13:20.123+00|2023-11-14 22:13:20.123"));
+        Lines(5, "2023-11-14 22:13:20.123+00|2023-11-14 22:13:20.123"));
 }
 
 TEST_CASE("a name matches exactly, else in lower case, and may be a keyword", "[postgres]") {
@@ -168,6 +174,16 @@ TEST_CASE("in an upsert the later values win, and an absent field keeps the stor
   CHECK_CONTAINS(rejections[0], "postgres_23514");
   CHECK_CONTAINS(rejections[1], "postgres_23502");
   CHECK(table.sql("SELECT id::int, a, b FROM t ORDER BY id") == Lines{"1|first|3", "2|second|5"});
+}
+
+TEST_CASE("a partial upsert is checked together with the stored values", "[postgres]") {
+  Table table{
+      "CREATE TABLE t (id int PRIMARY KEY, status text, tracking text, CHECK (status <> 'shipped' "
+      "OR tracking IS NOT NULL))",
+      "table: t, mode: upsert"};
+  CHECK(table.write({R"({"id":1,"status":"packed","tracking":"T1"})",
+                     R"({"id":1,"status":"shipped"})", R"({"id":2,"status":"new"})"}) == Lines{});
+  CHECK(table.sql("TABLE t ORDER BY id") == Lines{"1|shipped|T1", "2|new|NULL"});
 }
 
 TEST_CASE("repeated keys cost an upsert no failed write", "[postgres]") {

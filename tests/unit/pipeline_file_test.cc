@@ -90,6 +90,22 @@ TEST_CASE("a faulty file gets its cause and its remedy", "[file]") {
       {"transforms: [filter: 'value.a == \"${HOME}\"']", R"(put it under "params")"},
       {"transforms: [filter: valu.a]", R"(did you mean "value"?)"},
       {"transforms: [filter: value.a != 1]", "Lua writes != as ~="},
+      {"transforms:\n  - filter: ! value.test", "or in Lua write not"},
+      {"transforms:\n  - filter: value.a and #value.b > 0", "YAML takes the rest for a comment"},
+      {"transforms: [{filter: value.a == params.contry, params: {country: DE}}]",
+       R"("params" has no "contry"; did you mean "country"?)"},
+      {"transforms: [filter: value.order-id]", R"(write ["order-id"])"},
+      {"transforms: [filter: 'value.items[0]']", "arrays count from 1"},
+      {"transforms: [set: {value.day: '2024-01-02'}]", R"(write '"2024-01-02"')"},
+      {"transforms: [script: record.value = 1]", "a script must return its function"},
+      {"sinks: {a: {type: stdout, body: '{{ value.id }}'}}", "leave out {{ }}"},
+      {"sinks: {a: {type: stdout, batch.records: 1}}", "nest it"},
+      {"sinks: {a: {type: file, path: ~/a}}", "write ${HOME}"},
+      {"sinks: {a: {type: http, url: 'http://a/{value.id}'}}", "double braces"},
+      {"sinks: {a: {type: postgres, table: t, url: 'postgresql://app:s3/cret@db/shop'}}",
+       "percent escapes"},
+      {"sinks: {a: {type: postgres, table: t, url: 'postgresql://app:s3@cret@db/shop'}}",
+       "percent escapes"},
       {"transforms: [filtr: value.a]", R"(did you mean "filter"?)"},
       {"transforms: [{filter: value.a, remove: value.b}]", "has filter and remove"},
       {"transforms: [set: {status: 1}]", R"("status" is not a path)"},
@@ -119,6 +135,13 @@ TEST_CASE("aliases cannot make a small file enormous", "[file]") {
 TEST_CASE("an expression's own names are no unknown names", "[file]") {
   CHECK(Offline{"sinks: {o: {type: stdout, body: '{total = (function(n) return n * 2 end)(value), "
                 "s = (\"status\"):len()} -- a note'}}"}("4") == R"({"s":6,"total":8})");
+}
+
+TEST_CASE("what only looks like a slip is none", "[file]") {
+  CHECK(
+      Offline{
+          R"(sinks: {o: {type: stdout, body: '{value.a-value.params.b, value.a-1, "params.x a.b-c [0]"}'}})"}(
+          R"({"a":3,"params":{"b":2}})") == R"([1,2,"params.x a.b-c [0]"])");
 }
 
 TEST_CASE("a variable is used byte for byte, and never expanded again", "[file]") {

@@ -76,6 +76,11 @@ TEST_CASE("the parts of a split have their own ids, values and fates", "[scripts
   CHECK(parcel->rejections.at(0).letter.component == "filter-3");
 }
 
+TEST_CASE("a part has its value as it was when the part was made", "[scripts]") {
+  CHECK(after("local t, parts = {}, {} for i = 1, 2 do t.i = i value.t = t parts[i] = "
+              "record:with(value) end return parts") == R"({"t":{"i":1}} + {"t":{"i":2}})");
+}
+
 TEST_CASE("a split cannot make more than script_memory of a small record", "[scripts]") {
   Offline pipeline{
       script_pipeline("local parts = {} for i = 1, value.n do parts[i] = record:with({value.text}) "

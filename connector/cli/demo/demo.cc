@@ -54,11 +54,6 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   or_exit(broker.create_topic(plan.dead_letter_topic.name, 1));
 }
 
-bool writes_to_stdout(const Plan& plan) {
-  return std::ranges::any_of(plan.sinks,
-                             [](const SinkPlan& sink) { return sink.settings.is("stdout"); });
-}
-
 }  // namespace
 
 int demo(const DemoOptions& options) {
@@ -107,7 +102,7 @@ int demo(const DemoOptions& options) {
 
   report.produced = feeder.produced();
   report.committed = feeder.committed();
-  fmt::print(writes_to_stdout(*plan) ? stderr : stdout, "{}",
+  fmt::print(plan->writes_to_stdout() ? stderr : stdout, "{}",
              options.as_json ? to_json(report) : to_table(report));
   exit_now(has_bad_input ? wrong_usage : status);
 }

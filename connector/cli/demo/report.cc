@@ -38,6 +38,7 @@ std::string to_table(const DemoReport& report) {
       "of " + format_count(static_cast<uint64_t>(report.produced)));
 
   const std::string folder = report.folder.string();
+  if (!report.is_built_in && totals.dead_letters.empty()) return table;
   if (!report.is_built_in)
     return table + fmt::format("\nDead letters are in {}/dead-letters.jsonl.\n", folder);
   return table + fmt::format(

@@ -141,7 +141,7 @@ bool Delivery::drained(Epoch epoch) {
   size_t in_flight = flow.in_flight;
   const auto stop_waiting = [&](std::optional<Offset> lowest, size_t writing) {
     if (lowest) flow.give_up_from(*lowest);
-    flow.will_repeat |= lowest && (*lowest <= flow.reach || writing > 0);
+    flow.has_stopped_waiting |= lowest.has_value();
     in_flight -= writing;
   };
   for (size_t sink = 0; sink < outlets_.size(); ++sink) {
@@ -161,7 +161,10 @@ bool Delivery::drained(Epoch epoch) {
   return in_flight == 0 && flow.committable() > flow.cut();
 }
 
-bool Delivery::will_repeat(Epoch epoch) const { return flows_.at(epoch)->will_repeat; }
+bool Delivery::will_repeat(Epoch epoch) const {
+  const Flow& flow = *flows_.at(epoch);
+  return flow.has_stopped_waiting && (flow.in_flight > 0 || flow.reach >= flow.committable());
+}
 
 void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
   std::vector<std::vector<Track*>> tracks(outlets_.size());

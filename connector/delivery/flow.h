@@ -102,7 +102,8 @@ struct Flow {
   bool is_draining = false;
   bool is_revoked = false;
   bool is_released = false;
-  bool will_repeat = false;
+  // For a sink that is down.
+  bool has_stopped_waiting = false;
   // Listed among the flows with records to admit.
   bool is_waiting = false;
 };

@@ -15,7 +15,7 @@ Outlet::Outlet(const SinkPolicy& policy, Duration run_ahead, Owner& owner,
 bool Outlet::has_room(const Track& track, const Item& item, size_t waiting_flows) const {
   // A flow's share is of half the room, so that a stuck flow leaves the others some.
   const size_t shared = lane_budget_ * policy_.concurrency;
-  return unfinished_ < 2 * shared && track.offsets.unfinished() * waiting_flows < shared &&
+  return unfinished_ < 2 * shared + held_up_ && track.offsets.unfinished() * waiting_flows < shared &&
          queue_.strand_length(track, item) < 2 * lane_budget_;
 }
 
@@ -207,7 +207,17 @@ void Outlet::schedule(std::unique_ptr<Job> job) {
   waiting_jobs_.emplace(due, std::move(job));
 }
 
+// They may have been let in at a better pace than today's, and would then fill the room for good.
+void Outlet::count_held_up(TimePoint now) {
+  if (waiting_jobs_.empty() || is_down()) {
+    held_up_ = 0;
+  } else if (jobs_in_flight_ == 0 && due(true) > now) {
+    held_up_ = unfinished_;
+  }
+}
+
 void Outlet::tick(TimePoint now) {
+  count_held_up(now);
   if (!is_down()) return;
   if (queue_.empty() && waiting_jobs_.empty() && jobs_in_flight_ == 0) {
     // Once records go straight to the dead-letter topic, only a success may end that.

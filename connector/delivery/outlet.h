@@ -56,6 +56,7 @@ class Outlet {
   void finish(const Entry& entry);
   void drop_unsendable(Job& job, bool from_all_pieces);
   void schedule(std::unique_ptr<Job> job);
+  void count_held_up(TimePoint now);
   void give_up(const std::string& reason);
 
   const SinkPolicy& policy_;
@@ -68,6 +69,8 @@ class Outlet {
   // What one lane gets through in half the run-ahead time, and at least one batch.
   size_t lane_budget_;
   size_t unfinished_ = 0;
+  // Of those, the ones known to stand behind a record that waits for its next try.
+  size_t held_up_ = 0;
   size_t rejected_in_a_row_ = 0;
   std::multimap<TimePoint, std::unique_ptr<Job>> waiting_jobs_;
   size_t jobs_in_flight_ = 0;

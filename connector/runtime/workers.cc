@@ -40,11 +40,11 @@ void Workers::notice_freed_memory() {
 }
 
 std::optional<Epoch> Workers::take_ready() {
-  // Splits can make much of little. A partition with no parcel out goes on all the same, since
-  // its chunks are freed in no other way.
-  const bool is_full = memory_->bytes() > plan_.memory_limit;
+  // Splits can make much of little, and a stuck partition must leave the others room. One with no
+  // parcel out goes on all the same, since its chunks are freed in no other way.
+  const size_t allowed = memory_->bytes() > plan_.memory_limit ? 0 : plan_.memory_limit / 4;
   const auto found = std::ranges::find_if(
-      ready_, [&](Epoch epoch) { return !is_full || backlogs_.at(epoch).parcels->bytes() == 0; });
+      ready_, [&](Epoch epoch) { return backlogs_.at(epoch).parcels->bytes() <= allowed; });
   if (found == ready_.end()) return std::nullopt;
   const Epoch epoch = *found;
   ready_.erase(found);

@@ -329,6 +329,25 @@ TEST_CASE("a drain finishes up to the highest offset that any sink has started, 
   CHECK(rig.committable() == cut + 1);
 }
 
+TEST_CASE("what waits behind a stuck record does not fill a sink that has slowed since",
+          "[delivery]") {
+  DeliveryRig rig{one({.concurrency = 2, .retry = {.backoff = 1h, .max_backoff = 1h}})};
+  rig.feed_range(0, 1, 1);
+  rig.settle(rig.take());
+  rig.feed_range(0, 1000, 0);
+  rig.settle(rig.take(), std::unexpected(transient));
+  for (Offset offset = 1; offset < 20; ++offset) {
+    rig.feed_range(offset, offset + 1, 1);
+    rig.delivery.tick(rig.now);
+    auto job = rig.take();
+    REQUIRE(job);
+    rig.now += 5s;
+    rig.settle(std::move(job));
+  }
+  CHECK(rig.committable(0) == 0);
+  CHECK(rig.committable(1) == 20);
+}
+
 TEST_CASE("no sink or key runs further ahead than the slowest can finish in time", "[delivery]") {
   const bool is_by_key = GENERATE(false, true);
   DeliveryRig rig{is_by_key ? one({.order = Order::key, .concurrency = 64}) : two()};

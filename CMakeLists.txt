@@ -31,7 +31,7 @@ endif()
 
 include(packaging/dependencies.cmake)
 
-# One static library for each folder. packaging/check-includes.py keeps them in order.
+# One static library for each folder. packaging/check_includes.py keeps them in order.
 function(penstock_library name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${name} STATIC ${sources})
@@ -39,18 +39,20 @@ function(penstock_library name folder)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-penstock_library(base connector/base spdlog::spdlog simdjson::simdjson OpenSSL::Crypto Threads::Threads)
+penstock_library(base connector/base spdlog::spdlog simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB
+                 PkgConfig::zstd absl::time Threads::Threads)
 penstock_library(record connector/record base)
 penstock_library(config connector/config record PkgConfig::yaml)
-penstock_library(http_client connector/http_client base CURL::libcurl)
+penstock_library(http_client connector/http_client config CURL::libcurl)
 penstock_library(kafka connector/kafka config PkgConfig::rdkafka)
 penstock_library(decode connector/decode record)
 penstock_library(transform connector/transform config lua)
-penstock_library(sink connector/sink config)
+penstock_library(sink connector/sink kafka)
 penstock_library(delivery connector/delivery sink)
 penstock_library(pipeline connector/pipeline kafka decode transform delivery)
 penstock_library(runtime connector/runtime pipeline)
-penstock_library(plugins plugins sink http_client PkgConfig::pqxx PostgreSQL::PostgreSQL)
+penstock_library(plugins plugins sink http_client PkgConfig::pqxx PostgreSQL::PostgreSQL
+                 ${CMAKE_DL_LIBS})
 target_include_directories(plugins PUBLIC plugins)
 
 file(READ configs/demo/orders.yaml DEMO_PIPELINE)
@@ -70,6 +72,7 @@ foreach(target penstock http_client)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
 install(TARGETS penstock)
+install(FILES plugins/plugin/penstock_plugin.h TYPE INCLUDE)
 
 if(PENSTOCK_TESTS)
   enable_testing()

@@ -53,6 +53,24 @@ function json.encode(value) end
 ---@return any
 function json.decode(text) end
 
+time = {}
+
+---@param milliseconds number since 1970
+---@param pattern? string as strftime's; by default RFC 3339
+---@param zone? string such as Europe/Berlin or +02:00; by default UTC
+---@return string
+function time.format(milliseconds, pattern, zone) end
+
+---Raises an error if the text does not match.
+---@param text string
+---@param pattern? string as strftime's; by default ISO 8601
+---@param zone? string for a text without an offset; by default UTC
+---@return number milliseconds
+function time.parse(text, pattern, zone) end
+
+---@return integer milliseconds
+function time.now() end
+
 log = {}
 
 ---@param ... any

@@ -34,6 +34,7 @@ PRIVATE = {
     "yaml-cpp/": "config",
     "spdlog/": "base",
     "simdjson.h": "base",
+    "absl/": "base",
     "pqxx/": "postgres",
     "libpq-fe.h": "postgres",
 }

@@ -7,10 +7,13 @@ find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(mimalloc REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(absl REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 find_package(Lua 5.4 EXACT REQUIRED)

@@ -7,8 +7,9 @@ case "${1:-}" in
     packages=(g++ cmake ninja-build ccache pkg-config librdkafka-dev libyaml-cpp-dev
       libcurl4-openssl-dev libssl-dev liblua5.4-dev libpq-dev libpqxx-dev libspdlog-dev
       libsimdjson-dev libcli11-dev libcpp-httplib-dev libmimalloc-dev libbrotli-dev zlib1g-dev
-      catch2) ;;
-  test) packages=(default-jre-headless maven postgresql libpq-dev kcat openssl python3 ca-certificates) ;;
+      libzstd-dev libabsl-dev tzdata catch2) ;;
+  test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
+    python3 ca-certificates) ;;
   lint) packages=(clang-format-19 clang-tidy-19 lua-check shellcheck git python3) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;
   *) echo "usage: $0 build|test|lint|python" >&2; exit 2 ;;

@@ -5,12 +5,13 @@ namespace penstock {
 Delivery::Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t seed)
     : policy_(std::move(policy)), observer_(observer), letters_(policy_.retry, observer, seed) {
   for (const SinkPolicy& sink : policy_.sinks) {
-    outlets_.emplace_back(sink, policy_.run_ahead, static_cast<Owner&>(*this), observer, ++seed);
+    outlets_.emplace_back(sink, policy_, static_cast<Owner&>(*this), observer, ++seed);
   }
 }
 
-void Delivery::open(Epoch epoch, Offset start) {
-  flows_[epoch] = std::make_unique<Flow>(outlets_.size(), start);
+void Delivery::open(Epoch epoch, Assignment assignment) {
+  Flow& flow = *(flows_[epoch] = std::make_unique<Flow>(outlets_.size(), std::move(assignment)));
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) outlets_[sink].open(flow.tracks[sink]);
   if (halt_reason_) drain(epoch, Leaving::stop);
 }
 
@@ -65,7 +66,13 @@ bool Delivery::permit(Flow& flow, const DeadLetter& letter, size_t in_a_row) {
 void Delivery::dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) {
   permit(flow, letter, in_a_row);
   // One that is not permitted is never sent, and so holds the commit back for good.
-  letters_.push(flow, std::move(letter));
+  post(flow, std::move(letter));
+}
+
+void Delivery::post(Flow& flow, DeadLetter letter) {
+  if (!policy_.sink_commits_offsets) return letters_.push(flow, std::move(letter));
+  flow.letter_offsets.insert(letter.message->offset);
+  flow.enclosed_letters.push_back(std::move(letter));
 }
 
 void Delivery::halt(std::string reason) {
@@ -91,6 +98,8 @@ void Delivery::admit(TimePoint now) {
 }
 
 bool Delivery::admit(Flow& flow, TimePoint now) {
+  const auto is_unclaimed = [](const Track& track) { return track.ledger && !track.ledger->is_claimed(); };
+  if (std::ranges::any_of(flow.tracks, is_unclaimed)) return false;
   bool has_moved = false;
   while (flow.admitted_parcels < flow.parcels.size()) {
     Flow::Held& held = flow.parcels[flow.admitted_parcels];
@@ -99,6 +108,7 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
       has_moved = true;
     }
     flow.admitted_end = held.parcel->end;
+    if (held.parcel->landmark.offset >= 0) flow.landmark = held.parcel->landmark;
     ++flow.admitted_parcels;
     has_moved = true;
   }
@@ -109,6 +119,7 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
 // has room for.
 bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now) {
   if (!letters_.has_room()) return false;
+  const auto has_it = [offset](const Track& track) { return track.ledger && offset < track.ledger->stored.next; };
   const auto& items = held.parcel->items;
   size_t end = held.entries.size();
   for (; end < items.size() && items[end].message->offset == offset; ++end) {
@@ -118,12 +129,13 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
   while (held.entries.size() < end) {
     const Item& item = items[held.entries.size()];
     Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
-    outlets_[item.sink].push(flow.tracks[item.sink], entry, now);
+    if (Track& track = flow.tracks[item.sink]; !has_it(track)) outlets_[item.sink].push(track, entry, now);
   }
   auto& rejections = held.parcel->rejections;
   for (size_t& i = held.admitted_rejections;
        i < rejections.size() && rejections[i].letter.message->offset == offset; ++i) {
-    letters_.push(flow, std::move(rejections[i].letter));
+    // No checkpoint has passed it before its letter was durable.
+    if (!std::ranges::all_of(flow.tracks, has_it)) post(flow, std::move(rejections[i].letter));
   }
   return true;
 }
@@ -147,7 +159,7 @@ bool Delivery::drained(Epoch epoch) {
   for (size_t sink = 0; sink < outlets_.size(); ++sink) {
     const Outlet& outlet = outlets_[sink];
     const Track& track = flow.tracks[sink];
-    const auto lowest = track.offsets.lowest_unfinished();
+    const auto lowest = track.lowest_lacking();
     // On a stop, a sink that is down is worth waiting for only if that may save a repeat.
     const bool may_save_repeat = track.in_flight > 0 || lowest <= flow.reach;
     if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || !may_save_repeat))) {
@@ -177,7 +189,7 @@ void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
   }
   for (size_t sink = 0; sink < outlets_.size(); ++sink) outlets_[sink].purge(tracks[sink]);
   letters_.purge();
-  waiting_.remove_if([](const Flow* flow) { return flow->is_released; });
+  waiting_.remove_if([](const Flow* flow) { return flow->is_released.load(); });
   is_any_draining_ =
       std::ranges::any_of(flows_, [](const auto& flow) { return flow.second->is_draining; });
   tick(now);
@@ -208,6 +220,7 @@ std::unique_ptr<Mailing> Delivery::take_letters(TimePoint now) {
 void Delivery::settle_letters(std::unique_ptr<Mailing> mailing,
                               std::span<const SinkResult<>> results, TimePoint now) {
   letters_.settle(*mailing, results, now);
+  for (Outlet& outlet : outlets_) outlet.wake_jobs_behind_letters();
   admit(now);
 }
 

@@ -31,11 +31,17 @@ class Delivery : private Outlet::Owner {
   virtual ~Delivery() = default;
 
   // An assignment's life: open, accept its parcels in order, drain, release.
-  void open(Epoch epoch, Offset start);
+  void open(Epoch epoch, Assignment assignment);
   // A parcel of a draining or released assignment is ignored.
   void accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now);
   // The lowest unfinished offset.
   [[nodiscard]] Offset committable(Epoch epoch) const;
+  // The same, but counting staged records as finished.
+  [[nodiscard]] Offset processed(Epoch epoch) const { return flows_.at(epoch)->processed(); }
+  // Has what is staged below `offset` made durable as soon as it is all there.
+  void flush_at(Epoch epoch, Offset offset) { flows_.at(epoch)->flush_at = offset; }
+  // Whether a sink has had another owner for the partition. Nothing more of it is written.
+  [[nodiscard]] bool is_fenced(Epoch epoch) const { return flows_.at(epoch)->is_fenced; }
   // Drains to a cut: the highest offset that any sink has, or is writing. All up to it is
   // finished and nothing above it is begun, so that the next owner repeats nothing.
   void drain(Epoch epoch, Leaving why);
@@ -69,6 +75,7 @@ class Delivery : private Outlet::Owner {
   void halt(std::string reason) override;
   // Whether the letter may be written. Halts the pipeline where the settings say so.
   bool permit(Flow& flow, const DeadLetter& letter, size_t in_a_row);
+  void post(Flow& flow, DeadLetter letter);
   void count_rejections(Flow& flow, const Parcel& parcel);
   void admit(TimePoint now);
   // Lets through what the sinks have room for. Returns whether that was anything.

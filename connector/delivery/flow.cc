@@ -11,13 +11,22 @@ Offset Flow::Held::next_offset() const {
   return next;
 }
 
-Flow::Flow(size_t sinks, Offset start) : admitted_end(start), tracks(sinks) {
+Flow::Flow(size_t sinks, Assignment of) : assignment(std::move(of)), admitted_end(assignment.start), tracks(sinks) {
   for (Track& track : tracks) track.flow = this;
 }
 
+Offset Flow::admitted() const {
+  return admitted_parcels < parcels.size() ? parcels[admitted_parcels].next_offset() : admitted_end;
+}
+
 Offset Flow::committable() const {
-  Offset lowest =
-      admitted_parcels < parcels.size() ? parcels[admitted_parcels].next_offset() : admitted_end;
+  Offset lowest = processed();
+  for (const Track& track : tracks) lowest = std::min(lowest, track.lowest_lacking().value_or(lowest));
+  return lowest;
+}
+
+Offset Flow::processed() const {
+  Offset lowest = admitted();
   for (const Track& track : tracks) {
     lowest = std::min(lowest, track.offsets.lowest_unfinished().value_or(lowest));
   }
@@ -25,7 +34,7 @@ Offset Flow::committable() const {
 }
 
 void Flow::trim() {
-  const Offset finished = committable();
+  const Offset finished = processed();
   for (; admitted_parcels > 0 && parcels.front().parcel->end <= finished; --admitted_parcels) {
     parcels.pop_front();
   }

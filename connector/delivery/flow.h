@@ -8,6 +8,8 @@
 
 #include "delivery/offset_tracker.h"
 #include "delivery/parcel.h"
+#include <atomic>
+#include "delivery/policy.h"
 
 // The bookkeeping of one assignment of one partition. Only delivery/ uses it.
 namespace penstock {
@@ -23,6 +25,9 @@ struct Entry {
   Strand* strand = nullptr;
   Entry* next = nullptr;
   OffsetTracker::Ticket ticket = 0;
+
+  // See `Ledger::marker`.
+  [[nodiscard]] bool is_marker() const { return offset < 0; }
 };
 
 // Items that must reach their sink in order: a partition's, or one key's.
@@ -37,11 +42,30 @@ struct Strand {
   bool is_listed = false;
 };
 
+// How far a sink with checkpoints is in one flow.
+struct Ledger {
+  [[nodiscard]] bool is_claimed() const { return stored.fence != 0; }
+
+  Checkpoint stored;
+  // Above `stored.next` while records are staged.
+  Offset written = 0;
+  std::optional<TimePoint> flush_by;
+  TimePoint written_at;
+  // Stands in an empty strand for a write without items: a claim, a move or a flush.
+  Entry marker;
+};
+
 // What one sink holds of one flow.
 struct Track {
+  // The first offset that the sink may lack.
+  [[nodiscard]] std::optional<Offset> lowest_lacking() const {
+    return ledger ? ledger->stored.next : offsets.lowest_unfinished();
+  }
+
   Flow* flow = nullptr;
   OffsetTracker offsets;
   std::unordered_map<uint64_t, Strand> strands;
+  std::optional<Ledger> ledger;
   size_t in_flight = 0;
 };
 
@@ -57,11 +81,15 @@ struct Flow {
     [[nodiscard]] Offset next_offset() const;
   };
 
-  Flow(size_t sinks, Offset start);
+  Flow(size_t sinks, Assignment of);
   Flow(const Flow&) = delete;
   Flow& operator=(const Flow&) = delete;
 
-  // The lowest unfinished offset.
+  // The first offset that has not been let through to the sinks.
+  [[nodiscard]] Offset admitted() const;
+  // The first offset that is still needed in memory.
+  [[nodiscard]] Offset processed() const;
+  // The same, but no higher than any checkpoint.
   [[nodiscard]] Offset committable() const;
   // Frees the parcels that are finished.
   void trim();
@@ -69,7 +97,7 @@ struct Flow {
   // In a drain, the last offset to finish. It never rises once the drain has begun, so what
   // may_send() has once refused can be dropped.
   [[nodiscard]] Offset cut() const { return std::min(std::max(reach, started), ceiling - 1); }
-  [[nodiscard]] bool may_send(Offset offset) const { return !is_draining || offset <= cut(); }
+  [[nodiscard]] bool may_send(Offset offset) const { return !is_draining || (offset <= cut() && !is_released && !is_fenced); }
   // Nothing from `offset` on will be committed, so sending more of it would only repeat it.
   void give_up_from(Offset offset);
 
@@ -82,6 +110,7 @@ struct Flow {
     if (--in_flight == 0) started = reach;
   }
 
+  const Assignment assignment;
   std::deque<Held> parcels;
   size_t admitted_parcels = 0;
   // The end of the last parcel that was admitted whole.
@@ -90,6 +119,12 @@ struct Flow {
   // Of its dead letters that are not yet durable.
   std::multiset<Offset> letter_offsets;
   size_t letters_in_flight = 0;
+  // Those that the sink writes itself.
+  std::vector<DeadLetter> enclosed_letters;
+  // Of the last parcel that was admitted whole.
+  Landmark landmark;
+  // Staged records below it do not wait for their time.
+  std::optional<Offset> flush_at;
 
   // The highest offset that a sink or the dead-letter topic has, or that is bound to get there.
   Offset reach = -1;
@@ -101,7 +136,10 @@ struct Flow {
   size_t references = 0;
   bool is_draining = false;
   bool is_revoked = false;
-  bool is_released = false;
+  // Lanes read it without the lock.
+  std::atomic<bool> is_released = false;
+  // A sink has had another owner for the partition.
+  bool is_fenced = false;
   // For a sink that is down.
   bool has_stopped_waiting = false;
   // Listed among the flows with records to admit.

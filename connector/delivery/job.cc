@@ -9,14 +9,42 @@ void Job::next_piece() {
   tries_ = strikes_ = 0;
 }
 
-void Job::split(std::optional<size_t> culprit) {
+void Job::narrow(Piece entries) {
+  next_piece();
+  if (!entries.empty()) pieces_.push_back(std::move(entries));
+}
+
+void Job::make_batch() {
+  batch_.clear();
+  for (const Entry* entry : piece()) {
+    if (!entry->is_marker()) batch_.push_back(entry->item);
+  }
+}
+
+bool Job::is_single(bool by_record) const {
+  return piece().size() == 1 ||
+         (by_record && piece().front()->item->message == piece().back()->item->message);
+}
+
+void Job::split(std::optional<size_t> culprit, bool by_record) {
   const Piece whole = std::move(pieces_.back());
   next_piece();
   const size_t size = whole.size();
-  std::vector<size_t> cuts{size, size / 2, 0};
+  const auto parts_record = [&](size_t cut) {
+    return by_record && cut > 0 && cut < size && whole[cut - 1]->item->message == whole[cut]->item->message;
+  };
+  const auto up = [&](size_t cut) {
+    while (parts_record(cut)) ++cut;
+    return cut;
+  };
+  const auto down = [&](size_t cut) {
+    while (parts_record(cut)) --cut;
+    return cut;
+  };
+  std::vector<size_t> cuts{size, up(size / 2), down(size / 2), 0};
   // What follows the culprit is halved too, or each of many would send all the rest again.
   if (culprit && *culprit < size)
-    cuts = {size, (*culprit + 1 + size) / 2, *culprit + 1, *culprit, 0};
+    cuts = {size, up((*culprit + 1 + size) / 2), up(*culprit + 1), down(*culprit), 0};
   for (size_t i = 1; i < cuts.size(); ++i) {
     const auto part = std::span{whole}.subspan(cuts[i], cuts[i - 1] - cuts[i]);
     if (!part.empty()) pieces_.emplace_back(part.begin(), part.end());

@@ -18,17 +18,25 @@ class Job {
 
   // What the lane is to write.
   [[nodiscard]] Batch batch() const { return batch_; }
+  // The same for a sink with checkpoints.
+  [[nodiscard]] Shipment shipment() { return {batch_, advances_, letter_view_}; }
 
  private:
   friend class Outlet;
+  friend class Checkpointer;
 
   Job() = default;
 
   [[nodiscard]] bool done() const { return pieces_.empty(); }
   [[nodiscard]] const Piece& piece() const { return pieces_.back(); }
   void next_piece();
+  // Whether the current piece cannot be cut. With `by_record`, a record's parts stay together.
+  [[nodiscard]] bool is_single(bool by_record) const;
   // Cuts the current piece around `culprit`, or else in half.
-  void split(std::optional<size_t> culprit);
+  void split(std::optional<size_t> culprit, bool by_record);
+  // Leaves only these in the current piece.
+  void narrow(Piece entries);
+  void make_batch();
   // Takes out the later entries that need not wait for the current piece.
   Job detach_independent(Order order);
   // Takes out the entries that may no longer be sent, and returns them.
@@ -37,6 +45,11 @@ class Job {
   // The last is the current one.
   std::vector<Piece> pieces_;
   std::vector<const Item*> batch_;
+  std::vector<Advance> advances_;
+  // For each advance.
+  std::vector<Track*> tracks_;
+  std::vector<DeadLetter> letters_;
+  std::vector<const DeadLetter*> letter_view_;
   TimePoint due_;
   TimePoint started_;
   Health::Mark write_ = 0;

@@ -32,6 +32,13 @@ class OffsetTracker {
     return slots_.empty() ? std::nullopt : std::optional{slots_.front().offset};
   }
 
+  // Of the items that were tracked after an unfinished one.
+  [[nodiscard]] std::optional<Offset> lowest_unfinished_after(Ticket ticket) const {
+    for (size_t i = ticket - first_ticket_ + 1; i < slots_.size(); ++i) {
+      if (!slots_[i].finished) return slots_[i].offset;
+    }
+    return std::nullopt;
+  }
   [[nodiscard]] size_t unfinished() const { return unfinished_; }
 
  private:

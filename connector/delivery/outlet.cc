@@ -2,15 +2,20 @@
 
 namespace penstock {
 
-Outlet::Outlet(const SinkPolicy& policy, Duration run_ahead, Owner& owner,
+Outlet::Outlet(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner,
                DeliveryObserver& observer, uint64_t seed)
     : policy_(policy),
-      run_ahead_(run_ahead),
+      run_ahead_(all.run_ahead),
       owner_(owner),
       observer_(observer),
       queue_(policy),
       health_(&policy, policy.retry, observer, seed),
+      checkpointer_(policy, all.sink_commits_offsets, observer),
       lane_budget_(policy.batch_records) {}
+
+void Outlet::open(Track& track) {
+  if (policy_.has_checkpoints) checkpointer_.open(track);
+}
 
 bool Outlet::has_room(const Track& track, const Item& item, size_t waiting_flows) const {
   // A flow's share is of half the room, so that a stuck flow leaves the others some.
@@ -32,7 +37,7 @@ std::optional<TimePoint> Outlet::due(bool hurry) const {
   if (!waiting_jobs_.empty()) {
     ready = std::min(ready.value_or(TimePoint::max()), waiting_jobs_.begin()->first);
   }
-  return ready ? std::optional{std::max(*ready, *allowed)} : std::nullopt;
+  return ready ? std::optional{std::max({*ready, *allowed, next_start_})} : std::nullopt;
 }
 
 std::unique_ptr<Job> Outlet::next_job(TimePoint now, bool hurry) {
@@ -50,9 +55,14 @@ std::unique_ptr<Job> Outlet::take(TimePoint now, bool hurry) {
   while (auto job = next_job(now, hurry)) {
     drop_unsendable(*job, false);
     if (job->done()) continue;
-    job->batch_.clear();
+    if (policy_.has_checkpoints && !checkpointer_.plan(*job, now)) {
+      jobs_behind_letters_.push_back(std::move(job));
+      continue;
+    }
+    job->make_batch();
+    // A lane that wakes a little late does not lower the rate.
+    next_start_ = std::max(next_start_, now - std::chrono::milliseconds{5}) + policy_.write_interval;
     for (const Entry* entry : job->piece()) {
-      job->batch_.push_back(entry->item);
       ++entry->strand->track->in_flight;
       flow_of(*entry).take_off(entry->offset);
     }
@@ -72,6 +82,7 @@ void Outlet::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoi
   std::vector<Track*> tracks;
   tracks.reserve(job->piece().size());
   for (const Entry* entry : job->piece()) tracks.push_back(entry->strand->track);
+  checkpointer_.note(*job, result.has_value(), now);
   if (result) {
     accept(*job, *result, now);
   } else {
@@ -85,40 +96,64 @@ void Outlet::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoi
   schedule(std::move(job));
   tracks.erase(std::ranges::unique(tracks).begin(), tracks.end());
   for (Track* track : tracks) track->flow->trim();
-  tick(now);
+  count_held_up(now);
+  watch_outage(now);
 }
 
 void Outlet::accept(Job& job, const Written& written, TimePoint now) {
-  health_.answered(job.write_, now);
   const Job::Piece& piece = job.piece();
-  pace_.record(piece.size(), now - job.started_);
-  lane_budget_ = std::max(policy_.batch_records, pace_.items_within(run_ahead_ / 2));
-
-  std::vector<const Failure*> failures(written.rejected.empty() ? 0 : piece.size());
-  for (const Failure& failure : written.rejected) failures.at(failure.item.value()) = &failure;
-  size_t accepted = 0;
-  for (size_t i = 0; i < piece.size(); ++i) {
-    if (!failures.empty() && failures[i] != nullptr) {
-      reject(*piece[i], *failures[i], job.tries_);
-      continue;
-    }
-    ++accepted;
-    rejected_in_a_row_ = 0;
-    finish(*piece[i]);
+  const auto is_final = [](const Failure& each) { return each.verdict == Verdict::rejected; };
+  const auto to_retry = std::ranges::find_if_not(written.failed, is_final);
+  if (written.failed.size() == piece.size() && std::ranges::none_of(written.failed, is_final))
+    return retry(job, *to_retry, now);
+  health_.answered(job.write_, now);
+  if (job.batch_.empty()) {
+    for (const Entry* marker : piece) queue_.give_back(*marker);
+    return job.next_piece();
   }
-  observer_.on_delivered(policy_, accepted);
-  job.next_piece();
+  const auto turn = policy_.write_interval * static_cast<int64_t>(policy_.concurrency);
+  pace_.record(piece.size(), std::max(now - job.started_, turn));
+  lane_budget_ = std::max(policy_.batch_records, pace_.items_within(run_ahead_ / 2));
+  std::vector<const Failure*> failures(written.failed.empty() ? 0 : piece.size());
+  for (const Failure& failure : written.failed) failures.at(failure.item.value()) = &failure;
+  size_t accepted = 0;
+  Job::Piece again;
+  for (size_t i = 0; i < piece.size(); ++i) {
+    if (failures.empty() || failures[i] == nullptr) {
+      ++accepted;
+      rejected_in_a_row_ = 0;
+      finish(*piece[i]);
+    } else if (is_final(*failures[i])) {
+      reject(*piece[i], *failures[i], job.tries_);
+    } else {
+      again.push_back(piece[i]);
+    }
+  }
+  observer_.on_delivered(policy_, accepted, written);
+  job.narrow(std::move(again));
+  if (to_retry == written.failed.end()) return;
+  job.make_batch();
+  job.tries_ = 1;
+  Failure failure = *to_retry;
+  failure.item.reset();
+  retry(job, failure, now);
 }
 
 void Outlet::fail(Job& job, const Failure& failure, TimePoint now) {
   if (failure.verdict == Verdict::fatal) {
     give_up(fmt::format(R"(sink "{}" failed for good: {})", policy_.name, failure.message));
+  } else if (failure.verdict == Verdict::stale) {
+    // The fenced partitions drop out of the job, and the others are tried again.
+    health_.answered(job.write_, now);
+  } else if (job.batch_.empty()) {
+    if (!is_down()) stuck_record_.clear();
+    health_.failed(job.write_, failure, now);
   } else if (failure.verdict != Verdict::rejected || failure.wait) {
     retry(job, failure, now);
   } else {
     health_.answered(job.write_, now);
-    if (job.piece().size() == 1) return reject_piece(job, failure);
-    job.split(failure.item);
+    if (job.is_single(policy_.has_checkpoints)) return reject_piece(job, failure);
+    job.split(failure.item, policy_.has_checkpoints);
   }
 }
 
@@ -135,7 +170,7 @@ bool Outlet::means_outage(Job& job, const Failure& failure) {
 }
 
 void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
-  const bool is_single = job.piece().size() == 1;
+  const bool is_single = job.is_single(policy_.has_checkpoints);
   const bool may_be_records = !failure.blameless && !failure.wait;
   const bool is_outage = means_outage(job, failure);
   if (is_outage) {
@@ -158,7 +193,7 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
     return reject_piece(job, failure);
   }
   observer_.on_retry(policy_, job.batch(), failure);
-  if (!is_single && may_be_records) job.split(failure.item);
+  if (!is_single && may_be_records) job.split(failure.item, policy_.has_checkpoints);
   if (!is_single && !is_outage) return;
 
   if (!is_outage) job.due_ = now + health_.backoff(job.strikes_);
@@ -169,6 +204,13 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
 }
 
 void Outlet::reject_piece(Job& job, const Failure& failure) {
+  if (policy_.has_checkpoints && failure.item) {
+    // The record's other parts go on, together.
+    Job::Piece rest = job.piece();
+    reject(*rest.at(*failure.item), failure, job.tries_);
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(*failure.item));
+    return job.narrow(std::move(rest));
+  }
   for (const Entry* entry : job.piece()) reject(*entry, failure, job.tries_);
   job.next_piece();
 }
@@ -216,10 +258,20 @@ void Outlet::count_held_up(TimePoint now) {
   }
 }
 
+void Outlet::wake_jobs_behind_letters() {
+  for (auto& job : std::exchange(jobs_behind_letters_, {})) schedule(std::move(job));
+}
+
 void Outlet::tick(TimePoint now) {
+  wake_jobs_behind_letters();
+  for (Track* track : checkpointer_.idle_tracks(now)) queue_.push(*track, track->ledger->marker, now);
   count_held_up(now);
+  watch_outage(now);
+}
+
+void Outlet::watch_outage(TimePoint now) {
   if (!is_down()) return;
-  if (queue_.empty() && waiting_jobs_.empty() && jobs_in_flight_ == 0) {
+  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() && jobs_in_flight_ == 0) {
     // Once records go straight to the dead-letter topic, only a success may end that.
     if (!health_.is_overdue(now)) health_.forget_outage();
     return;
@@ -245,6 +297,8 @@ void Outlet::purge(std::span<Track* const> released) {
     queue_.purge(*track);
   }
   queue_.unlist_released();
+  checkpointer_.forget_released();
+  wake_jobs_behind_letters();
   std::erase_if(waiting_jobs_, [this](const auto& waiting) {
     drop_unsendable(*waiting.second, true);
     return waiting.second->done();

@@ -7,6 +7,7 @@
 #include "delivery/job.h"
 #include "delivery/pace.h"
 #include "delivery/sink_queue.h"
+#include "delivery/checkpointer.h"
 
 namespace penstock {
 
@@ -25,8 +26,9 @@ class Outlet {
     ~Owner() = default;
   };
 
-  Outlet(const SinkPolicy& policy, Duration run_ahead, Owner& owner, DeliveryObserver& observer,
-         uint64_t seed);
+  Outlet(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner, DeliveryObserver& observer, uint64_t seed);
+
+  void open(Track& track);
 
   // Whether the sink could still finish in time with this item too. `waiting_flows` share it.
   [[nodiscard]] bool has_room(const Track& track, const Item& item, size_t waiting_flows) const;
@@ -37,8 +39,10 @@ class Outlet {
   std::unique_ptr<Job> take(TimePoint now, bool hurry);
   void settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now);
 
-  // Notices an outage that has lasted too long.
+  // Notices an outage that has lasted too long, and checkpoints that need a write.
   void tick(TimePoint now);
+  // Call when dead letters have become durable.
+  void wake_jobs_behind_letters();
   void purge(std::span<Track* const> released);
 
   [[nodiscard]] bool is_down() const { return health_.is_down(); }
@@ -57,6 +61,7 @@ class Outlet {
   void drop_unsendable(Job& job, bool from_all_pieces);
   void schedule(std::unique_ptr<Job> job);
   void count_held_up(TimePoint now);
+  void watch_outage(TimePoint now);
   void give_up(const std::string& reason);
 
   const SinkPolicy& policy_;
@@ -65,7 +70,10 @@ class Outlet {
   DeliveryObserver& observer_;
   SinkQueue queue_;
   Health health_;
+  Checkpointer checkpointer_;
   Pace pace_;
+  // By `write_interval`.
+  TimePoint next_start_;
   // What one lane gets through in half the run-ahead time, and at least one batch.
   size_t lane_budget_;
   size_t unfinished_ = 0;
@@ -73,6 +81,7 @@ class Outlet {
   size_t held_up_ = 0;
   size_t rejected_in_a_row_ = 0;
   std::multimap<TimePoint, std::unique_ptr<Job>> waiting_jobs_;
+  std::vector<std::unique_ptr<Job>> jobs_behind_letters_;
   size_t jobs_in_flight_ = 0;
   // Probes take turns with new work, which can show that one record is at fault and not the sink.
   bool probe_with_new_work_ = false;

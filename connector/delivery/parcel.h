@@ -6,6 +6,7 @@
 
 #include "sink/dead_letter.h"
 #include "sink/item.h"
+#include "sink/checkpoint.h"
 
 namespace penstock {
 
@@ -51,6 +52,8 @@ struct Parcel {
   std::vector<Rejection> rejections;
   // For each station, whether it has passed a record since its last rejection here.
   std::vector<uint8_t> ends_with_pass;
+  // Its last record, if a sink has checkpoints.
+  Landmark landmark;
   RecordCounts counts;
   Arena storage;
   MemoryCharge charge;

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "record/message.h"
 
 namespace penstock {
 
@@ -31,16 +32,31 @@ struct SinkPolicy {
   size_t shared_cells = 0;
   Duration timeout{30'000};
   RetryPolicy retry;
+  // See `Sink`.
+  Clock::duration write_interval{};
+  bool has_checkpoints = false;
+  Duration longest_staging{};
+  // How often a checkpoint is moved over records that the sink does not get.
+  Duration idle_interval{};
 };
 
 struct DeliveryPolicy {
   std::vector<SinkPolicy> sinks;
   bool dead_letters_enabled = true;
+  // The one sink writes the dead letters and the group's commits together with its data.
+  bool sink_commits_offsets = false;
   size_t stop_after = std::numeric_limits<size_t>::max();
   // For the dead-letter topic.
   RetryPolicy retry;
   // The sinks are given no more than they can finish in this time.
   Duration run_ahead{5000};
+};
+
+struct Assignment {
+  Partition partition;
+  Offset start = 0;
+  // The log had lost the committed offset, and `out_of_range` chose the start.
+  bool follows_loss = false;
 };
 
 }  // namespace penstock

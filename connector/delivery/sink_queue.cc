@@ -20,6 +20,8 @@ void SinkQueue::push(Track& track, Entry& entry, TimePoint now) {
   strand.tail = &entry;
   ++strand.queued;
   if (queued_++ == 0) filling_since_ = now;
+  // Nothing can join it, so it need not wait.
+  if (entry.is_marker()) filling_since_ = now - policy_.batch_wait;
   queued_bytes_ += entry.item->bytes;
   list_if_ready(strand);
 }
@@ -37,8 +39,11 @@ std::optional<TimePoint> SinkQueue::due(bool hurry) const {
   return hurry || is_full ? filling_since_ : filling_since_ + policy_.batch_wait;
 }
 
-bool SinkQueue::fits(const std::vector<Entry*>& batch, size_t bytes, const Item& item) const {
+bool SinkQueue::fits(const std::vector<Entry*>& batch, size_t bytes, const Entry& entry) const {
   if (batch.empty()) return true;
+  if (entry.is_marker() || batch.back()->is_marker()) return entry.is_marker() == batch.back()->is_marker();
+  const Item& item = *entry.item;
+  if (policy_.has_checkpoints && item.message == batch.back()->item->message) return true;
   return batch.size() < policy_.batch_records && bytes + item.bytes <= policy_.batch_bytes &&
          std::ranges::equal(item.cells.first(policy_.shared_cells),
                             batch.front()->item->cells.first(policy_.shared_cells));
@@ -56,11 +61,11 @@ std::vector<Entry*> SinkQueue::take(TimePoint now) {
   std::vector<Entry*> batch;
   batch.reserve(std::min(queued_, policy_.batch_records));
   size_t bytes = 0;
-  while (!ready_.empty() && fits(batch, bytes, *ready_.front()->head->item)) {
+  while (!ready_.empty() && fits(batch, bytes, *ready_.front()->head)) {
     Strand& strand = *ready_.front();
     ready_.pop_front();
     strand.is_listed = false;
-    while (strand.head != nullptr && fits(batch, bytes, *strand.head->item)) {
+    while (strand.head != nullptr && fits(batch, bytes, *strand.head)) {
       batch.push_back(&pop(strand));
       bytes += batch.back()->item->bytes;
       ++strand.taken;
@@ -68,7 +73,7 @@ std::vector<Entry*> SinkQueue::take(TimePoint now) {
     }
     list_if_ready(strand);
   }
-  if (batch.size() == policy_.batch_records) filling_since_ = now;
+  if (batch.size() >= policy_.batch_records) filling_since_ = now;
   return batch;
 }
 
@@ -88,7 +93,7 @@ void SinkQueue::purge(Track& track) {
 }
 
 void SinkQueue::unlist_released() {
-  std::erase_if(ready_, [](const Strand* strand) { return strand->track->flow->is_released; });
+  std::erase_if(ready_, [](const Strand* strand) { return strand->track->flow->is_released.load(); });
 }
 
 }  // namespace penstock

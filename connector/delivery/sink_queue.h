@@ -38,7 +38,7 @@ class SinkQueue {
   [[nodiscard]] uint64_t strand_key(const Item& item) const {
     return policy_.order == Order::key ? item.key_hash : 0;
   }
-  [[nodiscard]] bool fits(const std::vector<Entry*>& batch, size_t bytes, const Item& item) const;
+  [[nodiscard]] bool fits(const std::vector<Entry*>& batch, size_t bytes, const Entry& entry) const;
   Entry& pop(Strand& strand);
   void list_if_ready(Strand& strand);
 

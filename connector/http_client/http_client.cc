@@ -15,17 +15,39 @@ namespace {
 using HeaderList = Handle<curl_slist, curl_slist_free_all>;
 
 struct Received {
+  size_t limit = 0;
   std::string start;
   size_t size = 0;
+  size_t header_size = 0;
 };
 
 size_t on_body(char* data, size_t /*one*/, size_t size, void* target) {
   // Past this, a new connection is cheaper than reading on.
   constexpr size_t longest_read = MiB;
   auto& received = *static_cast<Received*>(target);
-  received.start.append(data, std::min(size, KiB - received.start.size()));
+  received.start.append(data, std::min(size, received.limit - received.start.size()));
   received.size += size;
-  return received.size > longest_read ? 0 : size;
+  return received.size > std::max(received.limit, longest_read) ? 0 : size;
+}
+
+// libcurl keeps every header.
+size_t on_header(char* /*data*/, size_t /*one*/, size_t size, void* target) {
+  auto& received = *static_cast<Received*>(target);
+  received.header_size += size;
+  return received.header_size > 256 * KiB ? 0 : size;
+}
+
+const char* remedy_for(CURLcode code) {
+  switch (code) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return "; check the host's name, or give its authority in tls.ca_file";
+    case CURLE_SSL_CACERT_BADFILE:
+      return "; check tls.ca_file";
+    case CURLE_SSL_CERTPROBLEM:
+      return "; check tls.cert_file and tls.key_file";
+    default:
+      return "";
+  }
 }
 
 std::optional<Duration> retry_after(CURL* curl) {
@@ -45,7 +67,7 @@ struct Client::Connection {
   std::array<char, CURL_ERROR_SIZE> error{};
 };
 
-Client::Client() {
+Client::Client(const Tls& tls) {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
   connection_ = std::make_unique<Connection>();
   CURL* curl = connection_->curl.get();
@@ -55,23 +77,33 @@ Client::Client() {
   curl_easy_setopt(curl, CURLOPT_MAXCONNECTS, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "penstock/" PENSTOCK_VERSION);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+  if (!tls.ca_file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, tls.ca_file.c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  if (!tls.cert_file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, tls.cert_file.c_str());
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, tls.key_file.c_str());
+  }
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection_->error.data());
 }
 
 Client::~Client() = default;
 
-std::expected<Reply, TransportError> Client::send(const Request& request, Deadline deadline) {
+Exchange Client::send(const Request& request, Deadline deadline) {
   CURL* curl = connection_->curl.get();
   // Without the empty Expect, a large body waits a second for a reply that few servers send.
   const HeaderList headers{curl_slist_append(nullptr, "Expect:")};
   for (const std::string& line : request.headers) curl_slist_append(headers.get(), line.c_str());
-  Received received;
+  Received received{.limit = request.reply_limit};
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : &request.body.front());
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &received);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &received);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(milliseconds_until(deadline)));
   const CURLcode code = curl_easy_perform(curl);
 
@@ -83,7 +115,7 @@ std::expected<Reply, TransportError> Client::send(const Request& request, Deadli
   curl_easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &sent);
   const bool is_whole = code == CURLE_OK || sent >= std::ssize(request.body);
   if (status >= 300 || (status >= 200 && is_whole)) {
-    return Reply{static_cast<int>(status), std::move(received.start), retry_after(curl)};
+    return Reply{static_cast<int>(status), std::move(received.start), code == CURLE_OK && received.size <= received.limit, retry_after(curl)};
   }
 
   long request_size = 0;
@@ -94,7 +126,7 @@ std::expected<Reply, TransportError> Client::send(const Request& request, Deadli
   return std::unexpected(TransportError{never_connected                    ? Kind::no_connection
                                         : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
                                                                            : Kind::broken,
-                                        *detail != '\0' ? detail : curl_easy_strerror(code)});
+                                        fmt::format("{}{}", *detail != '\0' ? detail : curl_easy_strerror(code), remedy_for(code))});
 }
 
 std::string header_line(std::string_view name, std::string_view value) {

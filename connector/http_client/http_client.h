@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "base/units.h"
 
 namespace penstock::http {
 
@@ -19,12 +20,15 @@ struct Request {
   // Whole lines, from `header_line`.
   std::span<const std::string> headers;
   std::string_view body;
+  // How much of the reply's body is kept.
+  size_t reply_limit = KiB;
 };
 
 struct Reply {
   int status = 0;
-  // The first KiB.
   std::string body_start;
+  // `body_start` is all of it.
+  bool is_whole = false;
   std::optional<Duration> retry_after;
 };
 
@@ -33,20 +37,30 @@ struct TransportError {
     no_connection,  // nothing was sent
     timeout,
     broken,  // reset, or answered with something that is not HTTP
+    no_token,  // nothing was sent, since there is no token to send it with
   };
   Kind kind = Kind::broken;
   // Names the host at most, since the rest of a URL may be a secret.
   std::string message;
 };
 
+using Exchange = std::expected<Reply, TransportError>;
+
+// Names of PEM files. Any may be empty.
+struct Tls {
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
+};
+
 // One connection, kept alive between requests. It follows no redirect, and speaks only HTTP and
 // HTTPS. Blocking, and used by one thread.
 class Client {
  public:
-  Client();
+  explicit Client(const Tls& tls);
   ~Client();
 
-  std::expected<Reply, TransportError> send(const Request& request, Deadline deadline);
+  Exchange send(const Request& request, Deadline deadline);
 
  private:
   struct Connection;

@@ -121,6 +121,21 @@ class Consumer final : public Source {
     fetcher_->set_paused(partition, paused);
   }
 
+  void seek(const Partition& partition, Offset offset) override {
+    constexpr int patience_ms = 5000;
+    fetcher_->remove({partition});
+    const PartitionList list = to_list(Offsets{{partition, offset}});
+    const KafkaError error{rd_kafka_seek_partitions(handle(), list.get(), patience_ms)};
+    const auto code = first_error(rd_kafka_error_code(error.get()), list.get());
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return fetcher_->add(partition, offset);
+    give_up(fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
+  }
+
+  Membership membership() override {
+    return Handle<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>{
+        rd_kafka_consumer_group_metadata(handle())};
+  }
+
   bool commit(const Offsets& offsets) override {
     if (is_joining_) return false;
     const auto answered = [](rd_kafka_t*, rd_kafka_resp_err_t error,
@@ -277,7 +292,7 @@ class Consumer final : public Source {
     resets_ += starts->chosen.size();
     for (const auto& [partition, offset] : starts->all) fetcher_->add(partition, offset);
     answer(to_list(starts->all), true);
-    events_.emplace_back(Assigned{std::move(starts->all), std::move(starts->chosen)});
+    events_.emplace_back(Assigned{std::move(starts->all), std::move(starts->chosen), std::move(starts->expired)});
     assigning_.reset();
   }
 

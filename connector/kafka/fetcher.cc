@@ -3,15 +3,6 @@
 #include "base/units.h"
 
 namespace penstock::kafka {
-namespace {
-
-NullableBytes to_bytes(const void* data, size_t size) {
-  if (data == nullptr) return std::nullopt;
-  return std::string_view{static_cast<const char*>(data), size};
-}
-
-}  // namespace
-
 Fetcher::Fetcher(rd_kafka_t* client, OnError on_error)
     : client_(client), on_error_(std::move(on_error)), queue_(rd_kafka_queue_new(client)) {}
 

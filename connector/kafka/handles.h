@@ -32,6 +32,11 @@ inline Result<> set_property(rd_kafka_conf_t* conf, const std::string& name,
   return std::unexpected(error.data());
 }
 
+inline NullableBytes to_bytes(const void* data, size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return std::string_view{static_cast<const char*>(data), size};
+}
+
 inline std::span<const rd_kafka_topic_partition_t> entries(
     const rd_kafka_topic_partition_list_t* list) {
   return {list->elems, static_cast<size_t>(list->cnt)};

@@ -85,6 +85,7 @@ Positions::Answer<void> Positions::reset_expired(Starts& starts,
         "{}; reset to offset {}, as source.out_of_range says",
         describe_loss(partition, starts.all.at(partition), log_starts->at(partition)), offset));
   }
+  starts.expired.insert(expired.begin(), expired.end());
   starts.chosen.merge(*chosen);
   return {};
 }

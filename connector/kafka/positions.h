@@ -3,6 +3,7 @@
 #include <expected>
 
 #include "kafka/client.h"
+#include <set>
 
 namespace penstock::kafka {
 
@@ -29,6 +30,8 @@ class Positions {
     Offsets all;
     // Those that `start_from` or `out_of_range` chose.
     Offsets chosen;
+    // Those that `out_of_range` chose.
+    std::set<Partition> expired;
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
   };

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "kafka/client.h"
+#include "base/log.h"
 
 namespace penstock::kafka {
 namespace {
@@ -17,8 +18,40 @@ char* pointer_to(const NullableBytes& bytes) {
   return !bytes ? nullptr : const_cast<char*>(bytes->empty() ? "" : bytes->data());
 }
 
-void enqueue(rd_kafka_t* client, const std::string& topic, const OutgoingRecord& record,
-             rd_kafka_resp_err_t& outcome) {
+SendError::Kind kind_of(rd_kafka_resp_err_t error) {
+  switch (error) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+      return SendError::Kind::too_large;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+      return SendError::Kind::invalid;
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return SendError::Kind::no_topic;
+    case RD_KAFKA_RESP_ERR__PURGE_QUEUE:
+    case RD_KAFKA_RESP_ERR__PURGE_INFLIGHT:
+    case RD_KAFKA_RESP_ERR__STATE:
+      return SendError::Kind::side_effect;
+    case RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
+    case RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS:
+      return SendError::Kind::rebalance;
+    default:
+      return SendError::Kind::outage;
+  }
+}
+
+SendResult to_result(rd_kafka_error_t* returned) {
+  const KafkaError error{returned};
+  if (!error) return {};
+  return std::unexpected(SendError{rd_kafka_error_string(returned), kind_of(rd_kafka_error_code(returned))});
+}
+
+void enqueue(rd_kafka_t* client, const OutgoingRecord& record, rd_kafka_resp_err_t& outcome) {
+  const std::string topic{record.topic};
   Handle<rd_kafka_headers_t, rd_kafka_headers_destroy> headers{
       rd_kafka_headers_new(record.headers.size())};
   for (const Header& header : record.headers) {
@@ -49,6 +82,7 @@ Producer::Producer(const Properties& connection) : properties_(connection) {
   // The topic's own limit is the one that counts.
   properties_["message.max.bytes"] = std::to_string(64 * MiB);
   properties_.merge(Properties{{"partitioner", "murmur2_random"},
+                               {"queue.buffering.max.messages", "10000000"},
                                {"socket.keepalive.enable", "true"},
                                {"socket.nagle.disable", "true"}});
 }
@@ -65,38 +99,85 @@ Result<> Producer::open() {
   return {};
 }
 
-std::vector<std::expected<void, SendError>> Producer::send(const std::string& topic,
-                                                           std::span<const OutgoingRecord> records,
-                                                           Deadline deadline) {
+void Producer::discard_client() {
+  rd_kafka_purge(client_->get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  rd_kafka_poll(client_->get(), 0);
+  client_.reset();
+  is_settled_ = has_identity_ = false;
+}
+
+std::vector<SendResult> Producer::send(std::span<const OutgoingRecord> records, Deadline deadline) {
   if (const auto opened = open(); !opened)
     return {records.size(), std::unexpected(SendError{opened.error()})};
   std::vector<rd_kafka_resp_err_t> outcomes(records.size(), RD_KAFKA_RESP_ERR__MSG_TIMED_OUT);
-  for (size_t i = 0; i < records.size(); ++i)
-    enqueue(client_->get(), topic, records[i], outcomes[i]);
+  for (size_t i = 0; i < records.size(); ++i) enqueue(client_->get(), records[i], outcomes[i]);
   const bool is_flushed =
       rd_kafka_flush(client_->get(), milliseconds_until(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR;
-
-  std::vector<std::expected<void, SendError>> results(records.size());
+  std::vector<SendResult> results(records.size());
   for (size_t i = 0; i < records.size(); ++i) {
-    if (outcomes[i] == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    results[i] = std::unexpected(SendError{
-        client_->explain(outcomes[i]), outcomes[i] == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
-                                           outcomes[i] == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE});
+    if (outcomes[i] != RD_KAFKA_RESP_ERR_NO_ERROR)
+      results[i] = std::unexpected(SendError{client_->explain(outcomes[i]), kind_of(outcomes[i])});
   }
   // What it still holds would be written later, and reported to `outcomes` when that is gone.
-  if (!is_flushed || !client_->fatal_error().empty()) {
-    rd_kafka_purge(client_->get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-    rd_kafka_poll(client_->get(), 0);
-    client_.reset();
-  }
+  if (!is_flushed || !client_->fatal_error().empty()) discard_client();
   return results;
 }
 
-Result<bool> Producer::has_topic(const std::string& name, Deadline deadline) {
+SendResult Producer::settle(Deadline deadline) {
+  if (is_settled_) return {};
+  // An abort is refused while a commit is undecided. A new client's identity ends either.
+  if (has_identity_ && !to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))))
+    discard_client();
+  if (const auto opened = open(); !opened) return std::unexpected(SendError{opened.error()});
+  if (!has_identity_) {
+    auto identified = to_result(rd_kafka_init_transactions(client_->get(), milliseconds_until(deadline)));
+    if (!identified && !client_->fatal_error().empty()) discard_client();
+    if (!identified) return identified;
+  }
+  is_settled_ = has_identity_ = true;
+  return {};
+}
+
+SendResult Producer::begin(Deadline deadline) {
+  if (auto settled = settle(deadline); !settled) return settled;
+  is_settled_ = false;
+  return to_result(rd_kafka_begin_transaction(client_->get()));
+}
+
+SendResult Producer::add_offsets(const Offsets& offsets, const Membership& membership, Deadline deadline) {
+  if (!client_ || !membership) return std::unexpected(SendError{"a Kafka client has closed"});
+  return to_result(rd_kafka_send_offsets_to_transaction(
+      client_->get(), to_list(offsets).get(),
+      static_cast<const rd_kafka_consumer_group_metadata_t*>(membership.get()), milliseconds_until(deadline)));
+}
+
+SendResult Producer::commit(Deadline deadline) {
+  auto committed = to_result(rd_kafka_commit_transaction(client_->get(), milliseconds_until(deadline)));
+  is_settled_ = committed.has_value();
+  return committed;
+}
+
+Result<bool> Producer::has_topic(std::string_view name, Deadline deadline) {
   if (auto opened = open(); !opened) return std::unexpected(opened.error());
   const auto cluster = client_->connect(deadline);
   if (!cluster) return std::unexpected(cluster.error());
-  return cluster->topics.contains(name);
+  return cluster->topics.contains(std::string{name});
+}
+
+Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline) {
+  const auto exists = has_topic(topic.name, deadline);
+  if (!exists) return std::unexpected(exists.error());
+  if (*exists) return {};
+  if (!topic.create) return fail("it does not exist; create it, or set dead_letter.create: true");
+  // A letter is larger than its record, which may have been at its own topic's limit.
+  const auto created = create_topic({.name = topic.name,
+                                     .config = {{"retention.ms", std::to_string(topic.retention.count())},
+                                                {"cleanup.policy", "delete"},
+                                                {"max.message.bytes", std::to_string(8 * MiB)}}},
+                                    deadline);
+  if (!created) return fail("cannot create it: {}; create it by hand, or set dead_letter.topic", created.error());
+  log::info(R"(created the dead-letter topic "{}")", topic.name);
+  return {};
 }
 
 Result<> Producer::create_topic(const NewTopic& topic, Deadline deadline) {

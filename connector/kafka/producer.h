@@ -8,12 +8,14 @@
 
 #include "kafka/settings.h"
 #include "record/message.h"
+#include "kafka/source.h"
 
 namespace penstock::kafka {
 
 class Client;
 
 struct OutgoingRecord {
+  std::string_view topic;
   NullableBytes key;
   NullableBytes value;
   std::span<const Header> headers;
@@ -22,10 +24,19 @@ struct OutgoingRecord {
 };
 
 struct SendError {
+  enum class Kind : uint8_t {
+    outage,
+    too_large,   // the record, or the batch that it travelled in
+    invalid,     // likewise; a compacted topic refuses a record without a key, for one
+    no_topic,    // or none that this user may write to
+    side_effect, // of another record's failure in the same transaction
+    rebalance,   // the membership shown is not the current one
+  };
+
   std::string message;
-  // Of the record, or of the batch that it travelled in.
-  bool is_too_large = false;
+  Kind kind = Kind::outage;
 };
+using SendResult = std::expected<void, SendError>;
 
 struct NewTopic {
   std::string name;
@@ -44,17 +55,30 @@ class Producer {
   Result<> open();
 
   // One result for each record. One that failed may have been written all the same.
-  std::vector<std::expected<void, SendError>> send(const std::string& topic,
-                                                   std::span<const OutgoingRecord> records,
-                                                   Deadline deadline);
+  std::vector<SendResult> send(std::span<const OutgoingRecord> records, Deadline deadline);
 
-  Result<bool> has_topic(const std::string& name, Deadline deadline);
+  // These need a `transactional.id` among the properties.
+  // Ends a transaction that an earlier failure has left open, one way or the other.
+  SendResult settle(Deadline deadline);
+  SendResult begin(Deadline deadline);
+  SendResult add_offsets(const Offsets& offsets, const Membership& membership, Deadline deadline);
+  // After a failure it is unknown whether the transaction counts, until settle().
+  SendResult commit(Deadline deadline);
+
+  Result<bool> has_topic(std::string_view name, Deadline deadline);
+  // Makes the topic if it is missing and the settings allow it.
+  Result<> prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline);
   // With up to three replicas. It is no error if the topic exists.
   Result<> create_topic(const NewTopic& topic, Deadline deadline);
 
  private:
+  void discard_client();
+
   Properties properties_;
   std::unique_ptr<Client> client_;
+  // The client has its transactional identity, and no transaction is open.
+  bool is_settled_ = false;
+  bool has_identity_ = false;
 };
 
 }  // namespace penstock::kafka

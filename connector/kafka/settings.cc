@@ -82,13 +82,28 @@ Result<> check_topic_name(const Value& topic) {
                                    : "");
 }
 
-std::vector<Option> source_options() {
-  return {
-      {.name = "brokers",
+std::vector<Option> connection_options() {
+  return {{.name = "brokers",
        .type = Type::list,
        .help = "Where to reach Kafka, as `host:port`. One text with commas works too.",
        .required = true,
        .children = {{.name = "broker", .required = true, .check = check_brokers}}},
+      tls_option(), sasl_option(), properties_option()};
+}
+
+Properties read_connection(const Value& owner, Problems& problems) {
+  Properties connection;
+  if (owner["brokers"].given) connection["bootstrap.servers"] = join(owner["brokers"].texts(), ",");
+  read_security(owner, connection, problems);
+  for (const Value& property : owner["properties"].children) {
+    if (property) connection[property.key] = property.text;
+  }
+  return connection;
+}
+
+std::vector<Option> source_options() {
+  std::vector<Option> options = connection_options();
+  options.insert(options.begin() + 1, {
       {.name = "topics",
        .type = Type::list,
        .help = "What to read. An entry that starts with `^` is a POSIX extended pattern.",
@@ -118,10 +133,8 @@ std::vector<Option> source_options() {
        .words = {"cooperative-sticky", "roundrobin", "range", "uniform"}},
       {.name = "instance_id",
        .help = "Makes the member static: if it is back within its session, it gets its "
-               "partitions again with no rebalance. Each member needs its own."},
-      tls_option(),
-      sasl_option(),
-      properties_option()};
+               "partitions again with no rebalance. Each member needs its own."}});
+  return options;
 }
 
 SourceSettings read_source_settings(const Value& source, const std::string& pipeline_name,
@@ -133,12 +146,8 @@ SourceSettings read_source_settings(const Value& source, const std::string& pipe
   if (const auto time = parse_time(source["start_from"].text)) {
     settings.start_time = std::chrono::floor<Duration>(*time);
   }
-  settings.connection = {{"bootstrap.servers", join(source["brokers"].texts(), ",")},
-                         {"client.id", pipeline_name + "-" + host_name()}};
-  read_security(source, settings.connection, problems);
-  for (const Value& property : source["properties"].children) {
-    if (property) settings.connection[property.key] = property.text;
-  }
+  settings.connection = read_connection(source, problems);
+  settings.connection.emplace("client.id", pipeline_name + "-" + host_name());
   settings.membership["group.id"] = settings.group;
   if (const auto& id = source["instance_id"].text; !id.empty())
     settings.membership["group.instance.id"] = id;

@@ -42,6 +42,10 @@ struct DeadLetterTopic {
                                                   const std::string& pipeline_name,
                                                   config::Problems& problems);
 
+// The keys that say how to reach a cluster, and what they come to.
+[[nodiscard]] std::vector<config::Option> connection_options();
+[[nodiscard]] Properties read_connection(const config::Value& owner, config::Problems& problems);
+
 [[nodiscard]] Result<> check_topic_name(const config::Value& topic);
 
 }  // namespace penstock::kafka

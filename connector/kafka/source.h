@@ -9,8 +9,13 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "record/message.h"
+#include <set>
 
 namespace penstock {
+
+// Who a member is to its group at one moment. A transaction shows it in order to commit offsets.
+// Only kafka/ can read it.
+using Membership = std::shared_ptr<const void>;
 
 // One member of a consumer group. Used by one thread, which must call poll() a few times a second
 // whether or not it reads.
@@ -21,6 +26,8 @@ class Source {
     // The starts that are not the group's commits. They must be committed first, or a crash
     // would have `latest` skip what arrives meanwhile.
     Offsets uncommitted;
+    // Those of them whose commit the log had lost.
+    std::set<Partition> expired;
   };
   // The group waits for release(). Lost partitions may have another owner already.
   struct Revoked {
@@ -51,6 +58,8 @@ class Source {
   // Nothing is lost or repeated across a pause.
   virtual void set_paused(const Partition& partition, bool paused) = 0;
 
+  // What is read next starts there.
+  virtual void seek(const Partition& partition, Offset offset) = 0;
   // Returns false if this is no moment to commit. Otherwise wait for the answer before the next.
   virtual bool commit(const Offsets& offsets) = 0;
   virtual void release() = 0;
@@ -61,6 +70,9 @@ class Source {
   virtual Result<Offsets> log_ends() = 0;
   virtual Result<Offsets> group_commits(const std::vector<Partition>& partitions,
                                         Deadline deadline) = 0;
+
+  // From any thread.
+  virtual Membership membership() = 0;
 
   // How often a position was set by `start_from` or `out_of_range`.
   [[nodiscard]] virtual uint64_t resets() const = 0;

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "pipeline/processor.h"
 #include "pipeline/schema.h"
+#include "pipeline/sink_checks.h"
 
 namespace penstock {
 namespace {
@@ -46,13 +47,18 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
   plan.delivery.sinks.push_back(
       {.name = settings.key,
        .order = static_cast<Order>(settings["order"].number),
-       .concurrency = settings["concurrency"].size(),
+       .concurrency = settings["concurrency"].given ? settings["concurrency"].size() : sink.default_concurrency.value_or(settings["concurrency"].size()),
        .batch_records = sink.single_items ? 1 : settings["batch"]["records"].size(),
        .batch_bytes = settings["batch"]["bytes"].size(),
        .batch_wait = settings["batch"]["wait"].duration(),
        .shared_cells = static_cast<size_t>(std::ranges::count_if(sink.slots, &Slot::same_in_batch)),
        .timeout = settings["timeout"].duration(),
-       .retry = read_retry(settings["retry"], retry, problems)});
+       .retry = read_retry(settings["retry"], retry, problems),
+       .write_interval = sink.write_interval,
+       .has_checkpoints = sink.make_checkpoint_writer != nullptr,
+       .longest_staging = sink.longest_staging,
+       .idle_interval = plan.commit_interval});
+  plan.delivery.sink_commits_offsets |= sink.commits_offsets;
   plan.sinks.push_back({settings, std::move(sink)});
 }
 
@@ -112,10 +118,13 @@ Plan make_plan(const Value& file, std::string name, const SinkTypes& sink_types,
       add_sink(plan, sink, *std::ranges::find(sink_types, sink.text, &SinkType::name),
                file["retry"], problems);
   }
+  check_sinks(plan, file, problems);
   return plan;
 }
 
 }  // namespace
+
+Sender Plan::sender() const { return {source.group, name, host_name()}; }
 
 bool Plan::writes_to_stdout() const {
   return std::ranges::any_of(sinks,

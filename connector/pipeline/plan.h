@@ -23,6 +23,9 @@ struct SinkPlan {
 // A pipeline file that has passed every check. Threads share it, read-only.
 struct Plan {
   [[nodiscard]] bool writes_to_stdout() const;
+  [[nodiscard]] Sender sender() const;
+  // Without the membership, which only a running member has.
+  [[nodiscard]] Surroundings surroundings() const { return {source, dead_letter_topic, sender()}; }
 
   std::string name;
   kafka::SourceSettings source;

@@ -9,9 +9,10 @@ Processor::Processor(const Plan& plan, config::Problems& problems)
     Route route{.name = &settings.key,
                 .skips_tombstones = settings["tombstones"].is("skip"),
                 .rejects_tombstones = settings["tombstones"].is("dead_letter"),
+                .deletes = settings["tombstones"].is("delete"),
                 .when = {settings, sandbox_, problems}};
     for (const Slot& slot : sink.slots)
-      route.slots.emplace_back(slot, settings["params"], sandbox_, problems);
+      route.slots.emplace_back(slot, plan.formats, settings["params"], sandbox_, problems);
     routes_.push_back(std::move(route));
   }
 }
@@ -37,6 +38,8 @@ std::unique_ptr<Parcel> Processor::process(const std::shared_ptr<const Chunk>& c
     if (may_be_late && Clock::now() > deadline) break;
   }
   if (parcel->items.size() < parcel->items.capacity() / 2) parcel->items.shrink_to_fit();
+  if (parcel->counts.read > 0 && std::ranges::any_of(plan_.delivery.sinks, &SinkPolicy::has_checkpoints))
+    parcel->landmark = Landmark::of(messages[next - 1]);
   parcel->end = next < messages.size() ? messages[next].offset : chunk->end;
   return parcel;
 }
@@ -87,7 +90,7 @@ void Processor::transform(size_t step) {
 void Processor::route(Record& record) {
   bool is_skipped = false;
   bool is_routed = false;
-  for (uint32_t sink = 0; sink < routes_.size(); ++sink) {
+  for (uint16_t sink = 0; sink < routes_.size(); ++sink) {
     if (record.is_tombstone() && routes_[sink].skips_tombstones) {
       is_skipped = true;
       continue;
@@ -112,7 +115,7 @@ void Processor::route(Record& record) {
   }
 }
 
-RecordResult<bool> Processor::offer(Record& record, uint32_t sink) {
+RecordResult<bool> Processor::offer(Record& record, uint16_t sink) {
   const Route& route = routes_[sink];
   auto matches = route.when.holds(record);
   if (!matches || !*matches) return matches;
@@ -123,7 +126,7 @@ RecordResult<bool> Processor::offer(Record& record, uint32_t sink) {
   cells_.cells.clear();
   cells_.bytes = 0;
   for (const SlotFiller& slot : route.slots) {
-    if (auto filled = slot.fill(record, cells_); !filled)
+    if (auto filled = slot.fill(record, route.deletes && record.is_tombstone(), cells_); !filled)
       return std::unexpected(std::move(filled.error()));
   }
   Arena& storage = parcel_->storage;
@@ -133,7 +136,8 @@ RecordResult<bool> Processor::offer(Record& record, uint32_t sink) {
        .cells = storage.copy(std::span<const Cell>{cells_.cells}),
        .key_hash = plan_.delivery.sinks[sink].order == Order::key ? key_hash(record) : 0,
        .bytes = static_cast<uint32_t>(cells_.bytes),
-       .sink = sink});
+       .sink = sink,
+       .is_tombstone = record.is_tombstone()});
   return true;
 }
 

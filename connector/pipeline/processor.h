@@ -28,6 +28,7 @@ class Processor {
     const std::string* name;
     bool skips_tombstones;
     bool rejects_tombstones;
+    bool deletes;
     Condition when;
     std::vector<SlotFiller> slots;
   };
@@ -38,7 +39,7 @@ class Processor {
   [[nodiscard]] bool is_split_too_large() const;
   void route(Record& record);
   // Returns whether the record is for this sink.
-  RecordResult<bool> offer(Record& record, uint32_t sink);
+  RecordResult<bool> offer(Record& record, uint16_t sink);
   uint64_t key_hash(const Record& record);
   void reject(const Record& record, size_t station, RecordError error);
 

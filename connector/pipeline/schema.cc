@@ -109,6 +109,17 @@ Option batch_option(const SinkType& type) {
            .max = hour}}};
 }
 
+Option tombstones_option(const SinkType& type) {
+  Option option{.name = "tombstones",
+        .type = Type::choice,
+        .help = "What to do with a record that has no value. `skip` is decided before `when`. "
+                "`write` treats it as any other, with `value` as null.",
+        .fallback = "skip",
+        .words = {"skip", "write", "dead_letter"}};
+  if (type.can_delete) option.words.emplace_back("delete");
+  return option;
+}
+
 Option sink_option(const SinkType& type) {
   Option sink{
       .name = type.name, .type = Type::section, .help = type.help, .children = type.options};
@@ -117,13 +128,7 @@ Option sink_option(const SinkType& type) {
       {{.name = "type", .help = "One of the types below.", .required = true},
        {.name = "when", .type = Type::expression, .help = "The sink gets only these records."},
        params_option(),
-       {.name = "tombstones",
-        .type = Type::choice,
-        .help = "What to do with a record that has no value. `skip` is decided before `when`. "
-                "`write` treats "
-                "it as any other, with `value` as null.",
-        .fallback = "skip",
-        .words = {"skip", "write", "dead_letter"}},
+       tombstones_option(type),
        {.name = "order",
         .type = Type::choice,
         .help = "What is written in order: each partition, each key of a partition, or nothing. "

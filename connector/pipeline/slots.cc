@@ -12,10 +12,13 @@ void CellBuffer::add(Cell::Kind kind, std::string_view text) {
   bytes += text.size();
 }
 
-SlotFiller::SlotFiller(const Slot& slot, const config::Value& params, Sandbox& sandbox,
+SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& params, Sandbox& sandbox,
                        config::Problems& problems)
-    : slot_(&slot), document_(&sandbox.document()) {
-  if (slot.form != Slot::Form::text)
+        : slot_(&slot),
+      quotes_strings_((slot.form == Slot::Form::payload && formats.value == Format::json) ||
+                      (slot.form == Slot::Form::key && formats.key == Format::json)),
+      document_(&sandbox.document()) {
+  if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers)
     expressions_.emplace_back(slot.source, params, sandbox, problems);
   for (const config::Value& piece : slot.source.children) {
     if (piece.key == config::expression_piece)
@@ -23,17 +26,24 @@ SlotFiller::SlotFiller(const Slot& slot, const config::Value& params, Sandbox& s
   }
 }
 
-RecordResult<> SlotFiller::fill(Record& record, CellBuffer& out) const {
+RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) const {
+  if (slot_->use == (deletes ? Slot::Use::to_write : Slot::Use::to_delete))
+    return slot_->form == Slot::Form::fields ? RecordResult<>{} : add_value(no_node, out);
+  if (slot_->form == Slot::Form::headers) return add_headers(record, out);
   if (slot_->form == Slot::Form::text) return fill_template(record, out);
   const Expression& expression = expressions_.front();
   const auto node = expression.evaluate(record, slot_->source.key);
   if (!node) return std::unexpected(node.error());
-  if (slot_->form == Slot::Form::value) return add_value(*node, out);
-  if (*node == no_node && !record.is_tombstone()) {
+  const bool may_be_nil = slot_->form == Slot::Form::value || slot_->form == Slot::Form::key;
+  if (*node == no_node && !may_be_nil && !record.is_tombstone()) {
     return refuse("missing_value",
                   fmt::format("{} is nil for this record, so there is nothing to write; "
                               R"(leave such records out with "when")",
                               expression.text()));
+  }
+  if (may_be_nil || slot_->form == Slot::Form::payload) {
+    const bool is_json = quotes_strings_ && *node != no_node && !document_->is(*node, Kind::bytes);
+    return is_json ? add_json(*node, out) : add_value(*node, out);
   }
   if (slot_->form == Slot::Form::fields)
     return *node == no_node ? RecordResult<>{} : add_fields(*node, out);
@@ -94,6 +104,24 @@ RecordResult<> SlotFiller::add_fields(NodeId node, CellBuffer& out) const {
     if (member.value == no_node) continue;
     out.add(Cell::Kind::text, member.name);
     if (auto added = add_value(member.value, out); !added) return added;
+  }
+  return {};
+}
+
+RecordResult<> SlotFiller::add_headers(const Record& record, CellBuffer& out) const {
+  if (record.headers == no_node) {
+    for (const auto& [name, value] : record.message->headers) {
+      out.add(Cell::Kind::text, name);
+      out.add(value ? Cell::Kind::bytes : Cell::Kind::null, value.value_or(""));
+    }
+    return {};
+  }
+  // A name that stands twice is kept twice, as a list of headers has it.
+  for (size_t i = 0; i < document_->members(record.headers).size(); ++i) {
+    const Member header = document_->members(record.headers)[i];
+    if (header.value == no_node) continue;
+    out.add(Cell::Kind::text, header.name);
+    if (auto added = add_value(header.value, out); !added) return added;
   }
   return {};
 }

@@ -5,6 +5,7 @@
 
 #include "sink/sink.h"
 #include "transform/expression.h"
+#include "decode/decoder.h"
 
 namespace penstock {
 
@@ -23,10 +24,10 @@ struct CellBuffer {
 // A sink's slot, compiled for one sandbox.
 class SlotFiller {
  public:
-  SlotFiller(const Slot& slot, const config::Value& params, Sandbox& sandbox,
+  SlotFiller(const Slot& slot, Formats formats, const config::Value& params, Sandbox& sandbox,
              config::Problems& problems);
 
-  RecordResult<> fill(Record& record, CellBuffer& out) const;
+  RecordResult<> fill(Record& record, bool deletes, CellBuffer& out) const;
 
  private:
   RecordResult<> fill_template(Record& record, CellBuffer& out) const;
@@ -35,7 +36,11 @@ class SlotFiller {
   RecordResult<> add_line(NodeId node, CellBuffer& out) const;
   RecordResult<> add_fields(NodeId node, CellBuffer& out) const;
 
+  RecordResult<> add_headers(const Record& record, CellBuffer& out) const;
+
   const Slot* slot_;
+  // A payload or key is written as JSON, even if it is a string.
+  bool quotes_strings_;
   Document* document_;
   // One, or those of a template.
   std::vector<Expression> expressions_;

@@ -18,18 +18,25 @@ bool Committer::is_due(TimePoint now) const {
   return !in_flight_ && now >= not_before_ && (is_hurried_ || now >= sent_at_ + interval_);
 }
 
-void Committer::send(TimePoint now) {
+Offsets Committer::send(TimePoint now) {
   Offsets offsets;
-  for (const auto& [partition, progress] : partitions_) {
-    if (progress.stored != progress.finished) offsets.emplace(partition, progress.finished);
+  Offsets by_sink;
+  for (auto& [partition, progress] : partitions_) {
+    if (progress.stored == progress.finished) continue;
+    if (sink_commits_ && progress.stored) {
+      progress.stored = by_sink[partition] = progress.finished;
+    } else {
+      offsets.emplace(partition, progress.finished);
+    }
   }
   if (!offsets.empty() && !source_.commit(offsets)) {
     not_before_ = now + std::chrono::milliseconds{10};
-    return;
+    return by_sink;
   }
   if (!offsets.empty()) in_flight_ = std::move(offsets);
   sent_at_ = now;
   is_hurried_ = false;
+  return by_sink;
 }
 
 Offsets Committer::on_answer(const Source::Committed& answer, TimePoint now) {

@@ -13,7 +13,8 @@ namespace penstock {
 // older one cannot overtake a newer. Belongs to the consumer thread.
 class Committer {
  public:
-  Committer(Source& source, Duration interval) : source_(source), interval_(interval) {}
+  // With `sink_commits`, what is finished is committed already, and only starts are sent.
+  Committer(Source& source, Duration interval, bool sink_commits) : source_(source), interval_(interval), sink_commits_(sink_commits) {}
 
   // `stored` is empty if the group has no such commit yet; it then goes out at once.
   void track(const Partition& partition, Offset finished, std::optional<Offset> stored);
@@ -27,7 +28,8 @@ class Committer {
   // Do not wait for the interval.
   void hurry() { is_hurried_ = true; }
   [[nodiscard]] bool is_due(TimePoint now) const;
-  void send(TimePoint now);
+  // Returns what is stored with no need to ask.
+  Offsets send(TimePoint now);
   // Returns what is now stored.
   Offsets on_answer(const Source::Committed& answer, TimePoint now);
 
@@ -44,6 +46,7 @@ class Committer {
 
   Source& source_;
   Duration interval_;
+  bool sink_commits_;
   std::map<Partition, Progress> partitions_;
   std::set<Partition> without_start_;
   std::optional<Offsets> in_flight_;

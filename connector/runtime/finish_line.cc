@@ -45,6 +45,12 @@ std::vector<Partition> FinishLine::unfinished() const {
   return partitions;
 }
 
+Offsets FinishLine::unfinished_ends() const {
+  Offsets ends;
+  for (const auto& [partition, stretch] : unfinished_) ends.emplace_hint(ends.end(), partition, stretch.end);
+  return ends;
+}
+
 void FinishLine::note_position(const Partition& partition, Offset position) {
   const auto found = unfinished_.find(partition);
   if (found == unfinished_.end()) return;

@@ -17,6 +17,7 @@ class FinishLine {
   // Whether committing `offset` would bring the partition over the line.
   [[nodiscard]] bool would_finish(const Partition& partition, Offset offset) const;
   [[nodiscard]] std::vector<Partition> unfinished() const;
+  [[nodiscard]] Offsets unfinished_ends() const;
   [[nodiscard]] bool is_crossed() const { return unfinished_.empty(); }
 
   // A bar for the partitions whose positions have been noted.

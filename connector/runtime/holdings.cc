@@ -2,11 +2,11 @@
 
 namespace penstock {
 
-void Holdings::open(const Partition& partition, Offset start) {
+void Holdings::open(const Assignment& assignment) {
   const Epoch epoch{++last_epoch_};
-  held_[partition] = {
-      .epoch = epoch, .position = start, .memory = std::make_shared<MemoryAccount>(memory_)};
-  lanes_.with_delivery([&](Delivery& delivery) { delivery.open(epoch, start); });
+  held_[assignment.partition] = {
+      .epoch = epoch, .position = assignment.start, .memory = std::make_shared<MemoryAccount>(memory_)};
+  lanes_.with_delivery([&](Delivery& delivery) { delivery.open(epoch, assignment); });
 }
 
 std::vector<Partition> Holdings::partitions() const {
@@ -47,21 +47,55 @@ void Holdings::rewind(const Partition& partition, Offset start) {
             to_string(partition), held_.at(partition).position, start);
   source_.set_paused(partition, false);
   release({partition});
-  open(partition, start);
+  open({partition, start});
 }
 
-Offsets Holdings::finished() {
-  return lanes_.with_delivery([this](const Delivery& delivery) {
+Offsets Holdings::ask(Offset (Delivery::*question)(Epoch) const) {
+  return lanes_.with_delivery([&](const Delivery& delivery) {
     Offsets offsets;
     for (const auto& [partition, held] : held_)
-      offsets.emplace_hint(offsets.end(), partition, delivery.committable(held.epoch));
+      offsets.emplace_hint(offsets.end(), partition, (delivery.*question)(held.epoch));
     return offsets;
   });
 }
 
-void Holdings::balance(const Offsets& finished, TimePoint now) {
+Offsets Holdings::finished() { return ask(&Delivery::committable); }
+
+Offsets Holdings::processed() { return ask(&Delivery::processed); }
+
+void Holdings::flush_at(const Offsets& offsets) {
+  lanes_.with_delivery([&](Delivery& delivery) {
+    for (const auto& [partition, offset] : offsets) {
+      if (owns(partition)) delivery.flush_at(held_.at(partition).epoch, offset);
+    }
+  });
+}
+
+Offsets Holdings::take_fenced() {
+  return lanes_.with_delivery([this](const Delivery& delivery) {
+    Offsets fenced;
+    for (auto& [partition, held] : held_) {
+      if (!held.is_draining && delivery.is_fenced(held.epoch) && !std::exchange(held.is_fenced, true))
+        fenced[partition] = delivery.committable(held.epoch);
+    }
+    return fenced;
+  });
+}
+
+void Holdings::reclaim(const Offsets& committed) {
+  for (const auto& [partition, offset] : committed) {
+    const auto found = held_.find(partition);
+    if (found == held_.end() || !found->second.is_fenced || found->second.is_draining) continue;
+    log::info("{} is still this member's; claiming it again", to_string(partition));
+    const Offset start = release({partition}).at(partition);
+    source_.seek(partition, start);
+    open({partition, start});
+  }
+}
+
+void Holdings::balance(const Offsets& processed, TimePoint now) {
   for (auto& [partition, held] : held_) {
-    const bool is_stalled = held.stall.is_stalled(finished.at(partition), held.position, now);
+    const bool is_stalled = held.stall.is_stalled(processed.at(partition), held.position, now);
     const size_t bytes = held.memory->bytes();
     const bool pauses = held.is_paused
                             ? !back_pressure_.should_resume(bytes, held_.size())

@@ -21,7 +21,7 @@ class Holdings {
         memory_(std::move(memory)),
         back_pressure_(memory_limit) {}
 
-  void open(const Partition& partition, Offset start);
+  void open(const Assignment& assignment);
   [[nodiscard]] std::vector<Partition> partitions() const;
   [[nodiscard]] bool owns(const Partition& partition) const { return held_.contains(partition); }
 
@@ -29,8 +29,18 @@ class Holdings {
   bool read();
   // The lowest unfinished offsets.
   [[nodiscard]] Offsets finished();
+  // The same, counting staged records as finished.
+  [[nodiscard]] Offsets processed();
   // Pauses the partitions that have stalled with much, and resumes them.
-  void balance(const Offsets& finished, TimePoint now);
+  void balance(const Offsets& processed, TimePoint now);
+  // Has what is staged below these offsets made durable.
+  void flush_at(const Offsets& offsets);
+
+  // The lowest unfinished offsets of the partitions in which a sink has met another owner since
+  // the last call.
+  [[nodiscard]] Offsets take_fenced();
+  // Reads those of them again for which the group has now taken a commit from this member.
+  void reclaim(const Offsets& committed);
 
   // These pass over partitions that are not owned.
   void drain(const std::vector<Partition>& partitions, Delivery::Leaving why);
@@ -47,9 +57,11 @@ class Holdings {
     StallDetector stall;
     bool is_paused = false;
     bool is_draining = false;
+    bool is_fenced = false;
   };
 
   [[nodiscard]] std::vector<Epoch> epochs_of(const std::vector<Partition>& partitions) const;
+  [[nodiscard]] Offsets ask(Offset (Delivery::*question)(Epoch) const);
   void rewind(const Partition& partition, Offset start);
 
   Source& source_;

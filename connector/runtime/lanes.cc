@@ -20,17 +20,9 @@ void wait(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
   }
 }
 
-WriteResult write(Writer& writer, Batch batch, Deadline deadline) {
-  try {
-    return writer.write(batch, deadline);
-  } catch (const std::exception& error) {
-    return std::unexpected(Failure{Verdict::fatal, "internal_error", error.what()});
-  }
-}
-
 }  // namespace
 
-Lanes::Lanes(const Plan& plan, std::unique_ptr<DeadLetterWriter> letters,
+Lanes::Lanes(const Plan& plan, const Surroundings& surroundings, std::unique_ptr<DeadLetterWriter> letters,
              std::function<void()> on_progress)
     : plan_(plan),
       on_progress_(std::move(on_progress)),
@@ -39,8 +31,8 @@ Lanes::Lanes(const Plan& plan, std::unique_ptr<DeadLetterWriter> letters,
       work_(plan.sinks.size() + 1) {
   for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
     for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
-      threads_.emplace_back([this, sink, lane, writer = plan.sinks[sink].sink.make_writer()] {
-        run_sink(sink, *writer, lane == 0);
+      threads_.emplace_back([this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
+        run_sink(sink, writer, lane == 0);
       });
     }
   }
@@ -65,7 +57,7 @@ void Lanes::notify(std::optional<size_t> except) {
   if (delivery_.letters_due()) work_.back().notify_one();
 }
 
-void Lanes::run_sink(size_t sink, Writer& writer, bool prepares) {
+void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
   pthread_setname_np(pthread_self(), "lane");
   const SinkPolicy& policy = plan_.delivery.sinks[sink];
   if (const auto ready = prepares ? writer.prepare(Clock::now() + policy.timeout) : SinkResult<>{};
@@ -81,7 +73,7 @@ void Lanes::run_sink(size_t sink, Writer& writer, bool prepares) {
     }
     if (delivery_.due(sink)) work_[sink].notify_one();
     lock.unlock();
-    const WriteResult result = write(writer, job->batch(), Clock::now() + policy.timeout);
+    const WriteResult result = writer.write(*job, Clock::now() + policy.timeout);
     lock.lock();
     delivery_.settle(sink, std::move(job), result, Clock::now());
     notify(sink);

@@ -9,6 +9,7 @@
 #include "delivery/delivery.h"
 #include "pipeline/plan.h"
 #include "runtime/reporter.h"
+#include "runtime/lane_writer.h"
 
 namespace penstock {
 
@@ -17,7 +18,7 @@ namespace penstock {
 class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
-  Lanes(const Plan& plan, std::unique_ptr<DeadLetterWriter> letters,
+  Lanes(const Plan& plan, const Surroundings& surroundings, std::unique_ptr<DeadLetterWriter> letters,
         std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
@@ -40,7 +41,7 @@ class Lanes {
 
   // Wakes one lane of each sink but `except` that has work, or a time to wait for.
   void notify(std::optional<size_t> except = std::nullopt);
-  void run_sink(size_t sink, Writer& writer, bool prepares);
+  void run_sink(size_t sink, LaneWriter& writer, bool prepares);
   void run_letters(DeadLetterWriter& writer);
 
   const Plan& plan_;

@@ -31,6 +31,7 @@ std::string to_string(const Totals& totals) {
   mention("tombstones skipped", totals.records.skipped_tombstones);
   for (const auto& [sink, count] : totals.delivered)
     parts.push_back(fmt::format("delivered {} to {}", format_count(count), sink));
+  mention("fields ignored", totals.ignored_fields);
   mention("retries", totals.retries);
   parts.push_back("dead-lettered " + format_count(totals.dead_letter_count()));
   mention("failed commits", totals.failed_commits);
@@ -40,6 +41,11 @@ std::string to_string(const Totals& totals) {
 
 Reporter::Reporter(const DeliveryPolicy& policy) : letter_retry_(policy.retry) {
   for (const SinkPolicy& sink : policy.sinks) totals_.delivered[sink.name] = 0;
+}
+
+void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start, Offset next) {
+  skips_.write(log::Level::info, fmt::format("{} has {} up to offset {} already, and skips what lies from {} to there",
+                                             name_of(&sink), to_string(partition), next, start));
 }
 
 void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) {

@@ -13,6 +13,7 @@ struct Totals {
   RecordCounts records;
   // By the sink's name.
   std::map<std::string, uint64_t> delivered;
+  uint64_t ignored_fields = 0;
   uint64_t retries = 0;
   // By error type.
   std::map<std::string, uint64_t> dead_letters;
@@ -33,9 +34,11 @@ class Reporter final : public DeliveryObserver {
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
   void on_read(const RecordCounts& counts) override { totals_.records += counts; }
-  void on_delivered(const SinkPolicy& sink, size_t items) override {
+  void on_delivered(const SinkPolicy& sink, size_t items, const Written& written) override {
     totals_.delivered[sink.name] += items;
+    totals_.ignored_fields += written.ignored_fields;
   }
+  void on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start, Offset next) override;
   void on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) override;
   void on_dead_letter(const DeadLetter& letter) override;
   void on_outage(const SinkPolicy* sink, const Failure& failure, Duration lasted) override;
@@ -44,6 +47,7 @@ class Reporter final : public DeliveryObserver {
  private:
   RetryPolicy letter_retry_;
   Totals totals_;
+  log::Throttle skips_{20};
   log::Throttle retries_;
   log::Throttle letters_;
   log::Throttle outages_{20};

@@ -4,14 +4,24 @@
 
 namespace penstock {
 
+namespace {
+
 using namespace std::chrono_literals;
+
+Surroundings surroundings_of(const Plan& plan, Source& source) {
+  Surroundings surroundings = plan.surroundings();
+  surroundings.membership = [&source] { return source.membership(); };
+  return surroundings;
+}
+
+}  // namespace
 
 Runtime::Runtime(const Plan& plan, std::unique_ptr<Source> source,
                  std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
     : plan_(plan),
       options_(std::move(options)),
       source_(std::move(source)),
-      lanes_(plan, std::move(letters), [this] { wakeup_.signal(); }),
+      lanes_(plan, surroundings_of(plan, *source_), std::move(letters), [this] { wakeup_.signal(); }),
       workers_(plan, memory_,
                {.on_parcel =
                     [this](Epoch epoch, std::unique_ptr<Parcel> parcel) {
@@ -23,7 +33,7 @@ Runtime::Runtime(const Plan& plan, std::unique_ptr<Source> source,
                     },
                 .on_failure = [this](std::string reason) { halt(std::move(reason)); }}),
       holdings_(*source_, workers_, lanes_, memory_, plan.memory_limit),
-      committer_(*source_, plan.commit_interval) {}
+      committer_(*source_, plan.commit_interval, plan.delivery.sink_commits_offsets) {}
 
 void Runtime::request_stop() {
   stop_requested_ = true;
@@ -72,7 +82,7 @@ void Runtime::on_event(const Source::Assigned& assigned) {
   if (stop_) return;
   std::vector<Partition> added;
   for (const auto& [partition, start] : assigned.starts) {
-    holdings_.open(partition, start);
+    holdings_.open({partition, start, assigned.expired.contains(partition)});
     committer_.track(
         partition, start,
         assigned.uncommitted.contains(partition) ? std::nullopt : std::optional{start});
@@ -110,6 +120,22 @@ void Runtime::on_event(const Source::Revoked& revoked) {
 
 void Runtime::on_event(const Source::Committed& committed) {
   const Offsets stored = committer_.on_answer(committed, Clock::now());
+  holdings_.reclaim(stored);
+  note_commits(stored);
+}
+
+// Either this member has lost them and does not know yet, or an earlier owner's claim came late.
+// Only the group can tell, by taking or refusing a commit.
+void Runtime::question_fenced() {
+  std::vector<Partition> fenced;
+  for (const auto& [partition, offset] : holdings_.take_fenced()) {
+    committer_.track(partition, offset, std::nullopt);
+    fenced.push_back(partition);
+  }
+  if (!fenced.empty()) log::warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
+}
+
+void Runtime::note_commits(const Offsets& stored) {
   if (finish_line_) finish_line_->note_commits(stored);
   if (options_.on_committed) options_.on_committed(stored);
 }
@@ -146,9 +172,10 @@ void Runtime::tick(TimePoint now) {
   });
   if (reason) halt(*reason);
   if (stop_) return;
-  const Offsets finished = holdings_.finished();
-  holdings_.balance(finished, now);
-  if (finish_line_) watch_finish_line(*finish_line_, finished, now);
+  question_fenced();
+  const Offsets processed = holdings_.processed();
+  holdings_.balance(processed, now);
+  if (finish_line_) watch_finish_line(*finish_line_, processed, now);
   log_progress(now);
 }
 
@@ -156,17 +183,18 @@ void Runtime::commit_if_due(TimePoint now) {
   if (!committer_.is_due(now)) return;
   for (const auto& [partition, offset] : holdings_.finished())
     committer_.advance(partition, offset);
-  committer_.send(now);
+  note_commits(committer_.send(now));
 }
 
-void Runtime::watch_finish_line(FinishLine& line, const Offsets& finished, TimePoint now) {
-  for (const auto& [partition, offset] : finished) line.note_position(partition, offset);
+void Runtime::watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now) {
+  holdings_.flush_at(line.unfinished_ends());
+  for (const auto& [partition, offset] : processed) line.note_position(partition, offset);
   const bool shares_terminal = plan_.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
   if (log::can_show_progress() && !shares_terminal) log::show_progress(line.progress());
 
   const auto unfinished = line.unfinished();
   const bool is_own_part_done = std::ranges::all_of(unfinished, [&](const Partition& partition) {
-    return !finished.contains(partition) || line.would_finish(partition, finished.at(partition));
+    return !processed.contains(partition) || line.would_finish(partition, processed.at(partition));
   });
   if (!is_own_part_done) return;
   committer_.hurry();

@@ -55,7 +55,9 @@ class Runtime {
   bool advance_handovers(TimePoint now);
   void tick(TimePoint now);
   void commit_if_due(TimePoint now);
-  void watch_finish_line(FinishLine& line, const Offsets& finished, TimePoint now);
+  void note_commits(const Offsets& stored);
+  void question_fenced();
+  void watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now);
   void log_progress(TimePoint now);
   Totals totals();
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/result.h"
 
 namespace penstock {
 
@@ -16,6 +17,7 @@ enum class Verdict : uint8_t {
   transient,    // another try may work
   unavailable,  // the sink is down or set up wrong
   fatal,        // another try would prove nothing, as after a failed sync
+  stale,        // a checkpoint is not as the writer last saw it
 };
 
 // Why a write failed. None of the batch counts as written.
@@ -35,15 +37,22 @@ struct Failure {
   static Failure rejected(std::string type, std::string message) {
     return {Verdict::rejected, std::move(type), std::move(message)};
   }
+  static Failure of_item(size_t item, RecordError error) {
+    return {Verdict::rejected, std::move(error.type), std::move(error.message), item};
+  }
+  static Failure stale() { return {Verdict::stale}; }
   // The sink is down for every record alike.
   static Failure down(std::string type, std::string message) {
     return {.type = std::move(type), .message = std::move(message), .blameless = true};
   }
 };
 
-// The batch is durable, but for the items rejected here. Each of these names its item.
+// The batch is durable, but for the items that failed.
 struct Written {
-  std::vector<Failure> rejected;
+  // Each names its item. Those that are not rejected are tried again.
+  std::vector<Failure> failed;
+  // Fields that were left out, since the sink has no place for them.
+  uint64_t ignored_fields = 0;
 };
 
 using WriteResult = std::expected<Written, Failure>;

@@ -47,10 +47,11 @@ struct Item {
   uint64_t key_hash = 0;
   // Of all cells together.
   uint32_t bytes = 0;
-  uint32_t sink = 0;
+  uint16_t sink = 0;
+  bool is_tombstone = false;
 };
 
-// Never empty. Items of one partition stand in offset order, or under `order: key` those of one
+// Never empty, but in a `Shipment`. Items of one partition stand in offset order, or under `order: key` those of one
 // key.
 using Batch = std::span<const Item* const>;
 

@@ -9,6 +9,9 @@
 #include "config/option.h"
 #include "sink/failure.h"
 #include "sink/item.h"
+#include "sink/checkpoint.h"
+#include "kafka/settings.h"
+#include "kafka/source.h"
 
 // All that a sink has to provide. Batching, retries, finding a bad record, dead letters and
 // offsets belong to the runtime.
@@ -36,7 +39,13 @@ struct Slot {
     line,    // likewise, but a string is itself, and a line break fails the record
     fields,  // an object, as a name and a value cell for each field; must be the last slot
     text,    // a template
+    payload,  // a value as the source's `format` would read it back; nil is absent
+    key,      // likewise for `key_format`
+    headers,  // no expression: a name and a value cell for each header; must be the last slot
   };
+
+  // Whether a tombstone that deletes needs it. Where it is not needed, its cell is absent.
+  enum class Use : uint8_t { always, to_write, to_delete };
 
   Form form = Form::value;
   // The setting that holds the expression or template.
@@ -47,15 +56,39 @@ struct Slot {
   RecordResult<> (*check)(std::string_view text) = nullptr;
   // All items of a batch have the same cell here. Such slots must come first.
   bool same_in_batch = false;
+  Use use = Use::always;
 };
 
-// A sink as a pipeline file describes it. Making one does no I/O.
+// What a writer may know of the pipeline around it.
+struct Surroundings {
+  kafka::SourceSettings source;
+  kafka::DeadLetterTopic dead_letter_topic;
+  Sender sender;
+  // From any thread.
+  std::function<Membership()> membership;
+
+  // The group that Kafka knows, under which sinks store what they have.
+  [[nodiscard]] const std::string& group() const { return source.membership.at("group.id"); }
+};
+
+// A sink as a pipeline file describes it. Making one asks no service.
 struct Sink {
   std::vector<Slot> slots;
-  // Called once for each lane, from one thread.
-  std::function<std::unique_ptr<Writer>()> make_writer;
+  // A sink has one of these two. It is called once for each lane, from one thread.
+  std::function<std::unique_ptr<Writer>(const Surroundings&)> make_writer;
+  std::function<std::unique_ptr<CheckpointWriter>(const Surroundings&)> make_checkpoint_writer;
   // Each write takes one item, whatever `batch` says.
   bool single_items = false;
+  // Replaces the type's default.
+  std::optional<size_t> default_concurrency;
+  // From the start of one write to the start of the next, over all lanes.
+  Clock::duration write_interval{};
+  // How long a checkpoint writer may keep a record staged.
+  Duration longest_staging{};
+  // Its checkpoints are the group's commits, and it writes the dead letters with them.
+  bool commits_offsets = false;
+  // A topic on the source's cluster that it writes to.
+  std::string output_topic;
 };
 
 struct SinkType {
@@ -67,6 +100,8 @@ struct SinkType {
   int max_concurrency = 1;
   int default_batch_records = 1;
   size_t default_batch_bytes = 0;
+  // It takes `tombstones: delete`.
+  bool can_delete = false;
   // Called on a faulty file too, so that all problems are found: any setting may be unusable.
   Sink (*make)(const config::Value& settings, config::Problems& problems) = nullptr;
 };
@@ -79,6 +114,23 @@ using SinkTypes = std::vector<SinkType>;
           .type = config::Type::expression,
           .help = "What to write for each record. `record` is an object with all its fields.",
           .fallback = "value"};
+}
+
+[[nodiscard]] inline config::Option delivery_option(std::string help) {
+  return {.name = "delivery",
+          .type = config::Type::choice,
+          .help = std::move(help),
+          .fallback = "at_least_once",
+          .words = {"at_least_once", "exactly_once"}};
+}
+
+// The words are in the order of `Compression`.
+[[nodiscard]] inline config::Option compression_option(std::string help) {
+  return {.name = "compression",
+          .type = config::Type::choice,
+          .help = std::move(help),
+          .fallback = "none",
+          .words = {"none", "gzip", "zstd"}};
 }
 
 }  // namespace penstock

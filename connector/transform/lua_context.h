@@ -102,6 +102,13 @@ void open_base(lua_State* lua);
 void open_tables(lua_State* lua);
 void open_patterns(lua_State* lua);
 void open_helpers(lua_State* lua);
+void open_time(lua_State* lua);
+
+inline void add_library(lua_State* lua, const char* name, const luaL_Reg* functions) {
+  lua_newtable(lua);
+  luaL_setfuncs(lua, functions, 0);
+  lua_setglobal(lua, name);
+}
 
 // Pushes a fresh copy of the globals, with a `require` for the modules in `folder`.
 void push_environment(lua_State* lua, const char* folder);

@@ -96,12 +96,6 @@ int write_log(lua_State* lua) {
   return 0;
 }
 
-void add_library(lua_State* lua, const char* name, const luaL_Reg* functions) {
-  lua_newtable(lua);
-  luaL_setfuncs(lua, functions, 0);
-  lua_setglobal(lua, name);
-}
-
 }  // namespace
 
 void open_helpers(lua_State* lua) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "http_client/http_client.h"
+#include "http_client/access.h"
 
 namespace penstock::http {
 namespace {
@@ -38,11 +39,6 @@ RecordResult<> check_filled_url(std::string_view url) {
     }
   }
   return {};
-}
-
-bool fits_in_header(std::string_view text) {
-  return std::ranges::none_of(text,
-                              [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7F; });
 }
 
 RecordResult<> escape_for_header(std::string_view text, std::string& header) {

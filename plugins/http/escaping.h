@@ -12,6 +12,6 @@ RecordResult<> escape_for_url(std::string_view text, std::string& url);
 RecordResult<> check_filled_url(std::string_view url);
 
 RecordResult<> escape_for_header(std::string_view text, std::string& header);
-[[nodiscard]] bool fits_in_header(std::string_view text);
+
 
 }  // namespace penstock::http

@@ -10,6 +10,8 @@
 #include "http/escaping.h"
 #include "http/http_writer.h"
 #include "http_client/http_client.h"
+#include "config/templates.h"
+#include <cstdlib>
 
 namespace penstock::http {
 namespace {
@@ -17,15 +19,6 @@ namespace {
 using config::Problems;
 using config::Type;
 using config::Value;
-
-bool is_fixed(const Value& text_template) { return text_template.children.size() == 1; }
-
-std::string with_sample_data(const Value& text_template) {
-  std::string text;
-  for (const Value& piece : text_template.children)
-    text += piece.key == config::literal_piece ? piece.text : "x";
-  return text;
-}
 
 Result<> check_url_template(const Value& url) {
   const std::string sample = with_sample_data(url);
@@ -43,19 +36,6 @@ Result<> check_url_template(const Value& url) {
   return check_url(sample);
 }
 
-Result<> check_header_name(std::string_view name) {
-  const auto is_legal = [](char c) {
-    return is_name_char(c) || std::string_view{"!#$%&'*+-.^`|~"}.contains(c);
-  };
-  if (name.empty() || !std::ranges::all_of(name, is_legal)) {
-    return fail(R"("{}" cannot be a header's name; use letters, digits and dashes)", name);
-  }
-  const std::string lower = to_lower(name);
-  if (lower == "content-length" || lower == "transfer-encoding")
-    return fail("{} follows from the body; remove it", name);
-  return {};
-}
-
 Result<> check_header(const Value& header) {
   const std::string sample = with_sample_data(header);
   if (secrets::sounds_secret(header.key) && is_fixed(header)) {
@@ -69,12 +49,34 @@ Result<> check_header(const Value& header) {
   return check_header_name(header.key);
 }
 
-Sink make_sink(const Value& settings, Problems& /*problems*/) {
+// From `100`, `100/s`, `600/m` or `1000/h`.
+std::optional<Clock::duration> interval_of(std::string_view rate) {
+  const size_t slash = std::min(rate.find('/'), rate.size());
+  const auto count = parse_integer(trim(rate.substr(0, slash)));
+  const std::string unit{slash == rate.size() ? "s" : trim(rate.substr(slash + 1))};
+  const auto period = parse_duration(unit.empty() || is_digit(unit.front()) ? unit : "1" + unit);
+  if (count < 1 || !period || *period <= Duration{0} || *period > std::chrono::days{1}) return std::nullopt;
+  return Clock::duration{*period} / *count;
+}
+
+Result<> check_rate(const Value& rate) {
+  if (interval_of(rate.text)) return {};
+  return fail(R"("rate_limit" must be a number of requests such as 100/s, 600/m or 1/5s, not "{}")", rate.text);
+}
+
+Sink make_sink(const Value& settings, Problems& problems) {
   constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
                                      "text/plain; charset=utf-8"};
   Endpoint endpoint{.method = settings["method"].text,
-                    .format = static_cast<BodyFormat>(settings["format"].number)};
-  Sink sink{.single_items = endpoint.format == BodyFormat::json};
+                    .format = static_cast<BodyFormat>(settings["format"].number),
+   .compression = static_cast<Compression>(settings["compression"].number),
+   .access = read_access(settings, problems),
+   .verdicts = {settings["status"], problems},
+   .bulk_reply = BulkReply::read(settings["response"])};
+  Sink sink{.single_items = endpoint.format == BodyFormat::json,
+            .write_interval = interval_of(settings["rate_limit"].text).value_or(Duration{0})};
+  if (settings["tls"].given && to_lower(with_sample_data(settings["url"])).starts_with("http://"))
+    problems.error(settings["tls"].where, R"("tls" does nothing for an http:// URL; write https://, or remove it)");
 
   if (const Value& url = settings["url"]; is_fixed(url)) {
     endpoint.fixed_url = url.children.front().text;
@@ -95,12 +97,14 @@ Sink make_sink(const Value& settings, Problems& /*problems*/) {
     endpoint.fixed_headers.push_back(
         header_line("Content-Type", content_types.at(std::to_underlying(endpoint.format))));
   }
+  if (endpoint.compression != Compression::none && !names.contains("content-encoding"))
+    endpoint.fixed_headers.push_back(header_line("Content-Encoding", settings["compression"].text));
   if (const std::string& name = settings["idempotency_key"].text; !names.contains(to_lower(name)))
     endpoint.idempotency_header = name;
 
   sink.slots.push_back({endpoint.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
                         settings["body"]});
-  sink.make_writer = [endpoint] { return make_writer(endpoint); };
+  sink.make_writer = [endpoint](const Surroundings&) { return make_writer(endpoint); };
   return sink;
 }
 
@@ -113,9 +117,9 @@ Result<> check_idempotency_key(const Value& name) {
 }  // namespace
 
 SinkType sink_type() {
-  return {
+  SinkType type{
       .name = "http",
-      .help = "Sends requests; see [Sinks](sinks.md#http).",
+      .help = "Sends requests; see [HTTP](sinks/http.md).",
       .options =
           {{.name = "url",
             .type = Type::text_template,
@@ -141,12 +145,17 @@ SinkType sink_type() {
            {.name = "idempotency_key",
             .help = R"(The header that lets the receiver spot a repeat, or `""` for none.)",
             .fallback = "Idempotency-Key",
-            .check = check_idempotency_key}},
+            .check = check_idempotency_key},
+  compression_option("Of each request's body."),
+  {.name = "rate_limit", .help = "The most requests that one member starts, evenly spaced: `100/s`, `600/m`.", .check = check_rate},
+  Verdicts::option(), BulkReply::option()},
       .default_concurrency = 16,
       .max_concurrency = 1024,
       .default_batch_records = 1000,
       .default_batch_bytes = MiB,
       .make = make_sink};
+  std::ranges::move(access_options(), std::back_inserter(type.options));
+  return type;
 }
 
 }  // namespace penstock::http

@@ -1,11 +1,13 @@
 #include "http/http_writer.h"
 
-#include <openssl/sha.h>
+
 
 #include <array>
 
 #include "base/text.h"
 #include "http/verdicts.h"
+#include "base/digest.h"
+#include "http_client/session.h"
 
 namespace penstock::http {
 namespace {
@@ -35,17 +37,13 @@ std::string idempotency_key(Batch batch, std::string& ids) {
         .append("-")
         .append(item->part);
   }
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(ids.data()), ids.size(), digest.data());
-  std::string key;
-  append_hex(key, {reinterpret_cast<const char*>(digest.data()), digest.size() / 2});
-  return key;
+  return hex(digest("sha256", ids).substr(0, 16));
 }
 
 class HttpWriter final : public Writer {
  public:
   explicit HttpWriter(Endpoint endpoint)
-      : endpoint_(std::move(endpoint)), headers_(endpoint_.fixed_headers) {}
+      : endpoint_(std::move(endpoint)), session_(endpoint_.access), headers_(endpoint_.fixed_headers) {}
 
   WriteResult write(Batch batch, Deadline deadline) override {
     auto cell = batch.front()->cells.begin();
@@ -62,14 +60,25 @@ class HttpWriter final : public Writer {
     write_body(endpoint_.format, batch, buffer_);
     request.headers = headers_;
     request.body = buffer_;
-    return judge(client_.send(request, deadline), endpoint_.fixed_url.has_value());
+    if (endpoint_.compression != Compression::none) {
+      compressed_.clear();
+      append_compressed(compressed_, buffer_, endpoint_.compression);
+      request.body = compressed_;
+    }
+    if (endpoint_.bulk_reply) request.reply_limit = BulkReply::limit(batch.size());
+    const Exchange exchange = session_.send(request, deadline);
+    if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.fixed_url.has_value()); !judged)
+      return std::unexpected(std::move(judged.error()));
+    if (!endpoint_.bulk_reply || exchange->status >= 300) return Written{};
+    return endpoint_.bulk_reply->judge(*exchange, batch.size(), endpoint_.verdicts);
   }
 
  private:
   Endpoint endpoint_;
-  Client client_;
+  Session session_;
   std::vector<std::string> headers_;
   std::string buffer_;
+  std::string compressed_;
 };
 
 }  // namespace

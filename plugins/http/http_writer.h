@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "sink/sink.h"
+#include "base/compression.h"
+#include "http/bulk_reply.h"
+#include "http_client/access.h"
 
 namespace penstock::http {
 
@@ -23,6 +26,10 @@ struct Endpoint {
   std::vector<std::string> templated_headers;
   // Empty for none.
   std::string idempotency_header;
+  Compression compression = Compression::none;
+  Access access;
+  Verdicts verdicts;
+  std::optional<BulkReply> bulk_reply;
 };
 
 [[nodiscard]] std::unique_ptr<Writer> make_writer(Endpoint endpoint);

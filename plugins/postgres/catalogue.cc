@@ -14,9 +14,17 @@
 namespace penstock::postgres {
 namespace {
 
+constexpr std::string_view signature = R"(
+md5(concat_ws(' ', c.oid, c.relchecks, c.relhasrules, c.relrowsecurity,
+  (SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
+  (SELECT array_agg((attname, atttypid, atttypmod, attnotnull, atthasdef, attidentity, attgenerated)
+                    ORDER BY attnum)
+   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0))))";
+
 constexpr std::string_view table_query = R"(
 SELECT c.oid, format('%I.%I', n.nspname, c.relname),
-       c.relkind <> 'v' AND NOT c.relhasrules AND NOT c.relrowsecurity, c.relchecks > 0
+       c.relkind <> 'v' AND NOT c.relhasrules AND NOT c.relrowsecurity, c.relchecks > 0,
+       {signature}
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'f') AND c.relname IN ({table}, {lower_table})
   AND CASE WHEN {schema} = '' THEN pg_table_is_visible(c.oid)
@@ -47,7 +55,7 @@ SELECT a.attname, quote_ident(a.attname), format_type(base, -1), innermost, is_a
                WHERE conrelid = a.attrelid AND contype = 'p' AND a.attnum = ANY (conkey)),
        a.attnotnull OR not_null,
        a.atthasdef OR a.attidentity <> '' OR has_default OR c.relkind = 'v',
-       a.attgenerated <> '', a.attidentity = 'a'
+       a.attgenerated <> '', a.attidentity = 'a', a.atttypid, a.atttypmod
 FROM pg_attribute a JOIN types USING (attnum) JOIN pg_class c ON c.oid = a.attrelid
 WHERE a.attrelid = {oid} ORDER BY a.attnum)";
 
@@ -73,31 +81,29 @@ std::jthread cut_off_at(Deadline deadline, int socket) {
   }};
 }
 
-SinkResult<Table> query_table(const Target& target, Deadline deadline) {
-  pqxx::connection connection{target.connection};
+std::optional<Table> query_table(const std::string& address, const TableName& wanted, Deadline deadline) {
+  pqxx::connection connection{address};
   const std::jthread guard = cut_off_at(deadline, connection.sock());
   pqxx::nontransaction session{connection};
-  const auto& [schema, name] = target.name;
+  const auto& [schema, name] = wanted;
   const pqxx::result found =
-      session.exec(fmt::format(table_query, fmt::arg("table", session.quote(name)),
+      session.exec(fmt::format(table_query, fmt::arg("signature", signature), fmt::arg("table", session.quote(name)),
                                fmt::arg("lower_table", session.quote(to_lower(name))),
                                fmt::arg("schema", session.quote(schema)),
                                fmt::arg("lower_schema", session.quote(to_lower(schema)))));
-  if (found.empty()) {
-    return std::unexpected(Failure::down(
-        "postgres_42P01",
-        fmt::format(R"(table {}{}{} does not exist; create it, or correct "table" at {})", schema,
-                    schema.empty() ? "" : ".", name, target.table_setting)));
-  }
+  if (found.empty()) return std::nullopt;
   Table table{.name = found[0][1].c_str(),
               .takes_copy = found[0][2].as<bool>(),
-              .has_checks = found[0][3].as<bool>()};
+              .has_checks = found[0][3].as<bool>(),
+ .signature = found[0][4].c_str()};
   for (const auto& row :
        session.exec(fmt::format(columns_query, fmt::arg("oid", found[0][0].c_str())))) {
     table.columns.push_back({.name = row[0].c_str(),
                              .quoted_name = row[1].c_str(),
                              .base_type = row[2].c_str(),
-                             .kind = kind_of(row[3].c_str()),
+                             .type_id = row[10].c_str(),
+ .type_modifier = row[11].c_str(),
+ .kind = kind_of(row[3].c_str()),
                              .is_array = row[4].as<bool>(),
                              .is_key = row[5].as<bool>(),
                              .is_not_null = row[6].as<bool>(),
@@ -117,9 +123,33 @@ std::optional<size_t> Table::find(std::string_view field) const {
   return found - columns.begin();
 }
 
-SinkResult<Table> read_table(const Target& target, Deadline deadline) {
+Statement signature_query(const Table& table) {
+  return {fmt::format("SELECT {} FROM pg_class c WHERE c.oid = to_regclass($1)", signature), {{table.name}}};
+}
+
+Column describe_parameter(Oid type, std::string name) {
+  struct BuiltIn {
+    const char* name;
+    Oid type;
+    Oid array_type;
+  };
+  constexpr auto built_ins = std::to_array<BuiltIn>(
+      {{"bool", 16, 1000}, {"bytea", 17, 1001}, {"int8", 20, 1016}, {"int2", 21, 1005}, {"int4", 23, 1007},
+       {"text", 25, 1009}, {"json", 114, 199}, {"float4", 700, 1021}, {"float8", 701, 1022}, {"varchar", 1043, 1015},
+       {"date", 1082, 1182}, {"timestamp", 1114, 1115}, {"timestamptz", 1184, 1185}, {"numeric", 1700, 1231},
+       {"uuid", 2950, 2951}, {"jsonb", 3802, 3807}});
+  Column column{.name = std::move(name)};
+  for (const BuiltIn& each : built_ins) {
+    if (type != each.type && type != each.array_type) continue;
+    column.kind = kind_of(each.name);
+    column.is_array = type == each.array_type;
+  }
+  return column;
+}
+
+SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name, Deadline deadline) {
   try {
-    return query_table(target, deadline);
+    return query_table(connection, name, deadline);
   } catch (const std::exception& error) {
     return std::unexpected(connection_failure(error.what()));
   }

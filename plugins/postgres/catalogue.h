@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "postgres/target.h"
 #include "sink/failure.h"
+#include "postgres/connection.h"
 
 namespace penstock::postgres {
 
@@ -30,6 +31,9 @@ struct Column {
   // As SQL, without domains and lengths. A cast to `varchar(3)` would cut text short, where the
   // assignment that follows refuses it.
   std::string base_type;
+  // The column's own type and length, as the catalogue numbers them.
+  std::string type_id;
+  std::string type_modifier;
   // Of the elements, for an array.
   TypeKind kind = TypeKind::other;
   bool is_array = false;
@@ -50,9 +54,17 @@ struct Table {
   // Views, rules and row security need INSERT.
   bool takes_copy = true;
   bool has_checks = false;
+  // Changes with all of the above.
+  std::string signature;
 };
 
-// Reads the target's table on a connection of its own.
-[[nodiscard]] SinkResult<Table> read_table(const Target& target, Deadline deadline);
+// Reads it on a connection of its own. Empty if there is none.
+[[nodiscard]] SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name, Deadline deadline);
+
+// Gives the table's signature as it is now, or no row.
+[[nodiscard]] Statement signature_query(const Table& table);
+
+// What is known of a statement's parameter from its type alone.
+[[nodiscard]] Column describe_parameter(Oid type, std::string name);
 
 }  // namespace penstock::postgres

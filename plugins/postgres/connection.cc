@@ -6,18 +6,42 @@
 #include <algorithm>
 
 #include "postgres/errors.h"
+#include <arpa/inet.h>
 
 namespace penstock::postgres {
 namespace {
 
 // The server gives up a little before we do, so that its answer says why.
-std::string transaction_settings(Deadline deadline) {
-  return fmt::format(
-      "SELECT set_config('TimeZone', 'UTC', true), set_config('statement_timeout', '{}', true), "
+Statement transaction_settings(Deadline deadline) {
+  return {"SELECT set_config('TimeZone', 'UTC', true), set_config('statement_timeout', $1, true), "
+      "set_config('idle_in_transaction_session_timeout', $1, true), "
       "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', "
       "'on', true) END",
-      milliseconds_until(deadline) / 10 * 9 + 1);
+      {{std::to_string(milliseconds_until(deadline) / 10 * 9 + 1)}}};
 }
+
+// Parameters as libpq takes them.
+struct Bound {
+  explicit Bound(const std::vector<Parameter>& parameters) : count(static_cast<int>(parameters.size())) {
+    for (const Parameter& parameter : parameters) {
+      values.push_back(parameter.is_null ? nullptr : parameter.data.c_str());
+      lengths.push_back(static_cast<int>(parameter.data.size()));
+      formats.push_back(parameter.is_binary ? 1 : 0);
+    }
+  }
+
+  int count;
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  std::vector<int> formats;
+};
+
+void append_int32(std::string& out, size_t value) {
+  const uint32_t bytes = htonl(static_cast<uint32_t>(value));
+  out.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
+}
+
+void ignore_answer(const Answer& /*answer*/) {}
 
 Failure failure_of(const PGresult* answer) {
   const auto field = [answer](int code) -> std::string_view {
@@ -35,6 +59,17 @@ bool is_ready(int socket, short events, int timeout_ms) {
 }
 
 }  // namespace
+
+TextArray::TextArray(size_t size) {
+  constexpr size_t text_oid = 25;
+  // Dimensions, whether it may have nulls, the element type, the length and the first index.
+  for (const size_t field : {size_t{1}, size_t{1}, text_oid, size, size_t{1}}) append_int32(data_, field);
+}
+
+void TextArray::add(std::optional<std::string_view> text) {
+  append_int32(data_, text ? text->size() : std::string::npos);
+  data_ += text.value_or("");
+}
 
 SinkResult<Connection> Connection::open(const std::string& connection_string) {
   Connection connection;
@@ -79,60 +114,110 @@ SinkResult<> Connection::flush(Deadline deadline) {
   return {};
 }
 
-SinkResult<Connection::Answer> Connection::next_answer(Deadline deadline) {
+SinkResult<Answer> Connection::next_answer(Deadline deadline) {
   while (PQisBusy(handle_.get()) != 0) {
     if (auto waited = wait(POLLIN, deadline); !waited) return std::unexpected(waited.error());
   }
   return Answer{PQgetResult(handle_.get())};
 }
 
-SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, Deadline deadline) {
+SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer, Deadline deadline) {
   SinkResult<> outcome = flush(deadline);
   while (handle_) {
-    const auto answer = next_answer(deadline);
+    auto answer = next_answer(deadline);
     if (!answer) return outcome ? std::unexpected(answer.error()) : outcome;
-    if (!*answer && PQstatus(handle_.get()) != CONNECTION_OK) return outcome ? broken() : outcome;
+    const PGresult* result = answer->get();
+    if (result == nullptr && PQstatus(handle_.get()) != CONNECTION_OK) return outcome ? broken() : outcome;
     // In a pipeline, a null answer stands between the statements.
-    if (!*answer && last == PGRES_PIPELINE_SYNC) continue;
-    const ExecStatusType status = PQresultStatus(answer->get());
-    if (!*answer || status == last) break;
-    if (status == PGRES_FATAL_ERROR && outcome)
-      outcome = std::unexpected(failure_of(answer->get()));
+    if (result == nullptr && last == PGRES_PIPELINE_SYNC) continue;
+    const ExecStatusType status = PQresultStatus(result);
+    if (result == nullptr || status == last) break;
+    if (status == PGRES_FATAL_ERROR && outcome) outcome = std::unexpected(failure_of(result));
+    if (outcome) on_answer(std::move(*answer));
   }
   return outcome;
 }
 
-SinkResult<> Connection::end_transaction(SinkResult<> outcome, Deadline deadline) {
-  if (!handle_ || PQtransactionStatus(handle_.get()) == PQTRANS_IDLE) return outcome;
-  if (PQsendQuery(handle_.get(), "ROLLBACK") == 0 || !read_answers(std::nullopt, deadline))
-    handle_.reset();
-  if (outcome) return std::unexpected(connection_failure("Postgres did not confirm the commit"));
-  return outcome;
-}
-
-bool Connection::send(const Statement& statement) {
-  std::vector<const char*> values;
-  std::vector<int> lengths;
-  std::vector<int> formats;
-  for (const Parameter& parameter : statement.parameters) {
-    values.push_back(parameter.is_null ? nullptr : parameter.data.c_str());
-    lengths.push_back(static_cast<int>(parameter.data.size()));
-    formats.push_back(parameter.is_binary ? 1 : 0);
-  }
-  return PQsendQueryParams(handle_.get(), statement.sql.c_str(), static_cast<int>(values.size()),
-                           nullptr, values.data(), lengths.data(), formats.data(), 0) != 0;
-}
-
-SinkResult<> Connection::execute(const std::vector<Statement>& statements, Deadline deadline) {
-  const bool is_sent =
-      PQenterPipelineMode(handle_.get()) != 0 && send({"BEGIN"}) &&
-      send({transaction_settings(deadline)}) &&
-      std::ranges::all_of(statements, [this](const Statement& each) { return send(each); }) &&
-      send({"COMMIT"}) && PQpipelineSync(handle_.get()) != 0;
-  if (!is_sent) return broken();
-  auto outcome = read_answers(PGRES_PIPELINE_SYNC, deadline);
+SinkResult<> Connection::pipeline(const std::function<bool(PGconn*)>& send, const OnAnswer& on_answer, Deadline deadline) {
+  if (PQenterPipelineMode(handle_.get()) == 0 || !send(handle_.get()) || PQpipelineSync(handle_.get()) == 0)
+    return broken();
+  auto outcome = read_answers(PGRES_PIPELINE_SYNC, on_answer, deadline);
   if (handle_ && PQexitPipelineMode(handle_.get()) == 0) handle_.reset();
-  return end_transaction(std::move(outcome), deadline);
+  return outcome;
+}
+
+SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements, Deadline deadline) {
+  const auto send = [&](PGconn* handle) {
+    return std::ranges::all_of(statements, [handle](const Statement& each) {
+      const Bound bound{each.parameters};
+      return PQsendQueryParams(handle, each.sql.c_str(), bound.count, nullptr, bound.values.data(),
+                               bound.lengths.data(), bound.formats.data(), 0) != 0;
+    });
+  };
+  std::vector<Answer> answers;
+  auto outcome = pipeline(send, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
+  if (outcome) return answers;
+  outcome.error().item = answers.size() < statements.size() ? std::optional{answers.size()} : std::nullopt;
+  return std::unexpected(std::move(outcome.error()));
+}
+
+SinkResult<> Connection::run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows, Deadline deadline) {
+  const auto send = [&](PGconn* handle) {
+    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
+           std::ranges::all_of(rows, [handle](const std::vector<Parameter>& row) {
+             const Bound bound{row};
+             return PQsendQueryPrepared(handle, "", bound.count, bound.values.data(), bound.lengths.data(),
+                                        bound.formats.data(), 0) != 0;
+           });
+  };
+  size_t answered = 0;
+  auto outcome = pipeline(send, [&](const Answer&) { ++answered; }, deadline);
+  // A timeout comes wherever the time runs out.
+  const bool names_row = !outcome && outcome.error().verdict == Verdict::rejected && answered > 0 && answered <= rows.size();
+  if (!outcome) outcome.error().item = names_row ? std::optional{answered - 1} : std::nullopt;
+  return outcome;
+}
+
+SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql, Deadline deadline) {
+  const auto send = [&](PGconn* handle) {
+    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 && PQsendDescribePrepared(handle, "") != 0;
+  };
+  std::vector<Oid> types;
+  const auto read = [&](const Answer& answer) {
+    for (int i = 0; i < PQnparams(answer.get()); ++i) types.push_back(PQparamtype(answer.get(), i));
+  };
+  if (auto described = pipeline(send, read, deadline); !described) return std::unexpected(described.error());
+  return types;
+}
+
+SinkResult<> Connection::begin(Deadline deadline) {
+  const auto begun = run({{"BEGIN"}, transaction_settings(deadline)}, deadline);
+  if (!begun) return std::unexpected(as_outage(begun.error()));
+  return {};
+}
+
+SinkResult<> Connection::commit(Deadline deadline) {
+  auto committed = run({{"COMMIT"}}, deadline);
+  if (committed) return {};
+  committed.error().item.reset();
+  // Without an answer the records may well be stored, and must not be blamed.
+  return std::unexpected(handle_ ? committed.error() : as_outage(committed.error()));
+}
+
+void Connection::roll_back(Deadline deadline) {
+  if (!handle_ || PQtransactionStatus(handle_.get()) == PQTRANS_IDLE) return;
+  if (!run({{"ROLLBACK"}}, deadline)) handle_.reset();
+}
+
+SinkResult<std::vector<Answer>> Connection::transact(const std::vector<Statement>& statements, Deadline deadline) {
+  if (auto begun = begin(deadline); !begun) return std::unexpected(begun.error());
+  auto answers = run(statements, deadline);
+  if (!answers) {
+    roll_back(deadline);
+  } else if (auto committed = commit(deadline); !committed) {
+    return std::unexpected(committed.error());
+  }
+  return answers;
 }
 
 SinkResult<> Connection::send_rows(const std::function<bool(std::string&)>& next_block,
@@ -155,13 +240,11 @@ SinkResult<> Connection::send_rows(const std::function<bool(std::string&)>& next
 SinkResult<> Connection::copy(const std::string& sql,
                               const std::function<bool(std::string&)>& next_block,
                               Deadline deadline) {
-  const std::string script =
-      fmt::format("BEGIN; {}; {}; COMMIT", transaction_settings(deadline), sql);
-  if (PQsendQuery(handle_.get(), script.c_str()) == 0) return broken();
-  auto outcome = read_answers(PGRES_COPY_IN, deadline);
+  if (PQsendQuery(handle_.get(), sql.c_str()) == 0) return broken();
+  auto outcome = read_answers(PGRES_COPY_IN, ignore_answer, deadline);
   if (outcome) outcome = send_rows(next_block, deadline);
-  if (outcome) outcome = read_answers(std::nullopt, deadline);
-  return end_transaction(std::move(outcome), deadline);
+  if (outcome) outcome = read_answers(std::nullopt, ignore_answer, deadline);
+  return outcome;
 }
 
 }  // namespace penstock::postgres

@@ -24,8 +24,32 @@ struct Statement {
   std::vector<Parameter> parameters;
 };
 
-// The write path, on libpq. No write waits past its deadline. Each write is one transaction, in
-// UTC, and flushed to the server's log before it counts. No state outlives a transaction, so a
+// A text[] in the binary format, which needs no escaping.
+class TextArray {
+ public:
+  explicit TextArray(size_t size);
+  // Call once for each element.
+  void add(std::optional<std::string_view> text);
+  [[nodiscard]] Parameter take() { return {std::move(data_), false, true}; }
+
+ private:
+  std::string data_;
+};
+
+// What one statement gave.
+class Answer {
+ public:
+  explicit Answer(PGresult* result) : result_(result) {}
+  [[nodiscard]] const PGresult* get() const { return result_.get(); }
+  [[nodiscard]] int rows() const { return PQntuples(get()); }
+  // Empty for NULL.
+  [[nodiscard]] std::string_view text(int row, int column) const { return PQgetvalue(get(), row, column); }
+
+ private:
+  Handle<PGresult, PQclear> result_;
+};
+
+// The write path, on libpq. No call waits past its deadline. No state outlives a transaction, so a
 // pooler may stand in between.
 class Connection {
  public:
@@ -35,26 +59,37 @@ class Connection {
   // Also notices that the server has hung up since the last write.
   [[nodiscard]] bool is_usable();
 
-  // Sends them all before it reads an answer.
-  SinkResult<> execute(const std::vector<Statement>& statements, Deadline deadline);
+  // A transaction runs in UTC, ends by the deadline even if this process freezes, and is flushed to
+  // the server's log before it counts.
+  SinkResult<> begin(Deadline deadline);
+  SinkResult<> commit(Deadline deadline);
+  // Call after any failure in a transaction.
+  void roll_back(Deadline deadline);
+  // The statements as a transaction of their own.
+  SinkResult<std::vector<Answer>> transact(const std::vector<Statement>& statements, Deadline deadline);
+
+  // These two send all before they read an answer. A failure's `item` is the statement at fault.
+  SinkResult<std::vector<Answer>> run(const std::vector<Statement>& statements, Deadline deadline);
+  SinkResult<> run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows, Deadline deadline);
 
   // `next_block` appends rows in COPY's text format, and returns whether there are more.
-  SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block,
-                    Deadline deadline);
+  SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block, Deadline deadline);
+
+  SinkResult<std::vector<Oid>> parameter_types(const std::string& sql, Deadline deadline);
 
  private:
-  using Answer = Handle<PGresult, PQclear>;
+  using OnAnswer = std::function<void(Answer)>;
 
   SinkResult<> wait(short events, Deadline deadline);
   SinkResult<> flush(Deadline deadline);
   // Null at the end of a query's answers.
   SinkResult<Answer> next_answer(Deadline deadline);
   // Reads up to an answer with status `last`, or else to the query's end. Returns the first error.
-  SinkResult<> read_answers(std::optional<ExecStatusType> last, Deadline deadline);
-  bool send(const Statement& statement);
+  SinkResult<> read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer, Deadline deadline);
+  // `send` queues the commands, and returns whether it could.
+  SinkResult<> pipeline(const std::function<bool(PGconn*)>& send, const OnAnswer& on_answer, Deadline deadline);
   SinkResult<> send_rows(const std::function<bool(std::string&)>& next_block, Deadline deadline);
-  SinkResult<> end_transaction(SinkResult<> outcome, Deadline deadline);
-  std::unexpected<Failure> broken();
+    std::unexpected<Failure> broken();
 
   Handle<PGconn, PQfinish> handle_;
 };

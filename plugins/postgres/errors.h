@@ -19,4 +19,7 @@ struct ServerError {
 
 [[nodiscard]] Failure connection_failure(std::string_view message);
 
+// For a statement that holds no record's data, with advice added to its message.
+[[nodiscard]] Failure as_outage(const Failure& failure, std::string_view advice = "");
+
 }  // namespace penstock::postgres

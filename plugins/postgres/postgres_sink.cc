@@ -2,83 +2,95 @@
 
 #include <libpq-fe.h>
 
-#include "base/secrets.h"
 #include "base/units.h"
+#include "config/templates.h"
+#include "postgres/postgres_options.h"
 #include "postgres/postgres_writer.h"
 
 namespace penstock::postgres {
 namespace {
 
-using config::Problems;
-using config::Type;
 using config::Value;
 
-template <class T>
-Result<> as_check(const Result<T>& result) {
-  return result ? Result<>{} : std::unexpected(result.error());
+TableName own_table(const Value& setting, const char* name, const Value& table) {
+  if (setting) return parse_table_name(setting.text).value();
+  const bool has_fixed_schema = table && table.children.front().text.contains('.');
+  return {has_fixed_schema ? parse_table_name(with_sample_data(table)).value().schema : "", name};
 }
 
-Sink make_sink(const Value& settings, Problems& /*problems*/) {
+Target read_target(const Value& settings) {
+  const Value& table = settings["table"];
+  return {.sink_name = settings.key,
+          .connection = connection_string(settings["url"].text).value_or(""),
+          .table = is_fixed(table) ? with_sample_data(table) : "",
+          .sql = settings["sql"].text,
+          .mode = static_cast<Mode>(settings["mode"].number),
+          .key = settings["key"].texts(),
+          .version = settings["version"].text,
+          .unknown_fields = static_cast<UnknownFields>(settings["unknown_fields"].number),
+          .creates_table = settings["create"].flag(),
+          .argument_count = settings["args"].children.size(),
+          .offsets_table = own_table(settings["offsets_table"], "penstock_offsets", table),
+          .processed_table = own_table(settings["deduplicate"]["table"], "penstock_processed", table),
+          .keep_processed = settings["deduplicate"]["keep"].duration(),
+          .table_setting = to_string(settings[table.given ? "table" : "sql"].where),
+          .columns_setting = to_string(settings["columns"].where)};
+}
+
+// Also tells the target which cell is which.
+std::vector<Slot> make_slots(const Value& settings, Target& target) {
+  std::vector<Slot> slots;
+  const auto add = [&](Slot slot) {
+    slots.push_back(std::move(slot));
+    return slots.size() - 1;
+  };
+  if (const Value& table = settings["table"]; table.children.size() > 1)
+    target.table_cell = add({Slot::Form::text, table, escape_for_table, check_filled_table});
+  if (settings["deduplicate"].given) target.id_cell = add({.source = settings["deduplicate"]["id"], .use = Slot::Use::to_write});
+  if (settings["tombstones"].is("delete"))
+    target.key_cell = add({.source = implied_expression(settings, "key"), .use = Slot::Use::to_delete});
+  target.first_data_cell = slots.size();
+  for (const Value& argument : settings["args"].children) add({.source = argument});
   const Value& columns = settings["columns"];
-  Target target{.sink_name = settings.key,
-                .connection = connection_string(settings["url"].text).value_or(""),
-                .name = parse_table_name(settings["table"].text).value_or(TableName{}),
-                .mode = static_cast<Mode>(settings["mode"].number),
-                .by_name = columns.children.empty() || columns["*"].given,
-                .table_setting = to_string(settings["table"].where),
-                .columns_setting = to_string(columns.where)};
-  Sink sink;
   for (const Value& column : columns.children) {
     if (column.key == "*") continue;
     target.columns.push_back(column.key);
-    sink.slots.push_back({Slot::Form::value, column});
+    // A tombstone has all but its value.
+    const bool needs_value = column.text.contains("value") || column.text.contains("record");
+    add({.source = column, .use = needs_value ? Slot::Use::to_write : Slot::Use::always});
   }
-  if (target.by_name) {
-    const Value whole_value{
-        .key = "value", .where = settings.where, .state = Value::State::usable, .text = "value"};
-    sink.slots.push_back({Slot::Form::fields, columns["*"].given ? columns["*"] : whole_value});
+  if (target.sql.empty() && (columns.children.empty() || columns["*"].given)) {
+    add({.form = Slot::Form::fields, .source = columns["*"].given ? columns["*"] : implied_expression(settings, "value"), .use = Slot::Use::to_write});
   }
-  sink.make_writer = [target] { return make_writer(target); };
+  return slots;
+}
+
+Sink make_sink(const Value& settings, config::Problems& problems) {
+  check_combination(settings, problems);
+  Target target = read_target(settings);
+  Sink sink{.slots = make_slots(settings, target)};
+  // Two lanes that update the same rows in different orders would deadlock.
+  if (!target.sql.empty()) sink.default_concurrency = 1;
+  if (settings["delivery"].is("exactly_once")) {
+    sink.make_checkpoint_writer = [target](const Surroundings& around) { return make_checkpoint_writer(target, around.group()); };
+  } else {
+    sink.make_writer = [target](const Surroundings& around) { return make_writer(target, around.group()); };
+  }
   return sink;
 }
 
 }  // namespace
 
 SinkType sink_type() {
-  return {
-      .name = "postgres",
-      .help = "Writes rows to a table; see [Sinks](sinks.md#postgres).",
-      .options =
-          {{.name = "url",
-            .help = "As libpq takes it: `postgresql://user:password@host:5432/database`.",
-            .required = true,
-            .check =
-                [](const Value& url) {
-                  secrets::remember_credentials_in(url.text);
-                  return as_check(connection_string(url.text));
-                }},
-           {.name = "table",
-            .help = "`name` or `schema.name`. It must exist.",
-            .required = true,
-            .check = [](const Value& table) { return as_check(parse_table_name(table.text)); }},
-           {.name = "mode",
-            .type = Type::choice,
-            .help =
-                "`upsert` updates the row with the same primary key. `insert_ignore` passes over "
-                "a record that any unique index already has.",
-            .fallback = "insert",
-            .words = {"insert", "upsert", "insert_ignore"}},
-           {.name = "columns",
-            .type = Type::map,
-            .help =
-                R"(Columns and their values. `"*": value` sends the fields by name beside these.)",
-            .computed_default = "each field to the column of its name",
-            .children = {{.name = "column", .type = Type::expression}}}},
-      .default_concurrency = 2,
-      .max_concurrency = 64,
-      .default_batch_records = 10'000,
-      .default_batch_bytes = 8 * MiB,
-      .make = make_sink};
+  return {.name = "postgres",
+          .help = "Writes rows to a table, or runs a statement; see [Postgres](sinks/postgres.md).",
+          .options = options(),
+          .default_concurrency = 2,
+          .max_concurrency = 64,
+          .default_batch_records = 10'000,
+          .default_batch_bytes = 8 * MiB,
+          .can_delete = true,
+          .make = make_sink};
 }
 
 std::string library_version() {

@@ -1,79 +1,129 @@
 #include "postgres/postgres_writer.h"
 
-#include "postgres/statements.h"
+#include "postgres/loader.h"
+#include "postgres/offsets_table.h"
+#include "postgres/processed_events.h"
 
 namespace penstock::postgres {
 namespace {
 
-struct Session {
-  Rows rows;
-  Connection connection;
-};
-
-SinkResult<> copy_rows(Session& session, const Shape& shape, Deadline deadline) {
-  // The server parses one block while the next is made.
-  constexpr size_t block_size = 64 * KiB;
-  const Rows& rows = session.rows;
-  size_t next = 0;
-  const auto next_block = [&](std::string& block) {
-    while (next < rows.size() && block.size() < block_size)
-      append_copy_row(block, rows[next++], shape);
-    return next < rows.size();
-  };
-  return session.connection.copy(copy_sql(rows.table(), shape), next_block, deadline);
-}
-
-SinkResult<> write_rows(Session& session, Mode mode, Deadline deadline) {
-  const Rows& rows = session.rows;
-  if (rows.size() == 0) return {};
-  if (mode == Mode::upsert) return session.connection.execute(upsert_statements(rows), deadline);
-  const auto shape =
-      mode == Mode::insert && rows.table().takes_copy ? common_shape(rows) : std::nullopt;
-  if (shape) return copy_rows(session, *shape, deadline);
-  return session.connection.execute(insert_statements(rows, mode == Mode::insert_ignore), deadline);
-}
-
-class PostgresWriter final : public Writer {
+class PostgresWriter final : public Writer, public CheckpointWriter {
  public:
-  explicit PostgresWriter(Target target) : target_(std::move(target)) {}
+  PostgresWriter(Target target, const std::string& group)
+      : target_(std::move(target)),
+        loader_(target_.sql.empty() ? make_table_loader(target_) : make_sql_loader(target_)),
+        offsets_(target_, group) {
+    if (target_.id_cell) processed_.emplace(target_, group);
+  }
 
-  SinkResult<> prepare(Deadline deadline) override {
-    if (session_ && session_->connection.is_usable()) return {};
-    session_.reset();
-    auto table = read_table(target_, deadline);
-    if (!table) return std::unexpected(table.error());
-    auto rows = Rows::for_table(target_, std::move(*table));
-    if (!rows) return std::unexpected(rows.error());
-    auto connection = Connection::open(target_.connection);
-    if (!connection) return std::unexpected(connection.error());
-    session_ = std::make_unique<Session>(Session{std::move(*rows), std::move(*connection)});
+  SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
+
+  WriteResult write(Batch batch, Deadline deadline) override { return write(Shipment{batch}, deadline); }
+
+  SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
+    if (auto connected = connect(); !connected) return std::unexpected(connected.error());
+    return hang_up_if_unavailable(offsets_.claim(*connection_, partitions, deadline));
+  }
+
+  SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) override {
+    if (auto connected = connect(); !connected) return std::unexpected(connected.error());
+    return hang_up_if_unavailable(offsets_.read(*connection_, partitions, deadline));
+  }
+
+  WriteResult write(const Shipment& shipment, Deadline deadline) override {
+    WriteResult written = try_write(shipment, true, deadline);
+    // The table may have changed between the look at it and the write.
+    if (!written && connection_ && connection_->is_usable() && loader_->look_into(*connection_, written.error(), deadline))
+      written = try_write(shipment, true, deadline);
+    if (!written && written.error().verdict == Verdict::rejected && !written.error().item && !shipment.advances.empty())
+      written.error().item = find_bad_part(shipment, deadline);
+    for (Advance& advance : written ? shipment.advances : std::span<Advance>{}) advance.stored = advance.target();
+    return hang_up_if_unavailable(std::move(written));
+  }
+
+  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override { return offsets_.how_to_forget(partition); }
+
+ private:
+  SinkResult<> connect() {
+    if (connection_ && connection_->is_usable()) return {};
+    connection_.reset();
+    auto opened = Connection::open(target_.connection);
+    if (!opened) return std::unexpected(opened.error());
+    connection_ = std::move(*opened);
     return {};
   }
 
-  WriteResult write(Batch batch, Deadline deadline) override {
-    if (auto ready = prepare(deadline); !ready) return std::unexpected(ready.error());
-    Written written = session_->rows.load(batch);
-    auto sent = write_rows(*session_, target_.mode, deadline);
-    if (sent) return written;
-
-    Failure& failure = sent.error();
-    const Rows& rows = session_->rows;
-    failure.item = failure.item && *failure.item < rows.size()
-                       ? std::optional{rows.item_of(*failure.item)}
-                       : std::nullopt;
-    if (failure.verdict == Verdict::unavailable) session_.reset();
-    return std::unexpected(std::move(failure));
+  // After a failover, the same address may lead to another server.
+  template <class T>
+  SinkResult<T> hang_up_if_unavailable(SinkResult<T> result) {
+    if (!result && result.error().verdict == Verdict::unavailable) connection_.reset();
+    return result;
   }
 
- private:
+  SinkResult<> get_ready(Batch batch, Deadline deadline) {
+    auto ready = connect();
+    if (ready && processed_) ready = processed_->tend(*connection_, deadline);
+    return ready ? loader_->get_ready(*connection_, batch, deadline) : ready;
+  }
+
+  WriteResult try_write(const Shipment& shipment, bool commits, Deadline deadline) {
+    auto done = shipment.batch.empty() ? connect() : get_ready(shipment.batch, deadline);
+    if (!done) return std::unexpected(std::move(done.error()));
+    done = connection_->begin(deadline);
+    if (done && !shipment.advances.empty()) done = offsets_.advance(*connection_, shipment.advances, deadline);
+    WriteResult written = done ? load(shipment.batch, deadline) : std::unexpected(done.error());
+    // What is stored beside the data must not count a record that is left out.
+    if (written && !written->failed.empty() && (processed_ || !shipment.advances.empty()))
+      written = std::unexpected(Failure{written->failed.front()});
+    if (written) done = commits ? connection_->commit(deadline) : check_deferred(deadline);
+    connection_->roll_back(deadline);
+    return !written || done ? written : std::unexpected(done.error());
+  }
+
+  WriteResult load(Batch batch, Deadline deadline) {
+    if (batch.empty()) return Written{};
+    if (!processed_) return loader_->load(*connection_, batch, deadline);
+    const auto fresh = processed_->keep_new(*connection_, batch, deadline);
+    if (!fresh) return std::unexpected(fresh.error());
+    return fresh->in_whole(loader_->load(*connection_, fresh->batch(), deadline));
+  }
+
+  SinkResult<> check_deferred(Deadline deadline) {
+    const auto checked = connection_->run({{"SET CONSTRAINTS ALL IMMEDIATE"}}, deadline);
+    if (!checked) return std::unexpected(checked.error());
+    return {};
+  }
+
+  // The parts of one record commit together, so halving cannot find the bad one. Writes of ever
+  // closer beginnings of it can, each rolled back.
+  std::optional<size_t> find_bad_part(const Shipment& shipment, Deadline deadline) {
+    const Batch parts = shipment.batch;
+    if (parts.size() < 2 || parts.front()->message != parts.back()->message) return std::nullopt;
+    size_t good = 0;
+    for (size_t bad = parts.size(); bad - good > 1;) {
+      const size_t middle = (good + bad) / 2;
+      const auto tried = try_write({parts.first(middle)}, false, deadline);
+      if (!tried && tried.error().verdict != Verdict::rejected) return std::nullopt;
+      (tried ? good : bad) = middle;
+    }
+    return good;
+  }
+
   const Target target_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<Loader> loader_;
+  OffsetsTable offsets_;
+  std::optional<ProcessedEvents> processed_;
+  std::optional<Connection> connection_;
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Target target) {
-  return std::make_unique<PostgresWriter>(std::move(target));
+std::unique_ptr<Writer> make_writer(const Target& target, const std::string& group) {
+  return std::make_unique<PostgresWriter>(target, group);
+}
+
+std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target, const std::string& group) {
+  return std::make_unique<PostgresWriter>(target, group);
 }
 
 }  // namespace penstock::postgres

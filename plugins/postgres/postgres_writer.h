@@ -7,8 +7,8 @@
 
 namespace penstock::postgres {
 
-// Writes each batch in one transaction. It reads the table's columns whenever it connects, and
-// connects anew after the sink was unavailable.
-[[nodiscard]] std::unique_ptr<Writer> make_writer(Target target);
+// Each writes a batch in one transaction, and connects anew after the sink was unavailable.
+[[nodiscard]] std::unique_ptr<Writer> make_writer(const Target& target, const std::string& group);
+[[nodiscard]] std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target, const std::string& group);
 
 }  // namespace penstock::postgres

@@ -35,47 +35,63 @@ std::unexpected<Failure> mismatch(const char* type, std::string message) {
 }  // namespace
 
 SinkResult<Rows> Rows::for_table(const Target& target, Table table) {
-  if (target.mode == Mode::upsert && std::ranges::none_of(table.columns, &Column::is_key)) {
-    return mismatch("postgres_42P10",
-                    fmt::format("{} has no primary key, which mode: upsert needs; add one, name a "
-                                "table that has one, or use mode: insert",
-                                table.name));
-  }
-  std::vector<size_t> listed;
-  for (const std::string& name : target.columns) {
-    const auto column = table.find(name);
-    if (!column) {
-      return mismatch(
-          "postgres_42703",
-          fmt::format(R"({} has no column "{}"; add it, or correct "columns" at {}{})", table.name,
-                      name, target.columns_setting, suggestion(name, column_names(table))));
-    }
-    if (table.columns[*column].is_generated) {
-      return mismatch("postgres_428C9",
-                      fmt::format(R"(column "{}" is generated; remove it from "columns" at {})",
-                                  name, target.columns_setting));
-    }
-    listed.push_back(*column);
-  }
   Rows rows{target, std::move(table)};
-  rows.listed_columns_ = std::move(listed);
+  if (auto applied = rows.apply_settings(); !applied) return std::unexpected(applied.error());
   return rows;
+}
+
+SinkResult<size_t> Rows::find_named(const std::string& name, std::string_view setting) const {
+  const std::string& where = setting == "columns" ? target_->columns_setting : target_->table_setting;
+  const auto column = table_.find(name);
+  if (!column) {
+    return mismatch("postgres_42703", fmt::format(R"({} has no column "{}"; add it, or correct "{}" at {}{})",
+                                                  table_.name, name, setting, where, suggestion(name, column_names(table_))));
+  }
+  if (table_.columns[*column].is_generated) {
+    return mismatch("postgres_428C9", fmt::format(R"(column "{}" is generated; remove it from "{}" at {})", name, setting, where));
+  }
+  return *column;
+}
+
+SinkResult<> Rows::apply_settings() {
+  for (Column& column : table_.columns) column.is_key = column.is_key && target_->key.empty();
+  for (const std::string& name : target_->key) {
+    const auto column = find_named(name, "key");
+    if (!column) return std::unexpected(column.error());
+    table_.columns[*column].is_key = true;
+  }
+  const bool upserts = target_->mode == Mode::upsert;
+  if ((upserts || target_->key_cell) && std::ranges::none_of(table_.columns, &Column::is_key)) {
+    return mismatch("postgres_42P10", fmt::format(R"({} has no primary key, which {} needs; add one, or set "key")",
+                                                  table_.name, upserts ? "mode: upsert" : "tombstones: delete"));
+  }
+  for (const std::string& name : target_->columns) {
+    const auto column = find_named(name, "columns");
+    if (!column) return std::unexpected(column.error());
+    listed_columns_.push_back(*column);
+  }
+  if (target_->version.empty()) return {};
+  const auto column = find_named(target_->version, "version");
+  if (!column) return std::unexpected(column.error());
+  version_column_ = *column;
+  return {};
 }
 
 Rows::Match Rows::match(std::string_view field, size_t position) {
   // Field names come from the records, so what is kept of them is bounded.
   constexpr size_t most_remembered = 4096;
-  constexpr size_t longest_name = 256;
+  constexpr size_t longest_remembered = 256;
   if (position < last_fields_.size() && last_fields_[position].first == field)
     return last_fields_[position].second;
-  if (field.size() > longest_name) return {};
+  if (field.size() > longest_remembered) return {};
 
   Match found;
   if (const auto known = known_fields_.find(field); known != known_fields_.end()) {
     found = known->second;
   } else {
     found.column = table_.find(field);
-    if (!found.column) log_ignored_field(*target_, table_, field);
+    found.is_known = found.column.has_value();
+    if (!found.column && target_->unknown_fields == UnknownFields::ignore) log_ignored_field(*target_, table_, field);
     found.is_exact = found.column && table_.columns[*found.column].name == field;
     if (found.column && table_.columns[*found.column].is_generated) found.column.reset();
     if (known_fields_.size() < most_remembered) known_fields_.emplace(field, found);
@@ -87,53 +103,120 @@ Rows::Match Rows::match(std::string_view field, size_t position) {
   return found;
 }
 
-RecordResult<> Rows::fill(const Item& item, std::span<Cell> row) {
-  const auto fields = item.cells.subspan(listed_columns_.size());
-  // A name that matches exactly beats one that matches in lower case, and `columns` beats both.
+RecordResult<> Rows::pass_over(std::string_view field, const Cell& value) {
+  if (target_->unknown_fields == UnknownFields::reject) {
+    return refuse("unknown_field", fmt::format(R"({} has no column for the field "{}"; add one, or remove the field in a step)",
+                                               table_.name, printable(field, 100)));
+  }
+  if (target_->unknown_fields == UnknownFields::add_columns && value.kind() != Cell::Kind::null) {
+    return refuse("unknown_field",
+                  fmt::format(R"(no column is added for the field "{}", since its name cannot be a column's or {} )"
+                              "has too many; rename or remove it in a step", printable(field, 100), table_.name));
+  }
+  ++ignored_fields_;
+  return {};
+}
+
+RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> row) {
   bool has_inexact = false;
-  for (const bool exact_only : {false, true}) {
-    for (size_t i = 0; i < fields.size() && (!exact_only || has_inexact); i += 2) {
-      const auto [column, is_exact] = match(fields[i].text(), i / 2);
-      if (!column || (exact_only && !is_exact)) continue;
-      has_inexact |= !is_exact;
-      row[*column] = fields[i + 1];
+  for (size_t i = 0; i < fields.size(); i += 2) {
+    const Match found = match(fields[i].text(), i / 2);
+    if (found.column) {
+      has_inexact |= !found.is_exact;
+      row[*found.column] = fields[i + 1];
+    } else if (auto passed = found.is_known ? RecordResult<>{} : pass_over(fields[i].text(), fields[i + 1]); !passed) {
+      return passed;
     }
   }
-  for (size_t i = 0; i < listed_columns_.size(); ++i) row[listed_columns_[i]] = item.cells[i];
+  // A name that matches exactly beats one that matches in lower case.
+  for (size_t i = 0; has_inexact && i < fields.size(); i += 2) {
+    const Match found = match(fields[i].text(), i / 2);
+    if (found.column && found.is_exact) row[*found.column] = fields[i + 1];
+  }
+  return {};
+}
 
-  bool has_any = false;
+// From a key that is an object by name, and from any other as a whole.
+RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
+  key_document_.clear();
+  const NodeId object = key.text().starts_with('{') ? key_document_.parse(key.text()).value_or(no_node) : no_node;
+  for (const Member& member : object != no_node ? key_document_.members(object) : std::span<const Member>{}) {
+    const auto column = table_.find(member.name);
+    if (!column || row[*column].kind() != Cell::Kind::absent || key_document_.is(member.value, Kind::null)) continue;
+    row[*column] = key_document_.is(member.value, Kind::string)
+                       ? Cell{Cell::Kind::text, storage_.copy(key_document_.text(member.value))}
+                       : Cell{Cell::Kind::json, key_document_.verbatim(member.value).value_or("null")};
+  }
+  const bool is_whole_key = object == no_node && std::ranges::count_if(table_.columns, &Column::is_key) == 1;
   for (size_t i = 0; i < row.size(); ++i) {
-    has_any |= row[i].kind() != Cell::Kind::absent;
-    if (row[i].kind() == Cell::Kind::absent || row[i].kind() == Cell::Kind::null) continue;
+    const Column& column = table_.columns[i];
+    if (!column.is_key) row[i] = {};
+    if (column.is_key && is_whole_key && row[i].kind() == Cell::Kind::absent) row[i] = key;
+    if (column.is_key && row[i].kind() <= Cell::Kind::null) {
+      return refuse("missing_key", fmt::format(R"(the tombstone's key has nothing for column {}; make the key an )"
+                                               R"(object with that field, or name a path into "key" in "columns")", column.name));
+    }
+  }
+  return {};
+}
+
+RecordResult<> Rows::check_complete(std::span<const Cell> row) const {
+  if (std::ranges::count(row, Cell::Kind::absent, &Cell::kind) == std::ssize(row)) {
+    return refuse("no_columns", fmt::format(R"(the record has nothing for any column of {}; check the names, or set "columns")", table_.name));
+  }
+  if (version_column_ && row[*version_column_].kind() <= Cell::Kind::null) {
+    return refuse("missing_value", fmt::format(R"(the record has nothing for column {}, which "version" compares)",
+                                               table_.columns[*version_column_].name));
+  }
+  // NULL equals nothing, so each such record would be a new row.
+  for (size_t i = 0; target_->mode != Mode::insert && !target_->key.empty() && i < row.size(); ++i) {
+    const Column& column = table_.columns[i];
+    if (column.is_key && row[i].kind() <= Cell::Kind::null && !column.has_default)
+      return refuse("missing_key", fmt::format("the record has nothing for the key column {}", column.name));
+  }
+  return {};
+}
+
+RecordResult<> Rows::fill(const Item& item, bool deletes, std::span<Cell> row) {
+  const auto data = item.cells.subspan(target_->first_data_cell);
+  if (auto filled = fill_by_name(data.subspan(listed_columns_.size()), row); !filled) return filled;
+  for (size_t i = 0; i < listed_columns_.size(); ++i) row[listed_columns_[i]] = data[i];
+  if (auto complete = deletes ? fill_key(item.cells[*target_->key_cell], row) : check_complete(row); !complete) return complete;
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (row[i].kind() <= Cell::Kind::null) continue;
     const auto text = converter_.convert(row[i], table_.columns[i], storage_);
     if (!text) return std::unexpected(text.error());
     row[i] = {Cell::Kind::text, *text};
   }
-  if (has_any) return {};
-  return refuse(
-      "no_columns",
-      fmt::format(
-          R"(the record has nothing for any column of {}; check the names, or set "columns")",
-          table_.name));
+  return {};
 }
 
 Written Rows::load(Batch batch) {
   const size_t width = table_.columns.size();
   storage_.clear();
   items_.clear();
+  deletes_.clear();
   cells_.assign(batch.size() * width, Cell{});
   Written written;
   for (size_t i = 0; i < batch.size(); ++i) {
     const auto row = std::span{cells_}.subspan(items_.size() * width, width);
-    if (auto filled = fill(*batch[i], row)) {
+    const bool deletes = target_->deletes(*batch[i]);
+    if (auto filled = fill(*batch[i], deletes, row)) {
       items_.push_back(i);
+      deletes_.push_back(deletes);
     } else {
       std::ranges::fill(row, Cell{});
-      written.rejected.push_back({Verdict::rejected, std::move(filled.error().type),
-                                  std::move(filled.error().message), i});
+      written.failed.push_back(Failure::of_item(i, std::move(filled.error())));
     }
   }
+  written.ignored_fields = std::exchange(ignored_fields_, 0);
   return written;
+}
+
+void Rows::clear() {
+  storage_.clear();
+  cells_ = std::vector<Cell>{};
+  items_ = std::vector<size_t>{};
 }
 
 }  // namespace penstock::postgres

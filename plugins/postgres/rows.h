@@ -16,12 +16,20 @@ class Rows {
 
   // Replaces the rows. Returns the items that cannot be one.
   Written load(Batch batch);
+  // Frees them.
+  void clear();
 
+  // Whether the table has a column for the field.
+  [[nodiscard]] bool knows(std::string_view field, size_t position) { return match(field, position).is_known; }
+
+  [[nodiscard]] std::optional<size_t> version_column() const { return version_column_; }
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] size_t size() const { return items_.size(); }
   [[nodiscard]] std::span<const Cell> operator[](size_t row) const {
     return std::span{cells_}.subspan(row * table_.columns.size(), table_.columns.size());
   }
+  // Only its key is given.
+  [[nodiscard]] bool is_delete(size_t row) const { return deletes_[row]; }
   // The row's place in the batch.
   [[nodiscard]] size_t item_of(size_t row) const { return items_.at(row); }
 
@@ -29,16 +37,25 @@ class Rows {
   struct Match {
     std::optional<size_t> column;
     bool is_exact = false;
+    // A generated column is known, and takes no value.
+    bool is_known = false;
   };
 
   Rows(const Target& target, Table table) : target_(&target), table_(std::move(table)) {}
-  RecordResult<> fill(const Item& item, std::span<Cell> row);
+  SinkResult<size_t> find_named(const std::string& name, std::string_view setting) const;
+  SinkResult<> apply_settings();
+  RecordResult<> fill(const Item& item, bool deletes, std::span<Cell> row);
+  RecordResult<> fill_by_name(std::span<const Cell> fields, std::span<Cell> row);
+  RecordResult<> fill_key(const Cell& key, std::span<Cell> row);
+  RecordResult<> pass_over(std::string_view field, const Cell& value);
+  [[nodiscard]] RecordResult<> check_complete(std::span<const Cell> row) const;
   Match match(std::string_view field, size_t position);
 
   const Target* target_;
   Table table_;
   // For each of the target's `columns`.
   std::vector<size_t> listed_columns_;
+  std::optional<size_t> version_column_;
   // Records mostly have the same fields in the same order as the last one.
   std::vector<std::pair<std::string, Match>> last_fields_;
   std::map<std::string, Match, std::less<>> known_fields_;
@@ -46,6 +63,9 @@ class Rows {
   Arena storage_;
   std::vector<Cell> cells_;
   std::vector<size_t> items_;
+  std::vector<bool> deletes_;
+  uint64_t ignored_fields_ = 0;
+  Document key_document_;
 };
 
 }  // namespace penstock::postgres

@@ -1,6 +1,5 @@
 #include "postgres/statements.h"
 
-#include <arpa/inet.h>
 
 #include <algorithm>
 #include <numeric>
@@ -43,27 +42,32 @@ std::vector<size_t> count_present(const Rows& rows) {
   return counts;
 }
 
-void append_int32(std::string& out, size_t value) {
-  const uint32_t bytes = htonl(static_cast<uint32_t>(value));
-  out.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
+Shape key_of(const Table& table) {
+  return columns_where(table, [](const Column& column, size_t) { return column.is_key; });
 }
 
-// One text[] for each column, in the binary format, which needs no escaping.
+RowGroup all_rows(const Rows& rows, Shape shape) {
+  RowGroup all{std::move(shape), std::vector<size_t>(rows.size())};
+  std::iota(all.rows.begin(), all.rows.end(), 0);
+  return all;
+}
+
+// One text[] for each column.
 std::vector<Parameter> column_arrays(const Rows& rows, const RowGroup& group) {
-  constexpr size_t text_oid = 25;
   std::vector<Parameter> arrays;
   for (const size_t column : group.shape) {
-    std::string& data = arrays.emplace_back(Parameter{.is_binary = true}).data;
-    // Dimensions, whether it may have nulls, the element type, the length and the first index.
-    for (const size_t field : {size_t{1}, size_t{1}, text_oid, group.rows.size(), size_t{1}})
-      append_int32(data, field);
+    TextArray array{group.rows.size()};
     for (const size_t row : group.rows) {
       const Cell& cell = rows[row][column];
-      append_int32(data, cell.kind() == Cell::Kind::text ? cell.text().size() : std::string::npos);
-      data += cell.text();
+      array.add(cell.kind() == Cell::Kind::text ? std::optional{cell.text()} : std::nullopt);
     }
+    arrays.push_back(array.take());
   }
   return arrays;
+}
+
+std::string same_key(const Table& table) {
+  return for_each(table, key_of(table), "stored.{0} = incoming.{0}", " AND ");
 }
 
 std::string select_from_arrays(const Table& table, const Shape& shape) {
@@ -104,42 +108,50 @@ std::vector<Statement> inserts_with_defaults(const Rows& rows, std::string_view 
   return statements;
 }
 
-std::string upsert_sql(const Table& table, const Shape& shape) {
+std::string delete_sql(const Table& table) {
+  return fmt::format("DELETE FROM {} AS stored USING ({}) AS incoming WHERE {}", table.name,
+                     select_from_arrays(table, key_of(table)), same_key(table));
+}
+
+// Whether the stored row may be replaced by `other`.
+std::string is_not_newer(const Rows& rows, std::string_view other) {
+  if (!rows.version_column()) return "true";
+  return fmt::format("(stored.{0} > {1}.{0}) IS NOT TRUE", rows.table().columns[*rows.version_column()].quoted_name, other);
+}
+
+std::string upsert_sql(const Rows& rows, const Shape& shape) {
+  const Table& table = rows.table();
   const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
-  const Shape key =
-      columns_where(table, [](const Column& column, size_t) { return column.is_key; });
+  const Shape key = key_of(table);
   const Shape changed = columns_where(table, [&](const Column& column, size_t i) {
     return is_given(i) && !column.is_key && !column.is_always_identity;
   });
   const std::string on_conflict = fmt::format(
       "ON CONFLICT ({}) DO {}", for_each(table, key, "{0}"),
-      changed.empty() ? "NOTHING" : "UPDATE SET " + for_each(table, changed, "{0} = EXCLUDED.{0}"));
+      changed.empty() ? "NOTHING"
+                      : fmt::format("UPDATE SET {} WHERE {}", for_each(table, changed, "{0} = EXCLUDED.{0}"), is_not_newer(rows, "EXCLUDED")));
   const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
     return !is_given(i) && !column.is_generated &&
            (table.has_checks || (column.is_not_null && !column.has_default));
   });
   if (lacking.empty() || !std::ranges::all_of(key, is_given)) {
-    return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape),
-                       on_conflict);
+    return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape), on_conflict);
   }
   // An insert checks its constraints before it looks for a conflict, without the stored values.
-  // So a row that exists is updated first.
-  const std::string same_key = for_each(table, key, "stored.{0} = incoming.{0}", " AND ");
-  // Of two rows with one key only one updates; the other then fails the insert, and halves the
-  // batch.
+  // So a row that exists is updated first. Of two rows with one key only one updates; the other
+  // then fails the insert, and halves the batch.
+  const std::string replaces = is_not_newer(rows, "incoming");
+  const std::string matching = fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}", table.name, same_key(table));
   const std::string existing =
-      changed.empty()
-          ? fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}",
-                        table.name, same_key)
-          : fmt::format(
-                "UPDATE {} AS stored SET {} FROM incoming WHERE {} RETURNING incoming.penstock_row",
-                table.name, for_each(table, changed, "{0} = incoming.{0}"), same_key);
+      changed.empty() ? matching
+          : fmt::format("UPDATE {} AS stored SET {} FROM incoming WHERE {} AND {} RETURNING incoming.penstock_row",
+                table.name, for_each(table, changed, "{0} = incoming.{0}"), same_key(table), replaces);
   return fmt::format(
       "WITH incoming AS (SELECT *, row_number() OVER () AS penstock_row FROM ({}) AS typed), "
       "existing AS ({}) "
-      "{} SELECT {} FROM incoming WHERE penstock_row NOT IN (TABLE existing) {}",
+      "{} SELECT {} FROM incoming WHERE penstock_row NOT IN (TABLE existing UNION ALL {} AND NOT ({})) {}",
       select_from_arrays(table, shape), existing, insert_into(table, shape),
-      for_each(table, shape, "{0}"), on_conflict);
+      for_each(table, shape, "{0}"), matching, replaces, on_conflict);
 }
 
 }  // namespace
@@ -174,26 +186,43 @@ void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& s
   out.back() = '\n';
 }
 
-std::vector<Statement> insert_statements(const Rows& rows, bool ignores_conflicts) {
-  const std::string_view ending = ignores_conflicts ? " ON CONFLICT DO NOTHING" : "";
+std::vector<Statement> insert_statements(const Rows& rows, const Target& target) {
+  const Table& table = rows.table();
+  const std::string ending = target.mode == Mode::insert ? ""
+                             : target.key.empty() ? " ON CONFLICT DO NOTHING"
+                             : fmt::format(" ON CONFLICT ({}) DO NOTHING", for_each(table, key_of(table), "{0}"));
   const auto shape = common_shape(rows);
   if (!shape) return inserts_with_defaults(rows, ending);
-  RowGroup all{*shape, std::vector<size_t>(rows.size())};
-  std::iota(all.rows.begin(), all.rows.end(), 0);
   std::vector<Statement> statements;
-  statements.push_back({fmt::format("{} {}{}", insert_into(rows.table(), *shape),
-                                    select_from_arrays(rows.table(), *shape), ending),
-                        column_arrays(rows, all)});
+  statements.push_back({fmt::format("{} {}{}", insert_into(table, *shape), select_from_arrays(table, *shape), ending),
+                        column_arrays(rows, all_rows(rows, *shape))});
   return statements;
+}
+
+std::vector<Statement> delete_statements(const Rows& rows) {
+  return {{delete_sql(rows.table()), column_arrays(rows, all_rows(rows, key_of(rows.table())))}};
 }
 
 std::vector<Statement> upsert_statements(const Rows& rows) {
   std::map<Shape, std::string> sql;
   std::vector<Statement> statements;
-  for (const RowGroup& group : upsert_groups(rows)) {
+  for (RowGroup& group : upsert_groups(rows)) {
     const auto [entry, is_new] = sql.try_emplace(group.shape);
-    if (is_new) entry->second = upsert_sql(rows.table(), group.shape);
+    if (is_new) entry->second = group.shape.empty() ? delete_sql(rows.table()) : upsert_sql(rows, group.shape);
+    if (group.shape.empty()) group.shape = key_of(rows.table());
     statements.push_back({entry->second, column_arrays(rows, group)});
+  }
+  return statements;
+}
+
+// Unlike a cast, array_in() reads a value as an assignment does, with the column's length.
+std::vector<Statement> probe_statements(const Rows& rows, size_t row) {
+  std::vector<Statement> statements;
+  for (size_t i = 0; i < rows[row].size(); ++i) {
+    const Cell& cell = rows[row][i];
+    const Column& column = rows.table().columns[i];
+    statements.push_back({"SELECT array_in(array_out(ARRAY[$1::text]), $2, $3) IS NULL WHERE $1 IS NOT NULL",
+                          {{std::string{cell.text()}, cell.kind() != Cell::Kind::text}, {column.type_id}, {column.type_modifier}}});
   }
   return statements;
 }

@@ -19,7 +19,12 @@ using Shape = std::vector<size_t>;
 [[nodiscard]] std::string copy_sql(const Table& table, const Shape& shape);
 void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& shape);
 
-[[nodiscard]] std::vector<Statement> insert_statements(const Rows& rows, bool ignores_conflicts);
+// Only an upsert may have both writes and deletes.
+[[nodiscard]] std::vector<Statement> insert_statements(const Rows& rows, const Target& target);
+[[nodiscard]] std::vector<Statement> delete_statements(const Rows& rows);
 [[nodiscard]] std::vector<Statement> upsert_statements(const Rows& rows);
+
+// One for each column, which fails if the column's type refuses the row's value. They write nothing.
+[[nodiscard]] std::vector<Statement> probe_statements(const Rows& rows, size_t row);
 
 }  // namespace penstock::postgres

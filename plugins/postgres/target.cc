@@ -27,6 +27,37 @@ bool has_spilled_password(const std::string& url, const PQconninfoOption* option
 
 }  // namespace
 
+std::string quote_name(std::string_view name) {
+  std::string text{name};
+  replace_all(text, "\"", "\"\"");
+  return '"' + text + '"';
+}
+
+std::string TableName::quoted() const {
+  return schema.empty() ? quote_name(table) : quote_name(schema) + '.' + quote_name(table);
+}
+
+RecordResult<> escape_for_table(std::string_view text, std::string& table) {
+  const auto is_special = [](unsigned char c) { return c < 0x20 || c == '.' || c == '"'; };
+  if (text.empty() || text.size() > longest_name || !is_utf8(text) || std::ranges::any_of(text, is_special)) {
+    return refuse("invalid_table",
+                  "must be 1 to 63 bytes of text with no dot, quote or control character, to stand in a table's name");
+  }
+  table += text;
+  return {};
+}
+
+RecordResult<> check_filled_table(std::string_view table) {
+  const TableName name = parse_table_name(table).value();
+  for (const std::string& part : {to_lower(name.schema), to_lower(name.table)}) {
+    if (part.size() > longest_name)
+      return refuse("invalid_table", fmt::format("the name {} has more than 63 bytes", table));
+    if (part.starts_with("pg_") || part.starts_with("penstock_") || part == "information_schema")
+      return refuse("invalid_table", fmt::format("the name {} is one that Postgres or Penstock keeps for itself", table));
+  }
+  return {};
+}
+
 Result<TableName> parse_table_name(std::string_view text) {
   std::vector<std::string> parts(1);
   bool in_quotes = false;
@@ -41,11 +72,8 @@ Result<TableName> parse_table_name(std::string_view text) {
       parts.back() += text[i];
     }
   }
-  if (text.contains("{{"))
-    return fail(
-        R"("table" names one table and takes no template; use a sink with "when" for each)");
   if (in_quotes || parts.size() > 2 || std::ranges::any_of(parts, &std::string::empty)) {
-    return fail(R"("table" must be a table or schema.table, not "{}")", text);
+    return fail(R"(a table is named as name or schema.name, not as "{}")", text);
   }
   return TableName{parts.size() == 2 ? parts.front() : "", parts.back()};
 }

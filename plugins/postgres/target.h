@@ -1,38 +1,73 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
+#include "sink/item.h"
 
 namespace penstock::postgres {
 
 enum class Mode : uint8_t { insert, upsert, insert_ignore };
+enum class UnknownFields : uint8_t { ignore, reject, add_columns };
 
 struct TableName {
+  // As SQL, spelled exactly so.
+  [[nodiscard]] std::string quoted() const;
+
   // Empty for the search path.
   std::string schema;
   std::string table;
 };
 
-// Where a sink writes, as its settings say. An item's cells are one for each of `columns`, then,
-// if `by_name`, a name and a value for each field.
+// Where a sink writes, as its settings say.
 struct Target {
+  [[nodiscard]] bool deletes(const Item& item) const { return key_cell && item.is_tombstone; }
+
   std::string sink_name;
   std::string connection;
-  TableName name;
+  // One of the two is empty. So is `table` if it is a template.
+  std::string table;
+  std::string sql;
   Mode mode = Mode::insert;
+  // Empty for the primary key.
+  std::vector<std::string> key;
+  std::string version;
+  UnknownFields unknown_fields = UnknownFields::ignore;
+  bool creates_table = false;
+
+  // Where an item has its table, its event's id and, for a delete, the record's key.
+  std::optional<size_t> table_cell;
+  std::optional<size_t> id_cell;
+  std::optional<size_t> key_cell;
+  // From here on: one for each of `columns`, then a name and a value for each field. Or the `args`.
+  size_t first_data_cell = 0;
   std::vector<std::string> columns;
-  bool by_name = true;
+  size_t argument_count = 0;
+
+  TableName offsets_table;
+  TableName processed_table;
+  Duration keep_processed{};
+
   // `orders.yaml:12:5`, for messages.
   std::string table_setting;
   std::string columns_setting;
 };
 
+// Postgres cuts a longer name short.
+inline constexpr size_t longest_name = 63;
+
+[[nodiscard]] std::string quote_name(std::string_view name);
+
 // `orders`, `sales.order` or `"odd.name"`.
 [[nodiscard]] Result<TableName> parse_table_name(std::string_view text);
+
+// Keep record data within one name of a templated table. See `Slot::escape` and `Slot::check`.
+RecordResult<> escape_for_table(std::string_view text, std::string& table);
+RecordResult<> check_filled_table(std::string_view table);
 
 // The URL or `name=value` string as the latter, with timeouts and an encoding where it has none.
 [[nodiscard]] Result<std::string> connection_string(const std::string& url);

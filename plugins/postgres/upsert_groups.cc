@@ -53,7 +53,7 @@ std::vector<RowGroup> upsert_groups(const Rows& rows) {
   Shape shape;
   for (size_t row = 0; row < rows.size(); ++row) {
     shape.clear();
-    for (size_t i = 0; i < rows[row].size(); ++i) {
+    for (size_t i = 0; !rows.is_delete(row) && i < rows[row].size(); ++i) {
       if (rows[row][i].kind() != Cell::Kind::absent) shape.push_back(i);
     }
     const auto [candidate, is_new_shape] = latest_of_shape.try_emplace(shape);

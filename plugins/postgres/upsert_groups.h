@@ -8,6 +8,7 @@ namespace penstock::postgres {
 
 // Rows that one statement writes.
 struct RowGroup {
+  // Empty for deletes.
   Shape shape;
   std::vector<size_t> rows;
 };

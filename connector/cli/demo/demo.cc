@@ -46,11 +46,21 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   plan.dead_letter_topic.name = topic.substr(0, 200) + ".demo.dlq";
   plan.source = {
       .connection = {{"bootstrap.servers", broker.address()}, {"fetch.wait.max.ms", "5"}},
-      .membership = {{"group.id", "demo"}, {"partition.assignment.strategy", "range"}},
+      // Sinks store offsets under this name, and no other run may find them.
+      .membership = {{"group.id", "demo-" + format_time(wall_time())}, {"partition.assignment.strategy", "range"}},
       .topics = {topic},
       .group = plan.source.group.empty() ? "demo" : plan.source.group};
   plan.commit_interval = std::chrono::milliseconds{5};
+  // The feeder waits for commits, since the broker keeps little.
+  for (SinkPolicy& sink : plan.delivery.sinks) {
+    sink.idle_interval = plan.commit_interval;
+    sink.longest_staging = std::min<Duration>(sink.longest_staging, std::chrono::milliseconds{200});
+  }
   or_exit(broker.create_topic(topic, 1));
+  for (const SinkPlan& sink : plan.sinks) {
+    // Two sinks may share a topic.
+    if (!sink.sink.output_topic.empty()) std::ignore = broker.create_topic(sink.sink.output_topic, 1);
+  }
   or_exit(broker.create_topic(plan.dead_letter_topic.name, 1));
 }
 
@@ -82,7 +92,7 @@ int demo(const DemoOptions& options) {
   auto letters = or_exit(open_dead_letter_topic(*plan));
   if (letters) {
     letters = copy_letters_to_file(std::move(letters), report.folder / "dead-letters.jsonl",
-                                   {plan->source.group, plan->name, host_name()});
+                                   plan->sender());
   }
 
   Feeder feeder{plan->source.connection, plan->source.topics.front()};

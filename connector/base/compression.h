@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace penstock {
+
+enum class Compression : uint8_t { none, gzip, zstd };
+
+// Appends `data` as one gzip member or zstd frame. Several in a row are one valid stream.
+void append_compressed(std::string& out, std::string_view data, Compression compression);
+
+}  // namespace penstock

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace penstock {
+
+// Both give raw bytes. `algorithm` is OpenSSL's name for it, such as sha256, and must exist.
+[[nodiscard]] std::string digest(const char* algorithm, std::string_view data);
+[[nodiscard]] std::string hmac(const char* algorithm, std::string_view key, std::string_view data);
+
+[[nodiscard]] std::string hex(std::string_view bytes);
+
+}  // namespace penstock

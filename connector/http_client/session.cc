@@ -1,0 +1,39 @@
+#include "http_client/session.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+
+namespace penstock::http {
+
+Exchange Session::send(Request request, Deadline deadline) {
+  headers_.assign(request.headers.begin(), request.headers.end());
+  if (!access_.authorization.empty()) headers_.push_back(access_.authorization);
+  if (const auto& signing = access_.signing) {
+    const std::string code = hmac(signing->algorithm.c_str(), signing->secret, request.body);
+    headers_.push_back(header_line(signing->header, signing->prefix + (signing->in_base64 ? base64(code) : hex(code))));
+  }
+  request.headers = headers_;
+  if (!access_.tokens) return client_.send(request, deadline);
+
+  for (bool is_second_try = false;; is_second_try = true) {
+    const auto token = access_.tokens->get(deadline);
+    if (!token) return std::unexpected(TransportError{TransportError::Kind::no_token, token.error()});
+    Exchange exchange = send_with_token(request, token->text, deadline);
+    if (!exchange || exchange->status != 401) return exchange;
+    access_.tokens->discard(token->text);
+    if (token->is_fresh || is_second_try) return exchange;
+  }
+}
+
+// Tokens come and go, so they are hidden here, and not among the process's secrets.
+Exchange Session::send_with_token(Request request, const std::string& token, Deadline deadline) {
+  headers_.push_back(header_line("Authorization", "Bearer " + token));
+  request.headers = headers_;
+  request.reply_limit += token.size();
+  Exchange exchange = client_.send(request, deadline);
+  headers_.pop_back();
+  if (exchange && exchange->status >= 300) replace_all(exchange->body_start, token, "***");
+  return exchange;
+}
+
+}  // namespace penstock::http

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "http_client/http_client.h"
+
+namespace penstock::http {
+
+struct ClientCredentials {
+  std::string token_url;
+  std::string client_id;
+  std::string client_secret;
+  std::string scope;
+  std::string audience;
+  // Else they go in a Basic header.
+  bool in_body = false;
+};
+
+// OAuth 2 access tokens, fetched once for all who share this, and renewed before they expire.
+// Thread-safe.
+class Tokens {
+ public:
+  struct Token {
+    std::string text;
+    // This very call fetched it.
+    bool is_fresh = false;
+  };
+
+  Tokens(ClientCredentials credentials, Tls tls) : credentials_(std::move(credentials)), tls_(std::move(tls)) {}
+
+  Result<Token> get(Deadline deadline);
+  // The next get() gives another.
+  void discard(const std::string& token);
+
+ private:
+  Result<> fetch(Deadline deadline);
+
+  const ClientCredentials credentials_;
+  const Tls tls_;
+  std::mutex mutex_;
+  std::string token_;
+  TimePoint renew_at_;
+  TimePoint expires_at_;
+};
+
+// A whole `Authorization` line.
+[[nodiscard]] std::string basic_authorization(std::string_view user, std::string_view password);
+
+}  // namespace penstock::http

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "kafka/settings.h"
+#include "record/message.h"
+
+namespace penstock::kafka {
+
+// Questions about the source that are asked on a connection of their own, without joining the
+// group. So any thread may ask. Each waits for its answer.
+
+// Waits for open transactions to end. Leaves out the partitions that have no commit.
+[[nodiscard]] Result<Offsets> look_up_commits(const SourceSettings& source,
+                                              const std::vector<Partition>& partitions, Deadline deadline);
+
+// Calls `on_record` for each of the wanted records that its log still holds, without its headers.
+// Returns the ends of the logs.
+[[nodiscard]] Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wanted,
+                                              const std::function<void(const Message&)>& on_record,
+                                              Deadline deadline);
+
+}  // namespace penstock::kafka

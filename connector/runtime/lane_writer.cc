@@ -1,0 +1,49 @@
+#include "runtime/lane_writer.h"
+
+#include "kafka/onlooker.h"
+
+namespace penstock {
+namespace {
+
+Result<std::vector<Partition>> find_foreign(const kafka::SourceSettings& source,
+                                            const Checkpoints& checkpoints, Deadline deadline) {
+  Offsets landmarks;
+  for (const auto& [partition, stored] : checkpoints) landmarks[partition] = stored.landmark.offset;
+  std::vector<Partition> foreign;
+  const auto compare = [&](const Message& message) {
+    if (Landmark::of(message).hash != checkpoints.at(*message.partition).landmark.hash)
+      foreign.push_back(*message.partition);
+  };
+  const auto ends = kafka::look_up_records(source, landmarks, compare, deadline);
+  if (!ends) return std::unexpected(ends.error());
+  for (const auto& [partition, end] : *ends) {
+    if (checkpoints.at(partition).next > end) foreign.push_back(partition);
+  }
+  return foreign;
+}
+
+}  // namespace
+
+LaneWriter::LaneWriter(const Sink& sink, const Surroundings& surroundings) {
+  if (!sink.make_checkpoint_writer) {
+    plain_ = sink.make_writer(surroundings);
+    return;
+  }
+  with_checkpoints_ = sink.make_checkpoint_writer(surroundings);
+  check_logs_ = std::bind_front(find_foreign, surroundings.source);
+}
+
+SinkResult<> LaneWriter::prepare(Deadline deadline) {
+  return plain_ ? plain_->prepare(deadline) : with_checkpoints_->prepare(deadline);
+}
+
+WriteResult LaneWriter::write(Job& job, Deadline deadline) {
+  try {
+    if (plain_) return plain_->write(job.batch(), deadline);
+    return ship(*with_checkpoints_, job.shipment(), check_logs_, deadline);
+  } catch (const std::exception& error) {
+    return std::unexpected(Failure{Verdict::fatal, "internal_error", error.what()});
+  }
+}
+
+}  // namespace penstock

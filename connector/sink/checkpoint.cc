@@ -1,0 +1,15 @@
+#include "sink/checkpoint.h"
+
+#include "base/digest.h"
+
+namespace penstock {
+
+Landmark Landmark::of(const Message& message) {
+  constexpr size_t kept_bytes = 8;
+  const std::string_view key = message.key.value_or("");
+  const std::string content =
+      fmt::format("{} {} {}{}", message.timestamp, key.size(), key, message.value.value_or(""));
+  return {message.offset, hex(digest("sha256", content).substr(0, kept_bytes))};
+}
+
+}  // namespace penstock

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sink/dead_letter.h"
+#include "sink/failure.h"
+#include "sink/item.h"
+
+namespace penstock {
+
+// A record by which a log can be told from an earlier one of the same name.
+struct Landmark {
+  // -1 for none.
+  Offset offset = -1;
+  std::string hash;
+
+  // Sinks store the hash, so the way it is made must never change.
+  [[nodiscard]] static Landmark of(const Message& message);
+};
+
+// How much of a partition a sink durably has.
+struct Checkpoint {
+  // Raised by each new owner, from 1.
+  int64_t fence = 0;
+  // The first offset that the sink lacks.
+  Offset next = 0;
+  Landmark landmark;
+};
+using Checkpoints = std::map<Partition, Checkpoint>;
+
+// What one write does to one partition's checkpoint.
+struct Advance {
+  Partition partition;
+  // As last seen, and kept up to date by the write. Until the claim, the fence is 0 and `next` is
+  // where the member starts to read.
+  Checkpoint stored;
+  // The write brings all that the sink needs below this offset.
+  Offset to = 0;
+  Landmark landmark;
+  // The start lies past records that the log has lost, and the operator accepts that.
+  bool may_skip = false;
+  // Nothing may stay staged.
+  bool must_flush = false;
+  // Set by a writer that has staged the batch, but could not do all that was due.
+  bool is_behind = false;
+  // Set once another owner is known to have raised the fence.
+  bool is_fenced = false;
+  // Turns true before the group can give the partition to another member.
+  const std::atomic<bool>* is_released = nullptr;
+
+  [[nodiscard]] Checkpoint target() const { return {stored.fence, to, landmark}; }
+};
+
+// A write to a sink with checkpoints. It holds whole records, or none at all.
+struct Shipment {
+  Batch batch;
+  // One for each partition.
+  std::span<Advance> advances;
+  // Only for a sink that commits the offsets itself.
+  std::span<const DeadLetter* const> letters;
+};
+
+// The writer of a sink that stores offsets with its data, or that stages data before it is durable.
+// Kafka's commit never passes a checkpoint. One for each lane. Blocking, and used by one thread.
+class CheckpointWriter {
+ public:
+  virtual ~CheckpointWriter() = default;
+
+  // As `Writer::prepare`.
+  virtual SinkResult<> prepare(Deadline /*deadline*/) { return {}; }
+
+  // Raises the fences, and then reads the checkpoints. One that is missing is made at `stored.next`,
+  // and with `may_skip` a lower one is moved there. Forgets what was staged.
+  virtual SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) = 0;
+
+  virtual SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) = 0;
+
+  // Takes all of the shipment or none, so a bad item fails the whole write. Fails as `stale` if a
+  // checkpoint is not as last seen.
+  // Updates each advance's `stored` to what is durable, which without staging is its target.
+  virtual WriteResult write(const Shipment& shipment, Deadline deadline) = 0;
+
+  // What an operator does so that the next claim finds no checkpoint.
+  [[nodiscard]] virtual std::string how_to_forget(const Partition& partition) const = 0;
+};
+
+}  // namespace penstock

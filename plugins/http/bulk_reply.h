@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "http/verdicts.h"
+#include "record/path.h"
+
+namespace penstock::http {
+
+// Reads a verdict for each record out of a reply, as `response` describes it.
+class BulkReply {
+ public:
+  [[nodiscard]] static config::Option option();
+  // Empty without the setting, or if it is faulty.
+  [[nodiscard]] static std::optional<BulkReply> read(const config::Value& response);
+
+  // How long a reply to so many records may be.
+  [[nodiscard]] static size_t limit(size_t records);
+  // A reply that does not account for each record is an outage.
+  [[nodiscard]] WriteResult judge(const Reply& reply, size_t records, const Verdicts& verdicts) const;
+
+ private:
+  Path items_;
+  Path status_;
+  std::optional<Path> message_;
+  std::vector<std::string> ok_words_;
+};
+
+}  // namespace penstock::http

@@ -1,0 +1,70 @@
+#include "base/units.h"
+#include "postgres/errors.h"
+#include "postgres/loader.h"
+#include "postgres/values.h"
+#include "sink/selection.h"
+
+namespace penstock::postgres {
+namespace {
+
+class SqlLoader final : public Loader {
+ public:
+  explicit SqlLoader(const Target& target) : target_(target) {}
+
+  // Asked for each batch, so that a statement that has stopped making sense is never taken for a
+  // record's fault.
+  SinkResult<> get_ready(Connection& connection, Batch /*batch*/, Deadline deadline) override {
+    const auto types = connection.parameter_types(target_.sql, deadline);
+    if (!types) return std::unexpected(as_outage(types.error(), fmt::format(R"(check "sql" at {})", target_.table_setting)));
+    if (types->size() != target_.argument_count) {
+      return std::unexpected(Failure::down("postgres_08P01", fmt::format(R"("sql" at {} has {}, but "args" gives {})", target_.table_setting,
+                                                                         count_of(types->size(), "parameter"), target_.argument_count)));
+    }
+    parameters_.clear();
+    for (const Oid type : *types) parameters_.push_back(describe_parameter(type, fmt::format("${}", parameters_.size() + 1)));
+    return {};
+  }
+
+  WriteResult load(Connection& connection, Batch batch, Deadline deadline) override {
+    Written written;
+    Selection sent;
+    std::vector<std::vector<Parameter>> rows;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (auto row = arguments_of(*batch[i])) {
+        sent.add(batch, i);
+        rows.push_back(std::move(*row));
+      } else {
+        written.failed.push_back(Failure::of_item(i, std::move(row.error())));
+      }
+    }
+    if (auto ran = connection.run_for_each(target_.sql, rows, deadline); !ran) return sent.in_whole(std::unexpected(ran.error()));
+    return written;
+  }
+
+  bool look_into(Connection& /*connection*/, Failure& /*failure*/, Deadline /*deadline*/) override { return false; }
+
+ private:
+  RecordResult<std::vector<Parameter>> arguments_of(const Item& item) {
+    storage_.clear();
+    std::vector<Parameter> row(parameters_.size(), {.is_null = true});
+    for (size_t i = 0; i < row.size(); ++i) {
+      const Cell& cell = item.cells[target_.first_data_cell + i];
+      if (cell.kind() <= Cell::Kind::null) continue;
+      const auto text = converter_.convert(cell, parameters_[i], storage_);
+      if (!text) return std::unexpected(text.error());
+      row[i] = {std::string{*text}};
+    }
+    return row;
+  }
+
+  const Target& target_;
+  std::vector<Column> parameters_;
+  ValueConverter converter_;
+  Arena storage_;
+};
+
+}  // namespace
+
+std::unique_ptr<Loader> make_sql_loader(const Target& target) { return std::make_unique<SqlLoader>(target); }
+
+}  // namespace penstock::postgres

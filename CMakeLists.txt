@@ -72,7 +72,7 @@ foreach(target penstock http_client)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
 install(TARGETS penstock)
-install(FILES plugins/plugin/penstock_plugin.h TYPE INCLUDE)
+install(FILES plugins/plugin/penstock_plugin.h TYPE INCLUDE COMPONENT headers)
 
 if(PENSTOCK_TESTS)
   enable_testing()

@@ -47,7 +47,7 @@ lint: configure
 
 format:
 	@packaging/install-packages.sh lint
-	git ls-files -co --exclude-standard '*.cc' '*.h' | xargs clang-format-19 -i
+	git ls-files -co --exclude-standard '*.cc' '*.[ch]' | xargs clang-format-19 -i
 	$(python) -m ruff format --quiet .
 
 docs: all

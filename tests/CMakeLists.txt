@@ -10,7 +10,8 @@ include_directories(.)
 add_library(test_main STATIC support/main.cc)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 
-add_library(test_support STATIC support/scratch.cc support/offline.cc support/delivery_rig.cc)
+add_library(test_support STATIC support/scratch.cc support/offline.cc support/delivery_rig.cc
+                                support/forgetful_disk.cc)
 target_link_libraries(test_support PUBLIC test_main runtime plugins)
 
 function(penstock_tests name folder)
@@ -24,7 +25,8 @@ penstock_tests(unit_tests unit)
 penstock_tests(thread_tests threads)
 
 add_library(live_support STATIC support/program.cc support/broker.cc support/database.cc
-                                support/receiver.cc support/live.cc support/orders.cc)
+                                support/receiver.cc support/live.cc support/orders.cc
+                                support/socket_server.cc support/table.cc support/plugin.cc)
 target_link_libraries(live_support PUBLIC test_support httplib)
 penstock_tests(integration_tests integration live_support)
 add_dependencies(integration_tests penstock)

@@ -15,7 +15,8 @@ void append_gzip(std::string& out, std::string_view data) {
   constexpr int level = 3;
   constexpr int window_with_gzip_header = 15 + 16;
   z_stream stream{};
-  if (deflateInit2(&stream, level, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+  if (deflateInit2(&stream, level, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) !=
+      Z_OK)
     throw std::bad_alloc{};
   const size_t start = out.size();
   out.resize(start + deflateBound(&stream, data.size()));

@@ -16,7 +16,8 @@ unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned ch
 std::string digest(const char* algorithm, std::string_view data) {
   std::string result(EVP_MAX_MD_SIZE, 0);
   size_t size = 0;
-  if (EVP_Q_digest(nullptr, algorithm, nullptr, data.begin(), data.size(), bytes_of(result), &size) == 0)
+  if (EVP_Q_digest(nullptr, algorithm, nullptr, data.begin(), data.size(), bytes_of(result),
+                   &size) == 0)
     throw std::runtime_error{std::string{"OpenSSL refuses "} + algorithm};
   return result.erase(size);
 }
@@ -24,9 +25,9 @@ std::string digest(const char* algorithm, std::string_view data) {
 std::string hmac(const char* algorithm, std::string_view key, std::string_view data) {
   std::string result(EVP_MAX_MD_SIZE, 0);
   size_t size = 0;
-  if (EVP_Q_mac(nullptr, "HMAC", nullptr, algorithm, nullptr, key.empty() ? "" : key.begin(), key.size(),
-                reinterpret_cast<const unsigned char*>(data.begin()), data.size(), bytes_of(result),
-                result.size(), &size) == nullptr) {
+  if (EVP_Q_mac(nullptr, "HMAC", nullptr, algorithm, nullptr, key.empty() ? "" : key.begin(),
+                key.size(), reinterpret_cast<const unsigned char*>(data.begin()), data.size(),
+                bytes_of(result), result.size(), &size) == nullptr) {
     throw std::runtime_error{std::string{"OpenSSL refuses "} + algorithm};
   }
   return result.erase(size);

@@ -21,16 +21,21 @@ Result<absl::TimeZone> load_zone(const std::string& name) {
   absl::TimeZone zone;
   if (name.starts_with('+') || name.starts_with('-')) {
     if (const auto epoch = parse_time("1970-01-01T00:00" + name))
-      return absl::FixedTimeZone(static_cast<int>(-epoch->time_since_epoch() / std::chrono::seconds{1}));
-  } else if (!name.starts_with('/') && name.size() < 64 && std::ranges::all_of(name, is_legal) && unknown < most_unknown) {
+      return absl::FixedTimeZone(
+          static_cast<int>(-epoch->time_since_epoch() / std::chrono::seconds{1}));
+  } else if (!name.starts_with('/') && name.size() < 64 && std::ranges::all_of(name, is_legal) &&
+             unknown < most_unknown) {
     if (absl::LoadTimeZone(name, &zone)) return zone;
     ++unknown;
   }
-  return fail(R"(there is no time zone "{}"; write UTC, +02:00, or a name such as Europe/Berlin, which needs tzdata)", printable(name, 64));
+  return fail(
+      R"(there is no time zone "{}"; write UTC, +02:00, or a name such as Europe/Berlin, which needs tzdata)",
+      printable(name, 64));
 }
 
 Result<absl::TimeZone> zone_named(std::string_view name) {
-  thread_local std::map<std::string, absl::TimeZone, std::less<>> known{{"UTC", absl::UTCTimeZone()}};
+  thread_local std::map<std::string, absl::TimeZone, std::less<>> known{
+      {"UTC", absl::UTCTimeZone()}};
   if (const auto found = known.find(name); found != known.end()) return found->second;
   auto zone = load_zone(std::string{name});
   if (zone) known.emplace(name, *zone);
@@ -39,31 +44,42 @@ Result<absl::TimeZone> zone_named(std::string_view name) {
 
 }  // namespace
 
-Result<std::string> format_in_zone(UnixMicros time, std::string_view pattern, std::string_view zone) {
-  if (pattern.size() > longest_text) return fail("the pattern is longer than {} bytes", longest_text);
+Result<std::string> format_in_zone(UnixMicros time, std::string_view pattern,
+                                   std::string_view zone) {
+  if (pattern.size() > longest_text)
+    return fail("the pattern is longer than {} bytes", longest_text);
   const auto place = zone_named(zone);
   if (!place) return std::unexpected(place.error());
   if (pattern.empty() && zone == "UTC") return format_time(time);
   const int64_t micros = time.time_since_epoch().count();
-  if (pattern.empty()) pattern = micros % 1000 == 0 ? "%Y-%m-%dT%H:%M:%E3S%Ez" : "%Y-%m-%dT%H:%M:%E6S%Ez";
+  if (pattern.empty())
+    pattern = micros % 1000 == 0 ? "%Y-%m-%dT%H:%M:%E3S%Ez" : "%Y-%m-%dT%H:%M:%E6S%Ez";
   return absl::FormatTime(std::string{pattern}, absl::FromUnixMicros(micros), *place);
 }
 
-Result<UnixMicros> parse_in_zone(std::string_view text, std::string_view pattern, std::string_view zone) {
-  if (text.size() > longest_text || pattern.size() > longest_text) return fail("the text or the pattern is longer than {} bytes", longest_text);
+Result<UnixMicros> parse_in_zone(std::string_view text, std::string_view pattern,
+                                 std::string_view zone) {
+  if (text.size() > longest_text || pattern.size() > longest_text)
+    return fail("the text or the pattern is longer than {} bytes", longest_text);
   const auto place = zone_named(zone);
   if (!place) return std::unexpected(place.error());
   absl::Time time;
   if (pattern.empty()) {
     const auto read = parse_time(trim(text));
-    if (!read) return fail(R"("{}" is not a time such as 2026-03-15T08:00:00Z; give a pattern)", printable(text, 100));
-    if (trim(text).find_first_of("Zz+-", std::string_view{"YYYY-MM-DD"}.size()) != std::string_view::npos) return *read;
+    if (!read)
+      return fail(R"("{}" is not a time such as 2026-03-15T08:00:00Z; give a pattern)",
+                  printable(text, 100));
+    if (trim(text).find_first_of("Zz+-", std::string_view{"YYYY-MM-DD"}.size()) !=
+        std::string_view::npos)
+      return *read;
     const absl::Time as_utc = absl::FromUnixMicros(read->time_since_epoch().count());
     const auto civil = absl::UTCTimeZone().At(as_utc);
     time = absl::FromCivil(civil.cs, *place) + civil.subsecond;
-  } else if (std::string error; text.contains('\0') || text.contains("infinite") ||
-                                !absl::ParseTime(std::string{pattern}, std::string{text}, *place, &time, &error)) {
-    return fail(R"("{}" does not match the pattern "{}")", printable(text, 100), printable(pattern, 100));
+  } else if (std::string error;
+             text.contains('\0') || text.contains("infinite") ||
+             !absl::ParseTime(std::string{pattern}, std::string{text}, *place, &time, &error)) {
+    return fail(R"("{}" does not match the pattern "{}")", printable(text, 100),
+                printable(pattern, 100));
   }
   return UnixMicros{std::chrono::microseconds{absl::ToUnixMicros(time)}};
 }

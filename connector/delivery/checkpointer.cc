@@ -32,7 +32,8 @@ void Checkpointer::forget_released() {
 Offset Checkpointer::furthest(const Track& track, std::optional<Offset> lacking) const {
   const Flow& flow = *track.flow;
   Offset to = std::min(lacking.value_or(flow.admitted()), flow.ceiling);
-  if (!encloses_letters_ && !flow.letter_offsets.empty()) to = std::min(to, *flow.letter_offsets.begin());
+  if (!encloses_letters_ && !flow.letter_offsets.empty())
+    to = std::min(to, *flow.letter_offsets.begin());
   return std::max(to, track.ledger->written);
 }
 
@@ -63,14 +64,15 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
     if (i + 1 < piece.size() && piece[i + 1]->strand == last.strand) continue;
     Track& track = *last.strand->track;
     const Flow& flow = *track.flow;
-    const Offset to = furthest(track, last.is_marker() ? track.offsets.lowest_unfinished()
-                                                       : track.offsets.lowest_unfinished_after(last.ticket));
+    const Offset to =
+        furthest(track, last.is_marker() ? track.offsets.lowest_unfinished()
+                                         : track.offsets.lowest_unfinished_after(last.ticket));
     if (to <= last.offset) return false;
     job.tracks_.push_back(&track);
     job.advances_.push_back({.partition = flow.assignment.partition,
                              .stored = track.ledger->stored,
                              .to = to,
-                             .landmark = !last.is_marker()          ? Landmark::of(*last.item->message)
+                             .landmark = !last.is_marker() ? Landmark::of(*last.item->message)
                                          : flow.landmark.offset < to ? flow.landmark
                                                                      : Landmark{},
                              .may_skip = flow.assignment.follows_loss,
@@ -100,7 +102,8 @@ void Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     ledger.written = std::max({ledger.written, stored, has_worked ? advance.to : 0});
     ledger.written_at = now;
     if (has_moved) ledger.flush_by.reset();
-    if (stored < ledger.written && !ledger.flush_by) ledger.flush_by = now + policy_.longest_staging;
+    if (stored < ledger.written && !ledger.flush_by)
+      ledger.flush_by = now + policy_.longest_staging;
     if (advance.is_behind) ledger.flush_by = now;
     note_letters(flow, stored);
   }

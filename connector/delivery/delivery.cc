@@ -98,7 +98,9 @@ void Delivery::admit(TimePoint now) {
 }
 
 bool Delivery::admit(Flow& flow, TimePoint now) {
-  const auto is_unclaimed = [](const Track& track) { return track.ledger && !track.ledger->is_claimed(); };
+  const auto is_unclaimed = [](const Track& track) {
+    return track.ledger && !track.ledger->is_claimed();
+  };
   if (std::ranges::any_of(flow.tracks, is_unclaimed)) return false;
   bool has_moved = false;
   while (flow.admitted_parcels < flow.parcels.size()) {
@@ -119,7 +121,9 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
 // has room for.
 bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now) {
   if (!letters_.has_room()) return false;
-  const auto has_it = [offset](const Track& track) { return track.ledger && offset < track.ledger->stored.next; };
+  const auto has_it = [offset](const Track& track) {
+    return track.ledger && offset < track.ledger->stored.next;
+  };
   const auto& items = held.parcel->items;
   size_t end = held.entries.size();
   for (; end < items.size() && items[end].message->offset == offset; ++end) {
@@ -129,7 +133,8 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
   while (held.entries.size() < end) {
     const Item& item = items[held.entries.size()];
     Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
-    if (Track& track = flow.tracks[item.sink]; !has_it(track)) outlets_[item.sink].push(track, entry, now);
+    if (Track& track = flow.tracks[item.sink]; !has_it(track))
+      outlets_[item.sink].push(track, entry, now);
   }
   auto& rejections = held.parcel->rejections;
   for (size_t& i = held.admitted_rejections;

@@ -11,7 +11,8 @@ Offset Flow::Held::next_offset() const {
   return next;
 }
 
-Flow::Flow(size_t sinks, Assignment of) : assignment(std::move(of)), admitted_end(assignment.start), tracks(sinks) {
+Flow::Flow(size_t sinks, Assignment of)
+    : assignment(std::move(of)), admitted_end(assignment.start), tracks(sinks) {
   for (Track& track : tracks) track.flow = this;
 }
 
@@ -21,7 +22,8 @@ Offset Flow::admitted() const {
 
 Offset Flow::committable() const {
   Offset lowest = processed();
-  for (const Track& track : tracks) lowest = std::min(lowest, track.lowest_lacking().value_or(lowest));
+  for (const Track& track : tracks)
+    lowest = std::min(lowest, track.lowest_lacking().value_or(lowest));
   return lowest;
 }
 

@@ -6,9 +6,9 @@
 #include <set>
 #include <unordered_map>
 
+#include <atomic>
 #include "delivery/offset_tracker.h"
 #include "delivery/parcel.h"
-#include <atomic>
 #include "delivery/policy.h"
 
 // The bookkeeping of one assignment of one partition. Only delivery/ uses it.
@@ -97,7 +97,9 @@ struct Flow {
   // In a drain, the last offset to finish. It never rises once the drain has begun, so what
   // may_send() has once refused can be dropped.
   [[nodiscard]] Offset cut() const { return std::min(std::max(reach, started), ceiling - 1); }
-  [[nodiscard]] bool may_send(Offset offset) const { return !is_draining || (offset <= cut() && !is_released && !is_fenced); }
+  [[nodiscard]] bool may_send(Offset offset) const {
+    return !is_draining || (offset <= cut() && !is_released && !is_fenced);
+  }
   // Nothing from `offset` on will be committed, so sending more of it would only repeat it.
   void give_up_from(Offset offset);
 

@@ -31,7 +31,8 @@ void Job::split(std::optional<size_t> culprit, bool by_record) {
   next_piece();
   const size_t size = whole.size();
   const auto parts_record = [&](size_t cut) {
-    return by_record && cut > 0 && cut < size && whole[cut - 1]->item->message == whole[cut]->item->message;
+    return by_record && cut > 0 && cut < size &&
+           whole[cut - 1]->item->message == whole[cut]->item->message;
   };
   const auto up = [&](size_t cut) {
     while (parts_record(cut)) ++cut;

@@ -15,9 +15,11 @@ class DeliveryObserver {
   virtual ~DeliveryObserver() = default;
 
   virtual void on_read(const RecordCounts& /*counts*/) {}
-  virtual void on_delivered(const SinkPolicy& /*sink*/, size_t /*items*/, const Written& /*written*/) {}
+  virtual void on_delivered(const SinkPolicy& /*sink*/, size_t /*items*/,
+                            const Written& /*written*/) {}
   // The sink has the offsets from `start` up to `next` already.
-  virtual void on_ahead(const SinkPolicy& /*sink*/, const Partition& /*partition*/, Offset /*start*/, Offset /*next*/) {}
+  virtual void on_ahead(const SinkPolicy& /*sink*/, const Partition& /*partition*/,
+                        Offset /*start*/, Offset /*next*/) {}
   // The failed write will be tried again, whole or in pieces.
   virtual void on_retry(const SinkPolicy& /*sink*/, Batch /*batch*/, const Failure& /*failure*/) {}
   // The letter is durable.

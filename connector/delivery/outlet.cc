@@ -20,7 +20,8 @@ void Outlet::open(Track& track) {
 bool Outlet::has_room(const Track& track, const Item& item, size_t waiting_flows) const {
   // A flow's share is of half the room, so that a stuck flow leaves the others some.
   const size_t shared = lane_budget_ * policy_.concurrency;
-  return unfinished_ < 2 * shared + held_up_ && track.offsets.unfinished() * waiting_flows < shared &&
+  return unfinished_ < 2 * shared + held_up_ &&
+         track.offsets.unfinished() * waiting_flows < shared &&
          queue_.strand_length(track, item) < 2 * lane_budget_;
 }
 
@@ -61,7 +62,8 @@ std::unique_ptr<Job> Outlet::take(TimePoint now, bool hurry) {
     }
     job->make_batch();
     // A lane that wakes a little late does not lower the rate.
-    next_start_ = std::max(next_start_, now - std::chrono::milliseconds{5}) + policy_.write_interval;
+    next_start_ =
+        std::max(next_start_, now - std::chrono::milliseconds{5}) + policy_.write_interval;
     for (const Entry* entry : job->piece()) {
       ++entry->strand->track->in_flight;
       flow_of(*entry).take_off(entry->offset);
@@ -264,14 +266,16 @@ void Outlet::wake_jobs_behind_letters() {
 
 void Outlet::tick(TimePoint now) {
   wake_jobs_behind_letters();
-  for (Track* track : checkpointer_.idle_tracks(now)) queue_.push(*track, track->ledger->marker, now);
+  for (Track* track : checkpointer_.idle_tracks(now))
+    queue_.push(*track, track->ledger->marker, now);
   count_held_up(now);
   watch_outage(now);
 }
 
 void Outlet::watch_outage(TimePoint now) {
   if (!is_down()) return;
-  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() && jobs_in_flight_ == 0) {
+  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() &&
+      jobs_in_flight_ == 0) {
     // Once records go straight to the dead-letter topic, only a success may end that.
     if (!health_.is_overdue(now)) health_.forget_outage();
     return;

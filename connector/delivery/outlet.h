@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "delivery/checkpointer.h"
 #include "delivery/job.h"
 #include "delivery/pace.h"
 #include "delivery/sink_queue.h"
-#include "delivery/checkpointer.h"
 
 namespace penstock {
 
@@ -26,7 +26,8 @@ class Outlet {
     ~Owner() = default;
   };
 
-  Outlet(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner, DeliveryObserver& observer, uint64_t seed);
+  Outlet(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner,
+         DeliveryObserver& observer, uint64_t seed);
 
   void open(Track& track);
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "sink/checkpoint.h"
 #include "sink/dead_letter.h"
 #include "sink/item.h"
-#include "sink/checkpoint.h"
 
 namespace penstock {
 

@@ -41,7 +41,8 @@ std::optional<TimePoint> SinkQueue::due(bool hurry) const {
 
 bool SinkQueue::fits(const std::vector<Entry*>& batch, size_t bytes, const Entry& entry) const {
   if (batch.empty()) return true;
-  if (entry.is_marker() || batch.back()->is_marker()) return entry.is_marker() == batch.back()->is_marker();
+  if (entry.is_marker() || batch.back()->is_marker())
+    return entry.is_marker() == batch.back()->is_marker();
   const Item& item = *entry.item;
   if (policy_.has_checkpoints && item.message == batch.back()->item->message) return true;
   return batch.size() < policy_.batch_records && bytes + item.bytes <= policy_.batch_bytes &&
@@ -93,7 +94,8 @@ void SinkQueue::purge(Track& track) {
 }
 
 void SinkQueue::unlist_released() {
-  std::erase_if(ready_, [](const Strand* strand) { return strand->track->flow->is_released.load(); });
+  std::erase_if(ready_,
+                [](const Strand* strand) { return strand->track->flow->is_released.load(); });
 }
 
 }  // namespace penstock

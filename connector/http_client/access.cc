@@ -19,36 +19,62 @@ Option basic_auth_option() {
   };
   return {.name = "basic_auth",
           .type = Type::section,
-          .children = {{.name = "username", .help = "For a Basic `Authorization` header.", .required = true, .check = check_user},
+          .children = {{.name = "username",
+                        .help = "For a Basic `Authorization` header.",
+                        .required = true,
+                        .check = check_user},
                        {.name = "password", .help = "Likewise.", .secret = true}}};
 }
 
 Option oauth2_option() {
-  return {.name = "oauth2",
-          .type = Type::section,
-          .children = {{.name = "token_url", .help = "Where client credentials get a token.", .required = true,
-                        .check = [](const Value& url) { return check_url(url.text); }},
-                       {.name = "client_id", .help = "As the issuer gave it.", .required = true},
-                       {.name = "client_secret", .help = "Likewise.", .required = true, .secret = true},
-                       {.name = "scope", .help = "If the issuer needs one."},
-                       {.name = "audience", .help = "Likewise."},
-                       {.name = "client_auth", .type = Type::choice, .help = "Whether the id and the secret go in a Basic header or in the form.",
-                        .fallback = "basic", .words = {"basic", "body"}}}};
+  return {
+      .name = "oauth2",
+      .type = Type::section,
+      .children = {{.name = "token_url",
+                    .help = "Where client credentials get a token.",
+                    .required = true,
+                    .check = [](const Value& url) { return check_url(url.text); }},
+                   {.name = "client_id", .help = "As the issuer gave it.", .required = true},
+                   {.name = "client_secret", .help = "Likewise.", .required = true, .secret = true},
+                   {.name = "scope", .help = "If the issuer needs one."},
+                   {.name = "audience", .help = "Likewise."},
+                   {.name = "client_auth",
+                    .type = Type::choice,
+                    .help = "Whether the id and the secret go in a Basic header or in the form.",
+                    .fallback = "basic",
+                    .words = {"basic", "body"}}}};
 }
 
 Option sign_option() {
   const auto check_prefix = [](const Value& prefix) -> Result<> {
-    if (!fits_in_header(prefix.text)) return fail(R"("prefix" has a line break or control character; remove it)");
+    if (!fits_in_header(prefix.text))
+      return fail(R"("prefix" has a line break or control character; remove it)");
     return {};
   };
   return {.name = "sign",
           .type = Type::section,
-          .children = {{.name = "secret", .help = "The key for an HMAC of the body, as it is sent.", .required = true, .secret = true},
-                       {.name = "algorithm", .type = Type::choice, .help = "Its hash.", .fallback = "sha256", .words = {"sha256", "sha512", "sha1"}},
-                       {.name = "header", .help = "Where it goes.", .fallback = "X-Signature",
+          .children = {{.name = "secret",
+                        .help = "The key for an HMAC of the body, as it is sent.",
+                        .required = true,
+                        .secret = true},
+                       {.name = "algorithm",
+                        .type = Type::choice,
+                        .help = "Its hash.",
+                        .fallback = "sha256",
+                        .words = {"sha256", "sha512", "sha1"}},
+                       {.name = "header",
+                        .help = "Where it goes.",
+                        .fallback = "X-Signature",
                         .check = [](const Value& name) { return check_header_name(name.text); }},
-                       {.name = "prefix", .help = "Stands before it.", .computed_default = "the algorithm and `=`", .check = check_prefix},
-                       {.name = "encoding", .type = Type::choice, .help = "How it is spelled.", .fallback = "hex", .words = {"hex", "base64"}}}};
+                       {.name = "prefix",
+                        .help = "Stands before it.",
+                        .computed_default = "the algorithm and `=`",
+                        .check = check_prefix},
+                       {.name = "encoding",
+                        .type = Type::choice,
+                        .help = "How it is spelled.",
+                        .fallback = "hex",
+                        .words = {"hex", "base64"}}}};
 }
 
 void check_one_authorization(const Value& owner, config::Problems& problems) {
@@ -60,7 +86,8 @@ void check_one_authorization(const Value& owner, config::Problems& problems) {
     if (owner[key].given) given.push_back(&owner[key]);
   }
   if (given.size() > 1)
-    problems.error(given[1]->where, R"("{}" and "{}" both set the Authorization header; keep one)", given[0]->key, given[1]->key);
+    problems.error(given[1]->where, R"("{}" and "{}" both set the Authorization header; keep one)",
+                   given[0]->key, given[1]->key);
 }
 
 }  // namespace
@@ -68,12 +95,18 @@ void check_one_authorization(const Value& owner, config::Problems& problems) {
 Option tls_option() {
   return {.name = "tls",
           .type = Type::section,
-          .children = {{.name = "ca_file", .type = Type::path, .help = "The authorities to trust for `https`, as PEM.", .computed_default = "the system's"},
-                       {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."},
-                       {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."}}};
+          .children = {
+              {.name = "ca_file",
+               .type = Type::path,
+               .help = "The authorities to trust for `https`, as PEM.",
+               .computed_default = "the system's"},
+              {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."},
+              {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."}}};
 }
 
-std::vector<Option> access_options() { return {tls_option(), basic_auth_option(), oauth2_option(), sign_option()}; }
+std::vector<Option> access_options() {
+  return {tls_option(), basic_auth_option(), oauth2_option(), sign_option()};
+}
 
 Access read_access(const Value& owner, config::Problems& problems) {
   check_one_authorization(owner, problems);
@@ -87,28 +120,34 @@ Access read_access(const Value& owner, config::Problems& problems) {
   }
   if (const Value& oauth = owner["oauth2"]; oauth.given) {
     access.tokens = std::make_shared<Tokens>(
-        ClientCredentials{oauth["token_url"].text, oauth["client_id"].text, oauth["client_secret"].text,
-                          oauth["scope"].text, oauth["audience"].text, oauth["client_auth"].is("body")},
+        ClientCredentials{oauth["token_url"].text, oauth["client_id"].text,
+                          oauth["client_secret"].text, oauth["scope"].text, oauth["audience"].text,
+                          oauth["client_auth"].is("body")},
         access.tls);
   }
   if (const Value& sign = owner["sign"]; sign.given) {
     access.signing = {sign["secret"].text, sign["algorithm"].text, sign["header"].text,
-                      sign["prefix"].given ? sign["prefix"].text : sign["algorithm"].text + "=", sign["encoding"].is("base64")};
+                      sign["prefix"].given ? sign["prefix"].text : sign["algorithm"].text + "=",
+                      sign["encoding"].is("base64")};
   }
   return access;
 }
 
 Result<> check_header_name(std::string_view name) {
-  const auto is_legal = [](char c) { return is_name_char(c) || std::string_view{"!#$%&'*+-.^`|~"}.contains(c); };
+  const auto is_legal = [](char c) {
+    return is_name_char(c) || std::string_view{"!#$%&'*+-.^`|~"}.contains(c);
+  };
   if (name.empty() || !std::ranges::all_of(name, is_legal))
     return fail(R"("{}" cannot be a header's name; use letters, digits and dashes)", name);
   const std::string lower = to_lower(name);
-  if (lower == "content-length" || lower == "transfer-encoding") return fail("{} follows from the body; remove it", name);
+  if (lower == "content-length" || lower == "transfer-encoding")
+    return fail("{} follows from the body; remove it", name);
   return {};
 }
 
 bool fits_in_header(std::string_view text) {
-  return std::ranges::none_of(text, [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7F; });
+  return std::ranges::none_of(text,
+                              [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7F; });
 }
 
 }  // namespace penstock::http

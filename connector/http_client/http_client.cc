@@ -115,7 +115,8 @@ Exchange Client::send(const Request& request, Deadline deadline) {
   curl_easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &sent);
   const bool is_whole = code == CURLE_OK || sent >= std::ssize(request.body);
   if (status >= 300 || (status >= 200 && is_whole)) {
-    return Reply{static_cast<int>(status), std::move(received.start), code == CURLE_OK && received.size <= received.limit, retry_after(curl)};
+    return Reply{static_cast<int>(status), std::move(received.start),
+                 code == CURLE_OK && received.size <= received.limit, retry_after(curl)};
   }
 
   long request_size = 0;
@@ -123,10 +124,11 @@ Exchange Client::send(const Request& request, Deadline deadline) {
   using Kind = TransportError::Kind;
   const bool never_connected = request_size == 0 || code == CURLE_COULDNT_CONNECT;
   const char* detail = connection_->error.data();
-  return std::unexpected(TransportError{never_connected                    ? Kind::no_connection
-                                        : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
-                                                                           : Kind::broken,
-                                        fmt::format("{}{}", *detail != '\0' ? detail : curl_easy_strerror(code), remedy_for(code))});
+  return std::unexpected(TransportError{
+      never_connected                    ? Kind::no_connection
+      : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
+                                         : Kind::broken,
+      fmt::format("{}{}", *detail != '\0' ? detail : curl_easy_strerror(code), remedy_for(code))});
 }
 
 std::string header_line(std::string_view name, std::string_view value) {

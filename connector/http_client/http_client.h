@@ -36,7 +36,7 @@ struct TransportError {
   enum class Kind : uint8_t {
     no_connection,  // nothing was sent
     timeout,
-    broken,  // reset, or answered with something that is not HTTP
+    broken,    // reset, or answered with something that is not HTTP
     no_token,  // nothing was sent, since there is no token to send it with
   };
   Kind kind = Kind::broken;

@@ -10,14 +10,16 @@ Exchange Session::send(Request request, Deadline deadline) {
   if (!access_.authorization.empty()) headers_.push_back(access_.authorization);
   if (const auto& signing = access_.signing) {
     const std::string code = hmac(signing->algorithm.c_str(), signing->secret, request.body);
-    headers_.push_back(header_line(signing->header, signing->prefix + (signing->in_base64 ? base64(code) : hex(code))));
+    headers_.push_back(header_line(
+        signing->header, signing->prefix + (signing->in_base64 ? base64(code) : hex(code))));
   }
   request.headers = headers_;
   if (!access_.tokens) return client_.send(request, deadline);
 
   for (bool is_second_try = false;; is_second_try = true) {
     const auto token = access_.tokens->get(deadline);
-    if (!token) return std::unexpected(TransportError{TransportError::Kind::no_token, token.error()});
+    if (!token)
+      return std::unexpected(TransportError{TransportError::Kind::no_token, token.error()});
     Exchange exchange = send_with_token(request, token->text, deadline);
     if (!exchange || exchange->status != 401) return exchange;
     access_.tokens->discard(token->text);

@@ -33,7 +33,8 @@ std::string form_of(const ClientCredentials& credentials) {
 
 std::string_view scalar_field(Document& document, NodeId object, std::string_view name) {
   const NodeId node = document.is(object, Kind::object) ? document.find(object, name) : no_node;
-  return document.is(node, Kind::string) || document.is(node, Kind::number) ? document.text(node) : "";
+  return document.is(node, Kind::string) || document.is(node, Kind::number) ? document.text(node)
+                                                                            : "";
 }
 
 }  // namespace
@@ -44,13 +45,17 @@ std::string basic_authorization(std::string_view user, std::string_view password
 
 Result<> Tokens::fetch(Deadline deadline) {
   std::vector<std::string> headers{"Accept: application/json"};
-  if (!credentials_.in_body) headers.push_back(basic_authorization(encoded(credentials_.client_id), encoded(credentials_.client_secret)));
+  if (!credentials_.in_body)
+    headers.push_back(
+        basic_authorization(encoded(credentials_.client_id), encoded(credentials_.client_secret)));
   const std::string form = form_of(credentials_);
   const TimePoint asked_at = Clock::now();
-  const auto reply = Client{tls_}.send({"POST", credentials_.token_url, headers, form, 64 * KiB}, deadline);
+  const auto reply =
+      Client{tls_}.send({"POST", credentials_.token_url, headers, form, 64 * KiB}, deadline);
   if (!reply) return fail("{}", reply.error().message);
   if (reply->status >= 300)
-    return fail(R"(HTTP {} (check "oauth2"): {})", reply->status, printable(trim(reply->body_start), KiB));
+    return fail(R"(HTTP {} (check "oauth2"): {})", reply->status,
+                printable(trim(reply->body_start), KiB));
 
   Document document;
   const NodeId answer = document.parse(reply->body_start).value_or(no_node);
@@ -58,8 +63,8 @@ Result<> Tokens::fetch(Deadline deadline) {
   if (token.empty() || !std::ranges::all_of(token, [](char c) { return c >= ' ' && c <= '~'; }))
     return fail(R"(the answer has no usable "access_token"; check oauth2.token_url)");
   const std::string_view seconds = scalar_field(document, answer, "expires_in");
-  const Duration life = std::chrono::seconds{
-      std::clamp<int64_t>(parse_integer(seconds.substr(0, seconds.find('.'))).value_or(3600), 1, 86'400)};
+  const Duration life = std::chrono::seconds{std::clamp<int64_t>(
+      parse_integer(seconds.substr(0, seconds.find('.'))).value_or(3600), 1, 86'400)};
   token_ = token;
   expires_at_ = asked_at + life;
   renew_at_ = expires_at_ - std::min<Duration>(life / 4, 5min);

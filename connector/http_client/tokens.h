@@ -28,7 +28,8 @@ class Tokens {
     bool is_fresh = false;
   };
 
-  Tokens(ClientCredentials credentials, Tls tls) : credentials_(std::move(credentials)), tls_(std::move(tls)) {}
+  Tokens(ClientCredentials credentials, Tls tls)
+      : credentials_(std::move(credentials)), tls_(std::move(tls)) {}
 
   Result<Token> get(Deadline deadline);
   // The next get() gives another.

@@ -292,7 +292,8 @@ class Consumer final : public Source {
     resets_ += starts->chosen.size();
     for (const auto& [partition, offset] : starts->all) fetcher_->add(partition, offset);
     answer(to_list(starts->all), true);
-    events_.emplace_back(Assigned{std::move(starts->all), std::move(starts->chosen), std::move(starts->expired)});
+    events_.emplace_back(
+        Assigned{std::move(starts->all), std::move(starts->chosen), std::move(starts->expired)});
     assigning_.reset();
   }
 

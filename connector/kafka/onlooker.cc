@@ -21,8 +21,8 @@ Result<std::unique_ptr<Client>> open_client(const SourceSettings& source) {
 
 }  // namespace
 
-Result<Offsets> look_up_commits(const SourceSettings& source, const std::vector<Partition>& partitions,
-                                Deadline deadline) {
+Result<Offsets> look_up_commits(const SourceSettings& source,
+                                const std::vector<Partition>& partitions, Deadline deadline) {
   const auto client = open_client(source);
   if (!client) return std::unexpected(client.error());
   auto commits = Positions{**client, source}.commits(partitions, deadline);
@@ -31,17 +31,21 @@ Result<Offsets> look_up_commits(const SourceSettings& source, const std::vector<
 }
 
 Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wanted,
-                                const std::function<void(const Message&)>& on_record, Deadline deadline) {
+                                const std::function<void(const Message&)>& on_record,
+                                Deadline deadline) {
   const auto client = open_client(source);
   if (!client) return std::unexpected(client.error());
   rd_kafka_t* handle = (*client)->get();
   auto ends = Positions{**client, source}.ends(to_partitions(to_list(wanted).get()), deadline);
   if (!ends) return std::unexpected(ends.error().message);
   Offsets unseen = wanted;
-  std::erase_if(unseen, [&](const auto& each) { return each.second < 0 || each.second >= ends->at(each.first); });
+  std::erase_if(unseen, [&](const auto& each) {
+    return each.second < 0 || each.second >= ends->at(each.first);
+  });
   if (!unseen.empty()) rd_kafka_assign(handle, to_list(unseen).get());
   while (!unseen.empty()) {
-    if (Clock::now() >= deadline) return fail("{}", (*client)->explain(RD_KAFKA_RESP_ERR__TIMED_OUT));
+    if (Clock::now() >= deadline)
+      return fail("{}", (*client)->explain(RD_KAFKA_RESP_ERR__TIMED_OUT));
     const KafkaMessage message{rd_kafka_consumer_poll(handle, milliseconds_until(deadline))};
     if (!message || message->rkt == nullptr) continue;
     const bool is_record = message->err == RD_KAFKA_RESP_ERR_NO_ERROR;

@@ -15,7 +15,8 @@ namespace penstock::kafka {
 
 // Waits for open transactions to end. Leaves out the partitions that have no commit.
 [[nodiscard]] Result<Offsets> look_up_commits(const SourceSettings& source,
-                                              const std::vector<Partition>& partitions, Deadline deadline);
+                                              const std::vector<Partition>& partitions,
+                                              Deadline deadline);
 
 // Calls `on_record` for each of the wanted records that its log still holds, without its headers.
 // Returns the ends of the logs.

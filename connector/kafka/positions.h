@@ -2,8 +2,8 @@
 
 #include <expected>
 
-#include "kafka/client.h"
 #include <set>
+#include "kafka/client.h"
 
 namespace penstock::kafka {
 

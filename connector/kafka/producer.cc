@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/units.h"
 #include "kafka/client.h"
-#include "base/log.h"
 
 namespace penstock::kafka {
 namespace {
@@ -47,7 +47,8 @@ SendError::Kind kind_of(rd_kafka_resp_err_t error) {
 SendResult to_result(rd_kafka_error_t* returned) {
   const KafkaError error{returned};
   if (!error) return {};
-  return std::unexpected(SendError{rd_kafka_error_string(returned), kind_of(rd_kafka_error_code(returned))});
+  return std::unexpected(
+      SendError{rd_kafka_error_string(returned), kind_of(rd_kafka_error_code(returned))});
 }
 
 void enqueue(rd_kafka_t* client, const OutgoingRecord& record, rd_kafka_resp_err_t& outcome) {
@@ -126,11 +127,13 @@ std::vector<SendResult> Producer::send(std::span<const OutgoingRecord> records, 
 SendResult Producer::settle(Deadline deadline) {
   if (is_settled_) return {};
   // An abort is refused while a commit is undecided. A new client's identity ends either.
-  if (has_identity_ && !to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))))
+  if (has_identity_ &&
+      !to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))))
     discard_client();
   if (const auto opened = open(); !opened) return std::unexpected(SendError{opened.error()});
   if (!has_identity_) {
-    auto identified = to_result(rd_kafka_init_transactions(client_->get(), milliseconds_until(deadline)));
+    auto identified =
+        to_result(rd_kafka_init_transactions(client_->get(), milliseconds_until(deadline)));
     if (!identified && !client_->fatal_error().empty()) discard_client();
     if (!identified) return identified;
   }
@@ -144,15 +147,18 @@ SendResult Producer::begin(Deadline deadline) {
   return to_result(rd_kafka_begin_transaction(client_->get()));
 }
 
-SendResult Producer::add_offsets(const Offsets& offsets, const Membership& membership, Deadline deadline) {
+SendResult Producer::add_offsets(const Offsets& offsets, const Membership& membership,
+                                 Deadline deadline) {
   if (!client_ || !membership) return std::unexpected(SendError{"a Kafka client has closed"});
   return to_result(rd_kafka_send_offsets_to_transaction(
       client_->get(), to_list(offsets).get(),
-      static_cast<const rd_kafka_consumer_group_metadata_t*>(membership.get()), milliseconds_until(deadline)));
+      static_cast<const rd_kafka_consumer_group_metadata_t*>(membership.get()),
+      milliseconds_until(deadline)));
 }
 
 SendResult Producer::commit(Deadline deadline) {
-  auto committed = to_result(rd_kafka_commit_transaction(client_->get(), milliseconds_until(deadline)));
+  auto committed =
+      to_result(rd_kafka_commit_transaction(client_->get(), milliseconds_until(deadline)));
   is_settled_ = committed.has_value();
   return committed;
 }
@@ -170,12 +176,15 @@ Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline d
   if (*exists) return {};
   if (!topic.create) return fail("it does not exist; create it, or set dead_letter.create: true");
   // A letter is larger than its record, which may have been at its own topic's limit.
-  const auto created = create_topic({.name = topic.name,
-                                     .config = {{"retention.ms", std::to_string(topic.retention.count())},
-                                                {"cleanup.policy", "delete"},
-                                                {"max.message.bytes", std::to_string(8 * MiB)}}},
-                                    deadline);
-  if (!created) return fail("cannot create it: {}; create it by hand, or set dead_letter.topic", created.error());
+  const auto created =
+      create_topic({.name = topic.name,
+                    .config = {{"retention.ms", std::to_string(topic.retention.count())},
+                               {"cleanup.policy", "delete"},
+                               {"max.message.bytes", std::to_string(8 * MiB)}}},
+                   deadline);
+  if (!created)
+    return fail("cannot create it: {}; create it by hand, or set dead_letter.topic",
+                created.error());
   log::info(R"(created the dead-letter topic "{}")", topic.name);
   return {};
 }

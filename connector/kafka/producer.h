@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "kafka/settings.h"
-#include "record/message.h"
 #include "kafka/source.h"
+#include "record/message.h"
 
 namespace penstock::kafka {
 
@@ -26,11 +26,11 @@ struct OutgoingRecord {
 struct SendError {
   enum class Kind : uint8_t {
     outage,
-    too_large,   // the record, or the batch that it travelled in
-    invalid,     // likewise; a compacted topic refuses a record without a key, for one
-    no_topic,    // or none that this user may write to
-    side_effect, // of another record's failure in the same transaction
-    rebalance,   // the membership shown is not the current one
+    too_large,    // the record, or the batch that it travelled in
+    invalid,      // likewise; a compacted topic refuses a record without a key, for one
+    no_topic,     // or none that this user may write to
+    side_effect,  // of another record's failure in the same transaction
+    rebalance,    // the membership shown is not the current one
   };
 
   std::string message;

@@ -84,11 +84,13 @@ Result<> check_topic_name(const Value& topic) {
 
 std::vector<Option> connection_options() {
   return {{.name = "brokers",
-       .type = Type::list,
-       .help = "Where to reach Kafka, as `host:port`. One text with commas works too.",
-       .required = true,
-       .children = {{.name = "broker", .required = true, .check = check_brokers}}},
-      tls_option(), sasl_option(), properties_option()};
+           .type = Type::list,
+           .help = "Where to reach Kafka, as `host:port`. One text with commas works too.",
+           .required = true,
+           .children = {{.name = "broker", .required = true, .check = check_brokers}}},
+          tls_option(),
+          sasl_option(),
+          properties_option()};
 }
 
 Properties read_connection(const Value& owner, Problems& problems) {
@@ -103,37 +105,38 @@ Properties read_connection(const Value& owner, Problems& problems) {
 
 std::vector<Option> source_options() {
   std::vector<Option> options = connection_options();
-  options.insert(options.begin() + 1, {
-      {.name = "topics",
-       .type = Type::list,
-       .help = "What to read. An entry that starts with `^` is a POSIX extended pattern.",
-       .required = true,
-       .children = {{.name = "topic", .check = check_topic_or_pattern}}},
-      {.name = "group", .help = "The consumer group, which holds the offsets.", .required = true},
-      {.name = "start_from",
-       .help = "Where a partition with no commit starts: `earliest`, `latest`, a time such as "
-               "`2026-03-15T08:00:00Z`, or `error` to stop.",
-       .fallback = "earliest",
-       .check = check_start},
-      {.name = "out_of_range",
-       .type = Type::choice,
-       .help = "What to do when the log no longer holds the committed offset.",
-       .fallback = "error",
-       .words = reset_words},
-      {.name = "protocol",
-       .type = Type::choice,
-       .help = "The group protocol. `consumer` is KIP-848.",
-       .fallback = "classic",
-       .words = {"classic", "consumer"}},
-      {.name = "assignor",
-       .type = Type::choice,
-       .help = "How partitions are shared out. `classic` takes the first three; `consumer` "
-               "takes `range` and `uniform`.",
-       .computed_default = "`cooperative-sticky`, or with `consumer` the broker's",
-       .words = {"cooperative-sticky", "roundrobin", "range", "uniform"}},
-      {.name = "instance_id",
-       .help = "Makes the member static: if it is back within its session, it gets its "
-               "partitions again with no rebalance. Each member needs its own."}});
+  options.insert(
+      options.begin() + 1,
+      {{.name = "topics",
+        .type = Type::list,
+        .help = "What to read. An entry that starts with `^` is a POSIX extended pattern.",
+        .required = true,
+        .children = {{.name = "topic", .check = check_topic_or_pattern}}},
+       {.name = "group", .help = "The consumer group, which holds the offsets.", .required = true},
+       {.name = "start_from",
+        .help = "Where a partition with no commit starts: `earliest`, `latest`, a time such as "
+                "`2026-03-15T08:00:00Z`, or `error` to stop.",
+        .fallback = "earliest",
+        .check = check_start},
+       {.name = "out_of_range",
+        .type = Type::choice,
+        .help = "What to do when the log no longer holds the committed offset.",
+        .fallback = "error",
+        .words = reset_words},
+       {.name = "protocol",
+        .type = Type::choice,
+        .help = "The group protocol. `consumer` is KIP-848.",
+        .fallback = "classic",
+        .words = {"classic", "consumer"}},
+       {.name = "assignor",
+        .type = Type::choice,
+        .help = "How partitions are shared out. `classic` takes the first three; `consumer` "
+                "takes `range` and `uniform`.",
+        .computed_default = "`cooperative-sticky`, or with `consumer` the broker's",
+        .words = {"cooperative-sticky", "roundrobin", "range", "uniform"}},
+       {.name = "instance_id",
+        .help = "Makes the member static: if it is back within its session, it gets its "
+                "partitions again with no rebalance. Each member needs its own."}});
   return options;
 }
 

@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include <set>
 #include "base/clock.h"
 #include "base/result.h"
 #include "record/message.h"
-#include <set>
 
 namespace penstock {
 

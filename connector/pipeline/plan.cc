@@ -47,7 +47,9 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
   plan.delivery.sinks.push_back(
       {.name = settings.key,
        .order = static_cast<Order>(settings["order"].number),
-       .concurrency = settings["concurrency"].given ? settings["concurrency"].size() : sink.default_concurrency.value_or(settings["concurrency"].size()),
+       .concurrency = settings["concurrency"].given
+                          ? settings["concurrency"].size()
+                          : sink.default_concurrency.value_or(settings["concurrency"].size()),
        .batch_records = sink.single_items ? 1 : settings["batch"]["records"].size(),
        .batch_bytes = settings["batch"]["bytes"].size(),
        .batch_wait = settings["batch"]["wait"].duration(),

@@ -38,7 +38,8 @@ std::unique_ptr<Parcel> Processor::process(const std::shared_ptr<const Chunk>& c
     if (may_be_late && Clock::now() > deadline) break;
   }
   if (parcel->items.size() < parcel->items.capacity() / 2) parcel->items.shrink_to_fit();
-  if (parcel->counts.read > 0 && std::ranges::any_of(plan_.delivery.sinks, &SinkPolicy::has_checkpoints))
+  if (parcel->counts.read > 0 &&
+      std::ranges::any_of(plan_.delivery.sinks, &SinkPolicy::has_checkpoints))
     parcel->landmark = Landmark::of(messages[next - 1]);
   parcel->end = next < messages.size() ? messages[next].offset : chunk->end;
   return parcel;

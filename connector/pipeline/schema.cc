@@ -111,11 +111,12 @@ Option batch_option(const SinkType& type) {
 
 Option tombstones_option(const SinkType& type) {
   Option option{.name = "tombstones",
-        .type = Type::choice,
-        .help = "What to do with a record that has no value. `skip` is decided before `when`. "
-                "`write` treats it as any other, with `value` as null.",
-        .fallback = "skip",
-        .words = {"skip", "write", "dead_letter"}};
+                .type = Type::choice,
+                .help =
+                    "What to do with a record that has no value. `skip` is decided before `when`. "
+                    "`write` treats it as any other, with `value` as null.",
+                .fallback = "skip",
+                .words = {"skip", "write", "dead_letter"}};
   if (type.can_delete) option.words.emplace_back("delete");
   return option;
 }

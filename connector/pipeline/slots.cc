@@ -12,9 +12,9 @@ void CellBuffer::add(Cell::Kind kind, std::string_view text) {
   bytes += text.size();
 }
 
-SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& params, Sandbox& sandbox,
-                       config::Problems& problems)
-        : slot_(&slot),
+SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& params,
+                       Sandbox& sandbox, config::Problems& problems)
+    : slot_(&slot),
       quotes_strings_((slot.form == Slot::Form::payload && formats.value == Format::json) ||
                       (slot.form == Slot::Form::key && formats.key == Format::json)),
       document_(&sandbox.document()) {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "decode/decoder.h"
 #include "sink/sink.h"
 #include "transform/expression.h"
-#include "decode/decoder.h"
 
 namespace penstock {
 

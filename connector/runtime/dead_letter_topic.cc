@@ -13,15 +13,14 @@ namespace {
 class TopicWriter final : public DeadLetterWriter {
  public:
   explicit TopicWriter(const Plan& plan)
-      : topic_(plan.dead_letter_topic),
-        sender_(plan.sender()),
-        producer_(plan.source.connection) {}
+      : topic_(plan.dead_letter_topic), sender_(plan.sender()), producer_(plan.source.connection) {}
 
   Result<> open() { return producer_.open(); }
 
   SinkResult<> prepare(Deadline deadline) override {
     if (is_known_) return {};
-    if (const auto ready = producer_.prepare_dead_letters(topic_, deadline); !ready) return down(ready.error());
+    if (const auto ready = producer_.prepare_dead_letters(topic_, deadline); !ready)
+      return down(ready.error());
     is_known_ = true;
     return {};
   }
@@ -40,7 +39,8 @@ class TopicWriter final : public DeadLetterWriter {
     for (size_t i = 0; i < letters.size(); ++i) {
       // First alone and whole, since the batch may have been what was too large.
       for (bool tries = letters.size() > 1;
-           !sent[i] && sent[i].error().kind == kafka::SendError::Kind::too_large && (tries || envelopes[i].shrink());
+           !sent[i] && sent[i].error().kind == kafka::SendError::Kind::too_large &&
+           (tries || envelopes[i].shrink());
            tries = false) {
         sent[i] = producer_.send(std::array{envelopes[i].record(topic_.name)}, deadline).front();
       }

@@ -47,7 +47,8 @@ std::vector<Partition> FinishLine::unfinished() const {
 
 Offsets FinishLine::unfinished_ends() const {
   Offsets ends;
-  for (const auto& [partition, stretch] : unfinished_) ends.emplace_hint(ends.end(), partition, stretch.end);
+  for (const auto& [partition, stretch] : unfinished_)
+    ends.emplace_hint(ends.end(), partition, stretch.end);
   return ends;
 }
 

@@ -4,8 +4,9 @@ namespace penstock {
 
 void Holdings::open(const Assignment& assignment) {
   const Epoch epoch{++last_epoch_};
-  held_[assignment.partition] = {
-      .epoch = epoch, .position = assignment.start, .memory = std::make_shared<MemoryAccount>(memory_)};
+  held_[assignment.partition] = {.epoch = epoch,
+                                 .position = assignment.start,
+                                 .memory = std::make_shared<MemoryAccount>(memory_)};
   lanes_.with_delivery([&](Delivery& delivery) { delivery.open(epoch, assignment); });
 }
 
@@ -75,7 +76,8 @@ Offsets Holdings::take_fenced() {
   return lanes_.with_delivery([this](const Delivery& delivery) {
     Offsets fenced;
     for (auto& [partition, held] : held_) {
-      if (!held.is_draining && delivery.is_fenced(held.epoch) && !std::exchange(held.is_fenced, true))
+      if (!held.is_draining && delivery.is_fenced(held.epoch) &&
+          !std::exchange(held.is_fenced, true))
         fenced[partition] = delivery.committable(held.epoch);
     }
     return fenced;

@@ -22,8 +22,8 @@ void wait(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
 
 }  // namespace
 
-Lanes::Lanes(const Plan& plan, const Surroundings& surroundings, std::unique_ptr<DeadLetterWriter> letters,
-             std::function<void()> on_progress)
+Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
+             std::unique_ptr<DeadLetterWriter> letters, std::function<void()> on_progress)
     : plan_(plan),
       on_progress_(std::move(on_progress)),
       reporter_(plan.delivery),
@@ -31,9 +31,10 @@ Lanes::Lanes(const Plan& plan, const Surroundings& surroundings, std::unique_ptr
       work_(plan.sinks.size() + 1) {
   for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
     for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
-      threads_.emplace_back([this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
-        run_sink(sink, writer, lane == 0);
-      });
+      threads_.emplace_back(
+          [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
+            run_sink(sink, writer, lane == 0);
+          });
     }
   }
   if (letters) threads_.emplace_back([this, writer = std::move(letters)] { run_letters(*writer); });

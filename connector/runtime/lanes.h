@@ -8,8 +8,8 @@
 
 #include "delivery/delivery.h"
 #include "pipeline/plan.h"
-#include "runtime/reporter.h"
 #include "runtime/lane_writer.h"
+#include "runtime/reporter.h"
 
 namespace penstock {
 
@@ -18,8 +18,8 @@ namespace penstock {
 class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
-  Lanes(const Plan& plan, const Surroundings& surroundings, std::unique_ptr<DeadLetterWriter> letters,
-        std::function<void()> on_progress);
+  Lanes(const Plan& plan, const Surroundings& surroundings,
+        std::unique_ptr<DeadLetterWriter> letters, std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
 

@@ -43,9 +43,12 @@ Reporter::Reporter(const DeliveryPolicy& policy) : letter_retry_(policy.retry) {
   for (const SinkPolicy& sink : policy.sinks) totals_.delivered[sink.name] = 0;
 }
 
-void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start, Offset next) {
-  skips_.write(log::Level::info, fmt::format("{} has {} up to offset {} already, and skips what lies from {} to there",
-                                             name_of(&sink), to_string(partition), next, start));
+void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,
+                        Offset next) {
+  skips_.write(
+      log::Level::info,
+      fmt::format("{} has {} up to offset {} already, and skips what lies from {} to there",
+                  name_of(&sink), to_string(partition), next, start));
 }
 
 void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) {

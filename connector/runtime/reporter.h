@@ -38,7 +38,8 @@ class Reporter final : public DeliveryObserver {
     totals_.delivered[sink.name] += items;
     totals_.ignored_fields += written.ignored_fields;
   }
-  void on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start, Offset next) override;
+  void on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,
+                Offset next) override;
   void on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) override;
   void on_dead_letter(const DeadLetter& letter) override;
   void on_outage(const SinkPolicy* sink, const Failure& failure, Duration lasted) override;

@@ -21,7 +21,8 @@ Runtime::Runtime(const Plan& plan, std::unique_ptr<Source> source,
     : plan_(plan),
       options_(std::move(options)),
       source_(std::move(source)),
-      lanes_(plan, surroundings_of(plan, *source_), std::move(letters), [this] { wakeup_.signal(); }),
+      lanes_(plan, surroundings_of(plan, *source_), std::move(letters),
+             [this] { wakeup_.signal(); }),
       workers_(plan, memory_,
                {.on_parcel =
                     [this](Epoch epoch, std::unique_ptr<Parcel> parcel) {
@@ -132,7 +133,8 @@ void Runtime::question_fenced() {
     committer_.track(partition, offset, std::nullopt);
     fenced.push_back(partition);
   }
-  if (!fenced.empty()) log::warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
+  if (!fenced.empty())
+    log::warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
 }
 
 void Runtime::note_commits(const Offsets& stored) {

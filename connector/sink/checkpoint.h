@@ -73,8 +73,8 @@ class CheckpointWriter {
   // As `Writer::prepare`.
   virtual SinkResult<> prepare(Deadline /*deadline*/) { return {}; }
 
-  // Raises the fences, and then reads the checkpoints. One that is missing is made at `stored.next`,
-  // and with `may_skip` a lower one is moved there. Forgets what was staged.
+  // Raises the fences, and then reads the checkpoints. One that is missing is made at
+  // `stored.next`, and with `may_skip` a lower one is moved there. Forgets what was staged.
   virtual SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) = 0;
 
   virtual SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) = 0;

@@ -17,7 +17,9 @@ class Envelope {
   Envelope(const Envelope&) = delete;
   Envelope& operator=(const Envelope&) = delete;
 
-  [[nodiscard]] kafka::OutgoingRecord record(std::string_view topic) const { return {topic, key_, value_, headers_}; }
+  [[nodiscard]] kafka::OutgoingRecord record(std::string_view topic) const {
+    return {topic, key_, value_, headers_};
+  }
 
   // Makes it a pointer to the original. Returns false if there is nothing more to leave out.
   bool shrink();

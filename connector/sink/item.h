@@ -26,6 +26,9 @@ class Cell {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] std::string_view text() const { return {data_, size_}; }
 
+  [[nodiscard]] NullableBytes nullable() const {
+    return kind_ == Kind::absent || kind_ == Kind::null ? std::nullopt : NullableBytes{text()};
+  }
   bool operator==(const Cell& other) const {
     return kind_ == other.kind_ && text() == other.text();
   }
@@ -51,8 +54,8 @@ struct Item {
   bool is_tombstone = false;
 };
 
-// Never empty, but in a `Shipment`. Items of one partition stand in offset order, or under `order: key` those of one
-// key.
+// Never empty, but in a `Shipment`. Items of one partition stand in offset order, or under `order:
+// key` those of one key.
 using Batch = std::span<const Item* const>;
 
 }  // namespace penstock

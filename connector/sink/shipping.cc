@@ -14,7 +14,8 @@ std::unexpected<Failure> lies_behind(const CheckpointWriter& writer, const Parti
                                      Offset stored, Offset commit) {
   return mismatch(fmt::format(
       "it has {} up to offset {}, but the group is at {}, as after a restored backup or a reset by "
-      "another tool. To deliver the records between, stop all members and reset the group to offset "
+      "another tool. To deliver the records between, stop all members and reset the group to "
+      "offset "
       "{}; to go on without them, {}",
       to_string(partition), stored, commit, stored, writer.how_to_forget(partition)));
 }
@@ -73,7 +74,7 @@ SinkResult<> catch_up(CheckpointWriter& writer, std::span<Advance> advances, Dea
 }
 
 WriteResult write_what_is_lacking(CheckpointWriter& writer, const Shipment& shipment,
-                                   Deadline deadline) {
+                                  Deadline deadline) {
   std::map<Partition, Advance*> advances;
   for (Advance& advance : shipment.advances) {
     advances[advance.partition] = &advance;
@@ -87,7 +88,8 @@ WriteResult write_what_is_lacking(CheckpointWriter& writer, const Shipment& ship
   for (size_t i = 0; i < shipment.batch.size(); ++i) {
     const Message& message = *shipment.batch[i]->message;
     // Items come in long runs from one chunk.
-    if (std::exchange(partition, message.partition) != message.partition) next = advances.at(*partition)->stored.next;
+    if (std::exchange(partition, message.partition) != message.partition)
+      next = advances.at(*partition)->stored.next;
     if (message.offset >= next) lacking.add(shipment.batch, i);
   }
   std::vector<const DeadLetter*> letters;

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "config/option.h"
-#include "sink/failure.h"
-#include "sink/item.h"
-#include "sink/checkpoint.h"
 #include "kafka/settings.h"
 #include "kafka/source.h"
+#include "sink/checkpoint.h"
+#include "sink/failure.h"
+#include "sink/item.h"
 
 // All that a sink has to provide. Batching, retries, finding a bad record, dead letters and
 // offsets belong to the runtime.
@@ -34,11 +34,11 @@ class Writer {
 // Something that a sink needs from each record. A worker evaluates it, so no sink sees Lua.
 struct Slot {
   enum class Form : uint8_t {
-    value,   // an expression's value, as any kind of cell
-    json,    // an expression's value as JSON; nil fails the record, unless it is a tombstone
-    line,    // likewise, but a string is itself, and a line break fails the record
-    fields,  // an object, as a name and a value cell for each field; must be the last slot
-    text,    // a template
+    value,    // an expression's value, as any kind of cell
+    json,     // an expression's value as JSON; nil fails the record, unless it is a tombstone
+    line,     // likewise, but a string is itself, and a line break fails the record
+    fields,   // an object, as a name and a value cell for each field; must be the last slot
+    text,     // a template
     payload,  // a value as the source's `format` would read it back; nil is absent
     key,      // likewise for `key_format`
     headers,  // no expression: a name and a value cell for each header; must be the last slot
@@ -114,6 +114,20 @@ using SinkTypes = std::vector<SinkType>;
           .type = config::Type::expression,
           .help = "What to write for each record. `record` is an object with all its fields.",
           .fallback = "value"};
+}
+
+[[nodiscard]] inline config::Option key_option() {
+  return {.name = "key",
+          .type = config::Type::expression,
+          .help = "Each record's key. nil is none.",
+          .fallback = "key"};
+}
+
+// For a sink that passes records on whole: the key, the body, and then the headers.
+[[nodiscard]] inline std::vector<Slot> message_slots(const config::Value& settings) {
+  return {{Slot::Form::key, settings["key"]},
+          {Slot::Form::payload, settings["body"]},
+          {Slot::Form::headers}};
 }
 
 [[nodiscard]] inline config::Option delivery_option(std::string help) {

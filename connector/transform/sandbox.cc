@@ -105,8 +105,8 @@ Sandbox::Sandbox(Document& document, ScriptLimits limits)
   *static_cast<Context**>(lua_getextraspace(lua_)) = context_.get();
   context_->timer = timer_.get();
   const auto opened = protect([lua = lua_] {
-    for (auto* open :
-         {open_base, open_views, open_exact_numbers, open_tables, open_patterns, open_helpers, open_time}) {
+    for (auto* open : {open_base, open_views, open_exact_numbers, open_tables, open_patterns,
+                       open_helpers, open_time}) {
       open(lua);
     }
     lua_newtable(lua);

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "file/writers.h"
 
@@ -14,11 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr off_t block_size = 64 * KiB;
+
 void unlock(const Descriptor* file) { flock(file->get(), LOCK_UN); }
 
 class Appender final : public Writer {
  public:
-  explicit Appender(const fs::path& path) : path_(fs::absolute(path)) {}
+  Appender(const fs::path& path, LineFormat format)
+      : path_(fs::absolute(path)), format_(std::move(format)) {}
 
   SinkResult<> prepare(Deadline /*deadline*/) override {
     return is_at_path() ? SinkResult<>{} : open_path();
@@ -27,15 +31,22 @@ class Appender final : public Writer {
   WriteResult write(Batch batch, Deadline deadline) override {
     if (auto ready = prepare(deadline); !ready) return std::unexpected(ready.error());
     while (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK || Clock::now() > deadline) return down("cannot lock");
+      if (errno != EWOULDBLOCK || Clock::now() > deadline) return down("lock");
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
     const std::unique_ptr<const Descriptor, decltype(&unlock)> lock{&file_, unlock};
-    if (!cut_torn_tail()) return down("cannot read the end of");
+    if (!has_own_header()) {
+      return std::unexpected(Failure::down(
+          "file_error",
+          path_.string() + R"( starts with another header than "columns" gives; move it away)"));
+    }
+    if (!cut_torn_tail()) return down("read the end of");
+    if (end_ == 0 && !write_all(file_.get(), format_.csv_header)) return down("write to");
+    if (end_ == 0) end_ = std::ssize(format_.csv_header);
 
     const off_t start = end_;
     off_t written_out = start;
-    const bool is_written = write_lines(file_.get(), batch, buffer_, [&](size_t bytes) {
+    const bool is_written = write_lines(file_.get(), batch, format_, buffer_, [&](size_t bytes) {
       end_ += static_cast<off_t>(bytes);
       // Lets the disk work while the rest is copied. The sync below is what counts.
       if (end_ - written_out < static_cast<off_t>(MiB)) return;
@@ -43,7 +54,7 @@ class Appender final : public Writer {
       written_out = end_;
     });
     if (!is_written) {
-      auto failure = down("cannot write to");
+      auto failure = down("write to");
       // The batch comes again whole.
       end_ = ftruncate(file_.get(), start) == 0 ? start : -1;
       return failure;
@@ -62,10 +73,7 @@ class Appender final : public Writer {
 
  private:
   [[nodiscard]] std::unexpected<Failure> down(std::string_view what) const {
-    const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    return std::unexpected(Failure::down(
-        "file_error", fmt::format("{} {}: {}; {}", what, path_.string(), system_error_text(),
-                                  is_full ? "make room" : R"(check "path" and its rights)")));
+    return std::unexpected(Failure::down("file_error", disk_error(what, path_).what()));
   }
 
   [[nodiscard]] bool is_at_path() const {
@@ -81,7 +89,7 @@ class Appender final : public Writer {
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);
     Descriptor file{open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666)};
-    if (!file) return down("cannot open");
+    if (!file) return down("open");
     if (!fs::is_regular_file(path_, ignored)) {
       return std::unexpected(Failure::down(
           "file_error", path_.string() + " is not a plain file, and cannot be synced; "
@@ -92,27 +100,60 @@ class Appender final : public Writer {
       at = at.parent_path();
       const Descriptor folder{open(at.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
       if (folder && fsync(folder.get()) != 0 && errno != EINVAL && errno != EROFS)
-        return down("cannot sync the folder of");
+        return down("sync the folder of");
     }
     file_ = std::move(file);
     return {};
+  }
+
+  bool read_at(off_t place, off_t count) {
+    buffer_.resize(static_cast<size_t>(count));
+    return pread(file_.get(), buffer_.data(), buffer_.size(), place) == count;
+  }
+
+  // As far as the file goes. One that a spreadsheet has saved may have a BOM and CRLF.
+  bool has_own_header() {
+    const std::string& header = format_.csv_header;
+    if (header.empty() || end_ > 0) return true;
+    if (!read_at(0, std::min<off_t>(lseek(file_.get(), 0, SEEK_END), std::ssize(header) + 4)))
+      return false;
+    replace_all(buffer_, "\r\n", "\n");
+    return header.starts_with(without_bom(buffer_).substr(0, header.size()));
+  }
+
+  // Both return -1 if the file cannot be read.
+  off_t end_of_last_line(off_t size) {
+    for (off_t at = size; at > 0;) {
+      const off_t count = std::min(at, block_size);
+      at -= count;
+      if (!read_at(at, count)) return -1;
+      if (const size_t line_end = buffer_.rfind('\n'); line_end != std::string::npos)
+        return at + static_cast<off_t>(line_end) + 1;
+    }
+    return 0;
+  }
+
+  // A line end within quotes ends no row, and only reading forwards tells which is which.
+  off_t end_of_last_row(off_t size) {
+    off_t whole = end_ > 0 && end_ < size ? end_ : 0;
+    bool is_quoted = false;
+    for (off_t at = whole; at < size;) {
+      if (!read_at(at, std::min(size - at, block_size))) return -1;
+      for (const char c : buffer_) {
+        ++at;
+        is_quoted ^= c == '"';
+        if (c == '\n' && !is_quoted) whole = at;
+      }
+    }
+    return whole;
   }
 
   // A crash can leave half a line. Its record was not committed, and will come again.
   bool cut_torn_tail() {
     const off_t size = lseek(file_.get(), 0, SEEK_END);
     if (size == end_) return size >= 0;
-    off_t whole = size;
-    while (whole > 0) {
-      buffer_.resize(std::min(static_cast<size_t>(whole), 64 * KiB));
-      whole -= std::ssize(buffer_);
-      if (pread(file_.get(), buffer_.data(), buffer_.size(), whole) != std::ssize(buffer_))
-        return false;
-      if (const size_t line_end = buffer_.rfind('\n'); line_end != std::string::npos) {
-        whole += static_cast<off_t>(line_end) + 1;
-        break;
-      }
-    }
+    const off_t whole = format_.csv_header.empty() ? end_of_last_line(size) : end_of_last_row(size);
+    if (whole < 0) return false;
     if (whole < size) {
       if (ftruncate(file_.get(), whole) != 0) return false;
       log::warn("{} ended in half a line; cut off its last {}", path_.string(),
@@ -123,6 +164,7 @@ class Appender final : public Writer {
   }
 
   fs::path path_;
+  LineFormat format_;
   Descriptor file_;
   // Where this writer's last line ended, or -1.
   off_t end_ = -1;
@@ -131,8 +173,8 @@ class Appender final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_appender(const fs::path& path) {
-  return std::make_unique<Appender>(path);
+std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format) {
+  return std::make_unique<Appender>(path, std::move(format));
 }
 
 }  // namespace penstock::file

@@ -1,13 +1,55 @@
+#include "file/lines.h"
+
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
+#include "base/text.h"
 #include "base/units.h"
-#include "file/writers.h"
 
 namespace penstock::file {
 namespace {
+
+bool looks_like_formula(std::string_view text) {
+  if (text.empty() || !std::string_view{"=+-@\t\r"}.contains(text.front())) return false;
+  const auto is_of_number = [](char c) { return is_digit(c) || c == '.'; };
+  const bool has_sign = text.front() == '-' || text.front() == '+';
+  return !has_sign || !std::ranges::all_of(text.substr(1), is_of_number);
+}
+
+void append_field(std::string_view text, bool guards, std::string& out) {
+  const bool is_quoted = text.empty() || text.find_first_of("\",\r\n") != std::string_view::npos;
+  if (is_quoted) out += '"';
+  if (guards && looks_like_formula(text)) out += '\'';
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  if (is_quoted) out += '"';
+}
+
+}  // namespace
+
+void append_csv_row(std::span<const Cell> cells, std::string& out) {
+  const size_t start = out.size();
+  for (const Cell& cell : cells) {
+    if (&cell != cells.data()) out += ',';
+    if (cell.kind() == Cell::Kind::bytes) {
+      append_field(base64(cell.text()), true, out);
+    } else if (cell.kind() == Cell::Kind::text || cell.kind() == Cell::Kind::json) {
+      append_field(cell.text(), cell.kind() == Cell::Kind::text, out);
+    }
+  }
+  // Readers pass over a blank line.
+  out += out.size() == start ? "\"\"\n" : "\n";
+}
+
+void LineFormat::append(const Item& item, std::string& out) const {
+  if (csv_header.empty()) {
+    out.append(item.cells[first_cell].text()) += '\n';
+  } else {
+    append_csv_row(item.cells.subspan(first_cell), out);
+  }
+}
 
 bool write_all(int descriptor, std::string_view data) {
   while (!data.empty()) {
@@ -24,14 +66,12 @@ bool write_all(int descriptor, std::string_view data) {
   return true;
 }
 
-}  // namespace
-
-bool write_lines(int descriptor, Batch batch, std::string& buffer,
+bool write_lines(int descriptor, Batch batch, const LineFormat& format, std::string& buffer,
                  const std::function<void(size_t)>& on_block) {
   constexpr size_t block_size = 256 * KiB;
   buffer.clear();
   for (const Item* item : batch) {
-    buffer.append(item->cells.front().text()) += '\n';
+    format.append(*item, buffer);
     if (buffer.size() < block_size && item != batch.back()) continue;
     if (!write_all(descriptor, buffer)) return false;
     on_block(buffer.size());

@@ -17,7 +17,7 @@ class StdoutWriter final : public Writer {
     static std::mutex shared_by_all_sinks;
     const std::scoped_lock lock{shared_by_all_sinks};
     // Only a file can be synced; a pipe or a terminal refuses.
-    if (write_lines(STDOUT_FILENO, batch, buffer_, [](size_t) {}) &&
+    if (write_lines(STDOUT_FILENO, batch, {}, buffer_, [](size_t) {}) &&
         (fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) {
       return Written{};
     }

@@ -18,7 +18,8 @@ std::optional<Path> parse_path(const std::string& text) {
 
 Result<> check_path(const Value& path) {
   if (parse_path(path.text)) return {};
-  return fail(R"("{}" must be a path such as result.items or errors[1].text, not "{}")", path.key, path.text);
+  return fail(R"("{}" must be a path such as result.items or errors[1].text, not "{}")", path.key,
+              path.text);
 }
 
 NodeId follow(const Path& path, Document& document, NodeId start) {
@@ -35,20 +36,34 @@ std::string text_of(Document& document, NodeId node) {
 
 std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) {
   return std::unexpected(Failure{Verdict::unavailable, "http_response",
-      fmt::format(R"(the reply {} (check "response"): {})", why, trim(reply.body_start).substr(0, KiB))});
+                                 fmt::format(R"(the reply {} (check "response"): {})", why,
+                                             trim(reply.body_start).substr(0, KiB))});
 }
 
 }  // namespace
 
 config::Option BulkReply::option() {
-  return {.name = "response",
-          .type = config::Type::section,
-          .children = {{.name = "items", .help = "The path in a 2xx reply to an array with an entry for each record, in order.",
-                        .computed_default = "the reply itself", .check = check_path},
-                       {.name = "status", .help = "The path in an entry to a status code, a boolean or a word.", .fallback = "status", .check = check_path},
-                       {.name = "message", .help = "The path in an entry to the reason for a failure.", .computed_default = "the whole entry", .check = check_path},
-                       {.name = "ok", .type = config::Type::list, .help = "The words that mean delivered. Any other rejects the record.",
-                        .computed_default = "`ok`, `success`", .children = {{.name = "word", .required = true}}}}};
+  return {
+      .name = "response",
+      .type = config::Type::section,
+      .children = {
+          {.name = "items",
+           .help = "The path in a 2xx reply to an array with an entry for each record, in order.",
+           .computed_default = "the reply itself",
+           .check = check_path},
+          {.name = "status",
+           .help = "The path in an entry to a status code, a boolean or a word.",
+           .fallback = "status",
+           .check = check_path},
+          {.name = "message",
+           .help = "The path in an entry to the reason for a failure.",
+           .computed_default = "the whole entry",
+           .check = check_path},
+          {.name = "ok",
+           .type = config::Type::list,
+           .help = "The words that mean delivered. Any other rejects the record.",
+           .computed_default = "`ok`, `success`",
+           .children = {{.name = "word", .required = true}}}}};
 }
 
 std::optional<BulkReply> BulkReply::read(const Value& response) {
@@ -59,15 +74,20 @@ std::optional<BulkReply> BulkReply::read(const Value& response) {
   bulk.items_ = *items;
   bulk.status_ = *status;
   if (response["message"].given) bulk.message_ = parse_path(response["message"].text);
-  bulk.ok_words_ = response["ok"].given ? response["ok"].texts() : std::vector<std::string>{"ok", "success"};
+  bulk.ok_words_ =
+      response["ok"].given ? response["ok"].texts() : std::vector<std::string>{"ok", "success"};
   for (std::string& word : bulk.ok_words_) word = to_lower(word);
   return bulk;
 }
 
-size_t BulkReply::limit(size_t records) { return std::clamp(records * 4 * KiB, MiB, max_value_size); }
+size_t BulkReply::limit(size_t records) {
+  return std::clamp(records * 4 * KiB, MiB, max_value_size);
+}
 
 WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts& verdicts) const {
-  if (!reply.is_whole) return unreadable(fmt::format("broke off, or is longer than {}", format_size(limit(records))), reply);
+  if (!reply.is_whole)
+    return unreadable(fmt::format("broke off, or is longer than {}", format_size(limit(records))),
+                      reply);
   Document document;
   const auto root = document.parse(without_bom(reply.body_start));
   if (!root) return unreadable("is not JSON", reply);
@@ -75,22 +95,27 @@ WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts&
   // A reply to one record need not be a list.
   const bool is_lone = records == 1 && items != no_node && !document.is(items, Kind::array);
   if (!is_lone && (!document.is(items, Kind::array) || document.members(items).size() != records))
-    return unreadable(fmt::format("has no array of {} at response.items", count_of(records, "item")), reply);
+    return unreadable(
+        fmt::format("has no array of {} at response.items", count_of(records, "item")), reply);
 
   Written written;
   for (size_t i = 0; i < records; ++i) {
     const NodeId entry = is_lone ? items : document.members(items)[i].value;
     const NodeId node = follow(status_, document, entry);
     const std::string status = document.is_container(node) ? "" : to_lower(text_of(document, node));
-    if (status.empty()) return unreadable(fmt::format("has nothing at response.status in item {}", i + 1), reply);
+    if (status.empty())
+      return unreadable(fmt::format("has nothing at response.status in item {}", i + 1), reply);
     const int64_t code = parse_integer(status).value_or(0);
     const bool is_code = code >= 200 && code <= 599;
-    if (is_code ? verdicts.judge(static_cast<int>(code), "", false).has_value() : status == "true" || std::ranges::count(ok_words_, status) > 0)
+    if (is_code ? verdicts.judge(static_cast<int>(code), "", false).has_value()
+                : status == "true" || std::ranges::count(ok_words_, status) > 0)
       continue;
-    const std::string message = text_of(document, message_ ? follow(*message_, document, entry) : entry).substr(0, KiB);
+    const std::string message =
+        text_of(document, message_ ? follow(*message_, document, entry) : entry).substr(0, KiB);
     Failure& failure = written.failed.emplace_back(
         is_code ? verdicts.judge(static_cast<int>(code), message, false).error()
-                : Failure::rejected("http_item", fmt::format("status {}: {}", printable(status, 100), message)));
+                : Failure::rejected("http_item",
+                                    fmt::format("status {}: {}", printable(status, 100), message)));
     failure.item = i;
     if (failure.verdict != Verdict::rejected) failure.wait = reply.retry_after;
   }

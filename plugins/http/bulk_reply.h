@@ -19,7 +19,8 @@ class BulkReply {
   // How long a reply to so many records may be.
   [[nodiscard]] static size_t limit(size_t records);
   // A reply that does not account for each record is an outage.
-  [[nodiscard]] WriteResult judge(const Reply& reply, size_t records, const Verdicts& verdicts) const;
+  [[nodiscard]] WriteResult judge(const Reply& reply, size_t records,
+                                  const Verdicts& verdicts) const;
 
  private:
   Path items_;

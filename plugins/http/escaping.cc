@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "http_client/http_client.h"
 #include "http_client/access.h"
+#include "http_client/http_client.h"
 
 namespace penstock::http {
 namespace {

@@ -13,5 +13,4 @@ RecordResult<> check_filled_url(std::string_view url);
 
 RecordResult<> escape_for_header(std::string_view text, std::string& header);
 
-
 }  // namespace penstock::http

@@ -4,14 +4,14 @@
 #include <array>
 #include <set>
 
+#include <cstdlib>
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/templates.h"
 #include "http/escaping.h"
 #include "http/http_writer.h"
 #include "http_client/http_client.h"
-#include "config/templates.h"
-#include <cstdlib>
 
 namespace penstock::http {
 namespace {
@@ -55,13 +55,15 @@ std::optional<Clock::duration> interval_of(std::string_view rate) {
   const auto count = parse_integer(trim(rate.substr(0, slash)));
   const std::string unit{slash == rate.size() ? "s" : trim(rate.substr(slash + 1))};
   const auto period = parse_duration(unit.empty() || is_digit(unit.front()) ? unit : "1" + unit);
-  if (count < 1 || !period || *period <= Duration{0} || *period > std::chrono::days{1}) return std::nullopt;
+  if (count < 1 || !period || *period <= Duration{0} || *period > std::chrono::days{1})
+    return std::nullopt;
   return Clock::duration{*period} / *count;
 }
 
 Result<> check_rate(const Value& rate) {
   if (interval_of(rate.text)) return {};
-  return fail(R"("rate_limit" must be a number of requests such as 100/s, 600/m or 1/5s, not "{}")", rate.text);
+  return fail(R"("rate_limit" must be a number of requests such as 100/s, 600/m or 1/5s, not "{}")",
+              rate.text);
 }
 
 Sink make_sink(const Value& settings, Problems& problems) {
@@ -69,14 +71,15 @@ Sink make_sink(const Value& settings, Problems& problems) {
                                      "text/plain; charset=utf-8"};
   Endpoint endpoint{.method = settings["method"].text,
                     .format = static_cast<BodyFormat>(settings["format"].number),
-   .compression = static_cast<Compression>(settings["compression"].number),
-   .access = read_access(settings, problems),
-   .verdicts = {settings["status"], problems},
-   .bulk_reply = BulkReply::read(settings["response"])};
+                    .compression = static_cast<Compression>(settings["compression"].number),
+                    .access = read_access(settings, problems),
+                    .verdicts = {settings["status"], problems},
+                    .bulk_reply = BulkReply::read(settings["response"])};
   Sink sink{.single_items = endpoint.format == BodyFormat::json,
             .write_interval = interval_of(settings["rate_limit"].text).value_or(Duration{0})};
   if (settings["tls"].given && to_lower(with_sample_data(settings["url"])).starts_with("http://"))
-    problems.error(settings["tls"].where, R"("tls" does nothing for an http:// URL; write https://, or remove it)");
+    problems.error(settings["tls"].where,
+                   R"("tls" does nothing for an http:// URL; write https://, or remove it)");
 
   if (const Value& url = settings["url"]; is_fixed(url)) {
     endpoint.fixed_url = url.children.front().text;
@@ -146,9 +149,12 @@ SinkType sink_type() {
             .help = R"(The header that lets the receiver spot a repeat, or `""` for none.)",
             .fallback = "Idempotency-Key",
             .check = check_idempotency_key},
-  compression_option("Of each request's body."),
-  {.name = "rate_limit", .help = "The most requests that one member starts, evenly spaced: `100/s`, `600/m`.", .check = check_rate},
-  Verdicts::option(), BulkReply::option()},
+           compression_option("Of each request's body."),
+           {.name = "rate_limit",
+            .help = "The most requests that one member starts, evenly spaced: `100/s`, `600/m`.",
+            .check = check_rate},
+           Verdicts::option(),
+           BulkReply::option()},
       .default_concurrency = 16,
       .max_concurrency = 1024,
       .default_batch_records = 1000,

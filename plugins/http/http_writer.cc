@@ -1,12 +1,10 @@
 #include "http/http_writer.h"
 
-
-
 #include <array>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "http/verdicts.h"
-#include "base/digest.h"
 #include "http_client/session.h"
 
 namespace penstock::http {
@@ -43,7 +41,9 @@ std::string idempotency_key(Batch batch, std::string& ids) {
 class HttpWriter final : public Writer {
  public:
   explicit HttpWriter(Endpoint endpoint)
-      : endpoint_(std::move(endpoint)), session_(endpoint_.access), headers_(endpoint_.fixed_headers) {}
+      : endpoint_(std::move(endpoint)),
+        session_(endpoint_.access),
+        headers_(endpoint_.fixed_headers) {}
 
   WriteResult write(Batch batch, Deadline deadline) override {
     auto cell = batch.front()->cells.begin();

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "sink/sink.h"
 #include "base/compression.h"
 #include "http/bulk_reply.h"
 #include "http_client/access.h"
+#include "sink/sink.h"
 
 namespace penstock::http {
 

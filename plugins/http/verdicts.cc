@@ -1,7 +1,7 @@
 #include "http/verdicts.h"
 
-#include "base/text.h"
 #include <array>
+#include "base/text.h"
 #include "config/value.h"
 
 namespace penstock::http {
@@ -13,10 +13,11 @@ struct List {
   std::optional<Verdict> verdict;
 };
 
-constexpr auto lists = std::to_array<List>({{"ok", "Status codes that count as delivered.", std::nullopt},
-  {"rejected", "Those that dead-letter the record at once.", Verdict::rejected},
-  {"transient", "Those that are tried `attempts` times.", Verdict::transient},
-  {"unavailable", "Those that mean an outage.", Verdict::unavailable}});
+constexpr auto lists = std::to_array<List>(
+    {{"ok", "Status codes that count as delivered.", std::nullopt},
+     {"rejected", "Those that dead-letter the record at once.", Verdict::rejected},
+     {"transient", "Those that are tried `attempts` times.", Verdict::transient},
+     {"unavailable", "Those that mean an outage.", Verdict::unavailable}});
 
 std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {
   if (status < 300) return std::nullopt;
@@ -46,14 +47,16 @@ std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {
 std::string_view remedy_for(int status, Verdict verdict) {
   if (status / 100 == 3) return R"( (redirects are not followed; set "url" to the final address))";
   if (status == 401 || status == 403) return " (check the credentials)";
-  if ((status == 404 || status == 405) && verdict == Verdict::unavailable) return R"( (check "url" and "method"))";
+  if ((status == 404 || status == 405) && verdict == Verdict::unavailable)
+    return R"( (check "url" and "method"))";
   return "";
 }
 
 Failure failure_of(const TransportError& error) {
   if (error.kind == TransportError::Kind::no_connection)
     return Failure::down("http_connection", error.message);
-  if (error.kind == TransportError::Kind::no_token) return Failure::down("http_token", error.message);
+  if (error.kind == TransportError::Kind::no_token)
+    return Failure::down("http_token", error.message);
   if (error.kind == TransportError::Kind::timeout)
     return {Verdict::transient, "http_timeout", error.message};
   return {Verdict::unavailable, "http_connection", error.message};
@@ -64,8 +67,11 @@ Failure failure_of(const TransportError& error) {
 config::Option Verdicts::option() {
   config::Option status{.name = "status", .type = config::Type::section};
   for (const List& list : lists) {
-    status.children.push_back({.name = list.name, .type = config::Type::list, .help = list.help,
-                               .children = {{.name = "status", .type = config::Type::integer, .min = 200, .max = 599}}});
+    status.children.push_back(
+        {.name = list.name,
+         .type = config::Type::list,
+         .help = list.help,
+         .children = {{.name = "status", .type = config::Type::integer, .min = 200, .max = 599}}});
   }
   return status;
 }
@@ -74,7 +80,8 @@ Verdicts::Verdicts(const config::Value& status, config::Problems& problems) {
   for (const List& list : lists) {
     for (const config::Value& code : status[list.name].children) {
       if (code && !moved_.emplace(static_cast<int>(code.number), list.verdict).second)
-        problems.error(code.where, R"(status {} stands twice under "status"; keep one)", code.number);
+        problems.error(code.where, R"(status {} stands twice under "status"; keep one)",
+                       code.number);
     }
   }
 }
@@ -84,9 +91,11 @@ SinkResult<> Verdicts::judge(int status, std::string_view text, bool is_url_fixe
   const auto verdict = moved != moved_.end() ? moved->second : usual_verdict(status, is_url_fixed);
   if (!verdict) return {};
   text = trim(text).substr(0, KiB);
-  return std::unexpected(Failure{.verdict = *verdict,
+  return std::unexpected(
+      Failure{.verdict = *verdict,
               .type = fmt::format("http_{}", status),
-              .message = fmt::format("HTTP {}{}{}{}", status, remedy_for(status, *verdict), text.empty() ? "" : ": ", text),
+              .message = fmt::format("HTTP {}{}{}{}", status, remedy_for(status, *verdict),
+                                     text.empty() ? "" : ": ", text),
               .blameless = status == 429 && verdict == Verdict::unavailable});
 }
 
@@ -94,7 +103,8 @@ SinkResult<> Verdicts::judge(const Exchange& exchange, bool is_url_fixed) const 
   if (!exchange) return std::unexpected(failure_of(exchange.error()));
   auto judged = judge(exchange->status, exchange->body_start, is_url_fixed);
   // A wait would shield the record from the rejection that the operator has asked for.
-  if (!judged && (judged.error().verdict != Verdict::rejected || !moved_.contains(exchange->status)))
+  if (!judged &&
+      (judged.error().verdict != Verdict::rejected || !moved_.contains(exchange->status)))
     judged.error().wait = exchange->retry_after;
   return judged;
 }

@@ -81,29 +81,30 @@ std::jthread cut_off_at(Deadline deadline, int socket) {
   }};
 }
 
-std::optional<Table> query_table(const std::string& address, const TableName& wanted, Deadline deadline) {
+std::optional<Table> query_table(const std::string& address, const TableName& wanted,
+                                 Deadline deadline) {
   pqxx::connection connection{address};
   const std::jthread guard = cut_off_at(deadline, connection.sock());
   pqxx::nontransaction session{connection};
   const auto& [schema, name] = wanted;
-  const pqxx::result found =
-      session.exec(fmt::format(table_query, fmt::arg("signature", signature), fmt::arg("table", session.quote(name)),
-                               fmt::arg("lower_table", session.quote(to_lower(name))),
-                               fmt::arg("schema", session.quote(schema)),
-                               fmt::arg("lower_schema", session.quote(to_lower(schema)))));
+  const pqxx::result found = session.exec(fmt::format(
+      table_query, fmt::arg("signature", signature), fmt::arg("table", session.quote(name)),
+      fmt::arg("lower_table", session.quote(to_lower(name))),
+      fmt::arg("schema", session.quote(schema)),
+      fmt::arg("lower_schema", session.quote(to_lower(schema)))));
   if (found.empty()) return std::nullopt;
   Table table{.name = found[0][1].c_str(),
               .takes_copy = found[0][2].as<bool>(),
               .has_checks = found[0][3].as<bool>(),
- .signature = found[0][4].c_str()};
+              .signature = found[0][4].c_str()};
   for (const auto& row :
        session.exec(fmt::format(columns_query, fmt::arg("oid", found[0][0].c_str())))) {
     table.columns.push_back({.name = row[0].c_str(),
                              .quoted_name = row[1].c_str(),
                              .base_type = row[2].c_str(),
                              .type_id = row[10].c_str(),
- .type_modifier = row[11].c_str(),
- .kind = kind_of(row[3].c_str()),
+                             .type_modifier = row[11].c_str(),
+                             .kind = kind_of(row[3].c_str()),
                              .is_array = row[4].as<bool>(),
                              .is_key = row[5].as<bool>(),
                              .is_not_null = row[6].as<bool>(),
@@ -124,7 +125,8 @@ std::optional<size_t> Table::find(std::string_view field) const {
 }
 
 Statement signature_query(const Table& table) {
-  return {fmt::format("SELECT {} FROM pg_class c WHERE c.oid = to_regclass($1)", signature), {{table.name}}};
+  return {fmt::format("SELECT {} FROM pg_class c WHERE c.oid = to_regclass($1)", signature),
+          {{table.name}}};
 }
 
 Column describe_parameter(Oid type, std::string name) {
@@ -133,11 +135,22 @@ Column describe_parameter(Oid type, std::string name) {
     Oid type;
     Oid array_type;
   };
-  constexpr auto built_ins = std::to_array<BuiltIn>(
-      {{"bool", 16, 1000}, {"bytea", 17, 1001}, {"int8", 20, 1016}, {"int2", 21, 1005}, {"int4", 23, 1007},
-       {"text", 25, 1009}, {"json", 114, 199}, {"float4", 700, 1021}, {"float8", 701, 1022}, {"varchar", 1043, 1015},
-       {"date", 1082, 1182}, {"timestamp", 1114, 1115}, {"timestamptz", 1184, 1185}, {"numeric", 1700, 1231},
-       {"uuid", 2950, 2951}, {"jsonb", 3802, 3807}});
+  constexpr auto built_ins = std::to_array<BuiltIn>({{"bool", 16, 1000},
+                                                     {"bytea", 17, 1001},
+                                                     {"int8", 20, 1016},
+                                                     {"int2", 21, 1005},
+                                                     {"int4", 23, 1007},
+                                                     {"text", 25, 1009},
+                                                     {"json", 114, 199},
+                                                     {"float4", 700, 1021},
+                                                     {"float8", 701, 1022},
+                                                     {"varchar", 1043, 1015},
+                                                     {"date", 1082, 1182},
+                                                     {"timestamp", 1114, 1115},
+                                                     {"timestamptz", 1184, 1185},
+                                                     {"numeric", 1700, 1231},
+                                                     {"uuid", 2950, 2951},
+                                                     {"jsonb", 3802, 3807}});
   Column column{.name = std::move(name)};
   for (const BuiltIn& each : built_ins) {
     if (type != each.type && type != each.array_type) continue;
@@ -147,7 +160,8 @@ Column describe_parameter(Oid type, std::string name) {
   return column;
 }
 
-SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name, Deadline deadline) {
+SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name,
+                                            Deadline deadline) {
   try {
     return query_table(connection, name, deadline);
   } catch (const std::exception& error) {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "postgres/connection.h"
 #include "postgres/target.h"
 #include "sink/failure.h"
-#include "postgres/connection.h"
 
 namespace penstock::postgres {
 
@@ -59,7 +59,8 @@ struct Table {
 };
 
 // Reads it on a connection of its own. Empty if there is none.
-[[nodiscard]] SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name, Deadline deadline);
+[[nodiscard]] SinkResult<std::optional<Table>> read_table(const std::string& connection,
+                                                          const TableName& name, Deadline deadline);
 
 // Gives the table's signature as it is now, or no row.
 [[nodiscard]] Statement signature_query(const Table& table);

@@ -5,15 +5,16 @@
 
 #include <algorithm>
 
-#include "postgres/errors.h"
 #include <arpa/inet.h>
+#include "postgres/errors.h"
 
 namespace penstock::postgres {
 namespace {
 
 // The server gives up a little before we do, so that its answer says why.
 Statement transaction_settings(Deadline deadline) {
-  return {"SELECT set_config('TimeZone', 'UTC', true), set_config('statement_timeout', $1, true), "
+  return {
+      "SELECT set_config('TimeZone', 'UTC', true), set_config('statement_timeout', $1, true), "
       "set_config('idle_in_transaction_session_timeout', $1, true), "
       "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', "
       "'on', true) END",
@@ -22,7 +23,8 @@ Statement transaction_settings(Deadline deadline) {
 
 // Parameters as libpq takes them.
 struct Bound {
-  explicit Bound(const std::vector<Parameter>& parameters) : count(static_cast<int>(parameters.size())) {
+  explicit Bound(const std::vector<Parameter>& parameters)
+      : count(static_cast<int>(parameters.size())) {
     for (const Parameter& parameter : parameters) {
       values.push_back(parameter.is_null ? nullptr : parameter.data.c_str());
       lengths.push_back(static_cast<int>(parameter.data.size()));
@@ -63,7 +65,8 @@ bool is_ready(int socket, short events, int timeout_ms) {
 TextArray::TextArray(size_t size) {
   constexpr size_t text_oid = 25;
   // Dimensions, whether it may have nulls, the element type, the length and the first index.
-  for (const size_t field : {size_t{1}, size_t{1}, text_oid, size, size_t{1}}) append_int32(data_, field);
+  for (const size_t field : {size_t{1}, size_t{1}, text_oid, size, size_t{1}})
+    append_int32(data_, field);
 }
 
 void TextArray::add(std::optional<std::string_view> text) {
@@ -121,13 +124,15 @@ SinkResult<Answer> Connection::next_answer(Deadline deadline) {
   return Answer{PQgetResult(handle_.get())};
 }
 
-SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer, Deadline deadline) {
+SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer,
+                                      Deadline deadline) {
   SinkResult<> outcome = flush(deadline);
   while (handle_) {
     auto answer = next_answer(deadline);
     if (!answer) return outcome ? std::unexpected(answer.error()) : outcome;
     const PGresult* result = answer->get();
-    if (result == nullptr && PQstatus(handle_.get()) != CONNECTION_OK) return outcome ? broken() : outcome;
+    if (result == nullptr && PQstatus(handle_.get()) != CONNECTION_OK)
+      return outcome ? broken() : outcome;
     // In a pipeline, a null answer stands between the statements.
     if (result == nullptr && last == PGRES_PIPELINE_SYNC) continue;
     const ExecStatusType status = PQresultStatus(result);
@@ -138,15 +143,18 @@ SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, const 
   return outcome;
 }
 
-SinkResult<> Connection::pipeline(const std::function<bool(PGconn*)>& send, const OnAnswer& on_answer, Deadline deadline) {
-  if (PQenterPipelineMode(handle_.get()) == 0 || !send(handle_.get()) || PQpipelineSync(handle_.get()) == 0)
+SinkResult<> Connection::pipeline(const std::function<bool(PGconn*)>& send,
+                                  const OnAnswer& on_answer, Deadline deadline) {
+  if (PQenterPipelineMode(handle_.get()) == 0 || !send(handle_.get()) ||
+      PQpipelineSync(handle_.get()) == 0)
     return broken();
   auto outcome = read_answers(PGRES_PIPELINE_SYNC, on_answer, deadline);
   if (handle_ && PQexitPipelineMode(handle_.get()) == 0) handle_.reset();
   return outcome;
 }
 
-SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements, Deadline deadline) {
+SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements,
+                                                Deadline deadline) {
   const auto send = [&](PGconn* handle) {
     return std::ranges::all_of(statements, [handle](const Statement& each) {
       const Bound bound{each.parameters};
@@ -155,38 +163,46 @@ SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& st
     });
   };
   std::vector<Answer> answers;
-  auto outcome = pipeline(send, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
+  auto outcome =
+      pipeline(send, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
   if (outcome) return answers;
-  outcome.error().item = answers.size() < statements.size() ? std::optional{answers.size()} : std::nullopt;
+  outcome.error().item =
+      answers.size() < statements.size() ? std::optional{answers.size()} : std::nullopt;
   return std::unexpected(std::move(outcome.error()));
 }
 
-SinkResult<> Connection::run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows, Deadline deadline) {
+SinkResult<> Connection::run_for_each(const std::string& sql,
+                                      const std::vector<std::vector<Parameter>>& rows,
+                                      Deadline deadline) {
   const auto send = [&](PGconn* handle) {
     return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
            std::ranges::all_of(rows, [handle](const std::vector<Parameter>& row) {
              const Bound bound{row};
-             return PQsendQueryPrepared(handle, "", bound.count, bound.values.data(), bound.lengths.data(),
-                                        bound.formats.data(), 0) != 0;
+             return PQsendQueryPrepared(handle, "", bound.count, bound.values.data(),
+                                        bound.lengths.data(), bound.formats.data(), 0) != 0;
            });
   };
   size_t answered = 0;
   auto outcome = pipeline(send, [&](const Answer&) { ++answered; }, deadline);
   // A timeout comes wherever the time runs out.
-  const bool names_row = !outcome && outcome.error().verdict == Verdict::rejected && answered > 0 && answered <= rows.size();
+  const bool names_row = !outcome && outcome.error().verdict == Verdict::rejected && answered > 0 &&
+                         answered <= rows.size();
   if (!outcome) outcome.error().item = names_row ? std::optional{answered - 1} : std::nullopt;
   return outcome;
 }
 
-SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql, Deadline deadline) {
+SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql,
+                                                         Deadline deadline) {
   const auto send = [&](PGconn* handle) {
-    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 && PQsendDescribePrepared(handle, "") != 0;
+    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
+           PQsendDescribePrepared(handle, "") != 0;
   };
   std::vector<Oid> types;
   const auto read = [&](const Answer& answer) {
     for (int i = 0; i < PQnparams(answer.get()); ++i) types.push_back(PQparamtype(answer.get(), i));
   };
-  if (auto described = pipeline(send, read, deadline); !described) return std::unexpected(described.error());
+  if (auto described = pipeline(send, read, deadline); !described)
+    return std::unexpected(described.error());
   return types;
 }
 
@@ -209,7 +225,8 @@ void Connection::roll_back(Deadline deadline) {
   if (!run({{"ROLLBACK"}}, deadline)) handle_.reset();
 }
 
-SinkResult<std::vector<Answer>> Connection::transact(const std::vector<Statement>& statements, Deadline deadline) {
+SinkResult<std::vector<Answer>> Connection::transact(const std::vector<Statement>& statements,
+                                                     Deadline deadline) {
   if (auto begun = begin(deadline); !begun) return std::unexpected(begun.error());
   auto answers = run(statements, deadline);
   if (!answers) {

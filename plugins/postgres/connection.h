@@ -43,7 +43,9 @@ class Answer {
   [[nodiscard]] const PGresult* get() const { return result_.get(); }
   [[nodiscard]] int rows() const { return PQntuples(get()); }
   // Empty for NULL.
-  [[nodiscard]] std::string_view text(int row, int column) const { return PQgetvalue(get(), row, column); }
+  [[nodiscard]] std::string_view text(int row, int column) const {
+    return PQgetvalue(get(), row, column);
+  }
 
  private:
   Handle<PGresult, PQclear> result_;
@@ -66,14 +68,17 @@ class Connection {
   // Call after any failure in a transaction.
   void roll_back(Deadline deadline);
   // The statements as a transaction of their own.
-  SinkResult<std::vector<Answer>> transact(const std::vector<Statement>& statements, Deadline deadline);
+  SinkResult<std::vector<Answer>> transact(const std::vector<Statement>& statements,
+                                           Deadline deadline);
 
   // These two send all before they read an answer. A failure's `item` is the statement at fault.
   SinkResult<std::vector<Answer>> run(const std::vector<Statement>& statements, Deadline deadline);
-  SinkResult<> run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows, Deadline deadline);
+  SinkResult<> run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows,
+                            Deadline deadline);
 
   // `next_block` appends rows in COPY's text format, and returns whether there are more.
-  SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block, Deadline deadline);
+  SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block,
+                    Deadline deadline);
 
   SinkResult<std::vector<Oid>> parameter_types(const std::string& sql, Deadline deadline);
 
@@ -85,11 +90,13 @@ class Connection {
   // Null at the end of a query's answers.
   SinkResult<Answer> next_answer(Deadline deadline);
   // Reads up to an answer with status `last`, or else to the query's end. Returns the first error.
-  SinkResult<> read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer, Deadline deadline);
+  SinkResult<> read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer,
+                            Deadline deadline);
   // `send` queues the commands, and returns whether it could.
-  SinkResult<> pipeline(const std::function<bool(PGconn*)>& send, const OnAnswer& on_answer, Deadline deadline);
+  SinkResult<> pipeline(const std::function<bool(PGconn*)>& send, const OnAnswer& on_answer,
+                        Deadline deadline);
   SinkResult<> send_rows(const std::function<bool(std::string&)>& next_block, Deadline deadline);
-    std::unexpected<Failure> broken();
+  std::unexpected<Failure> broken();
 
   Handle<PGconn, PQfinish> handle_;
 };

@@ -42,7 +42,8 @@ Failure server_failure(const ServerError& error) {
                   .type = fmt::format("postgres_{}", error.state),
                   .message = one_line(error.message)};
   if (!error.detail.empty()) failure.message += fmt::format(" ({})", one_line(error.detail));
-  if (error.state == "42P10") failure.message += R"(; "key" needs a unique index on exactly its columns)";
+  if (error.state == "42P10")
+    failure.message += R"(; "key" needs a unique index on exactly its columns)";
   // Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
   const bool is_bad_input = error.state == "42601" && !error.context.contains("function");
   if (is_bad_input || starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
@@ -64,8 +65,11 @@ Failure connection_failure(std::string_view message) {
 }
 
 Failure as_outage(const Failure& failure, std::string_view advice) {
-  const bool is_from_server = failure.type != "postgres_connection" && failure.type != "postgres_timeout";
-  return Failure::down(failure.type, advice.empty() || !is_from_server ? failure.message : fmt::format("{}; {}", failure.message, advice));
+  const bool is_from_server =
+      failure.type != "postgres_connection" && failure.type != "postgres_timeout";
+  return Failure::down(failure.type, advice.empty() || !is_from_server
+                                         ? failure.message
+                                         : fmt::format("{}; {}", failure.message, advice));
 }
 
 }  // namespace penstock::postgres

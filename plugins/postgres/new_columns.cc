@@ -19,7 +19,8 @@ Guess guess_of(const Cell& cell) {
   const std::string_view text = cell.text();
   if (cell.kind() <= Cell::Kind::null) return Guess::unknown;
   if (cell.kind() == Cell::Kind::bytes) return Guess::bytes;
-  if (cell.kind() == Cell::Kind::text) return text.contains('T') && parse_time(text) ? Guess::time : Guess::text;
+  if (cell.kind() == Cell::Kind::text)
+    return text.contains('T') && parse_time(text) ? Guess::time : Guess::text;
   if (text.starts_with('{') || text.starts_with('[')) return Guess::json;
   if (text == "true" || text == "false") return Guess::boolean;
   return parse_integer(text) ? Guess::integer : Guess::number;
@@ -32,7 +33,8 @@ Guess wide_enough(Guess one, Guess other) {
 }
 
 bool can_name_column(std::string_view name) {
-  constexpr auto system_columns = std::to_array<std::string_view>({"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"});
+  constexpr auto system_columns =
+      std::to_array<std::string_view>({"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"});
   return !name.empty() && name.size() <= longest_name && is_utf8(name) && !name.contains('\0') &&
          std::ranges::count(system_columns, name) == 0;
 }
@@ -50,11 +52,13 @@ class NewColumns {
     found->guess = wide_enough(found->guess, guess_of(value));
   }
 
-  void note_fields(const Target& target, const Item& item, const std::function<bool(std::string_view, size_t)>& is_known) {
+  void note_fields(const Target& target, const Item& item,
+                   const std::function<bool(std::string_view, size_t)>& is_known) {
     const auto fields = item.cells.subspan(target.first_data_cell + target.columns.size());
     for (size_t i = 0; i < fields.size(); i += 2) {
       // A column that can still be added waits for a value to take its type from.
-      const bool can_wait = target.unknown_fields == UnknownFields::add_columns && fields[i + 1].kind() == Cell::Kind::null;
+      const bool can_wait = target.unknown_fields == UnknownFields::add_columns &&
+                            fields[i + 1].kind() == Cell::Kind::null;
       if (!can_wait && !is_known(fields[i].text(), i / 2)) note(fields[i].text(), fields[i + 1]);
     }
   }
@@ -67,17 +71,21 @@ class NewColumns {
 
   // Outside the key a whole number is numeric too, since a price of 20 may be 19.90 next.
   [[nodiscard]] std::string definitions(const Target& target, std::string_view before_each) const {
-    constexpr std::array types{"text", "boolean", "numeric", "numeric", "timestamptz", "text", "bytea", "jsonb"};
+    constexpr std::array types{"text",        "boolean", "numeric", "numeric",
+                               "timestamptz", "text",    "bytea",   "jsonb"};
     std::vector<std::string> parts;
     for (const auto& [name, guess] : columns_) {
-      const bool is_integer_key = guess == Guess::integer && std::ranges::count(target.key, name) > 0;
-      parts.push_back(fmt::format("{}{} {}", before_each, quote_name(name), is_integer_key ? "bigint" : types.at(std::to_underlying(guess))));
+      const bool is_integer_key =
+          guess == Guess::integer && std::ranges::count(target.key, name) > 0;
+      parts.push_back(fmt::format("{}{} {}", before_each, quote_name(name),
+                                  is_integer_key ? "bigint" : types.at(std::to_underlying(guess))));
     }
     return join(parts, ", ");
   }
 
   [[nodiscard]] Statement adding(const Target& target, const std::string& table) const {
-    return {fmt::format("ALTER TABLE {} {}", table, definitions(target, "ADD COLUMN IF NOT EXISTS "))};
+    return {
+        fmt::format("ALTER TABLE {} {}", table, definitions(target, "ADD COLUMN IF NOT EXISTS "))};
   }
 
  private:
@@ -92,28 +100,38 @@ class NewColumns {
 
 }  // namespace
 
-Statement lock_for_definitions() { return {"SELECT pg_advisory_xact_lock(hashtext('penstock definitions'))"}; }
+Statement lock_for_definitions() {
+  return {"SELECT pg_advisory_xact_lock(hashtext('penstock definitions'))"};
+}
 
-RecordResult<std::vector<Statement>> creating_statements(const Target& target, const TableName& name, Batch batch) {
+RecordResult<std::vector<Statement>> creating_statements(const Target& target,
+                                                         const TableName& name, Batch batch) {
   NewColumns columns{most_columns};
-  const auto is_listed = [&](std::string_view field, size_t) { return std::ranges::count(target.columns, field) > 0; };
+  const auto is_listed = [&](std::string_view field, size_t) {
+    return std::ranges::count(target.columns, field) > 0;
+  };
   for (const Item* item : batch) {
     if (target.deletes(*item)) continue;
-    for (size_t i = 0; i < target.columns.size(); ++i) columns.note(target.columns[i], item->cells[target.first_data_cell + i]);
+    for (size_t i = 0; i < target.columns.size(); ++i)
+      columns.note(target.columns[i], item->cells[target.first_data_cell + i]);
     columns.note_fields(target, *item, is_listed);
   }
   std::vector<std::string> needed = target.key;
   if (!target.version.empty()) needed.push_back(target.version);
   for (const std::string& column : needed) {
     if (!columns.has_value(column))
-      return refuse("missing_value", fmt::format(R"(the table cannot be created from a record without "{}")", column));
+      return refuse(
+          "missing_value",
+          fmt::format(R"(the table cannot be created from a record without "{}")", column));
   }
-  if (columns.empty()) return refuse("no_columns", "the table cannot be created from a record without fields");
+  if (columns.empty())
+    return refuse("no_columns", "the table cannot be created from a record without fields");
   std::vector<std::string> key;
   std::ranges::transform(target.key, std::back_inserter(key), quote_name);
   return std::vector<Statement>{
       lock_for_definitions(),
-      {fmt::format("CREATE TABLE IF NOT EXISTS {} ({}{})", name.quoted(), columns.definitions(target, ""),
+      {fmt::format("CREATE TABLE IF NOT EXISTS {} ({}{})", name.quoted(),
+                   columns.definitions(target, ""),
                    key.empty() ? "" : fmt::format(", PRIMARY KEY ({})", join(key, ", ")))},
       // Another lane may have been first, with other fields.
       columns.adding(target, name.quoted())};
@@ -121,11 +139,15 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target, c
 
 std::vector<Statement> adding_statements(const Target& target, Rows& rows, Batch batch) {
   NewColumns columns{most_columns - std::min(most_columns, rows.table().columns.size())};
-  const std::function is_known = [&](std::string_view field, size_t position) { return rows.knows(field, position); };
+  const std::function is_known = [&](std::string_view field, size_t position) {
+    return rows.knows(field, position);
+  };
   for (const Item* item : batch) columns.note_fields(target, *item, is_known);
   if (columns.empty()) return {};
   // While it waits for the table, so does everyone who reads it.
-  return {lock_for_definitions(), {"SET LOCAL lock_timeout = '2s'"}, columns.adding(target, rows.table().name)};
+  return {lock_for_definitions(),
+          {"SET LOCAL lock_timeout = '2s'"},
+          columns.adding(target, rows.table().name)};
 }
 
 }  // namespace penstock::postgres

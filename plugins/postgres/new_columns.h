@@ -11,10 +11,13 @@ namespace penstock::postgres {
 // may run the statements at once.
 
 // Fails if no record has the key or the version.
-[[nodiscard]] RecordResult<std::vector<Statement>> creating_statements(const Target& target, const TableName& name, Batch batch);
+[[nodiscard]] RecordResult<std::vector<Statement>> creating_statements(const Target& target,
+                                                                       const TableName& name,
+                                                                       Batch batch);
 
 // Empty if there is nothing to add.
-[[nodiscard]] std::vector<Statement> adding_statements(const Target& target, Rows& rows, Batch batch);
+[[nodiscard]] std::vector<Statement> adding_statements(const Target& target, Rows& rows,
+                                                       Batch batch);
 
 // Makes those that change tables wait for each other.
 [[nodiscard]] Statement lock_for_definitions();

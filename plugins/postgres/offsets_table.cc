@@ -38,65 +38,87 @@ constexpr std::string_view advancing = R"(
 UPDATE {table} SET next_offset = $7, last_record_offset = $8, last_record_hash = $9, updated_at = now()
 WHERE {row} AND fence = $5 AND next_offset = $6 RETURNING 1)";
 
-SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions, std::span<const Answer> answers) {
+SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions,
+                                       std::span<const Answer> answers) {
   Checkpoints checkpoints;
   for (size_t i = 0; i < partitions.size(); ++i) {
     if (answers[i].rows() == 0) continue;
-    const auto number = [&](int column) { return parse_integer(answers[i].text(0, column)).value_or(-1); };
+    const auto number = [&](int column) {
+      return parse_integer(answers[i].text(0, column)).value_or(-1);
+    };
     if (number(0) != format_version) {
-      return std::unexpected(Failure{Verdict::fatal, "stored_offset",
-          fmt::format("its stored offsets have format version {}, and this Penstock knows {}; upgrade it", number(0), format_version)});
+      return std::unexpected(Failure{
+          Verdict::fatal, "stored_offset",
+          fmt::format(
+              "its stored offsets have format version {}, and this Penstock knows {}; upgrade it",
+              number(0), format_version)});
     }
-    checkpoints[partitions[i].partition] = {number(1), number(2), {number(3), std::string{answers[i].text(0, 4)}}};
+    checkpoints[partitions[i].partition] = {
+        number(1), number(2), {number(3), std::string{answers[i].text(0, 4)}}};
   }
   return checkpoints;
 }
 
 }  // namespace
 
-Statement OffsetsTable::about(const Advance& advance, std::string_view sql, const std::vector<std::string>& more) const {
+Statement OffsetsTable::about(const Advance& advance, std::string_view sql,
+                              const std::vector<std::string>& more) const {
   Statement statement{
-      fmt::format(fmt::runtime(sql), fmt::arg("table", name_), fmt::arg("version", format_version),
-                  fmt::arg("row", "group_id = $1 AND sink = $2 AND topic = $3 AND partition = $4"),
-                  fmt::arg("checkpoint", "format_version, fence, next_offset, last_record_offset, last_record_hash")),
+      fmt::format(
+          fmt::runtime(sql), fmt::arg("table", name_), fmt::arg("version", format_version),
+          fmt::arg("row", "group_id = $1 AND sink = $2 AND topic = $3 AND partition = $4"),
+          fmt::arg("checkpoint",
+                   "format_version, fence, next_offset, last_record_offset, last_record_hash")),
       {{group_}, {sink_}, {advance.partition.topic}, {std::to_string(advance.partition.number)}}};
   for (const std::string& text : more) statement.parameters.push_back({text});
   return statement;
 }
 
 SinkResult<> OffsetsTable::ensure(Connection& connection, Deadline deadline) const {
-  return ensure_own_table(connection, name_, "offsets_table", {fmt::format(definition, name_)}, deadline);
+  return ensure_own_table(connection, name_, "offsets_table", {fmt::format(definition, name_)},
+                          deadline);
 }
 
-SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection, std::span<const Advance> partitions, Deadline deadline) const {
+SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
+                                            std::span<const Advance> partitions,
+                                            Deadline deadline) const {
   if (auto exists = ensure(connection, deadline); !exists) return std::unexpected(exists.error());
   std::vector<Statement> claims{{"SET LOCAL lock_timeout = '1s'"}};
   std::vector<Statement> evictions;
   for (const Advance& each : partitions) {
-    claims.push_back(about(each, claiming, {std::to_string(each.stored.next), std::to_string(each.may_skip ? each.stored.next : 0)}));
+    claims.push_back(about(
+        each, claiming,
+        {std::to_string(each.stored.next), std::to_string(each.may_skip ? each.stored.next : 0)}));
     evictions.push_back(about(each, evicting));
   }
   auto answers = connection.transact(claims, deadline);
   if (!answers && answers.error().type == "postgres_55P03" && connection.run(evictions, deadline))
     answers = connection.transact(claims, deadline);
-  if (!answers) return std::unexpected(as_outage(answers.error(), "so its rows in " + name_ + " cannot be claimed"));
+  if (!answers)
+    return std::unexpected(
+        as_outage(answers.error(), "so its rows in " + name_ + " cannot be claimed"));
   return to_checkpoints(partitions, std::span{*answers}.subspan(1));
 }
 
-SinkResult<Checkpoints> OffsetsTable::read(Connection& connection, std::span<const Advance> partitions, Deadline deadline) const {
+SinkResult<Checkpoints> OffsetsTable::read(Connection& connection,
+                                           std::span<const Advance> partitions,
+                                           Deadline deadline) const {
   std::vector<Statement> statements;
-  for (const Advance& each : partitions) statements.push_back(about(each, "SELECT {checkpoint} FROM {table} WHERE {row}"));
+  for (const Advance& each : partitions)
+    statements.push_back(about(each, "SELECT {checkpoint} FROM {table} WHERE {row}"));
   const auto answers = connection.run(statements, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
   return to_checkpoints(partitions, *answers);
 }
 
-SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advance> advances, Deadline deadline) const {
+SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advance> advances,
+                                   Deadline deadline) const {
   std::vector<Statement> statements;
   for (const Advance& each : advances) {
-    statements.push_back(about(each, advancing,
-                               {std::to_string(each.stored.fence), std::to_string(each.stored.next), std::to_string(each.to),
-                                std::to_string(each.landmark.offset), each.landmark.hash}));
+    statements.push_back(
+        about(each, advancing,
+              {std::to_string(each.stored.fence), std::to_string(each.stored.next),
+               std::to_string(each.to), std::to_string(each.landmark.offset), each.landmark.hash}));
   }
   const auto answers = connection.run(statements, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
@@ -105,7 +127,8 @@ SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advan
 }
 
 std::string OffsetsTable::how_to_forget(const Partition& partition) const {
-  return fmt::format("run DELETE FROM {} WHERE group_id = '{}' AND sink = '{}' AND topic = '{}'", name_, group_, sink_, partition.topic);
+  return fmt::format("run DELETE FROM {} WHERE group_id = '{}' AND sink = '{}' AND topic = '{}'",
+                     name_, group_, sink_, partition.topic);
 }
 
 }  // namespace penstock::postgres

@@ -16,17 +16,21 @@ class OffsetsTable {
 
   // These three are called outside a transaction. See `CheckpointWriter`.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
-  SinkResult<Checkpoints> claim(Connection& connection, std::span<const Advance> partitions, Deadline deadline) const;
-  SinkResult<Checkpoints> read(Connection& connection, std::span<const Advance> partitions, Deadline deadline) const;
+  SinkResult<Checkpoints> claim(Connection& connection, std::span<const Advance> partitions,
+                                Deadline deadline) const;
+  SinkResult<Checkpoints> read(Connection& connection, std::span<const Advance> partitions,
+                               Deadline deadline) const;
 
   // First in the data's transaction, which then holds the rows until it ends.
-  SinkResult<> advance(Connection& connection, std::span<const Advance> advances, Deadline deadline) const;
+  SinkResult<> advance(Connection& connection, std::span<const Advance> advances,
+                       Deadline deadline) const;
 
   [[nodiscard]] std::string how_to_forget(const Partition& partition) const;
 
  private:
   // Has the row's key as $1 to $4, then `more`.
-  [[nodiscard]] Statement about(const Advance& advance, std::string_view sql, const std::vector<std::string>& more = {}) const;
+  [[nodiscard]] Statement about(const Advance& advance, std::string_view sql,
+                                const std::vector<std::string>& more = {}) const;
 
   std::string name_;
   std::string group_;

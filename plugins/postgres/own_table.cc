@@ -6,16 +6,21 @@
 
 namespace penstock::postgres {
 
-SinkResult<> ensure_own_table(Connection& connection, const std::string& name, std::string_view setting,
-                              const std::vector<std::string>& definitions, Deadline deadline) {
-  const auto found = connection.run({{"SELECT WHERE to_regclass($1) IS NOT NULL", {{name}}}}, deadline);
+SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
+                              std::string_view setting, const std::vector<std::string>& definitions,
+                              Deadline deadline) {
+  const auto found =
+      connection.run({{"SELECT WHERE to_regclass($1) IS NOT NULL", {{name}}}}, deadline);
   if (!found) return std::unexpected(as_outage(found.error()));
   if (found->front().rows() == 1) return {};
   std::vector<Statement> statements{lock_for_definitions()};
   for (const std::string& sql : definitions) statements.push_back({sql});
   if (const auto created = connection.transact(statements, deadline); !created) {
-    return std::unexpected(as_outage(created.error(),
-        fmt::format(R"(create table {} as the manual's page on Postgres shows, or name another with "{}")", name, setting)));
+    return std::unexpected(as_outage(
+        created.error(),
+        fmt::format(
+            R"(create table {} as the manual's page on Postgres shows, or name another with "{}")",
+            name, setting)));
   }
   log::info("created table {}", name);
   return {};

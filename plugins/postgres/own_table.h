@@ -9,7 +9,9 @@ namespace penstock::postgres {
 
 // Runs the definitions only if the table is missing, so a role that finds it needs no right to
 // create. `name` is SQL, and `setting` the key that chooses it.
-[[nodiscard]] SinkResult<> ensure_own_table(Connection& connection, const std::string& name, std::string_view setting,
-                                            const std::vector<std::string>& definitions, Deadline deadline);
+[[nodiscard]] SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
+                                            std::string_view setting,
+                                            const std::vector<std::string>& definitions,
+                                            Deadline deadline);
 
 }  // namespace penstock::postgres

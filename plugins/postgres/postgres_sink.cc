@@ -20,21 +20,22 @@ TableName own_table(const Value& setting, const char* name, const Value& table) 
 
 Target read_target(const Value& settings) {
   const Value& table = settings["table"];
-  return {.sink_name = settings.key,
-          .connection = connection_string(settings["url"].text).value_or(""),
-          .table = is_fixed(table) ? with_sample_data(table) : "",
-          .sql = settings["sql"].text,
-          .mode = static_cast<Mode>(settings["mode"].number),
-          .key = settings["key"].texts(),
-          .version = settings["version"].text,
-          .unknown_fields = static_cast<UnknownFields>(settings["unknown_fields"].number),
-          .creates_table = settings["create"].flag(),
-          .argument_count = settings["args"].children.size(),
-          .offsets_table = own_table(settings["offsets_table"], "penstock_offsets", table),
-          .processed_table = own_table(settings["deduplicate"]["table"], "penstock_processed", table),
-          .keep_processed = settings["deduplicate"]["keep"].duration(),
-          .table_setting = to_string(settings[table.given ? "table" : "sql"].where),
-          .columns_setting = to_string(settings["columns"].where)};
+  return {
+      .sink_name = settings.key,
+      .connection = connection_string(settings["url"].text).value_or(""),
+      .table = is_fixed(table) ? with_sample_data(table) : "",
+      .sql = settings["sql"].text,
+      .mode = static_cast<Mode>(settings["mode"].number),
+      .key = settings["key"].texts(),
+      .version = settings["version"].text,
+      .unknown_fields = static_cast<UnknownFields>(settings["unknown_fields"].number),
+      .creates_table = settings["create"].flag(),
+      .argument_count = settings["args"].children.size(),
+      .offsets_table = own_table(settings["offsets_table"], "penstock_offsets", table),
+      .processed_table = own_table(settings["deduplicate"]["table"], "penstock_processed", table),
+      .keep_processed = settings["deduplicate"]["keep"].duration(),
+      .table_setting = to_string(settings[table.given ? "table" : "sql"].where),
+      .columns_setting = to_string(settings["columns"].where)};
 }
 
 // Also tells the target which cell is which.
@@ -46,9 +47,11 @@ std::vector<Slot> make_slots(const Value& settings, Target& target) {
   };
   if (const Value& table = settings["table"]; table.children.size() > 1)
     target.table_cell = add({Slot::Form::text, table, escape_for_table, check_filled_table});
-  if (settings["deduplicate"].given) target.id_cell = add({.source = settings["deduplicate"]["id"], .use = Slot::Use::to_write});
+  if (settings["deduplicate"].given)
+    target.id_cell = add({.source = settings["deduplicate"]["id"], .use = Slot::Use::to_write});
   if (settings["tombstones"].is("delete"))
-    target.key_cell = add({.source = implied_expression(settings, "key"), .use = Slot::Use::to_delete});
+    target.key_cell =
+        add({.source = implied_expression(settings, "key"), .use = Slot::Use::to_delete});
   target.first_data_cell = slots.size();
   for (const Value& argument : settings["args"].children) add({.source = argument});
   const Value& columns = settings["columns"];
@@ -60,7 +63,9 @@ std::vector<Slot> make_slots(const Value& settings, Target& target) {
     add({.source = column, .use = needs_value ? Slot::Use::to_write : Slot::Use::always});
   }
   if (target.sql.empty() && (columns.children.empty() || columns["*"].given)) {
-    add({.form = Slot::Form::fields, .source = columns["*"].given ? columns["*"] : implied_expression(settings, "value"), .use = Slot::Use::to_write});
+    add({.form = Slot::Form::fields,
+         .source = columns["*"].given ? columns["*"] : implied_expression(settings, "value"),
+         .use = Slot::Use::to_write});
   }
   return slots;
 }
@@ -72,9 +77,13 @@ Sink make_sink(const Value& settings, config::Problems& problems) {
   // Two lanes that update the same rows in different orders would deadlock.
   if (!target.sql.empty()) sink.default_concurrency = 1;
   if (settings["delivery"].is("exactly_once")) {
-    sink.make_checkpoint_writer = [target](const Surroundings& around) { return make_checkpoint_writer(target, around.group()); };
+    sink.make_checkpoint_writer = [target](const Surroundings& around) {
+      return make_checkpoint_writer(target, around.group());
+    };
   } else {
-    sink.make_writer = [target](const Surroundings& around) { return make_writer(target, around.group()); };
+    sink.make_writer = [target](const Surroundings& around) {
+      return make_writer(target, around.group());
+    };
   }
   return sink;
 }

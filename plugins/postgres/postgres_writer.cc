@@ -18,7 +18,9 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
 
-  WriteResult write(Batch batch, Deadline deadline) override { return write(Shipment{batch}, deadline); }
+  WriteResult write(Batch batch, Deadline deadline) override {
+    return write(Shipment{batch}, deadline);
+  }
 
   SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
     if (auto connected = connect(); !connected) return std::unexpected(connected.error());
@@ -33,15 +35,20 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
   WriteResult write(const Shipment& shipment, Deadline deadline) override {
     WriteResult written = try_write(shipment, true, deadline);
     // The table may have changed between the look at it and the write.
-    if (!written && connection_ && connection_->is_usable() && loader_->look_into(*connection_, written.error(), deadline))
+    if (!written && connection_ && connection_->is_usable() &&
+        loader_->look_into(*connection_, written.error(), deadline))
       written = try_write(shipment, true, deadline);
-    if (!written && written.error().verdict == Verdict::rejected && !written.error().item && !shipment.advances.empty())
+    if (!written && written.error().verdict == Verdict::rejected && !written.error().item &&
+        !shipment.advances.empty())
       written.error().item = find_bad_part(shipment, deadline);
-    for (Advance& advance : written ? shipment.advances : std::span<Advance>{}) advance.stored = advance.target();
+    for (Advance& advance : written ? shipment.advances : std::span<Advance>{})
+      advance.stored = advance.target();
     return hang_up_if_unavailable(std::move(written));
   }
 
-  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override { return offsets_.how_to_forget(partition); }
+  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override {
+    return offsets_.how_to_forget(partition);
+  }
 
  private:
   SinkResult<> connect() {
@@ -70,7 +77,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     auto done = shipment.batch.empty() ? connect() : get_ready(shipment.batch, deadline);
     if (!done) return std::unexpected(std::move(done.error()));
     done = connection_->begin(deadline);
-    if (done && !shipment.advances.empty()) done = offsets_.advance(*connection_, shipment.advances, deadline);
+    if (done && !shipment.advances.empty())
+      done = offsets_.advance(*connection_, shipment.advances, deadline);
     WriteResult written = done ? load(shipment.batch, deadline) : std::unexpected(done.error());
     // What is stored beside the data must not count a record that is left out.
     if (written && !written->failed.empty() && (processed_ || !shipment.advances.empty()))
@@ -122,7 +130,8 @@ std::unique_ptr<Writer> make_writer(const Target& target, const std::string& gro
   return std::make_unique<PostgresWriter>(target, group);
 }
 
-std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target, const std::string& group) {
+std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target,
+                                                         const std::string& group) {
   return std::make_unique<PostgresWriter>(target, group);
 }
 

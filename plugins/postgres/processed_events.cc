@@ -35,10 +35,12 @@ SELECT count(*) FROM pruned)";
 RecordResult<std::string> id_of(const Cell& cell) {
   constexpr size_t longest_id = 1000;
   if (cell.kind() <= Cell::Kind::null || cell.text().empty())
-    return refuse("missing_value", "deduplicate.id is nil or empty for this record, so a repeat could not be told");
+    return refuse("missing_value",
+                  "deduplicate.id is nil or empty for this record, so a repeat could not be told");
   std::string id = cell.kind() == Cell::Kind::bytes ? hex(cell.text()) : std::string{cell.text()};
   if (id.size() > longest_id || id.contains('\0'))
-    return refuse("invalid_id", "deduplicate.id has a NUL or more than 1,000 bytes; use a hash of it");
+    return refuse("invalid_id",
+                  "deduplicate.id has a NUL or more than 1,000 bytes; use a hash of it");
   return id;
 }
 
@@ -47,13 +49,19 @@ RecordResult<std::string> id_of(const Cell& cell) {
 SinkResult<> ProcessedEvents::tend(Connection& connection, Deadline deadline) {
   const TimePoint now = Clock::now();
   if (now < next_tending_) return {};
-  const std::string index = fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} (group_id, sink, processed_at)",
-                                        quote_name(target_.processed_table.table + "_age"), name_);
-  if (auto exists = ensure_own_table(connection, name_, "deduplicate.table", {fmt::format(definition, name_), index}, deadline); !exists)
+  const std::string index =
+      fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} (group_id, sink, processed_at)",
+                  quote_name(target_.processed_table.table + "_age"), name_);
+  if (auto exists = ensure_own_table(connection, name_, "deduplicate.table",
+                                     {fmt::format(definition, name_), index}, deadline);
+      !exists)
     return exists;
   const auto pruned = connection.transact(
       {{fmt::format(pruning, name_, most_pruned),
-        {{group_}, {target_.sink_name}, {fmt::format("{} seconds", std::chrono::ceil<std::chrono::seconds>(target_.keep_processed).count())}}}},
+        {{group_},
+         {target_.sink_name},
+         {fmt::format("{} seconds",
+                      std::chrono::ceil<std::chrono::seconds>(target_.keep_processed).count())}}}},
       deadline);
   if (!pruned) return std::unexpected(as_outage(pruned.error()));
   if (parse_integer(pruned->front().text(0, 0)) < most_pruned)
@@ -61,25 +69,31 @@ SinkResult<> ProcessedEvents::tend(Connection& connection, Deadline deadline) {
   return {};
 }
 
-SinkResult<Selection> ProcessedEvents::keep_new(Connection& connection, Batch batch, Deadline deadline) {
+SinkResult<Selection> ProcessedEvents::keep_new(Connection& connection, Batch batch,
+                                                Deadline deadline) {
   std::vector<std::string> ids(batch.size());
   TextArray id_array{batch.size()};
   TextArray part_array{batch.size()};
   for (size_t i = 0; i < batch.size(); ++i) {
     const bool deletes = target_.deletes(*batch[i]);
-    auto id = deletes ? record_id(*batch[i]->message, "") : id_of(batch[i]->cells[*target_.id_cell]);
+    auto id =
+        deletes ? record_id(*batch[i]->message, "") : id_of(batch[i]->cells[*target_.id_cell]);
     if (!id) return std::unexpected(Failure::of_item(i, std::move(id.error())));
     id_array.add(ids[i] = std::move(*id));
     part_array.add(batch[i]->part);
   }
-  const auto stored = connection.run({{fmt::format(storing, name_), {{group_}, {target_.sink_name}, id_array.take(), part_array.take()}}}, deadline);
+  const auto stored =
+      connection.run({{fmt::format(storing, name_),
+                       {{group_}, {target_.sink_name}, id_array.take(), part_array.take()}}},
+                     deadline);
   if (!stored) {
     next_tending_ = {};
     return std::unexpected(as_outage(stored.error()));
   }
   std::set<std::pair<std::string_view, std::string_view>> fresh;
   const Answer& answer = stored->front();
-  for (int row = 0; row < answer.rows(); ++row) fresh.emplace(answer.text(row, 0), answer.text(row, 1));
+  for (int row = 0; row < answer.rows(); ++row)
+    fresh.emplace(answer.text(row, 0), answer.text(row, 1));
   Selection selection;
   for (size_t i = 0; i < batch.size(); ++i) {
     if (fresh.erase({ids[i], batch[i]->part}) > 0) selection.add(batch, i);

@@ -41,14 +41,19 @@ SinkResult<Rows> Rows::for_table(const Target& target, Table table) {
 }
 
 SinkResult<size_t> Rows::find_named(const std::string& name, std::string_view setting) const {
-  const std::string& where = setting == "columns" ? target_->columns_setting : target_->table_setting;
+  const std::string& where =
+      setting == "columns" ? target_->columns_setting : target_->table_setting;
   const auto column = table_.find(name);
   if (!column) {
-    return mismatch("postgres_42703", fmt::format(R"({} has no column "{}"; add it, or correct "{}" at {}{})",
-                                                  table_.name, name, setting, where, suggestion(name, column_names(table_))));
+    return mismatch(
+        "postgres_42703",
+        fmt::format(R"({} has no column "{}"; add it, or correct "{}" at {}{})", table_.name, name,
+                    setting, where, suggestion(name, column_names(table_))));
   }
   if (table_.columns[*column].is_generated) {
-    return mismatch("postgres_428C9", fmt::format(R"(column "{}" is generated; remove it from "{}" at {})", name, setting, where));
+    return mismatch("postgres_428C9",
+                    fmt::format(R"(column "{}" is generated; remove it from "{}" at {})", name,
+                                setting, where));
   }
   return *column;
 }
@@ -62,8 +67,9 @@ SinkResult<> Rows::apply_settings() {
   }
   const bool upserts = target_->mode == Mode::upsert;
   if ((upserts || target_->key_cell) && std::ranges::none_of(table_.columns, &Column::is_key)) {
-    return mismatch("postgres_42P10", fmt::format(R"({} has no primary key, which {} needs; add one, or set "key")",
-                                                  table_.name, upserts ? "mode: upsert" : "tombstones: delete"));
+    return mismatch("postgres_42P10",
+                    fmt::format(R"({} has no primary key, which {} needs; add one, or set "key")",
+                                table_.name, upserts ? "mode: upsert" : "tombstones: delete"));
   }
   for (const std::string& name : target_->columns) {
     const auto column = find_named(name, "columns");
@@ -91,7 +97,8 @@ Rows::Match Rows::match(std::string_view field, size_t position) {
   } else {
     found.column = table_.find(field);
     found.is_known = found.column.has_value();
-    if (!found.column && target_->unknown_fields == UnknownFields::ignore) log_ignored_field(*target_, table_, field);
+    if (!found.column && target_->unknown_fields == UnknownFields::ignore)
+      log_ignored_field(*target_, table_, field);
     found.is_exact = found.column && table_.columns[*found.column].name == field;
     if (found.column && table_.columns[*found.column].is_generated) found.column.reset();
     if (known_fields_.size() < most_remembered) known_fields_.emplace(field, found);
@@ -105,13 +112,19 @@ Rows::Match Rows::match(std::string_view field, size_t position) {
 
 RecordResult<> Rows::pass_over(std::string_view field, const Cell& value) {
   if (target_->unknown_fields == UnknownFields::reject) {
-    return refuse("unknown_field", fmt::format(R"({} has no column for the field "{}"; add one, or remove the field in a step)",
-                                               table_.name, printable(field, 100)));
+    return refuse(
+        "unknown_field",
+        fmt::format(
+            R"({} has no column for the field "{}"; add one, or remove the field in a step)",
+            table_.name, printable(field, 100)));
   }
   if (target_->unknown_fields == UnknownFields::add_columns && value.kind() != Cell::Kind::null) {
-    return refuse("unknown_field",
-                  fmt::format(R"(no column is added for the field "{}", since its name cannot be a column's or {} )"
-                              "has too many; rename or remove it in a step", printable(field, 100), table_.name));
+    return refuse(
+        "unknown_field",
+        fmt::format(
+            R"(no column is added for the field "{}", since its name cannot be a column's or {} )"
+            "has too many; rename or remove it in a step",
+            printable(field, 100), table_.name));
   }
   ++ignored_fields_;
   return {};
@@ -124,7 +137,9 @@ RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> 
     if (found.column) {
       has_inexact |= !found.is_exact;
       row[*found.column] = fields[i + 1];
-    } else if (auto passed = found.is_known ? RecordResult<>{} : pass_over(fields[i].text(), fields[i + 1]); !passed) {
+    } else if (auto passed =
+                   found.is_known ? RecordResult<>{} : pass_over(fields[i].text(), fields[i + 1]);
+               !passed) {
       return passed;
     }
   }
@@ -139,22 +154,30 @@ RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> 
 // From a key that is an object by name, and from any other as a whole.
 RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
   key_document_.clear();
-  const NodeId object = key.text().starts_with('{') ? key_document_.parse(key.text()).value_or(no_node) : no_node;
-  for (const Member& member : object != no_node ? key_document_.members(object) : std::span<const Member>{}) {
+  const NodeId object =
+      key.text().starts_with('{') ? key_document_.parse(key.text()).value_or(no_node) : no_node;
+  for (const Member& member :
+       object != no_node ? key_document_.members(object) : std::span<const Member>{}) {
     const auto column = table_.find(member.name);
-    if (!column || row[*column].kind() != Cell::Kind::absent || key_document_.is(member.value, Kind::null)) continue;
-    row[*column] = key_document_.is(member.value, Kind::string)
-                       ? Cell{Cell::Kind::text, storage_.copy(key_document_.text(member.value))}
-                       : Cell{Cell::Kind::json, key_document_.verbatim(member.value).value_or("null")};
+    if (!column || row[*column].kind() != Cell::Kind::absent ||
+        key_document_.is(member.value, Kind::null))
+      continue;
+    row[*column] =
+        key_document_.is(member.value, Kind::string)
+            ? Cell{Cell::Kind::text, storage_.copy(key_document_.text(member.value))}
+            : Cell{Cell::Kind::json, key_document_.verbatim(member.value).value_or("null")};
   }
-  const bool is_whole_key = object == no_node && std::ranges::count_if(table_.columns, &Column::is_key) == 1;
+  const bool is_whole_key =
+      object == no_node && std::ranges::count_if(table_.columns, &Column::is_key) == 1;
   for (size_t i = 0; i < row.size(); ++i) {
     const Column& column = table_.columns[i];
     if (!column.is_key) row[i] = {};
     if (column.is_key && is_whole_key && row[i].kind() == Cell::Kind::absent) row[i] = key;
     if (column.is_key && row[i].kind() <= Cell::Kind::null) {
-      return refuse("missing_key", fmt::format(R"(the tombstone's key has nothing for column {}; make the key an )"
-                                               R"(object with that field, or name a path into "key" in "columns")", column.name));
+      return refuse("missing_key",
+                    fmt::format(R"(the tombstone's key has nothing for column {}; make the key an )"
+                                R"(object with that field, or name a path into "key" in "columns")",
+                                column.name));
     }
   }
   return {};
@@ -162,17 +185,24 @@ RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
 
 RecordResult<> Rows::check_complete(std::span<const Cell> row) const {
   if (std::ranges::count(row, Cell::Kind::absent, &Cell::kind) == std::ssize(row)) {
-    return refuse("no_columns", fmt::format(R"(the record has nothing for any column of {}; check the names, or set "columns")", table_.name));
+    return refuse(
+        "no_columns",
+        fmt::format(
+            R"(the record has nothing for any column of {}; check the names, or set "columns")",
+            table_.name));
   }
   if (version_column_ && row[*version_column_].kind() <= Cell::Kind::null) {
-    return refuse("missing_value", fmt::format(R"(the record has nothing for column {}, which "version" compares)",
-                                               table_.columns[*version_column_].name));
+    return refuse("missing_value",
+                  fmt::format(R"(the record has nothing for column {}, which "version" compares)",
+                              table_.columns[*version_column_].name));
   }
   // NULL equals nothing, so each such record would be a new row.
-  for (size_t i = 0; target_->mode != Mode::insert && !target_->key.empty() && i < row.size(); ++i) {
+  for (size_t i = 0; target_->mode != Mode::insert && !target_->key.empty() && i < row.size();
+       ++i) {
     const Column& column = table_.columns[i];
     if (column.is_key && row[i].kind() <= Cell::Kind::null && !column.has_default)
-      return refuse("missing_key", fmt::format("the record has nothing for the key column {}", column.name));
+      return refuse("missing_key",
+                    fmt::format("the record has nothing for the key column {}", column.name));
   }
   return {};
 }
@@ -181,7 +211,9 @@ RecordResult<> Rows::fill(const Item& item, bool deletes, std::span<Cell> row) {
   const auto data = item.cells.subspan(target_->first_data_cell);
   if (auto filled = fill_by_name(data.subspan(listed_columns_.size()), row); !filled) return filled;
   for (size_t i = 0; i < listed_columns_.size(); ++i) row[listed_columns_[i]] = data[i];
-  if (auto complete = deletes ? fill_key(item.cells[*target_->key_cell], row) : check_complete(row); !complete) return complete;
+  if (auto complete = deletes ? fill_key(item.cells[*target_->key_cell], row) : check_complete(row);
+      !complete)
+    return complete;
   for (size_t i = 0; i < row.size(); ++i) {
     if (row[i].kind() <= Cell::Kind::null) continue;
     const auto text = converter_.convert(row[i], table_.columns[i], storage_);

@@ -20,7 +20,9 @@ class Rows {
   void clear();
 
   // Whether the table has a column for the field.
-  [[nodiscard]] bool knows(std::string_view field, size_t position) { return match(field, position).is_known; }
+  [[nodiscard]] bool knows(std::string_view field, size_t position) {
+    return match(field, position).is_known;
+  }
 
   [[nodiscard]] std::optional<size_t> version_column() const { return version_column_; }
   [[nodiscard]] const Table& table() const { return table_; }

@@ -15,13 +15,18 @@ class SqlLoader final : public Loader {
   // record's fault.
   SinkResult<> get_ready(Connection& connection, Batch /*batch*/, Deadline deadline) override {
     const auto types = connection.parameter_types(target_.sql, deadline);
-    if (!types) return std::unexpected(as_outage(types.error(), fmt::format(R"(check "sql" at {})", target_.table_setting)));
+    if (!types)
+      return std::unexpected(
+          as_outage(types.error(), fmt::format(R"(check "sql" at {})", target_.table_setting)));
     if (types->size() != target_.argument_count) {
-      return std::unexpected(Failure::down("postgres_08P01", fmt::format(R"("sql" at {} has {}, but "args" gives {})", target_.table_setting,
-                                                                         count_of(types->size(), "parameter"), target_.argument_count)));
+      return std::unexpected(Failure::down(
+          "postgres_08P01",
+          fmt::format(R"("sql" at {} has {}, but "args" gives {})", target_.table_setting,
+                      count_of(types->size(), "parameter"), target_.argument_count)));
     }
     parameters_.clear();
-    for (const Oid type : *types) parameters_.push_back(describe_parameter(type, fmt::format("${}", parameters_.size() + 1)));
+    for (const Oid type : *types)
+      parameters_.push_back(describe_parameter(type, fmt::format("${}", parameters_.size() + 1)));
     return {};
   }
 
@@ -37,11 +42,14 @@ class SqlLoader final : public Loader {
         written.failed.push_back(Failure::of_item(i, std::move(row.error())));
       }
     }
-    if (auto ran = connection.run_for_each(target_.sql, rows, deadline); !ran) return sent.in_whole(std::unexpected(ran.error()));
+    if (auto ran = connection.run_for_each(target_.sql, rows, deadline); !ran)
+      return sent.in_whole(std::unexpected(ran.error()));
     return written;
   }
 
-  bool look_into(Connection& /*connection*/, Failure& /*failure*/, Deadline /*deadline*/) override { return false; }
+  bool look_into(Connection& /*connection*/, Failure& /*failure*/, Deadline /*deadline*/) override {
+    return false;
+  }
 
  private:
   RecordResult<std::vector<Parameter>> arguments_of(const Item& item) {
@@ -65,6 +73,8 @@ class SqlLoader final : public Loader {
 
 }  // namespace
 
-std::unique_ptr<Loader> make_sql_loader(const Target& target) { return std::make_unique<SqlLoader>(target); }
+std::unique_ptr<Loader> make_sql_loader(const Target& target) {
+  return std::make_unique<SqlLoader>(target);
+}
 
 }  // namespace penstock::postgres

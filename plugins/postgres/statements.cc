@@ -1,6 +1,5 @@
 #include "postgres/statements.h"
 
-
 #include <algorithm>
 #include <numeric>
 
@@ -116,7 +115,8 @@ std::string delete_sql(const Table& table) {
 // Whether the stored row may be replaced by `other`.
 std::string is_not_newer(const Rows& rows, std::string_view other) {
   if (!rows.version_column()) return "true";
-  return fmt::format("(stored.{0} > {1}.{0}) IS NOT TRUE", rows.table().columns[*rows.version_column()].quoted_name, other);
+  return fmt::format("(stored.{0} > {1}.{0}) IS NOT TRUE",
+                     rows.table().columns[*rows.version_column()].quoted_name, other);
 }
 
 std::string upsert_sql(const Rows& rows, const Shape& shape) {
@@ -126,30 +126,39 @@ std::string upsert_sql(const Rows& rows, const Shape& shape) {
   const Shape changed = columns_where(table, [&](const Column& column, size_t i) {
     return is_given(i) && !column.is_key && !column.is_always_identity;
   });
-  const std::string on_conflict = fmt::format(
-      "ON CONFLICT ({}) DO {}", for_each(table, key, "{0}"),
-      changed.empty() ? "NOTHING"
-                      : fmt::format("UPDATE SET {} WHERE {}", for_each(table, changed, "{0} = EXCLUDED.{0}"), is_not_newer(rows, "EXCLUDED")));
+  const std::string on_conflict =
+      fmt::format("ON CONFLICT ({}) DO {}", for_each(table, key, "{0}"),
+                  changed.empty() ? "NOTHING"
+                                  : fmt::format("UPDATE SET {} WHERE {}",
+                                                for_each(table, changed, "{0} = EXCLUDED.{0}"),
+                                                is_not_newer(rows, "EXCLUDED")));
   const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
     return !is_given(i) && !column.is_generated &&
            (table.has_checks || (column.is_not_null && !column.has_default));
   });
   if (lacking.empty() || !std::ranges::all_of(key, is_given)) {
-    return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape), on_conflict);
+    return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape),
+                       on_conflict);
   }
   // An insert checks its constraints before it looks for a conflict, without the stored values.
   // So a row that exists is updated first. Of two rows with one key only one updates; the other
   // then fails the insert, and halves the batch.
   const std::string replaces = is_not_newer(rows, "incoming");
-  const std::string matching = fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}", table.name, same_key(table));
-  const std::string existing =
-      changed.empty() ? matching
-          : fmt::format("UPDATE {} AS stored SET {} FROM incoming WHERE {} AND {} RETURNING incoming.penstock_row",
-                table.name, for_each(table, changed, "{0} = incoming.{0}"), same_key(table), replaces);
+  const std::string matching =
+      fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}", table.name,
+                  same_key(table));
+  const std::string existing = changed.empty()
+                                   ? matching
+                                   : fmt::format(
+                                         "UPDATE {} AS stored SET {} FROM incoming WHERE {} AND {} "
+                                         "RETURNING incoming.penstock_row",
+                                         table.name, for_each(table, changed, "{0} = incoming.{0}"),
+                                         same_key(table), replaces);
   return fmt::format(
       "WITH incoming AS (SELECT *, row_number() OVER () AS penstock_row FROM ({}) AS typed), "
       "existing AS ({}) "
-      "{} SELECT {} FROM incoming WHERE penstock_row NOT IN (TABLE existing UNION ALL {} AND NOT ({})) {}",
+      "{} SELECT {} FROM incoming WHERE penstock_row NOT IN (TABLE existing UNION ALL {} AND NOT "
+      "({})) {}",
       select_from_arrays(table, shape), existing, insert_into(table, shape),
       for_each(table, shape, "{0}"), matching, replaces, on_conflict);
 }
@@ -188,13 +197,16 @@ void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& s
 
 std::vector<Statement> insert_statements(const Rows& rows, const Target& target) {
   const Table& table = rows.table();
-  const std::string ending = target.mode == Mode::insert ? ""
-                             : target.key.empty() ? " ON CONFLICT DO NOTHING"
-                             : fmt::format(" ON CONFLICT ({}) DO NOTHING", for_each(table, key_of(table), "{0}"));
+  const std::string ending =
+      target.mode == Mode::insert ? ""
+      : target.key.empty()
+          ? " ON CONFLICT DO NOTHING"
+          : fmt::format(" ON CONFLICT ({}) DO NOTHING", for_each(table, key_of(table), "{0}"));
   const auto shape = common_shape(rows);
   if (!shape) return inserts_with_defaults(rows, ending);
   std::vector<Statement> statements;
-  statements.push_back({fmt::format("{} {}{}", insert_into(table, *shape), select_from_arrays(table, *shape), ending),
+  statements.push_back({fmt::format("{} {}{}", insert_into(table, *shape),
+                                    select_from_arrays(table, *shape), ending),
                         column_arrays(rows, all_rows(rows, *shape))});
   return statements;
 }
@@ -208,7 +220,9 @@ std::vector<Statement> upsert_statements(const Rows& rows) {
   std::vector<Statement> statements;
   for (RowGroup& group : upsert_groups(rows)) {
     const auto [entry, is_new] = sql.try_emplace(group.shape);
-    if (is_new) entry->second = group.shape.empty() ? delete_sql(rows.table()) : upsert_sql(rows, group.shape);
+    if (is_new)
+      entry->second =
+          group.shape.empty() ? delete_sql(rows.table()) : upsert_sql(rows, group.shape);
     if (group.shape.empty()) group.shape = key_of(rows.table());
     statements.push_back({entry->second, column_arrays(rows, group)});
   }
@@ -221,8 +235,11 @@ std::vector<Statement> probe_statements(const Rows& rows, size_t row) {
   for (size_t i = 0; i < rows[row].size(); ++i) {
     const Cell& cell = rows[row][i];
     const Column& column = rows.table().columns[i];
-    statements.push_back({"SELECT array_in(array_out(ARRAY[$1::text]), $2, $3) IS NULL WHERE $1 IS NOT NULL",
-                          {{std::string{cell.text()}, cell.kind() != Cell::Kind::text}, {column.type_id}, {column.type_modifier}}});
+    statements.push_back(
+        {"SELECT array_in(array_out(ARRAY[$1::text]), $2, $3) IS NULL WHERE $1 IS NOT NULL",
+         {{std::string{cell.text()}, cell.kind() != Cell::Kind::text},
+          {column.type_id},
+          {column.type_modifier}}});
   }
   return statements;
 }

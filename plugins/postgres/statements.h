@@ -24,7 +24,8 @@ void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& s
 [[nodiscard]] std::vector<Statement> delete_statements(const Rows& rows);
 [[nodiscard]] std::vector<Statement> upsert_statements(const Rows& rows);
 
-// One for each column, which fails if the column's type refuses the row's value. They write nothing.
+// One for each column, which fails if the column's type refuses the row's value. They write
+// nothing.
 [[nodiscard]] std::vector<Statement> probe_statements(const Rows& rows, size_t row);
 
 }  // namespace penstock::postgres

@@ -12,25 +12,30 @@
 namespace penstock::postgres {
 namespace {
 
-SinkResult<> copy_rows(Connection& connection, const Rows& rows, const Shape& shape, Deadline deadline) {
+SinkResult<> copy_rows(Connection& connection, const Rows& rows, const Shape& shape,
+                       Deadline deadline) {
   // The server parses one block while the next is made.
   constexpr size_t block_size = 64 * KiB;
   size_t next = 0;
   const auto next_block = [&](std::string& block) {
-    while (next < rows.size() && block.size() < block_size) append_copy_row(block, rows[next++], shape);
+    while (next < rows.size() && block.size() < block_size)
+      append_copy_row(block, rows[next++], shape);
     return next < rows.size();
   };
   return connection.copy(copy_sql(rows.table(), shape), next_block, deadline);
 }
 
 // A failure's `item` is a row.
-SinkResult<> send_rows(Connection& connection, const Target& target, const Rows& rows, Deadline deadline) {
+SinkResult<> send_rows(Connection& connection, const Target& target, const Rows& rows,
+                       Deadline deadline) {
   if (rows.size() == 0) return {};
   const bool copies = target.mode == Mode::insert && rows.table().takes_copy && !rows.is_delete(0);
-  if (const auto shape = copies ? common_shape(rows) : std::nullopt) return copy_rows(connection, rows, *shape, deadline);
+  if (const auto shape = copies ? common_shape(rows) : std::nullopt)
+    return copy_rows(connection, rows, *shape, deadline);
   auto sent = connection.run(target.mode == Mode::upsert ? upsert_statements(rows)
                              : rows.is_delete(0)         ? delete_statements(rows)
-                                                         : insert_statements(rows, target), deadline);
+                                                         : insert_statements(rows, target),
+                             deadline);
   if (sent) return {};
   sent.error().item.reset();
   return std::unexpected(std::move(sent.error()));
@@ -71,13 +76,18 @@ class TableLoader final : public Loader {
   bool look_into(Connection& connection, Failure& failure, Deadline deadline) override {
     const Rows* rows = std::exchange(failed_, nullptr);
     // A rejected batch is only halved, and each half is checked anew.
-    if (rows == nullptr || (rows->size() > 1 && failure.verdict == Verdict::rejected && !failure.item)) return false;
+    if (rows == nullptr ||
+        (rows->size() > 1 && failure.verdict == Verdict::rejected && !failure.item))
+      return false;
     if (!is_current(connection, rows->table(), deadline).value_or(true)) return true;
-    const bool is_about_value = failure.type.starts_with("postgres_22") || failure.type == "postgres_23514" || failure.type == "postgres_42601";
+    const bool is_about_value = failure.type.starts_with("postgres_22") ||
+                                failure.type == "postgres_23514" ||
+                                failure.type == "postgres_42601";
     if (rows->size() > 1 || !is_about_value || failure.message.starts_with("column ")) return false;
     const auto probed = connection.run(probe_statements(*rows, 0), deadline);
     if (!probed && probed.error().type == failure.type && probed.error().item)
-      failure.message.insert(0, fmt::format("column {}: ", rows->table().columns.at(*probed.error().item).name));
+      failure.message.insert(
+          0, fmt::format("column {}: ", rows->table().columns.at(*probed.error().item).name));
     return false;
   }
 
@@ -89,7 +99,8 @@ class TableLoader final : public Loader {
     Groups groups;
     std::map<std::string_view, size_t> positions;
     for (size_t i = 0, current = 0; i < batch.size(); ++i) {
-      const std::string_view name = target_.table_cell ? batch[i]->cells[*target_.table_cell].text() : target_.table;
+      const std::string_view name =
+          target_.table_cell ? batch[i]->cells[*target_.table_cell].text() : target_.table;
       if (groups.empty() || groups[current].first != name) {
         current = positions.try_emplace(name, groups.size()).first->second;
         if (current == groups.size()) groups.emplace_back(name, Selection{});
@@ -99,7 +110,8 @@ class TableLoader final : public Loader {
     return groups;
   }
 
-  static SinkResult<bool> is_current(Connection& connection, const Table& table, Deadline deadline) {
+  static SinkResult<bool> is_current(Connection& connection, const Table& table,
+                                     Deadline deadline) {
     const auto answers = connection.run({signature_query(table)}, deadline);
     if (!answers) return std::unexpected(as_outage(answers.error()));
     return answers->front().rows() == 1 && answers->front().text(0, 0) == table.signature;
@@ -128,7 +140,8 @@ class TableLoader final : public Loader {
     return &tables_.emplace(name, std::move(*rows)).first->second;
   }
 
-  SinkResult<> get_table_ready(Connection& connection, const std::string& name, Batch batch, Deadline deadline) {
+  SinkResult<> get_table_ready(Connection& connection, const std::string& name, Batch batch,
+                               Deadline deadline) {
     failed_ = nullptr;
     const auto rows = learn(connection, name, deadline);
     if (!rows) return std::unexpected(rows.error());
@@ -138,25 +151,38 @@ class TableLoader final : public Loader {
     return adding.empty() ? SinkResult<>{} : define(connection, name, adding, deadline);
   }
 
-  SinkResult<> create(Connection& connection, const std::string& name, Batch batch, Deadline deadline) {
+  SinkResult<> create(Connection& connection, const std::string& name, Batch batch,
+                      Deadline deadline) {
     if (!target_.creates_table) {
-      return unfit(Failure::down("postgres_42P01", fmt::format(R"(table {} does not exist; create it, or correct "table" at {})", name, target_.table_setting)));
+      return unfit(Failure::down(
+          "postgres_42P01",
+          fmt::format(R"(table {} does not exist; create it, or correct "table" at {})", name,
+                      target_.table_setting)));
     }
-    const auto first = std::ranges::find_if(batch, [this](const Item* item) { return !target_.deletes(*item); });
+    const auto first =
+        std::ranges::find_if(batch, [this](const Item* item) { return !target_.deletes(*item); });
     if (first == batch.end()) return {};
     auto creating = creating_statements(target_, parse_table_name(name).value(), batch);
-    if (!creating) return std::unexpected(Failure::of_item(static_cast<size_t>(first - batch.begin()), creating.error()));
+    if (!creating)
+      return std::unexpected(
+          Failure::of_item(static_cast<size_t>(first - batch.begin()), creating.error()));
     return define(connection, name, *creating, deadline);
   }
 
-  SinkResult<> define(Connection& connection, const std::string& name, const std::vector<Statement>& statements, Deadline deadline) {
+  SinkResult<> define(Connection& connection, const std::string& name,
+                      const std::vector<Statement>& statements, Deadline deadline) {
     if (const auto defined = connection.transact(statements, deadline); !defined)
-      return std::unexpected(as_outage(defined.error(), fmt::format("create or change table {} by hand, or let this role do it", name)));
+      return std::unexpected(as_outage(
+          defined.error(),
+          fmt::format("create or change table {} by hand, or let this role do it", name)));
     const bool is_new = !tables_.contains(name);
-    log::info(R"(sink "{}" ran: {})", target_.sink_name, is_new ? statements.at(1).sql : statements.back().sql);
+    log::info(R"(sink "{}" ran: {})", target_.sink_name,
+              is_new ? statements.at(1).sql : statements.back().sql);
     const auto rows = learn(connection, name, deadline);
     if (!rows) return std::unexpected(rows.error());
-    if (*rows == nullptr) return std::unexpected(Failure::down("postgres_42P01", fmt::format("table {} was dropped just after it was made", name)));
+    if (*rows == nullptr)
+      return std::unexpected(Failure::down(
+          "postgres_42P01", fmt::format("table {} was dropped just after it was made", name)));
     return {};
   }
 
@@ -165,7 +191,8 @@ class TableLoader final : public Loader {
     for (size_t first = 0, end = 0; first < batch.size(); first = end) {
       // Only an upsert can sort writes and deletes by their keys.
       const auto goes_along = [&](const Item* item) {
-        return target_.mode == Mode::upsert || target_.deletes(*item) == target_.deletes(*batch[first]);
+        return target_.mode == Mode::upsert ||
+               target_.deletes(*item) == target_.deletes(*batch[first]);
       };
       while (end < batch.size() && goes_along(batch[end])) ++end;
       Written written = rows.load(batch.subspan(first, end - first));
@@ -175,7 +202,8 @@ class TableLoader final : public Loader {
         row = row && *row < rows.size() ? std::optional{first + rows.item_of(*row)} : std::nullopt;
         return std::unexpected(std::move(sent.error()));
       }
-      for (Failure& failure : written.failed) all.failed.emplace_back(std::move(failure)).item.value() += first;
+      for (Failure& failure : written.failed)
+        all.failed.emplace_back(std::move(failure)).item.value() += first;
       all.ignored_fields += written.ignored_fields;
     }
     return all;
@@ -190,6 +218,8 @@ class TableLoader final : public Loader {
 
 }  // namespace
 
-std::unique_ptr<Loader> make_table_loader(const Target& target) { return std::make_unique<TableLoader>(target); }
+std::unique_ptr<Loader> make_table_loader(const Target& target) {
+  return std::make_unique<TableLoader>(target);
+}
 
 }  // namespace penstock::postgres

@@ -39,9 +39,11 @@ std::string TableName::quoted() const {
 
 RecordResult<> escape_for_table(std::string_view text, std::string& table) {
   const auto is_special = [](unsigned char c) { return c < 0x20 || c == '.' || c == '"'; };
-  if (text.empty() || text.size() > longest_name || !is_utf8(text) || std::ranges::any_of(text, is_special)) {
+  if (text.empty() || text.size() > longest_name || !is_utf8(text) ||
+      std::ranges::any_of(text, is_special)) {
     return refuse("invalid_table",
-                  "must be 1 to 63 bytes of text with no dot, quote or control character, to stand in a table's name");
+                  "must be 1 to 63 bytes of text with no dot, quote or control character, to stand "
+                  "in a table's name");
   }
   table += text;
   return {};
@@ -53,7 +55,9 @@ RecordResult<> check_filled_table(std::string_view table) {
     if (part.size() > longest_name)
       return refuse("invalid_table", fmt::format("the name {} has more than 63 bytes", table));
     if (part.starts_with("pg_") || part.starts_with("penstock_") || part == "information_schema")
-      return refuse("invalid_table", fmt::format("the name {} is one that Postgres or Penstock keeps for itself", table));
+      return refuse(
+          "invalid_table",
+          fmt::format("the name {} is one that Postgres or Penstock keeps for itself", table));
   }
   return {};
 }

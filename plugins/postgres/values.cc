@@ -157,7 +157,8 @@ RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const C
   }
   if (!text)
     return refuse(text.error().type,
-                  fmt::format("{} {}: {}", column.quoted_name.empty() ? "argument" : "column", column.name, text.error().message));
+                  fmt::format("{} {}: {}", column.quoted_name.empty() ? "argument" : "column",
+                              column.name, text.error().message));
   return text->begin() == cell.text().begin() ? *text : storage.copy(*text);
 }
 

@@ -25,8 +25,7 @@ std::string http_sink(const Receiver& receiver, const std::string& keys = "",
 WriteResult write_once(const std::string& yaml, const std::vector<TestRecord>& records,
                        Duration timeout = 20s) {
   Offline pipeline{yaml};
-  return pipeline.plan().sinks.front().sink.make_writer()->write(
-      batch_of(*pipeline.process(records)), Clock::now() + timeout);
+  return pipeline.writer()->write(batch_of(*pipeline.process(records)), Clock::now() + timeout);
 }
 
 }  // namespace

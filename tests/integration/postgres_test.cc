@@ -2,47 +2,10 @@
 #include "support/database.h"
 #include "support/live.h"
 #include "support/test.h"
+#include "support/table.h"
 
 namespace penstock {
 namespace {
-
-// The sink's writer on a real table, without Kafka.
-struct Table {
-  explicit Table(const std::string& schema, const std::string& keys = "table: t")
-      : pipeline{fmt::format("sinks: {{db: {{type: postgres, url: '{}', {}}}}}", sql.url(), keys)} {
-    sql(schema);
-  }
-
-  WriteResult try_write(const Lines& values, Duration timeout = 20s) {
-    std::vector<TestRecord> records;
-    for (const std::string& value : values) records.push_back({value});
-    return writer->write(batch_of(*pipeline.process(records)), Clock::now() + timeout);
-  }
-
-  // Halves a rejected batch as the runtime does. Returns the rejections.
-  Lines write(const Lines& values, size_t batch_size = 1000) {
-    Lines rejections;
-    for (size_t first = 0; first < values.size(); first += batch_size) {
-      const Lines batch{
-          values.begin() + static_cast<long>(first),
-          values.begin() + static_cast<long>(std::min(first + batch_size, values.size()))};
-      const WriteResult result = try_write(batch);
-      if (!result && result.error().verdict != Verdict::rejected)
-        throw std::runtime_error{result.error().message};
-      if (!result && batch.size() > 1) {
-        std::ranges::move(write(batch, batch.size() / 2), std::back_inserter(rejections));
-        continue;
-      }
-      for (const Failure& failure : result ? result->rejected : std::vector{result.error()})
-        rejections.push_back(failure.type + ": " + failure.message);
-    }
-    return rejections;
-  }
-
-  Database sql;
-  Offline pipeline;
-  std::unique_ptr<Writer> writer = pipeline.plan().sinks.front().sink.make_writer();
-};
 
 std::string in_any_mode() {
   return "table: t, mode: "s + GENERATE("insert", "upsert", "insert_ignore");
@@ -259,6 +222,20 @@ TEST_CASE("a wrong Postgres address is an outage that keeps the password to itse
   CHECK_FALSE(program->log().contains("hunter2"));
   CHECK(live.commits() == std::vector<Offset>{0});
   CHECK(live.letters().empty());
+}
+
+TEST_CASE("dates, times, domains and partitions take their values, and a misfit names its column", "[postgres]") {
+  Table table{R"(CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN cents AS int CHECK (VALUE >= 0);
+      CREATE TABLE t (id int PRIMARY KEY, day date, at time, small smallint, real float8, price cents, moods mood[], u uuid, yes bool, span interval)
+      PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10))", in_any_mode()};
+  CHECK(table.write({R"({"id":1,"day":"2024-02-29","at":"23:59:01.5","small":-3,"real":1e-7,"price":5,"moods":["ok"]})"}) == Lines{});
+  CHECK(table.sql("SELECT id, day, at, small, real, price, moods FROM low") == Lines{"1|2024-02-29|23:59:01.5|-3|1e-07|5|{ok}"});
+  for (const auto& [column, value] : std::map<std::string, std::string>{
+           {"day", R"("2023-02-29")"}, {"at", R"("25:00")"}, {"small", "70000"}, {"real", R"("x")"}, {"price", "-1"},
+           {"moods", R"(["no"])"}, {"u", "7"}, {"yes", "2"}, {"span", R"("soon")"}}) {
+    CHECK_CONTAINS(table.write({fmt::format(R"({{"id":2,"{}":{}}})", column, value)}).at(0), "column " + column + ": ");
+  }
+  CHECK_CONTAINS(table.write({R"({"id":10})"}).at(0), "no partition");
 }
 
 }  // namespace penstock

@@ -22,6 +22,7 @@ def environment(services: Services) -> dict[str, str]:
         "PENSTOCK_TEST_KAFKA_LIBRARIES": str(LIBRARIES),
         "PENSTOCK_TEST_CERTIFICATES": str(services.folder / "kafka"),
         "PENSTOCK_TEST_POSTGRES": services.postgres.url,
+        "PENSTOCK_TEST_POSTGRES_POOLED": services.pooled_url,
         "PENSTOCK_TEST_POSTGRES_FOLDER": str(services.postgres.folder),
     } | {
         f"PENSTOCK_TEST_BROKERS_{name}": address

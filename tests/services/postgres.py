@@ -5,7 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from .machine import free_port
+from .machine import free_port, is_listening, wait_for
+from .security import make_certificate
 
 # Not UTC, so that a test notices when the server's zone leaks into a value.
 TIME_ZONE = "America/New_York"
@@ -49,6 +50,14 @@ class Postgres:
                 "log_min_messages = fatal\nclient_min_messages = warning\n"
             )
 
+    def offer_tls(self) -> None:
+        make_certificate(self.folder, "ca")
+        make_certificate(self.folder, "server", "ca")
+        if os.geteuid() == 0:
+            shutil.chown(self.folder / "server.key", "postgres")
+        with (self._data / "postgresql.conf").open("a") as settings:
+            settings.write("ssl = on\nssl_cert_file = '../server.pem'\nssl_key_file = '../server.key'\n")
+
     @property
     def port(self) -> int:
         return int((self.folder / "port").read_text())
@@ -72,3 +81,25 @@ class Postgres:
 
     def _is_running(self) -> bool:
         return (self._data / "postmaster.pid").exists()
+
+
+class PgBouncer:
+    """In transaction mode, and taking turns among its connections."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        port = free_port()
+        self.url = f"postgresql://app@127.0.0.1:{port}/postgres"
+        settings = postgres.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={postgres.port} user=app\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nmin_pool_size = 3\nserver_round_robin = 1\n"
+            "server_reset_query_always = 1\nserver_login_retry = 1\n"
+        )
+        user = ["-u", "postgres"] if os.geteuid() == 0 else []
+        self._process = subprocess.Popen(["/usr/sbin/pgbouncer", "-q", *user, settings])
+        wait_for("PgBouncer", lambda: is_listening(port), 30)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()

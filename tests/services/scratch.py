@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .kafka import Kafka
-from .postgres import Postgres
+from .postgres import PgBouncer, Postgres
 
 
 @dataclass
@@ -17,6 +17,7 @@ class Services:
     folder: Path
     kafka: Kafka
     postgres: Postgres
+    pooled_url: str = ""
 
 
 @contextmanager
@@ -33,6 +34,11 @@ def running(
         stack.callback(services.kafka.stop)
         stack.callback(services.postgres.crash)
         services.postgres.create()
+        if secure:
+            services.postgres.offer_tls()
+            pooler = PgBouncer(services.postgres)
+            stack.callback(pooler.stop)
+            services.pooled_url = pooler.url
         services.postgres.start()
         services.kafka.start()
         yield services

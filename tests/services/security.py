@@ -8,7 +8,7 @@ from .machine import free_port
 MODULES = "org.apache.kafka.common.security"
 
 
-def _make_certificate(folder: Path, name: str, signer: str | None = None) -> None:
+def make_certificate(folder: Path, name: str, signer: str | None = None) -> None:
     command = [
         "openssl",
         "req",
@@ -36,7 +36,7 @@ def _make_certificate(folder: Path, name: str, signer: str | None = None) -> Non
 def secure_listeners(settings: dict[str, str | int], folder: Path) -> dict[str, str]:
     """Adds them to `settings`, and returns their addresses by name."""
     for name, signer in (("ca", None), ("other-ca", None), ("broker", "ca"), ("client", "ca")):
-        _make_certificate(folder, name, signer)
+        make_certificate(folder, name, signer)
     store = folder / "broker-store.pem"
     store.write_text((folder / "broker.key").read_text() + (folder / "broker.pem").read_text())
 

@@ -24,7 +24,7 @@ std::unique_ptr<Parcel> make_parcel(int partition, const std::vector<Shaped>& re
                                .part = part,
                                .key_hash = records[i].key,
                                .bytes = 100,
-                               .sink = sink});
+                               .sink = static_cast<uint16_t>(sink)});
     }
   }
   parcel->chunk = std::move(chunk);
@@ -43,7 +43,7 @@ DeliveryRig::DeliveryRig(DeliveryPolicy policy)
 void DeliveryRig::feed(const std::vector<Shaped>& records, int partition,
                        std::optional<Offset> end) {
   if (!std::exchange(opened_[partition], true))
-    delivery.open(Epoch(partition), records.front().offset);
+    delivery.open(Epoch(partition), {{"t", partition}, records.front().offset});
   delivery.accept(Epoch(partition),
                   make_parcel(partition, records, end ? *end : records.back().offset + 1), now);
 }

@@ -33,11 +33,19 @@ Plan& Offline::plan() {
   return *plan_;
 }
 
-std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records) {
+std::unique_ptr<Writer> Offline::writer() {
+  return plan().sinks.front().sink.make_writer({plan().source});
+}
+
+std::unique_ptr<CheckpointWriter> Offline::checkpoint_writer() {
+  return plan().sinks.front().sink.make_checkpoint_writer({plan().source});
+}
+
+std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records, Offset first) {
   config::Problems problems;
   if (!processor_ || processor_->is_spent())
     processor_ = std::make_unique<Processor>(plan(), problems);
-  auto chunk = std::make_shared<Chunk>(Partition{"orders", 3}, 40);
+  auto chunk = std::make_shared<Chunk>(Partition{"orders", 3}, first);
   for (const TestRecord& record : records) {
     std::vector<Header> headers;
     headers.reserve(record.headers.size());
@@ -51,7 +59,7 @@ std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records)
   size_t next = 0;
   auto parcel = processor_->process(chunk, next);
   // A parcel is cut short when it takes long, as it may on a busy machine.
-  return next == records.size() ? std::move(parcel) : process(records);
+  return next == records.size() ? std::move(parcel) : process(records, first);
 }
 
 std::vector<std::string> Offline::run(const TestRecord& record) {
@@ -78,6 +86,13 @@ std::string script_pipeline(const std::string& body, const std::string& more) {
       "return function(record, params) local value = record.value " + body + "\nend";
   replace_all(script, "\n", "\n      ");
   return "transforms:\n  - script: |\n      " + script + "\n" + more;
+}
+
+std::vector<TestRecord> records_of(const std::vector<std::string>& values) {
+  std::vector<TestRecord> records;
+  records.reserve(values.size());
+  for (const std::string& value : values) records.push_back({value});
+  return records;
 }
 
 std::vector<const Item*> batch_of(const Parcel& parcel) {

@@ -40,8 +40,12 @@ class Offline {
   [[nodiscard]] const std::string& problems() const { return problems_; }
   [[nodiscard]] Plan& plan();
 
-  // Offsets count from 40, in partition 3.
-  std::unique_ptr<Parcel> process(const std::vector<TestRecord>& records);
+  // Of the first sink.
+  [[nodiscard]] std::unique_ptr<Writer> writer();
+[[nodiscard]] std::unique_ptr<CheckpointWriter> checkpoint_writer();
+
+  // In partition 3 of "orders".
+  std::unique_ptr<Parcel> process(const std::vector<TestRecord>& records, Offset first = 40);
   // Each item's cells, with | between them; then `type: message` for each rejection.
   std::vector<std::string> run(const TestRecord& record);
   // The same on one line, with " + " between them, or "dropped".
@@ -57,6 +61,8 @@ class Offline {
 
 // A pipeline with one script, which has `record` and `value`.
 std::string script_pipeline(const std::string& body, const std::string& more = "");
+
+std::vector<TestRecord> records_of(const std::vector<std::string>& values);
 
 std::vector<const Item*> batch_of(const Parcel& parcel);
 

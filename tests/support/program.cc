@@ -82,6 +82,12 @@ size_t Program::peak_memory() const {
   return std::stoul(status.substr(status.find("VmHWM:") + 6)) * KiB;
 }
 
+std::string output_of(std::vector<std::string> command) {
+  Program program{std::move(command)};
+  if (program.wait() != 0) throw std::runtime_error{program.log()};
+  return program.out();
+}
+
 std::string service(const std::string& name) {
   const char* value = getenv(("PENSTOCK_TEST_" + name).c_str());
   if (value == nullptr)

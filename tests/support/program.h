@@ -44,6 +44,9 @@ class Program {
   std::optional<int> status_;
 };
 
+// Throws unless it ends well.
+std::string output_of(std::vector<std::string> command);
+
 // The variable that the test services set. Throws if they are not running.
 std::string service(const std::string& name);
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include <algorithm>
 
 namespace penstock {
 
@@ -38,6 +39,20 @@ std::string Scratch::read(const std::string& name) const {
 
 std::vector<std::string> Scratch::lines(const std::string& name) const {
   return lines_of(read(name));
+}
+
+std::vector<std::string> Scratch::files(const std::string& folder) const {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (std::filesystem::recursive_directory_iterator at{path(folder), ignored}; at != end(at); ++at) {
+    if (at->path().filename().string().starts_with('.')) {
+      at.disable_recursion_pending();
+    } else if (at->is_regular_file()) {
+      names.push_back(at->path().lexically_relative(folder_));
+    }
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<std::string> lines_of(std::string_view text) {

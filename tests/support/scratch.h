@@ -22,6 +22,8 @@ class Scratch {
   // Empty if the file is missing.
   [[nodiscard]] std::string read(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> lines(const std::string& name) const;
+  // All below `folder` but what is hidden, sorted, as read() takes them.
+  [[nodiscard]] std::vector<std::string> files(const std::string& folder) const;
 
  private:
   std::filesystem::path folder_;

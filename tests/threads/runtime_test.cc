@@ -61,6 +61,9 @@ class FakeSource final : public Source {
     if (events_.empty()) world_.locked([this] { events_.swap(world_.upsets); });
     return std::exchange(events_, {});
   }
+  void seek(const Partition& partition, Offset offset) override { positions_[partition] = offset; }
+  Membership membership() override { return nullptr; }
+
   Chunks read(size_t bytes) override {
     Chunks chunks;
     if (!events_.empty()) return chunks;
@@ -153,7 +156,7 @@ sinks:
     log::configure(log::Level::error, log::Format::text);
     world.end = end;
     for (SinkPlan& sink : pipeline.plan().sinks)
-      sink.sink.make_writer = [this] { return std::make_unique<FakeWriter>(world); };
+      sink.sink.make_writer = [this](const Surroundings&) { return std::make_unique<FakeWriter>(world); };
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;

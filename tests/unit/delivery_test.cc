@@ -1,6 +1,7 @@
 #include "delivery/back_pressure.h"
 #include "support/delivery_rig.h"
 #include "support/test.h"
+#include "support/offline.h"
 
 namespace penstock {
 namespace {
@@ -414,6 +415,14 @@ TEST_CASE("a stalled partition is paused, and leaves the others room", "[deliver
   CHECK(pressure.room(32 * MiB, 32 * MiB) == 16 * MiB);
   CHECK(pressure.room(64 * MiB, 64 * MiB) == 0);
   CHECK(pressure.should_resume(100 * KiB, 12));
+}
+
+TEST_CASE("a rate limit spaces the writes of all lanes", "[delivery]") {
+  const SinkPolicy sink = Offline{"sinks: {a: {type: http, url: 'http://a/', order: none, rate_limit: 600/m}}"}.plan().delivery.sinks.front();
+  DeliveryRig rig{{.sinks = {sink}}};
+  rig.feed_range(0, 100);
+  rig.run_for(1950ms);
+  CHECK(rig.sinks[0].tries.size() == 20);
 }
 
 }  // namespace penstock

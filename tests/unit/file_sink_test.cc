@@ -1,9 +1,6 @@
-#include <sys/resource.h>
-
-#include <csignal>
-
 #include "support/offline.h"
 #include "support/test.h"
+#include "support/small_disk.h"
 
 namespace penstock {
 namespace {
@@ -18,7 +15,7 @@ struct FileSink {
   [[nodiscard]] std::string content() const { return pipeline.scratch.read("new/out.jsonl"); }
 
   Offline pipeline;
-  std::unique_ptr<Writer> writer = pipeline.plan().sinks.front().sink.make_writer();
+  std::unique_ptr<Writer> writer = pipeline.writer();
 };
 
 }  // namespace
@@ -48,14 +45,10 @@ TEST_CASE("a torn last line is cut off, however long it is", "[file sink]") {
 TEST_CASE("a write that does not fit is an outage, and leaves nothing of itself", "[file sink]") {
   FileSink sink;
   REQUIRE(sink.write({{"1"}}));
-  std::signal(SIGXFSZ, SIG_IGN);
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  const rlimit small{7, limit.rlim_max};
-  setrlimit(RLIMIT_FSIZE, &small);
-  const WriteResult result = sink.write({{"22"}, {"333"}});
-  setrlimit(RLIMIT_FSIZE, &limit);
-
+  const WriteResult result = [&] {
+    const SmallDisk disk{7};
+    return sink.write({{"22"}, {"333"}});
+  }();
   REQUIRE_FALSE(result);
   CHECK(result.error().verdict == Verdict::unavailable);
   CHECK_CONTAINS(result.error().message, "make room");
@@ -67,6 +60,25 @@ TEST_CASE("a path that cannot be synced never counts as written", "[file sink]")
   const WriteResult result = FileSink{"/dev/null"}.write({{"1"}});
   REQUIRE_FALSE(result);
   CHECK_CONTAINS(result.error().message, "is not a plain file");
+}
+
+TEST_CASE("a CSV file gets one header, and a row torn within quotes is cut off", "[file sink]") {
+  const auto [before, kept] = GENERATE(table<std::string, std::string>({
+      {"", "id,v\n"}, {"id", "id,v\n"},
+      {"id,v\n1,\"a\nb\"\n2,\"c\n", "id,v\n1,\"a\nb\"\n"},
+      {"\xEF\xBB\xBFid,v\r\n1,a\r\n", "\xEF\xBB\xBFid,v\r\n1,a\r\n"}}));
+  FileSink sink{"new/out.jsonl, format: csv, columns: {id: offset, v: value}"};
+  sink.pipeline.scratch.write("new/out.jsonl", before);
+  REQUIRE(sink.write({{"7"}}));
+  REQUIRE(sink.write({{"8"}}));
+  CHECK(sink.content() == kept + "40,7\n40,8\n");
+}
+
+TEST_CASE("a CSV file with other columns is left alone", "[file sink]") {
+  FileSink sink{"new/out.jsonl, format: csv, columns: {id: offset}"};
+  sink.pipeline.scratch.write("new/out.jsonl", "id,name\n1,a");
+  CHECK_CONTAINS(sink.write({{"7"}}).error().message, "starts with another header");
+  CHECK(sink.content() == "id,name\n1,a");
 }
 
 }  // namespace penstock

@@ -4,6 +4,7 @@
 
 #include "support/delivery_rig.h"
 #include "support/test.h"
+#include "sink/shipping.h"
 
 namespace penstock {
 namespace {
@@ -24,6 +25,12 @@ class Simulation : private DeliveryObserver {
                                .batch_records = chance(30) ? 1 : 1 + below(16),
                                .batch_wait = Duration{chance(20) ? 50 : 0},
                                .retry = {.backoff = 20ms, .max_backoff = 200ms, .outage = 20s}});
+      if (SinkPolicy& last = policy_.sinks.back(); chance(35)) {
+        last.order = Order::partition;
+        last.has_checkpoints = true;
+        last.longest_staging = Duration{chance(50) ? 0 : 1 + below(300)};
+        last.idle_interval = 50ms;
+      }
       outages_.push_back(make_outages());
     }
     policy_.retry = policy_.sinks.front().retry;
@@ -58,6 +65,7 @@ class Simulation : private DeliveryObserver {
     std::optional<Verdict> always;
     bool fails_once = false;
     bool is_done = false;
+bool is_stored = false;
     // In the current assignment, the sink has it or has given its last word on it.
     bool is_passed = false;
   };
@@ -79,6 +87,73 @@ class Simulation : private DeliveryObserver {
     TimePoint from;
     TimePoint to;
     Failure failure;
+  };
+
+  // A sink with checkpoints. It may stage, and may lose the answer to a write that has worked.
+  class Store final : public CheckpointWriter {
+   public:
+    Store(Simulation& world, uint32_t sink) : world_(world), sink_(sink) {}
+
+    SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline /*deadline*/) override {
+      for (const Advance& each : partitions) {
+        ++stored_.try_emplace(each.partition, each.stored).first->second.fence;
+        staged_[each.partition].clear();
+      }
+      return stored_;
+    }
+
+    SinkResult<Checkpoints> read(std::span<const Advance> /*partitions*/, Deadline /*deadline*/) override { return stored_; }
+
+    WriteResult write(const Shipment& shipment, Deadline /*deadline*/) override {
+      for (const Advance& each : shipment.advances) {
+        const Checkpoint& stored = stored_.at(each.partition);
+        if (stored.fence != each.stored.fence || stored.next != each.stored.next) return std::unexpected(Failure::stale());
+      }
+      if (const auto failure = refusal(shipment.batch)) return std::unexpected(*failure);
+      for (const Item* item : shipment.batch) staged_[*item->message->partition].push_back(id_of(*item));
+      const bool stages = world_.policy_.sinks[sink_].longest_staging > 0ms;
+      const bool loses_answer = !stages && !world_.is_clean_ && world_.chance(5);
+      for (Advance& each : shipment.advances) {
+        if (!stages || each.must_flush || world_.chance(10)) store(each);
+        if (!loses_answer) each.stored = stored_.at(each.partition);
+      }
+      return loses_answer ? std::unexpected(Failure::down("lost", "")) : WriteResult{};
+    }
+
+    [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override { return ""; }
+
+   private:
+    std::optional<Failure> refusal(Batch batch) {
+      for (size_t i = 0; i < batch.size(); ++i) {
+        Fate& fate = world_.fates_.at(id_of(*batch[i]));
+        if (std::exchange(fate.fails_once, false)) return Failure::down("once", "");
+        if (!fate.always) continue;
+        const bool is_one_record = batch.front()->message == batch.back()->message;
+        fate.is_passed |= is_one_record;
+        return Failure{.verdict = *fate.always, .item = is_one_record || world_.chance(30) ? std::optional{i} : std::nullopt};
+      }
+      return std::nullopt;
+    }
+
+    void store(const Advance& advance) {
+      for (const Id& id : std::exchange(staged_[advance.partition], {})) {
+        Fate& fate = world_.fates_.at(id);
+        expect(!std::exchange(fate.is_stored, true), "a sink with checkpoints gets a record twice");
+        expect(std::get<1>(id) < advance.to, "a record is stored without its offset");
+        fate.is_done = true;
+      }
+      for (const auto& [id, fate] : world_.fates_) {
+        const auto& [number, offset, sink, part] = id;
+        if (number == advance.partition.number && offset < advance.to && (sink == sink_ || sink == no_sink))
+          expect(fate.is_done, "a checkpoint passes a record that is neither stored nor dead-lettered");
+      }
+      stored_[advance.partition] = advance.target();
+    }
+
+    Simulation& world_;
+    uint32_t sink_;
+    Checkpoints stored_;
+    std::map<Partition, std::vector<Id>> staged_;
   };
 
   size_t below(size_t bound) { return random_() % bound; }
@@ -149,7 +224,7 @@ class Simulation : private DeliveryObserver {
     for (auto& [id, fate] : fates_) {
       if (std::get<0>(id) == number) fate.is_passed = false;
     }
-    delivery_->open(log.epoch, log.start);
+    delivery_->open(log.epoch, {{"t", number}, log.start});
   }
 
   void advance(int number) {
@@ -169,7 +244,7 @@ class Simulation : private DeliveryObserver {
       delivery_->drain(log.epoch, chance(50) ? Delivery::Leaving::revoke : Delivery::Leaving::stop);
     }
     const bool is_drained = log.is_draining && delivery_->drained(log.epoch);
-    const bool is_lost = !is_clean_ && log.is_draining && chance(3);
+    const bool is_lost = delivery_->is_fenced(log.epoch) || (!is_clean_ && log.is_draining && chance(3));
     if (is_drained || chance(20))
       commit(number, commits_early_ ? log.position : delivery_->committable(log.epoch));
     if (is_drained && !delivery_->will_repeat(log.epoch)) check_nothing_above_commit(number);
@@ -194,7 +269,7 @@ class Simulation : private DeliveryObserver {
   void check_nothing_above_commit(int number) {
     for (auto at = fates_.lower_bound({number, partitions_[number].committed, 0, 0});
          at != fates_.lower_bound({number + 1, 0, 0, 0}); ++at) {
-      expect(at->second.always || !at->second.is_passed,
+      expect(at->second.always || !at->second.is_passed || at->second.is_stored,
              "a drain leaves a repeat, and does not say so");
     }
     for (const auto& writes : writes_) {
@@ -223,7 +298,8 @@ class Simulation : private DeliveryObserver {
     }
     while (auto job = writes.size() < policy_.sinks[sink].concurrency ? delivery_->take(sink, now_)
                                                                       : nullptr) {
-      expect(job->batch().size() <= policy_.sinks[sink].batch_records, "a batch is too large");
+      const size_t further_parts = policy_.sinks[sink].has_checkpoints ? 2 : 0;
+expect(job->batch().size() <= policy_.sinks[sink].batch_records + further_parts, "a batch is too large");
       Write started{std::move(job), now_ + Duration{below(chance(5) ? 300 : 20)}};
       for (const Item* item : started.job->batch()) {
         started.epochs[item->message->partition->number] =
@@ -242,7 +318,7 @@ class Simulation : private DeliveryObserver {
     const Log& log = partitions_[std::get<0>(id)];
     for (auto at = fates_.lower_bound({std::get<0>(id), log.start, 0, 0}); at->first != id; ++at) {
       const auto& [number, offset, sink, part] = at->first;
-      if (sink != item.sink || at->second.is_passed) continue;
+      if (sink != item.sink || at->second.is_passed || at->second.is_stored) continue;
       if (order == Order::key &&
           std::ranges::find(log.records, offset, &Shaped::offset)->key != item.key_hash)
         continue;
@@ -260,10 +336,16 @@ class Simulation : private DeliveryObserver {
       return write.epochs.at(item->message->partition->number) ==
              partitions_[item->message->partition->number].epoch;
     };
+    if (policy_.sinks[sink].has_checkpoints) {
+      const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
+      auto shipped = ship(stores_.try_emplace(sink, *this, sink).first->second, write.job->shipment(), trust_log, {});
+      for (const Item* item : shipped ? batch : Batch{}) fates_.at(id_of(*item)).is_passed |= is_current(item);
+      return shipped;
+    }
     for (size_t i = 0; i < batch.size(); ++i) {
-      Fate& fate = fates_.at(id_of(*batch[i]));
-      if (std::exchange(fate.fails_once, false))
-        return std::unexpected(Failure{Verdict::transient});
+Fate& fate = fates_.at(id_of(*batch[i]));
+if (std::exchange(fate.fails_once, false))
+return std::unexpected(Failure{Verdict::transient});
       if (!fate.always) continue;
       // A stubborn record may be given up after any failed try of it alone.
       if (batch.size() == 1 && is_current(batch[i])) fate.is_passed = true;
@@ -316,6 +398,7 @@ class Simulation : private DeliveryObserver {
   DeliveryPolicy policy_;
   std::vector<Log> partitions_;
   std::map<Id, Fate> fates_;
+std::map<size_t, Store> stores_;
   std::vector<std::vector<Outage>> outages_;
   std::unique_ptr<Delivery> delivery_;
   std::vector<std::vector<Write>> writes_;

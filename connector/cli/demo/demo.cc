@@ -47,7 +47,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   plan.source = {
       .connection = {{"bootstrap.servers", broker.address()}, {"fetch.wait.max.ms", "5"}},
       // Sinks store offsets under this name, and no other run may find them.
-      .membership = {{"group.id", "demo-" + format_time(wall_time())}, {"partition.assignment.strategy", "range"}},
+      .membership = {{"group.id", "demo-" + format_time(wall_time())},
+                     {"partition.assignment.strategy", "range"}},
       .topics = {topic},
       .group = plan.source.group.empty() ? "demo" : plan.source.group};
   plan.commit_interval = std::chrono::milliseconds{5};
@@ -59,7 +60,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   or_exit(broker.create_topic(topic, 1));
   for (const SinkPlan& sink : plan.sinks) {
     // Two sinks may share a topic.
-    if (!sink.sink.output_topic.empty()) std::ignore = broker.create_topic(sink.sink.output_topic, 1);
+    if (!sink.sink.output_topic.empty())
+      std::ignore = broker.create_topic(sink.sink.output_topic, 1);
   }
   or_exit(broker.create_topic(plan.dead_letter_topic.name, 1));
 }

@@ -43,15 +43,15 @@ Result<> Feeder::send(const std::vector<std::string>& lines, size_t bytes) {
   wait_for_room(bytes);
   std::vector<kafka::OutgoingRecord> records;
   records.reserve(lines.size());
-  for (const std::string& line : lines) records.push_back({.topic = topic_, .value = line, .partition = 0});
+  for (const std::string& line : lines)
+    records.push_back({.topic = topic_, .value = line, .partition = 0});
   {
     const std::scoped_lock lock{mutex_};
     produced_ += std::ssize(lines);
     backlog_.emplace_back(produced_, bytes);
     backlog_bytes_ += bytes;
   }
-  for (const auto& result :
-       producer_.send(records, Clock::now() + std::chrono::seconds{30})) {
+  for (const auto& result : producer_.send(records, Clock::now() + std::chrono::seconds{30})) {
     if (!result)
       return fail("the embedded broker did not take the input: {}", result.error().message);
   }

@@ -1,0 +1,111 @@
+#include "file/layout.h"
+
+#include <array>
+
+#include <algorithm>
+#include "base/text.h"
+#include "config/templates.h"
+
+namespace penstock::file {
+namespace {
+
+constexpr size_t longest_name = 255;
+constexpr size_t longest_folder = 2048;
+
+void append_escaped(std::string_view text, std::string& out) {
+  const bool keeps_high_bytes = is_utf8(text);
+  for (const char& c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = byte > 0x7F ? keeps_high_bytes
+                                      : byte >= ' ' && byte != 0x7F && c != '/' && c != '\\' &&
+                                            c != '%' && (c != '.' || &c != text.data());
+    if (is_plain) {
+      out += c;
+    } else {
+      out += fmt::format("%{:02X}", byte);
+    }
+  }
+}
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  append_escaped(text, out);
+  return out;
+}
+
+size_t length_of_root(const config::Value& dir) {
+  const std::string& start = dir.children.front().text;
+  return is_fixed(dir) ? start.size() : start.rfind('/') + 1;
+}
+
+}  // namespace
+
+Layout Layout::read(const config::Value& settings, LineFormat format) {
+  constexpr std::array formats{".jsonl", ".txt", ".csv"};
+  constexpr std::array compressions{"", ".gz", ".zst"};
+  const config::Value& dir = settings["dir"];
+  const size_t root_length = length_of_root(dir);
+  const Path pipeline_folder = std::filesystem::absolute(dir.where.file).parent_path();
+  return {.root = (pipeline_folder / dir.children.front().text.substr(0, root_length) / "")
+                      .lexically_normal()
+                      .parent_path(),
+          .root_length = root_length,
+          .sink_name = settings.key,
+          .format = std::move(format),
+          .compression = static_cast<Compression>(settings["compression"].number),
+          .extension = std::string{formats.at(settings["format"].size())} +
+                       compressions.at(settings["compression"].size()),
+          .roll_size = settings["roll"]["size"].size(),
+          .is_exactly_once = settings["delivery"].is("exactly_once")};
+}
+
+std::string_view Layout::folder_of(const Item& item) const {
+  return format.first_cell == 0 ? "" : item.cells.front().text().substr(root_length);
+}
+
+std::string Layout::file_name(std::string_view folder, const Message& first) const {
+  // A topic's name may be as long as a file's, and one that starts with a dot would hide it.
+  const std::string topic = escaped(first.partition->topic.substr(0, 200));
+  return Path{folder} /
+         fmt::format("{}-{}-{:020}{}", topic, first.partition->number, first.offset, extension);
+}
+
+Path Layout::staging_folder(const Partition& partition) const {
+  return root / ".penstock" / escaped(group) / escaped(sink_name) / to_string(partition);
+}
+
+std::string alternative_name(std::string name, int attempt) {
+  return name.insert(name.find('.', name.rfind('-')), fmt::format("_{}", attempt));
+}
+
+Result<> check_folder_template(const config::Value& dir) {
+  const std::string sample = with_sample_data(dir);
+  if (trim(sample).empty()) return fail(R"("dir" is empty; name a folder)");
+  if (sample.starts_with("~/")) return fail("only a shell knows ~; write ${{HOME}}");
+  for (const auto name : split(std::string_view{sample}.substr(length_of_root(dir)), '/')) {
+    if (name == "..") return fail(R"("dir" may not go up with .. after an expression; remove it)");
+  }
+  return {};
+}
+
+RecordResult<> escape_for_folder(std::string_view text, std::string& out) {
+  if (text.empty()) return refuse("invalid_path", "is empty, and cannot name a folder");
+  if (text.size() > longest_name)
+    return refuse("invalid_path",
+                  fmt::format("is longer than the {} bytes of a folder's name", longest_name));
+  append_escaped(text, out);
+  return {};
+}
+
+RecordResult<> check_filled_folder(std::string_view folder) {
+  const auto is_too_long = [](std::string_view name) { return name.size() > longest_name; };
+  if (folder.size() <= longest_name ||
+      (folder.size() <= longest_folder && std::ranges::none_of(split(folder, '/'), is_too_long)))
+    return {};
+  return refuse(
+      "invalid_path",
+      fmt::format(R"("dir" would have a name of more than {} bytes, or more than {} in all)",
+                  longest_name, longest_folder));
+}
+
+}  // namespace penstock::file

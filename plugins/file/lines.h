@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sink/item.h"
+
+namespace penstock::file {
+
+// How an item's cells become a line.
+struct LineFormat {
+  // One cell from here on, or for CSV all.
+  size_t first_cell = 0;
+  // With its line end. Empty unless it is CSV.
+  std::string csv_header;
+
+  void append(const Item& item, std::string& out) const;
+};
+
+// Quotes as RFC 4180 does, and keeps a spreadsheet from taking text for a formula.
+void append_csv_row(std::span<const Cell> cells, std::string& out);
+
+// Both leave `errno` set if they return false.
+[[nodiscard]] bool write_all(int descriptor, std::string_view data);
+// Writes through `buffer`, and calls `on_block` after each block of whole lines.
+[[nodiscard]] bool write_lines(int descriptor, Batch batch, const LineFormat& format,
+                               std::string& buffer, const std::function<void(size_t)>& on_block);
+
+}  // namespace penstock::file

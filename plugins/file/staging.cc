@@ -1,0 +1,84 @@
+#include "file/staging.h"
+
+#include <set>
+#include <thread>
+
+#include "base/clock.h"
+
+namespace penstock::file {
+
+using namespace std::chrono_literals;
+
+void Staging::create() const {
+  disk_.make_folders(folder_);
+  for (Path at = folder_; at.has_relative_path(); at = at.parent_path())
+    disk_.sync_folder(at.parent_path());
+}
+
+std::optional<State> Staging::read() const {
+  const auto text = disk_.read(folder_ / ".state");
+  if (!text) return std::nullopt;
+  auto state = parse_state(*text);
+  if (state) return std::move(*state);
+  throw DiskError{
+      fmt::format(
+          "{} {}. To go on from the group's commit, which may repeat records, delete its folder",
+          (folder_ / ".state").string(), state.error()),
+      true};
+}
+
+std::unique_ptr<Disk::File> Staging::lock() const {
+  // Short, since the sink's other partitions wait meanwhile.
+  const Deadline deadline = Clock::now() + 2s;
+  auto file = disk_.open(folder_ / ".lock", 0);
+  while (!file->try_lock()) {
+    if (Clock::now() > deadline)
+      throw DiskError{fmt::format("another member holds the lock in {}; if it is frozen, end it",
+                                  folder_.string())};
+    std::this_thread::sleep_for(2ms);
+  }
+  return file;
+}
+
+void Staging::write(const State& state) const {
+  // A part that lost its name in a power cut would pass for one that was renamed.
+  if (!state.renames.empty()) disk_.sync_folder(folder_);
+  const auto file = disk_.open(folder_ / ".state.new", 0);
+  file->append(to_text(state));
+  file->sync();
+  disk_.replace(folder_ / ".state.new", folder_ / ".state");
+  disk_.sync_folder(folder_);
+}
+
+void Staging::finish_renames(const State& state) const {
+  if (state.renames.empty()) return;
+  std::vector<const Rename*> pending;
+  std::set<Path> targets;
+  std::set<Path> parents;
+  for (const Rename& rename : state.renames) {
+    const Path target = (layout_.root / rename.to).parent_path();
+    targets.insert(target);
+    if (!disk_.size(folder_ / rename.from)) continue;
+    pending.push_back(&rename);
+    disk_.make_folders(target);
+    for (Path at = Path{rename.to}.parent_path(); at.has_relative_path(); at = at.parent_path())
+      parents.insert((layout_.root / at).parent_path());
+  }
+  for (const Path& parent : parents) disk_.sync_folder(parent);
+  for (const Rename* rename : pending) {
+    std::string name = rename->to;
+    for (int attempt = 2; !disk_.move_if_free(folder_ / rename->from, layout_.root / name);
+         ++attempt)
+      name = alternative_name(rename->to, attempt);
+  }
+  for (const Path& target : targets) disk_.sync_folder(target);
+  disk_.sync_folder(folder_);
+}
+
+void Staging::remove_parts() const {
+  for (const std::string& name : disk_.list(folder_)) {
+    if (name.ends_with(part_extension)) disk_.remove(folder_ / name);
+  }
+}
+
+}  // namespace penstock::file

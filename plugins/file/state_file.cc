@@ -1,0 +1,56 @@
+#include "file/state_file.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "record/document.h"
+
+namespace penstock::file {
+namespace {
+
+constexpr int64_t format_version = 1;
+
+}  // namespace
+
+std::string to_text(const State& state) {
+  const auto& [fence, next, landmark] = state.checkpoint;
+  std::string text = fmt::format(
+      R"({{"version":{},"fence":{},"next":{},"landmark_offset":{},"landmark_hash":"{}","renames":{{)",
+      format_version, fence, next, landmark.offset, landmark.hash);
+  for (const Rename& rename : state.renames) {
+    if (&rename != state.renames.data()) text += ',';
+    append_json_string(text, rename.from);
+    text += ':';
+    append_json_string(text, rename.to);
+  }
+  return text + "}}\n";
+}
+
+Result<State> parse_state(std::string_view text) {
+  Document document;
+  const auto root = document.parse(text);
+  if (!root || !document.is(*root, Kind::object)) return fail("is damaged");
+  const auto number = [&](std::string_view name) {
+    const NodeId node = document.find(*root, name);
+    return document.is(node, Kind::number) ? parse_integer(document.text(node)) : std::nullopt;
+  };
+  const auto version = number("version");
+  if (version && *version > format_version)
+    return fail("has format {}, which needs a newer Penstock", *version);
+
+  const auto fence = number("fence");
+  const auto next = number("next");
+  const auto landmark = number("landmark_offset");
+  const NodeId hash = document.find(*root, "landmark_hash");
+  const NodeId renames = document.find(*root, "renames");
+  if (!version || !fence || !next || !landmark || !document.is(hash, Kind::string) ||
+      !document.is(renames, Kind::object))
+    return fail("is damaged");
+  State state{.checkpoint = {*fence, *next, {*landmark, std::string{document.text(hash)}}}};
+  for (const Member& rename : document.members(renames)) {
+    if (!document.is(rename.value, Kind::string)) return fail("is damaged");
+    state.renames.push_back({std::string{rename.name}, std::string{document.text(rename.value)}});
+  }
+  return state;
+}
+
+}  // namespace penstock::file

@@ -1,0 +1,182 @@
+// What every sink must do, shown by the real program on its real destination.
+#include "base/text.h"
+#include "support/database.h"
+#include "support/live.h"
+#include "support/plugin.h"
+#include "support/receiver.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+// Each destination refuses it in its own way.
+std::string unacceptable() { return "x\n" + std::string(20'000, 'x'); }
+
+// Takes numbers as text. It is down until it is opened.
+class Destination {
+ public:
+  virtual ~Destination() = default;
+  [[nodiscard]] virtual std::string keys() const = 0;
+  virtual void open() = 0;
+  // In their order of arrival.
+  [[nodiscard]] virtual Lines received() const = 0;
+
+  [[nodiscard]] std::string yaml() const {
+    return fmt::format("retry: {{backoff: 10ms, max_backoff: 100ms}}\nsinks: {{o: {{batch: {{records: 10}}, {}, {}}}}}", keys(), more_keys);
+  }
+  std::unique_ptr<Program> start() { return live.start(yaml()); }
+  virtual void finish() {
+    const auto program = live.finish(yaml());
+    INFO(program->log());
+    CHECK(program->wait() == 0);
+  }
+
+  Live live;
+  std::string more_keys;
+};
+
+class PostgresTable final : public Destination {
+  [[nodiscard]] std::string keys() const override { return "type: postgres, url: '" + sql_.url() + "'"; }
+  void open() override { sql_("CREATE TABLE t (n int, arrival serial)"); }
+  [[nodiscard]] Lines received() const override { return sql_("SELECT n FROM t ORDER BY arrival"); }
+  Database sql_;
+};
+
+class HttpService final : public Destination {
+  [[nodiscard]] std::string keys() const override { return "type: http, body: tonumber(value) or value, url: '" + receiver_.url() + "'"; }
+  void open() override { is_open_ = true; }
+  [[nodiscard]] Lines received() const override { return receiver_.accepted(); }
+  std::atomic<bool> is_open_ = false;
+  Receiver receiver_{[this](const Receiver::Request& request) {
+    return Receiver::Response{!is_open_ ? 503 : request.body.contains('x') ? 422 : 200};
+  }};
+};
+
+class Files : public Destination {
+ public:
+  Files() { live.scratch.write("out", "a file stands in the folder's way"); }
+
+ protected:
+  [[nodiscard]] std::string keys() const override { return "type: file, format: lines"; }
+  void open() override {
+    std::filesystem::remove(live.scratch.path("out"));
+    std::filesystem::create_directory(live.scratch.path("out"));
+  }
+  [[nodiscard]] Lines received() const override {
+    std::string text;
+    for (const std::string& file : live.scratch.files("out")) text += live.scratch.read(file);
+    return lines_of(text);
+  }
+};
+
+class Journal final : public Files {
+ public:
+  Journal() { build_plugin(live.scratch, "journal", journal_source()); }
+
+ private:
+  [[nodiscard]] std::string keys() const override { return "type: plugin, library: journal.so"; }
+  [[nodiscard]] Lines received() const override {
+    Lines lines = Files::received();
+    for (std::string& line : lines) line.erase(0, line.find(' ') + 1);
+    return lines;
+  }
+};
+
+class Topic final : public Destination {
+  [[nodiscard]] std::string keys() const override { return "type: kafka, topic: " + name_; }
+  void open() override { broker::create_topic(name_, 1, {{"max.message.bytes", "10000"}}); }
+  [[nodiscard]] Lines received() const override {
+    Lines values;
+    for (const TestRecord& record : broker::consume(name_)) values.push_back(record.value.value());
+    return values;
+  }
+  std::string name_ = unique_name();
+};
+
+class StandardOutput final : public Destination {
+  [[nodiscard]] std::string keys() const override { return "type: stdout"; }
+  void open() override {}
+  void finish() override { text_ += live.finish(yaml())->out(); }
+  [[nodiscard]] Lines received() const override { return lines_of(text_); }
+  std::string text_;
+};
+
+template <class Kind>
+std::unique_ptr<Destination> make() {
+  return std::make_unique<Kind>();
+}
+
+// Standard output cannot be down, and ends with its process.
+std::unique_ptr<Destination> each_destination(bool with_stdout) {
+  const std::vector<std::pair<std::unique_ptr<Destination> (*)(), const char*>> all{
+      {make<StandardOutput>, "format: lines"},
+      {make<PostgresTable>, "table: t, columns: {n: value}"},
+      {make<PostgresTable>, "table: t, columns: {n: value}, delivery: exactly_once"},
+      {make<PostgresTable>, "sql: 'INSERT INTO t VALUES ($1)', args: [value], delivery: exactly_once"},
+      {make<HttpService>, "format: json"},
+      {make<HttpService>, "format: ndjson"},
+      {make<Files>, "path: out/all.txt"},
+      {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}"},
+      {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}, delivery: exactly_once"},
+      {make<Topic>, "delivery: at_least_once"},
+      {make<Topic>, "delivery: exactly_once"},
+      {make<Journal>, "options: {file: out/journal}"}};
+  const auto& [maker, keys] = all[GENERATE_COPY(range<size_t>(with_stdout ? 0 : 1, all.size()))];
+  auto destination = maker();
+  destination->more_keys = keys;
+  destination->live.source = "format: text, instance_id: a";
+  return destination;
+}
+
+}  // namespace
+
+TEST_CASE("every sink delivers in order and once, and sets only a bad record aside", "[conformance]") {
+  const auto sink = each_destination(true);
+  INFO(sink->yaml());
+  sink->open();
+  Lines values = numbers(0, 50);
+  values.insert(values.begin() + 13, unacceptable());
+  sink->live.produce(values);
+  sink->finish();
+  sink->live.produce(numbers(50, 60));
+  sink->finish();
+
+  CHECK(sink->received() == numbers(0, 60));
+  CHECK(sink->live.committed() == 61);
+  const auto letters = sink->live.letters();
+  REQUIRE(letters.size() == 1);
+  CHECK(letters[0].value == unacceptable());
+  CHECK(letters[0].header("dlq.component") == "o");
+}
+
+TEST_CASE("every sink waits out an outage, with no commit and no dead letter", "[conformance]") {
+  const auto sink = each_destination(false);
+  INFO(sink->yaml());
+  sink->live.produce(numbers(0, 50));
+  const auto program = sink->start();
+  REQUIRE(program->logs("is unavailable"));
+  CHECK(sink->live.committed() <= 0);
+  sink->open();
+  REQUIRE(eventually([&] { return sink->live.committed() == 50; }));
+  CHECK(sink->received() == numbers(0, 50));
+  CHECK(sink->live.letters().empty());
+}
+
+TEST_CASE("every sink loses nothing in a crash, and with exactly_once repeats nothing", "[conformance]") {
+  const auto sink = each_destination(false);
+  INFO(sink->yaml());
+  sink->open();
+  sink->live.produce(numbers(0, 10));
+  auto program = sink->start();
+  REQUIRE(eventually([&] { return sink->live.committed() == 10; }));
+  sink->live.produce(numbers(10, 1000));
+  REQUIRE(eventually([&] { return sink->received().size() > 10; }));
+  program.reset();
+  sink->finish();
+
+  Lines received = sorted(sink->received());
+  if (!sink->more_keys.contains("exactly_once")) received.erase(std::ranges::unique(received).begin(), received.end());
+  CHECK(received == numbers(0, 1000));
+}
+
+}  // namespace penstock

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "file/disk.h"
+
+namespace penstock {
+
+// A file system in memory that can forget whatever was not synced. A rename is atomic.
+class ForgetfulDisk final : public file::Disk {
+ public:
+  using Path = file::Path;
+
+  // `survives` decides for each change that was not synced.
+  void cut_power(const std::function<bool()>& survives);
+  // Those whose paths have no hidden name below `root`, by their paths from it.
+  [[nodiscard]] std::map<std::string, std::string> visible_files(const Path& root) const;
+
+  std::unique_ptr<File> open(const Path& path, uint64_t keep) override;
+  std::optional<std::string> read(const Path& path) override;
+  std::optional<uint64_t> size(const Path& path) override;
+  std::vector<std::string> list(const Path& folder) override;
+  void make_folders(const Path& folder) override;
+  void sync_folder(const Path& folder) override;
+  void replace(const Path& from, const Path& to) override;
+  bool move_if_free(const Path& from, const Path& to) override;
+  void remove(const Path& path) override;
+
+  // Called before each step that changes something, and in the middle of each write. It may throw.
+  std::function<void()> on_step = [] {};
+
+ private:
+  class OpenFile;
+  struct Node {
+    bool is_folder = false;
+    std::string data;
+    std::string synced;
+  };
+  // A null node removes the name.
+  using Names = std::map<Path, std::shared_ptr<Node>>;
+
+  void change(Names names);
+  void make_durable(const std::function<bool(const Path&)>& is_chosen);
+
+  Names names_;
+  Names durable_;
+  std::vector<Names> pending_;
+};
+
+}  // namespace penstock

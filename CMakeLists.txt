@@ -65,7 +65,8 @@ add_executable(penstock ${cli_sources})
 target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
 if(NOT PENSTOCK_SANITIZE)
   # First, so that it replaces malloc for librdkafka and Lua too.
-  target_link_libraries(penstock PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+  target_link_libraries(penstock PRIVATE
+                        "-Wl,--push-state,--no-as-needed,$<TARGET_LINKER_FILE:mimalloc>,--pop-state")
 endif()
 target_link_libraries(penstock PRIVATE runtime plugins CLI11::CLI11 httplib)
 foreach(target penstock http_client)

@@ -188,10 +188,16 @@ class Bench:
             ["psql", "-X", self._services.postgres.url, "-c", f"\\copy orders FROM {self._rows}"]
         )
 
-    def penstock_to_table(self) -> Figures:
+    def penstock_to_table(self, delivery: str = "at_least_once") -> Figures:
         return self._to_table(
             self._run_penstock(
-                {"type": "postgres", "url": self._services.postgres.url, "table": "orders"}, []
+                {
+                    "type": "postgres",
+                    "url": self._services.postgres.url,
+                    "table": "orders",
+                    "delivery": delivery,
+                },
+                [],
             )
         )
 
@@ -205,6 +211,7 @@ def run(services: Services, penstock: Path, works: list[str], count: int, rounds
         runners["shape"] = lambda: bench.penstock_to_file("shape")
     if "insert" in works:
         runners |= {"psql": bench.psql, "insert": bench.penstock_to_table}
+        runners["exactly_once"] = lambda: bench.penstock_to_table("exactly_once")
     results = [{name: astuple(runner()) for name, runner in runners.items()} for _ in range(rounds)]
     medians = {
         name: Figures(*map(statistics.median, zip(*(each[name] for each in results), strict=True)))
@@ -217,16 +224,20 @@ def run(services: Services, penstock: Path, works: list[str], count: int, rounds
     )
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     for name, figures in medians.items():
-        yardstick = "psql" if name in ("psql", "insert") else to_file
-        label = f"Penstock `{name}`" if name in WORKS else name
+        yardstick = "psql" if name in ("psql", "insert", "exactly_once") else to_file
+        label = f"Penstock `{name}`" if name in (*WORKS, "exactly_once") else name
         print(
             f"| {label} | {round(figures.rate, -3):,.0f} | {figures.rate / medians[yardstick].rate:.2f} of {yardstick} "
             f"| {figures.cpu_micros:.1f} | {figures.peak_mib:.0f} | {figures.first_output:.2f} s |"
         )
-    if "copy" not in works:
-        return True
-    ratio = medians["copy"].rate / medians["Kafka Connect"].rate
-    print(
-        f"\n`copy` runs at {ratio:.1f} times the rate of Kafka Connect, in {medians['copy'].peak_mib:.0f} MiB."
-    )
-    return ratio >= 2 and medians["copy"].peak_mib < 150
+    print()
+    passed = True
+    if "copy" in works:
+        ratio = medians["copy"].rate / medians["Kafka Connect"].rate
+        print(f"`copy` runs at {ratio:.1f} times the rate of Kafka Connect.")
+        passed = ratio >= 2 and medians["copy"].peak_mib < 150
+    if "insert" in works:
+        ratio = medians["exactly_once"].rate / medians["insert"].rate
+        print(f"`exactly_once` runs at {ratio:.2f} of the rate of `insert`.")
+        passed = passed and ratio >= 0.9
+    return passed

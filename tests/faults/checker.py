@@ -44,9 +44,11 @@ class Findings:
     records: int = 0
     lost: int = 0
     repeated: int = 0
+    repeated_dead_letters: int = 0
     out_of_order: int = 0
     wrongly_dead_lettered: int = 0
     wrongly_delivered: int = 0
+    wrong_totals: int = 0
 
     def __add__(self, other: "Findings") -> "Findings":
         return Findings(
@@ -59,9 +61,8 @@ class Findings:
         )
 
     def keeps_promise(self) -> bool:
-        return (
-            self.lost + self.out_of_order + self.wrongly_dead_lettered + self.wrongly_delivered == 0
-        )
+        misplaced = self.out_of_order + self.wrongly_dead_lettered + self.wrongly_delivered
+        return self.lost + misplaced + self.wrong_totals == 0
 
 
 def count_out_of_order(numbers: list[int]) -> int:
@@ -72,6 +73,15 @@ def count_out_of_order(numbers: list[int]) -> int:
         late += number < latest.get(key_of(number), -1)
         latest[key_of(number)] = max(number, latest.get(key_of(number), -1))
     return late
+
+
+def count_wrong_totals(acknowledged: Iterable[int], totals: dict[int, int]) -> int:
+    """Each key's total is to be the sum of its records' numbers."""
+    expected: Counter[int] = Counter()
+    for number in acknowledged:
+        if not is_dropped(number) and not is_garbage(number):
+            expected[key_of(number)] += number
+    return sum(expected[key] != totals.get(key, 0) for key in {*expected, *totals})
 
 
 def check(
@@ -88,7 +98,7 @@ def check(
     findings.wrongly_dead_lettered = sum(
         place != failing_place(number) for number, place in lettered
     )
-    findings.repeated = len(letters) - len(lettered)
+    findings.repeated_dead_letters = len(letters) - len(lettered)
     for name, numbers in sinks.items():
         held = set(numbers)
         findings.repeated += len(numbers) - len(held)

@@ -22,7 +22,10 @@ class Destination {
   [[nodiscard]] virtual Lines received() const = 0;
 
   [[nodiscard]] std::string yaml() const {
-    return fmt::format("retry: {{backoff: 10ms, max_backoff: 100ms}}\nsinks: {{o: {{batch: {{records: 10}}, {}, {}}}}}", keys(), more_keys);
+    return fmt::format(
+        "retry: {{backoff: 10ms, max_backoff: 100ms}}\nsinks: {{o: {{batch: {{records: 10}}, {}, "
+        "{}}}}}",
+        keys(), more_keys);
   }
   std::unique_ptr<Program> start() { return live.start(yaml()); }
   virtual void finish() {
@@ -36,14 +39,18 @@ class Destination {
 };
 
 class PostgresTable final : public Destination {
-  [[nodiscard]] std::string keys() const override { return "type: postgres, url: '" + sql_.url() + "'"; }
+  [[nodiscard]] std::string keys() const override {
+    return "type: postgres, url: '" + sql_.url() + "'";
+  }
   void open() override { sql_("CREATE TABLE t (n int, arrival serial)"); }
   [[nodiscard]] Lines received() const override { return sql_("SELECT n FROM t ORDER BY arrival"); }
   Database sql_;
 };
 
 class HttpService final : public Destination {
-  [[nodiscard]] std::string keys() const override { return "type: http, body: tonumber(value) or value, url: '" + receiver_.url() + "'"; }
+  [[nodiscard]] std::string keys() const override {
+    return "type: http, body: tonumber(value) or value, url: '" + receiver_.url() + "'";
+  }
   void open() override { is_open_ = true; }
   [[nodiscard]] Lines received() const override { return receiver_.accepted(); }
   std::atomic<bool> is_open_ = false;
@@ -112,7 +119,8 @@ std::unique_ptr<Destination> each_destination(bool with_stdout) {
       {make<StandardOutput>, "format: lines"},
       {make<PostgresTable>, "table: t, columns: {n: value}"},
       {make<PostgresTable>, "table: t, columns: {n: value}, delivery: exactly_once"},
-      {make<PostgresTable>, "sql: 'INSERT INTO t VALUES ($1)', args: [value], delivery: exactly_once"},
+      {make<PostgresTable>,
+       "sql: 'INSERT INTO t VALUES ($1)', args: [value], delivery: exactly_once"},
       {make<HttpService>, "format: json"},
       {make<HttpService>, "format: ndjson"},
       {make<Files>, "path: out/all.txt"},
@@ -130,7 +138,8 @@ std::unique_ptr<Destination> each_destination(bool with_stdout) {
 
 }  // namespace
 
-TEST_CASE("every sink delivers in order and once, and sets only a bad record aside", "[conformance]") {
+TEST_CASE("every sink delivers in order and once, and sets only a bad record aside",
+          "[conformance]") {
   const auto sink = each_destination(true);
   INFO(sink->yaml());
   sink->open();
@@ -162,7 +171,8 @@ TEST_CASE("every sink waits out an outage, with no commit and no dead letter", "
   CHECK(sink->live.letters().empty());
 }
 
-TEST_CASE("every sink loses nothing in a crash, and with exactly_once repeats nothing", "[conformance]") {
+TEST_CASE("every sink loses nothing in a crash, and with exactly_once repeats nothing",
+          "[conformance]") {
   const auto sink = each_destination(false);
   INFO(sink->yaml());
   sink->open();
@@ -175,7 +185,8 @@ TEST_CASE("every sink loses nothing in a crash, and with exactly_once repeats no
   sink->finish();
 
   Lines received = sorted(sink->received());
-  if (!sink->more_keys.contains("exactly_once")) received.erase(std::ranges::unique(received).begin(), received.end());
+  if (!sink->more_keys.contains("exactly_once"))
+    received.erase(std::ranges::unique(received).begin(), received.end());
   CHECK(received == numbers(0, 1000));
 }
 

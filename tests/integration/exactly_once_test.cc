@@ -14,11 +14,18 @@ struct Ledger {
   Ledger() { sql("CREATE TABLE t (n int CHECK (n <> 13))"); }
 
   [[nodiscard]] std::string sink(const std::string& more = "") const {
-    return fmt::format("db: {{type: postgres, url: '{}', table: t, columns: {{n: value}}, delivery: exactly_once, {}}}", url, more);
+    return fmt::format(
+        "db: {{type: postgres, url: '{}', table: t, columns: {{n: value}}, delivery: exactly_once, "
+        "{}}}",
+        url, more);
   }
-  [[nodiscard]] std::string yaml(const std::string& more = "") const { return "sinks: {" + sink(more) + "}\n"; }
+  [[nodiscard]] std::string yaml(const std::string& more = "") const {
+    return "sinks: {" + sink(more) + "}\n";
+  }
   [[nodiscard]] Lines rows() const { return sql("TABLE t ORDER BY n"); }
-  [[nodiscard]] Lines stored() const { return sql("SELECT next_offset FROM penstock_offsets ORDER BY partition"); }
+  [[nodiscard]] Lines stored() const {
+    return sql("SELECT next_offset FROM penstock_offsets ORDER BY partition");
+  }
 
   Database sql;
   std::string url = sql.url();
@@ -31,12 +38,15 @@ TEST_CASE("a sink that is ahead of the commit repeats nothing after a crash", "[
   live.source = "instance_id: a";
   const Ledger ledger;
   Receiver slow;
-  const std::string yaml = fmt::format("sinks: {{{}, api: {{type: http, url: '{}', format: ndjson}}, "
-                                       "files: {{type: file, dir: out, roll: {{age: 50ms}}, delivery: exactly_once}}}}", ledger.sink(), slow.url());
+  const std::string yaml = fmt::format(
+      "sinks: {{{}, api: {{type: http, url: '{}', format: ndjson}}, "
+      "files: {{type: file, dir: out, roll: {{age: 50ms}}, delivery: exactly_once}}}}",
+      ledger.sink(), slow.url());
   live.produce(numbers(20, 50));
   slow.hold(true);
   auto program = live.start(yaml);
-  REQUIRE(eventually([&] { return ledger.sql.count("t") == 30 && !live.scratch.files("out").empty(); }));
+  REQUIRE(eventually(
+      [&] { return ledger.sql.count("t") == 30 && !live.scratch.files("out").empty(); }));
   program.reset();
   CHECK(live.committed() <= 0);
 
@@ -50,10 +60,12 @@ TEST_CASE("a sink that is ahead of the commit repeats nothing after a crash", "[
   CHECK(live.committed() == 40);
 }
 
-TEST_CASE("stored offsets pass gaps, markers, and dropped, unrouted and dead-lettered records", "[exactly once]") {
+TEST_CASE("stored offsets pass gaps, markers, and dropped, unrouted and dead-lettered records",
+          "[exactly once]") {
   const Live live;
   const Ledger ledger;
-  const auto program = live.start("transforms: [{filter: value ~= 2}]\n" + ledger.yaml("when: value ~= 3"));
+  const auto program =
+      live.start("transforms: [{filter: value ~= 2}]\n" + ledger.yaml("when: value ~= 3"));
   Offset end = 0;
   const auto expect_passed = [&](Offset count) {
     end += count;
@@ -76,7 +88,8 @@ TEST_CASE("a stored offset waits for a rejected record's dead letter", "[exactly
   const Live live;
   const Ledger ledger;
   live.produce({"12", "13", "14"});
-  const auto program = live.finish("dead_letter: {create: false}\nretry: {outage: 1s}\n" + ledger.yaml());
+  const auto program =
+      live.finish("dead_letter: {create: false}\nretry: {outage: 1s}\n" + ledger.yaml());
   CHECK(program->wait() == 1);
   CHECK(ledger.stored() == Lines{"1"});
   CHECK(live.finish(ledger.yaml())->wait() == 0);
@@ -88,12 +101,16 @@ TEST_CASE("the parts of a split record commit together, but for a bad one", "[ex
   const Live live;
   const Ledger ledger;
   live.produce({"[1,2,3,4,5]", "[11,12,13,14,15]"});
-  CHECK(live.finish("transforms: [{split: value}]\n" + ledger.yaml("batch: {records: 2}, mode: "s + GENERATE("insert", "insert_ignore")))->wait() == 0);
-  CHECK(ledger.sql("SELECT array_agg(n ORDER BY n) FROM t GROUP BY xmin::text ORDER BY 1") == Lines{"{1,2,3,4,5}", "{11,12,14,15}"});
+  CHECK(live.finish(splits_arrays + ledger.yaml("batch: {records: 2}, mode: "s +
+                                                GENERATE("insert", "insert_ignore")))
+            ->wait() == 0);
+  CHECK(ledger.sql("SELECT array_agg(n ORDER BY n) FROM t GROUP BY xmin::text ORDER BY 1") ==
+        Lines{"{1,2,3,4,5}", "{11,12,14,15}"});
   CHECK(live.letters().size() == 1);
 }
 
-TEST_CASE("a frozen member that wakes cannot write, though the offset is unchanged", "[exactly once]") {
+TEST_CASE("a frozen member that wakes cannot write, though the offset is unchanged",
+          "[exactly once]") {
   const Ledger ledger;
   Offline pipeline{ledger.yaml()};
   Owner frozen{pipeline.checkpoint_writer()};
@@ -106,7 +123,8 @@ TEST_CASE("a frozen member that wakes cannot write, though the offset is unchang
   CHECK(ledger.sql("SELECT format_version, fence FROM penstock_offsets") == Lines{"1|2"});
 }
 
-TEST_CASE("a member that freezes within its transaction does not hold the partition", "[exactly once]") {
+TEST_CASE("a member that freezes within its transaction does not hold the partition",
+          "[exactly once]") {
   const Live live;
   const Ledger ledger;
   ledger.sql(R"(CREATE TABLE naps (seconds int); INSERT INTO naps VALUES (2);
@@ -115,7 +133,8 @@ TEST_CASE("a member that freezes within its transaction does not hold the partit
   live.produce({"1"});
   const auto frozen = live.start(ledger.yaml());
   REQUIRE(eventually([&] {
-    return ledger.sql.count("pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%" + ledger.sql.schema() + ".t%'") > 0;
+    return ledger.sql.count("pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%" +
+                            ledger.sql.schema() + ".t%'") > 0;
   }));
   frozen->signal(SIGSTOP);
   ledger.sql("DELETE FROM naps");
@@ -134,9 +153,12 @@ TEST_CASE("a COMMIT whose answer is lost is not written again", "[exactly once]"
   const int port = std::stoi(ledger.url.substr(colon));
   std::atomic<bool> is_armed = false;
   const SocketServer proxy{[&](int socket) {
-    relay(socket, port, [&](const std::string& request) { return request.contains("COMMIT") && is_armed.exchange(false); });
+    relay(socket, port, [&](const std::string& request) {
+      return request.contains("COMMIT") && is_armed.exchange(false);
+    });
   }};
-  ledger.url.replace(colon, std::to_string(port).size(), std::to_string(proxy.port())) += "&sslmode=disable";
+  ledger.url.replace(colon, std::to_string(port).size(), std::to_string(proxy.port())) +=
+      "&sslmode=disable";
   Offline pipeline{ledger.yaml()};
   Owner owner{pipeline.checkpoint_writer()};
   REQUIRE(owner.write({}));
@@ -172,7 +194,9 @@ TEST_CASE("a stored offset below the commit is an error whose remedy works", "[e
 TEST_CASE("a stored offset from an earlier topic of the same name is an error", "[exactly once]") {
   const Live live;
   const Ledger ledger;
-  const std::string yaml = GENERATE(true, false) ? ledger.yaml() : "sinks: {o: {type: file, dir: out, delivery: exactly_once}}";
+  const std::string yaml = GENERATE(true, false)
+                               ? ledger.yaml()
+                               : "sinks: {o: {type: file, dir: out, delivery: exactly_once}}";
   live.produce(numbers(0, 5));
   REQUIRE(live.finish(yaml)->wait() == 0);
   broker::delete_topic(live.topic);

@@ -13,7 +13,10 @@ using Request = Receiver::Request;
 using Response = Receiver::Response;
 
 std::string http_sink(const std::string& url, const std::string& keys) {
-  return fmt::format("retry: {{backoff: 10ms, max_backoff: 100ms}}\nsinks: {{api: {{type: http, url: '{}', {}}}}}\n", url, keys);
+  return fmt::format(
+      "retry: {{backoff: 10ms, max_backoff: 100ms}}\nsinks: {{api: {{type: http, url: '{}', "
+      "{}}}}}\n",
+      url, keys);
 }
 
 struct Api {
@@ -29,10 +32,14 @@ struct Api {
 struct Issuer {
   explicit Issuer(int seconds)
       : receiver{[this, seconds](const Request&) {
-          return Response{status, {}, fmt::format(R"({{"access_token":"t{}","expires_in":{}}})", ++issued, seconds)};
+          return Response{
+              status,
+              {},
+              fmt::format(R"({{"access_token":"t{}","expires_in":{}}})", ++issued, seconds)};
         }} {}
   [[nodiscard]] std::string keys() const {
-    return "oauth2: {client_id: me, client_secret: 'p&ss word', scope: a b, token_url: '" + receiver.url() + "'}";
+    return "oauth2: {client_id: me, client_secret: 'p&ss word', scope: a b, token_url: '" +
+           receiver.url() + "'}";
   }
   std::atomic<int> issued = 0;
   std::atomic<int> status = 200;
@@ -73,11 +80,14 @@ TEST_CASE("a token is renewed before it ends, and an issuer that refuses is an o
 
 TEST_CASE("a request carries Basic credentials and an HMAC of its body", "[http]") {
   const Receiver receiver;
-  REQUIRE(Api{receiver.url(), "basic_auth: {username: me, password: 'a:b'}, sign: {secret: hush-hush}"}.write({R"({"a":1})"}));
+  REQUIRE(
+      Api{receiver.url(), "basic_auth: {username: me, password: 'a:b'}, sign: {secret: hush-hush}"}
+          .write({R"({"a":1})"}));
   const Request request = receiver.requests().at(0);
   CHECK(request.headers.at("authorization") == "Basic bWU6YTpi");
   const Scratch scratch;
-  const std::string expected = output_of({"openssl", "dgst", "-sha256", "-hmac", "hush-hush", "-r", scratch.write("body", request.body)});
+  const std::string expected = output_of({"openssl", "dgst", "-sha256", "-hmac", "hush-hush", "-r",
+                                          scratch.write("body", request.body)});
   CHECK(request.headers.at("x-signature") == "sha256=" + expected.substr(0, 64));
 }
 
@@ -91,7 +101,9 @@ TEST_CASE("a compressed body unpacks with the usual tool", "[http]") {
     scratch.write("body", request.substr(request.find("\r\n\r\n") + 4));
     send_all(socket, "HTTP/1.1 204 No Content\r\n\r\n");
   }};
-  REQUIRE(Api{fmt::format("http://127.0.0.1:{}/", server.port()), "format: ndjson, compression: " + tool}.write({"1", "2"}));
+  REQUIRE(Api{fmt::format("http://127.0.0.1:{}/", server.port()),
+              "format: ndjson, compression: " + tool}
+              .write({"1", "2"}));
   CHECK_CONTAINS(scratch.read("head"), "Content-Encoding: " + tool);
   CHECK(output_of({tool, "-dc", scratch.path("body")}) == "1\n2\n");
 }
@@ -101,9 +113,11 @@ TEST_CASE("TLS takes a private authority and a client certificate, and no other"
   const Program server{{"python3", source_file("tests/services/https.py"), folder}};
   REQUIRE(eventually([&] { return server.out().contains('\n'); }));
   const std::string url = "https://127.0.0.1:" + lines_of(server.out()).front();
-  const std::string client = fmt::format("cert_file: {0}/client.pem, key_file: {0}/client.key", folder);
+  const std::string client =
+      fmt::format("cert_file: {0}/client.pem, key_file: {0}/client.key", folder);
   CHECK(Api{url, "tls: {" + client + "}"}.write().error().blameless);
-  CHECK(Api{url, "tls: {ca_file: " + folder + "/ca.pem}"}.write().error().verdict == Verdict::unavailable);
+  CHECK(Api{url, "tls: {ca_file: " + folder + "/ca.pem}"}.write().error().verdict ==
+        Verdict::unavailable);
   CHECK(Api{url, "tls: {ca_file: " + folder + "/ca.pem, " + client + "}"}.write({"7"}));
   CHECK(lines_of(server.out()).size() == 2);
 }
@@ -123,21 +137,29 @@ TEST_CASE("a bulk reply gives each record its own verdict", "[http]") {
     Lines items;
     for (const std::string& line : lines_of(request.body)) {
       const int status = line == "2" ? 400 : line == "3" && is_busy.exchange(false) ? 429 : 201;
-      items.push_back(fmt::format(R"({{"index":{{"status":{},"error":{{"reason":"no {}"}}}}}})", status, line));
+      items.push_back(
+          fmt::format(R"({{"index":{{"status":{},"error":{{"reason":"no {}"}}}}}})", status, line));
     }
     return Response{200, {}, R"({"items":[)" + join(items, ",") + "]}"};
   }};
   live.produce(numbers(1, 5));
-  CHECK(live.finish(http_sink(receiver.url(), "format: ndjson, response: {items: items, status: index.status, message: index.error.reason}"))->wait() == 0);
+  CHECK(live.finish(http_sink(receiver.url(),
+                              "format: ndjson, response: {items: items, status: index.status, "
+                              "message: index.error.reason}"))
+            ->wait() == 0);
   CHECK(sorted(receiver.accepted()) == Lines{"1", "2", "3", "3", "4"});
   REQUIRE(live.letters().size() == 1);
   CHECK(live.letters()[0].header("dlq.error.message") == "HTTP 400: no 2");
 }
 
 TEST_CASE("a bulk reply that does not fit its batch delivers nothing", "[http]") {
-  const std::string body = GENERATE("<html>", R"({"items":[{"status":200}]})", R"({"items":[{"status":200},{}]})");
+  const std::string body =
+      GENERATE("<html>", R"({"items":[{"status":200}]})", R"({"items":[{"status":200},{}]})");
   const Receiver receiver{[&](const Request&) { return Response{200, {}, body}; }};
-  CHECK(Api{receiver.url(), "format: ndjson, response: {items: items}"}.write({"1", "2"}).error().type == "http_response");
+  CHECK(Api{receiver.url(), "format: ndjson, response: {items: items}"}
+            .write({"1", "2"})
+            .error()
+            .type == "http_response");
 }
 
 TEST_CASE("a record has the same idempotency key in another run", "[http]") {
@@ -146,7 +168,9 @@ TEST_CASE("a record has the same idempotency key in another run", "[http]") {
   live.produce({"[1,2]"});
   for (int run = 0; run < 2; ++run) {
     live.group = unique_name();
-    REQUIRE(live.finish("transforms: [{split: value}]\n" + http_sink(receiver.url(), "idempotency_key: X-Id"))->wait() == 0);
+    REQUIRE(
+        live.finish(splits_arrays + http_sink(receiver.url(), "idempotency_key: X-Id"))->wait() ==
+        0);
   }
   Lines keys;
   for (const Request& request : receiver.requests()) keys.push_back(request.headers.at("x-id"));
@@ -154,8 +178,10 @@ TEST_CASE("a record has the same idempotency key in another run", "[http]") {
   CHECK(keys == Lines{id + "1", id + "2", id + "1", id + "2"});
 }
 
-TEST_CASE("a receiver that trickles, floods, resets or talks nonsense costs one timeout at most", "[http]") {
-  const std::string manner = GENERATE("trickles", "floods", "resets", "nonsense", "breaks off", "endless body");
+TEST_CASE("a receiver that trickles, floods, resets or talks nonsense costs one timeout at most",
+          "[http]") {
+  const std::string manner =
+      GENERATE("trickles", "floods", "resets", "nonsense", "breaks off", "endless body");
   CAPTURE(manner);
   const SocketServer server{[&](int socket) {
     receive_some(socket);
@@ -170,7 +196,10 @@ TEST_CASE("a receiver that trickles, floods, resets or talks nonsense costs one 
     while (send_all(socket, manner == "trickles" ? "x" : "X: " + std::string(9000, 'x') + "\r\n"))
       std::this_thread::sleep_for(manner == "trickles" ? 20ms : 0ms);
   }};
-  const Failure failure = Api{fmt::format("http://127.0.0.1:{}/", server.port()), "response: {status: ok}"}.write({"1"}, 1s).error();
+  const Failure failure =
+      Api{fmt::format("http://127.0.0.1:{}/", server.port()), "response: {status: ok}"}
+          .write({"1"}, 1s)
+          .error();
   CHECK((failure.verdict == Verdict::transient || failure.verdict == Verdict::unavailable));
   CHECK(failure.message.size() < 1500);
 }

@@ -37,10 +37,12 @@ const penstock_sink* penstock_plugin(void) {
 TEST_CASE("a plugin gets the whole record, and gives the verdict", "[plugin]") {
   const Scratch folder;
   build_plugin(folder, "mirror", mirror);
-  Offline pipeline{"sinks: {mine: {type: plugin, options: {a: 07}, library: " + folder.path("mirror.so") + "}}"};
+  Offline pipeline{
+      "sinks: {mine: {type: plugin, options: {a: 07}, library: " + folder.path("mirror.so") + "}}"};
   const auto writer = pipeline.writer();
   const auto write = [&](const char* verdict) {
-    return writer->write(batch_of(*pipeline.process({{"0"}, {verdict, "k", {{"h", "v"}}}})), Clock::now() + 10s);
+    return writer->write(batch_of(*pipeline.process({{"0"}, {verdict, "k", {{"h", "v"}}}})),
+                         Clock::now() + 10s);
   };
   CHECK(write("0"));
   CHECK(write("1").error().message == "mine 07 orders-3-41 orders 3 41 1700000000123 k h=v 1");
@@ -54,7 +56,9 @@ TEST_CASE("a plugin gets the whole record, and gives the verdict", "[plugin]") {
 
 TEST_CASE("a library that is missing or no fitting plugin is an error in the file", "[plugin]") {
   const Scratch folder;
-  const auto problems = [&](const char* name) { return Offline{"sinks: {o: {type: plugin, library: " + folder.path(name) + "}}"}.problems(); };
+  const auto problems = [&](const char* name) {
+    return Offline{"sinks: {o: {type: plugin, library: " + folder.path(name) + "}}"}.problems();
+  };
   CHECK_CONTAINS(problems("none.so"), "there is no file");
   folder.write("text.so", "hello");
   CHECK_CONTAINS(problems("text.so"), "cannot load the plugin");

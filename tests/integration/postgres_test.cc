@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "support/database.h"
 #include "support/live.h"
-#include "support/test.h"
 #include "support/table.h"
+#include "support/test.h"
 
 namespace penstock {
 namespace {
@@ -224,16 +224,29 @@ TEST_CASE("a wrong Postgres address is an outage that keeps the password to itse
   CHECK(live.letters().empty());
 }
 
-TEST_CASE("dates, times, domains and partitions take their values, and a misfit names its column", "[postgres]") {
+TEST_CASE("dates, times, domains and partitions take their values, and a misfit names its column",
+          "[postgres]") {
   Table table{R"(CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN cents AS int CHECK (VALUE >= 0);
       CREATE TABLE t (id int PRIMARY KEY, day date, at time, small smallint, real float8, price cents, moods mood[], u uuid, yes bool, span interval)
-      PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10))", in_any_mode()};
-  CHECK(table.write({R"({"id":1,"day":"2024-02-29","at":"23:59:01.5","small":-3,"real":1e-7,"price":5,"moods":["ok"]})"}) == Lines{});
-  CHECK(table.sql("SELECT id, day, at, small, real, price, moods FROM low") == Lines{"1|2024-02-29|23:59:01.5|-3|1e-07|5|{ok}"});
-  for (const auto& [column, value] : std::map<std::string, std::string>{
-           {"day", R"("2023-02-29")"}, {"at", R"("25:00")"}, {"small", "70000"}, {"real", R"("x")"}, {"price", "-1"},
-           {"moods", R"(["no"])"}, {"u", "7"}, {"yes", "2"}, {"span", R"("soon")"}}) {
-    CHECK_CONTAINS(table.write({fmt::format(R"({{"id":2,"{}":{}}})", column, value)}).at(0), "column " + column + ": ");
+      PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10))",
+              in_any_mode()};
+  CHECK(
+      table.write(
+          {R"({"id":1,"day":"2024-02-29","at":"23:59:01.5","small":-3,"real":1e-7,"price":5,"moods":["ok"]})"}) ==
+      Lines{});
+  CHECK(table.sql("SELECT id, day, at, small, real, price, moods FROM low") ==
+        Lines{"1|2024-02-29|23:59:01.5|-3|1e-07|5|{ok}"});
+  for (const auto& [column, value] : std::map<std::string, std::string>{{"day", R"("2023-02-29")"},
+                                                                        {"at", R"("25:00")"},
+                                                                        {"small", "70000"},
+                                                                        {"real", R"("x")"},
+                                                                        {"price", "-1"},
+                                                                        {"moods", R"(["no"])"},
+                                                                        {"u", "7"},
+                                                                        {"yes", "2"},
+                                                                        {"span", R"("soon")"}}) {
+    CHECK_CONTAINS(table.write({fmt::format(R"({{"id":2,"{}":{}}})", column, value)}).at(0),
+                   "column " + column + ": ");
   }
   CHECK_CONTAINS(table.write({R"({"id":10})"}).at(0), "no partition");
 }

@@ -68,13 +68,15 @@ class Group:
             [TopicPartition(self._topic, n, -1) for n in self._partitions], 30
         )
 
-    def lag(self) -> int:
+    def committed(self, patience: float = 30) -> int:
         commits = self._client.committed(
-            [TopicPartition(self._topic, n) for n in self._partitions], 30
+            [TopicPartition(self._topic, n) for n in self._partitions], patience
         )
-        return sum(end.offset for end in self.ends()) - sum(
-            max(commit.offset, 0) for commit in commits
-        )
+        return sum(max(commit.offset, 0) for commit in commits)
+
+    def lag(self) -> int:
+        committed = self.committed()
+        return sum(end.offset for end in self.ends()) - committed
 
     def commit_ends(self) -> None:
         self._client.commit(offsets=self.ends(), asynchronous=False)

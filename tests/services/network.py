@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
+COMMIT_ANSWER = b"C\0\0\0\x0bCOMMIT\0"
+
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
 
@@ -49,6 +51,8 @@ class Proxy:
         self._target_port = target_port
         self._writers: set[asyncio.StreamWriter] = set()
         self._hung_until = 0.0
+        self._commits_to_lose = 0
+        self.lost_commits = 0
         self.port = _serve(self._handle)
 
     def cut(self) -> None:
@@ -57,6 +61,10 @@ class Proxy:
     def hang(self, seconds: float) -> None:
         """What is sent meanwhile arrives afterwards."""
         self._hung_until = time.monotonic() + seconds
+
+    def lose_commit_answers(self, count: int) -> None:
+        """Ends the connections on which Postgres is about to confirm its next commits."""
+        self._commits_to_lose = count
 
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
@@ -69,6 +77,10 @@ class Proxy:
             while data := await reader.read(65536):
                 while (left := self._hung_until - time.monotonic()) > 0:
                     await asyncio.sleep(left)
+                if self._commits_to_lose > 0 and COMMIT_ANSWER in data:
+                    self._commits_to_lose -= 1
+                    self.lost_commits += 1
+                    break
                 writer.write(data)
                 await writer.drain()
         writer.close()

@@ -56,7 +56,9 @@ class Postgres:
         if os.geteuid() == 0:
             shutil.chown(self.folder / "server.key", "postgres")
         with (self._data / "postgresql.conf").open("a") as settings:
-            settings.write("ssl = on\nssl_cert_file = '../server.pem'\nssl_key_file = '../server.key'\n")
+            settings.write(
+                "ssl = on\nssl_cert_file = '../server.pem'\nssl_key_file = '../server.key'\n"
+            )
 
     @property
     def port(self) -> int:

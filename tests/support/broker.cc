@@ -133,6 +133,16 @@ void add_partitions(const std::string& topic, int total) {
   wait_for_partitions(topic, total);
 }
 
+void delete_topic(const std::string& topic) {
+  administer([&](rd_kafka_t* client, rd_kafka_queue_t* queue) {
+    auto* request = rd_kafka_DeleteTopic_new(topic.c_str());
+    rd_kafka_DeleteTopics(client, &request, 1, nullptr, queue);
+    rd_kafka_DeleteTopic_destroy(request);
+  });
+  if (!eventually([&] { return !has_topic(topic); }))
+    throw std::runtime_error{topic + " is still there"};
+}
+
 void delete_records(const std::string& topic, Offset below) {
   administer([&](rd_kafka_t* client, rd_kafka_queue_t* queue) {
     auto* request = rd_kafka_DeleteRecords_new(to_list(Offsets{{{topic, 0}, below}}).get());

@@ -13,6 +13,7 @@ namespace penstock::broker {
 void create_topic(const std::string& topic, int partitions = 1,
                   const std::map<std::string, std::string>& config = {});
 void add_partitions(const std::string& topic, int total);
+void delete_topic(const std::string& topic);
 void delete_records(const std::string& topic, Offset below);
 bool has_topic(const std::string& topic);
 

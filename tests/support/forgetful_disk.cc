@@ -35,7 +35,9 @@ void ForgetfulDisk::change(Names names) {
 void ForgetfulDisk::make_durable(const std::function<bool(const Path&)>& is_chosen) {
   std::set<Path> decided;
   for (size_t i = pending_.size(); i-- > 0;) {
-    if (std::ranges::none_of(pending_[i], [&](const auto& each) { return decided.contains(each.first) || is_chosen(each.first); }))
+    if (std::ranges::none_of(pending_[i], [&](const auto& each) {
+          return decided.contains(each.first) || is_chosen(each.first);
+        }))
       continue;
     for (const auto& [path, node] : std::exchange(pending_[i], {})) {
       if (decided.insert(path).second) durable_[path] = node;
@@ -100,7 +102,9 @@ void ForgetfulDisk::sync_folder(const Path& folder) {
   make_durable([&](const Path& path) { return path.parent_path() == folder; });
 }
 
-void ForgetfulDisk::replace(const Path& from, const Path& to) { change({{from, nullptr}, {to, names_.at(from)}}); }
+void ForgetfulDisk::replace(const Path& from, const Path& to) {
+  change({{from, nullptr}, {to, names_.at(from)}});
+}
 
 bool ForgetfulDisk::move_if_free(const Path& from, const Path& to) {
   if (names_.contains(to)) return false;

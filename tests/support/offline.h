@@ -42,7 +42,7 @@ class Offline {
 
   // Of the first sink.
   [[nodiscard]] std::unique_ptr<Writer> writer();
-[[nodiscard]] std::unique_ptr<CheckpointWriter> checkpoint_writer();
+  [[nodiscard]] std::unique_ptr<CheckpointWriter> checkpoint_writer();
 
   // In partition 3 of "orders".
   std::unique_ptr<Parcel> process(const std::vector<TestRecord>& records, Offset first = 40);
@@ -65,5 +65,15 @@ std::string script_pipeline(const std::string& body, const std::string& more = "
 std::vector<TestRecord> records_of(const std::vector<std::string>& values);
 
 std::vector<const Item*> batch_of(const Parcel& parcel);
+
+// The `transforms` that make a record of each element.
+inline const std::string splits_arrays = R"(transforms:
+  - script: |
+      return function(record)
+        local parts = {}
+        for i, element in ipairs(record.value) do parts[i] = record:with(element) end
+        return parts
+      end
+)";
 
 }  // namespace penstock

@@ -4,10 +4,10 @@
 #include <random>
 #include <thread>
 
+#include <algorithm>
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include <algorithm>
 
 namespace penstock {
 
@@ -44,7 +44,8 @@ std::vector<std::string> Scratch::lines(const std::string& name) const {
 std::vector<std::string> Scratch::files(const std::string& folder) const {
   std::vector<std::string> names;
   std::error_code ignored;
-  for (std::filesystem::recursive_directory_iterator at{path(folder), ignored}; at != end(at); ++at) {
+  for (std::filesystem::recursive_directory_iterator at{path(folder), ignored}; at != end(at);
+       ++at) {
     if (at->path().filename().string().starts_with('.')) {
       at.disable_recursion_pending();
     } else if (at->is_regular_file()) {

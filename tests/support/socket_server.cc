@@ -11,7 +11,9 @@
 namespace penstock {
 namespace {
 
-sockaddr_in loopback(int port) { return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}}; }
+sockaddr_in loopback(int port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
 
 Descriptor new_socket() { return Descriptor{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)}; }
 
@@ -21,7 +23,8 @@ SocketServer::SocketServer(const std::function<void(int)>& serve) : listener_(ne
   sockaddr_in address = loopback(0);
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  if (bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), 64) != 0 || getsockname(listener_.get(), generic, &size) != 0)
+  if (bind(listener_.get(), generic, size) != 0 || listen(listener_.get(), 64) != 0 ||
+      getsockname(listener_.get(), generic, &size) != 0)
     throw std::runtime_error{system_error_text()};
   port_ = ntohs(address.sin_port);
   thread_ = std::jthread{[this, serve] {
@@ -45,7 +48,9 @@ std::string receive_some(int socket) {
   return data;
 }
 
-bool send_all(int socket, std::string_view data) { return send(socket, data.data(), data.size(), MSG_NOSIGNAL) == std::ssize(data); }
+bool send_all(int socket, std::string_view data) {
+  return send(socket, data.data(), data.size(), MSG_NOSIGNAL) == std::ssize(data);
+}
 
 void relay(int socket, int port, const std::function<bool(const std::string&)>& loses_answer) {
   const Descriptor far = new_socket();
@@ -55,7 +60,9 @@ void relay(int socket, int port, const std::function<bool(const std::string&)>& 
   for (bool is_doomed = false; poll(ends.data(), ends.size(), -1) > 0;) {
     const bool is_request = ends[0].revents != 0;
     const std::string data = receive_some(is_request ? socket : far.get());
-    if (data.empty() || (is_doomed && !is_request) || !send_all(is_request ? far.get() : socket, data)) return;
+    if (data.empty() || (is_doomed && !is_request) ||
+        !send_all(is_request ? far.get() : socket, data))
+      return;
     is_doomed = is_doomed || (is_request && loses_answer(data));
   }
 }

@@ -8,7 +8,8 @@
 
 namespace penstock {
 
-// Listens on a loopback port, and gives each connection a thread, until it is closed with the server.
+// Listens on a loopback port, and gives each connection a thread, until it is closed with the
+// server.
 class SocketServer {
  public:
   explicit SocketServer(const std::function<void(int socket)>& serve);

@@ -156,7 +156,9 @@ sinks:
     log::configure(log::Level::error, log::Format::text);
     world.end = end;
     for (SinkPlan& sink : pipeline.plan().sinks)
-      sink.sink.make_writer = [this](const Surroundings&) { return std::make_unique<FakeWriter>(world); };
+      sink.sink.make_writer = [this](const Surroundings&) {
+        return std::make_unique<FakeWriter>(world);
+      };
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;

@@ -1,7 +1,7 @@
 #include "delivery/back_pressure.h"
 #include "support/delivery_rig.h"
-#include "support/test.h"
 #include "support/offline.h"
+#include "support/test.h"
 
 namespace penstock {
 namespace {
@@ -418,7 +418,10 @@ TEST_CASE("a stalled partition is paused, and leaves the others room", "[deliver
 }
 
 TEST_CASE("a rate limit spaces the writes of all lanes", "[delivery]") {
-  const SinkPolicy sink = Offline{"sinks: {a: {type: http, url: 'http://a/', order: none, rate_limit: 600/m}}"}.plan().delivery.sinks.front();
+  const SinkPolicy sink =
+      Offline{"sinks: {a: {type: http, url: 'http://a/', order: none, rate_limit: 600/m}}"}
+          .plan()
+          .delivery.sinks.front();
   DeliveryRig rig{{.sinks = {sink}}};
   rig.feed_range(0, 100);
   rig.run_for(1950ms);

@@ -1,6 +1,6 @@
 #include "support/offline.h"
-#include "support/test.h"
 #include "support/small_disk.h"
+#include "support/test.h"
 
 namespace penstock {
 namespace {
@@ -63,10 +63,11 @@ TEST_CASE("a path that cannot be synced never counts as written", "[file sink]")
 }
 
 TEST_CASE("a CSV file gets one header, and a row torn within quotes is cut off", "[file sink]") {
-  const auto [before, kept] = GENERATE(table<std::string, std::string>({
-      {"", "id,v\n"}, {"id", "id,v\n"},
-      {"id,v\n1,\"a\nb\"\n2,\"c\n", "id,v\n1,\"a\nb\"\n"},
-      {"\xEF\xBB\xBFid,v\r\n1,a\r\n", "\xEF\xBB\xBFid,v\r\n1,a\r\n"}}));
+  const auto [before, kept] = GENERATE(table<std::string, std::string>(
+      {{"", "id,v\n"},
+       {"id", "id,v\n"},
+       {"id,v\n1,\"a\nb\"\n2,\"c\n", "id,v\n1,\"a\nb\"\n"},
+       {"\xEF\xBB\xBFid,v\r\n1,a\r\n", "\xEF\xBB\xBFid,v\r\n1,a\r\n"}}));
   FileSink sink{"new/out.jsonl, format: csv, columns: {id: offset, v: value}"};
   sink.pipeline.scratch.write("new/out.jsonl", before);
   REQUIRE(sink.write({{"7"}}));

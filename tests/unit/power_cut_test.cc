@@ -15,7 +15,7 @@ struct PowerCut : std::exception {};
 
 struct Archive {
   Archive() {
-layout.group = "g";
+    layout.group = "g";
     for (int number = 40; number < 58; ++number) values.push_back(std::to_string(number));
     parcel = pipeline.process(records_of(values));
     items = batch_of(*parcel);
@@ -71,8 +71,11 @@ layout.group = "g";
     REQUIRE(found == Lines{values.begin(), values.begin() + promised - 40});
   }
 
-  Offline pipeline{"sinks: {o: {type: file, dir: 'out/{{ value % 2 }}/x', roll: {size: 9B}, delivery: exactly_once}}"};
-  file::Layout layout = file::Layout::read(pipeline.plan().sinks.front().settings, {.first_cell = 1});
+  Offline pipeline{
+      "sinks: {o: {type: file, dir: 'out/{{ value % 2 }}/x', roll: {size: 9B}, delivery: "
+      "exactly_once}}"};
+  file::Layout layout =
+      file::Layout::read(pipeline.plan().sinks.front().settings, {.first_cell = 1});
   ForgetfulDisk disk;
   Lines values;
   std::unique_ptr<Parcel> parcel;
@@ -83,7 +86,8 @@ layout.group = "g";
 
 }  // namespace
 
-TEST_CASE("a power cut at any step, and another in the recovery, loses and repeats nothing", "[file sink]") {
+TEST_CASE("a power cut at any step, and another in the recovery, loses and repeats nothing",
+          "[file sink]") {
   const unsigned percent_surviving = GENERATE(0, 30, 60, 100);
   const bool first_is_a_kill = GENERATE(false, true);
   std::mt19937 random{percent_surviving};
@@ -93,7 +97,7 @@ TEST_CASE("a power cut at any step, and another in the recovery, loses and repea
   for (;; ++step) {
     CAPTURE(percent_surviving, first_is_a_kill, step);
     Archive archive;
-    
+
     if (!archive.deliver_until(step, cut)) break;
     if (!first_is_a_kill) archive.disk.cut_power(survives);
     archive.check_promise();
@@ -103,7 +107,8 @@ TEST_CASE("a power cut at any step, and another in the recovery, loses and repea
     archive.deliver();
     archive.disk.cut_power(survives);
     REQUIRE(archive.content() == archive.values);
-    REQUIRE_FALSE(join(archive.disk.list(archive.layout.staging_folder({"orders", 3})), " ").contains(".part"));
+    REQUIRE_FALSE(join(archive.disk.list(archive.layout.staging_folder({"orders", 3})), " ")
+                      .contains(".part"));
   }
   CHECK(step > 50);
 }
@@ -113,7 +118,7 @@ TEST_CASE("a disk that is full at any step loses and repeats nothing", "[file si
   for (;; ++step) {
     CAPTURE(step);
     Archive archive;
-    
+
     if (!archive.deliver_until(step, [] { throw file::DiskError{"full"}; })) break;
     archive.disk.cut_power([] { return false; });
     REQUIRE(archive.content() == archive.values);

@@ -199,7 +199,8 @@ TEST_CASE("times are formatted and parsed in UTC, or in a named zone", "[scripts
   CHECK(evaluate("time.format(timestamp, '%Y-%m-%d')") == R"("2023-11-14")");
   CHECK(evaluate("time.format(timestamp, '%d %H:%M', 'Asia/Kolkata')") == R"("15 03:43")");
   CHECK(evaluate("time.parse('2023-11-15T00:13:20.123+02:00')") == "1700000000123");
-  CHECK(evaluate("time.parse('14.11.2023 23:13', '%d.%m.%Y %H:%M', 'Europe/Berlin')") == "1699999980000");
+  CHECK(evaluate("time.parse('14.11.2023 23:13', '%d.%m.%Y %H:%M', 'Europe/Berlin')") ==
+        "1699999980000");
   CHECK(evaluate("time.now() > timestamp") == "true");
   CHECK_CONTAINS(evaluate("time.format(0, '%Y', '../../etc/passwd')"), "time.format: ");
   CHECK_CONTAINS(evaluate("time.parse('2023-02-30')"), "time.parse: ");

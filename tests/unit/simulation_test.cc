@@ -2,9 +2,9 @@
 
 #include <random>
 
+#include "sink/shipping.h"
 #include "support/delivery_rig.h"
 #include "support/test.h"
-#include "sink/shipping.h"
 
 namespace penstock {
 namespace {
@@ -65,7 +65,7 @@ class Simulation : private DeliveryObserver {
     std::optional<Verdict> always;
     bool fails_once = false;
     bool is_done = false;
-bool is_stored = false;
+    bool is_stored = false;
     // In the current assignment, the sink has it or has given its last word on it.
     bool is_passed = false;
   };
@@ -94,7 +94,8 @@ bool is_stored = false;
    public:
     Store(Simulation& world, uint32_t sink) : world_(world), sink_(sink) {}
 
-    SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline /*deadline*/) override {
+    SinkResult<Checkpoints> claim(std::span<const Advance> partitions,
+                                  Deadline /*deadline*/) override {
       for (const Advance& each : partitions) {
         ++stored_.try_emplace(each.partition, each.stored).first->second.fence;
         staged_[each.partition].clear();
@@ -102,15 +103,20 @@ bool is_stored = false;
       return stored_;
     }
 
-    SinkResult<Checkpoints> read(std::span<const Advance> /*partitions*/, Deadline /*deadline*/) override { return stored_; }
+    SinkResult<Checkpoints> read(std::span<const Advance> /*partitions*/,
+                                 Deadline /*deadline*/) override {
+      return stored_;
+    }
 
     WriteResult write(const Shipment& shipment, Deadline /*deadline*/) override {
       for (const Advance& each : shipment.advances) {
         const Checkpoint& stored = stored_.at(each.partition);
-        if (stored.fence != each.stored.fence || stored.next != each.stored.next) return std::unexpected(Failure::stale());
+        if (stored.fence != each.stored.fence || stored.next != each.stored.next)
+          return std::unexpected(Failure::stale());
       }
       if (const auto failure = refusal(shipment.batch)) return std::unexpected(*failure);
-      for (const Item* item : shipment.batch) staged_[*item->message->partition].push_back(id_of(*item));
+      for (const Item* item : shipment.batch)
+        staged_[*item->message->partition].push_back(id_of(*item));
       const bool stages = world_.policy_.sinks[sink_].longest_staging > 0ms;
       const bool loses_answer = !stages && !world_.is_clean_ && world_.chance(5);
       for (Advance& each : shipment.advances) {
@@ -120,7 +126,9 @@ bool is_stored = false;
       return loses_answer ? std::unexpected(Failure::down("lost", "")) : WriteResult{};
     }
 
-    [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override { return ""; }
+    [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override {
+      return "";
+    }
 
    private:
     std::optional<Failure> refusal(Batch batch) {
@@ -130,7 +138,9 @@ bool is_stored = false;
         if (!fate.always) continue;
         const bool is_one_record = batch.front()->message == batch.back()->message;
         fate.is_passed |= is_one_record;
-        return Failure{.verdict = *fate.always, .item = is_one_record || world_.chance(30) ? std::optional{i} : std::nullopt};
+        return Failure{
+            .verdict = *fate.always,
+            .item = is_one_record || world_.chance(30) ? std::optional{i} : std::nullopt};
       }
       return std::nullopt;
     }
@@ -144,8 +154,10 @@ bool is_stored = false;
       }
       for (const auto& [id, fate] : world_.fates_) {
         const auto& [number, offset, sink, part] = id;
-        if (number == advance.partition.number && offset < advance.to && (sink == sink_ || sink == no_sink))
-          expect(fate.is_done, "a checkpoint passes a record that is neither stored nor dead-lettered");
+        if (number == advance.partition.number && offset < advance.to &&
+            (sink == sink_ || sink == no_sink))
+          expect(fate.is_done,
+                 "a checkpoint passes a record that is neither stored nor dead-lettered");
       }
       stored_[advance.partition] = advance.target();
     }
@@ -244,7 +256,8 @@ bool is_stored = false;
       delivery_->drain(log.epoch, chance(50) ? Delivery::Leaving::revoke : Delivery::Leaving::stop);
     }
     const bool is_drained = log.is_draining && delivery_->drained(log.epoch);
-    const bool is_lost = delivery_->is_fenced(log.epoch) || (!is_clean_ && log.is_draining && chance(3));
+    const bool is_lost =
+        delivery_->is_fenced(log.epoch) || (!is_clean_ && log.is_draining && chance(3));
     if (is_drained || chance(20))
       commit(number, commits_early_ ? log.position : delivery_->committable(log.epoch));
     if (is_drained && !delivery_->will_repeat(log.epoch)) check_nothing_above_commit(number);
@@ -299,7 +312,8 @@ bool is_stored = false;
     while (auto job = writes.size() < policy_.sinks[sink].concurrency ? delivery_->take(sink, now_)
                                                                       : nullptr) {
       const size_t further_parts = policy_.sinks[sink].has_checkpoints ? 2 : 0;
-expect(job->batch().size() <= policy_.sinks[sink].batch_records + further_parts, "a batch is too large");
+      expect(job->batch().size() <= policy_.sinks[sink].batch_records + further_parts,
+             "a batch is too large");
       Write started{std::move(job), now_ + Duration{below(chance(5) ? 300 : 20)}};
       for (const Item* item : started.job->batch()) {
         started.epochs[item->message->partition->number] =
@@ -338,14 +352,16 @@ expect(job->batch().size() <= policy_.sinks[sink].batch_records + further_parts,
     };
     if (policy_.sinks[sink].has_checkpoints) {
       const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
-      auto shipped = ship(stores_.try_emplace(sink, *this, sink).first->second, write.job->shipment(), trust_log, {});
-      for (const Item* item : shipped ? batch : Batch{}) fates_.at(id_of(*item)).is_passed |= is_current(item);
+      auto shipped = ship(stores_.try_emplace(sink, *this, sink).first->second,
+                          write.job->shipment(), trust_log, {});
+      for (const Item* item : shipped ? batch : Batch{})
+        fates_.at(id_of(*item)).is_passed |= is_current(item);
       return shipped;
     }
     for (size_t i = 0; i < batch.size(); ++i) {
-Fate& fate = fates_.at(id_of(*batch[i]));
-if (std::exchange(fate.fails_once, false))
-return std::unexpected(Failure{Verdict::transient});
+      Fate& fate = fates_.at(id_of(*batch[i]));
+      if (std::exchange(fate.fails_once, false))
+        return std::unexpected(Failure{Verdict::transient});
       if (!fate.always) continue;
       // A stubborn record may be given up after any failed try of it alone.
       if (batch.size() == 1 && is_current(batch[i])) fate.is_passed = true;
@@ -398,7 +414,7 @@ return std::unexpected(Failure{Verdict::transient});
   DeliveryPolicy policy_;
   std::vector<Log> partitions_;
   std::map<Id, Fate> fates_;
-std::map<size_t, Store> stores_;
+  std::map<size_t, Store> stores_;
   std::vector<std::vector<Outage>> outages_;
   std::unique_ptr<Delivery> delivery_;
   std::vector<std::vector<Write>> writes_;

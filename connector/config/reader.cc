@@ -105,7 +105,8 @@ class Reader {
         continue;
       }
       value.children.push_back(default_for(child, yaml.where));
-      if (is_map && child.required && !hints.contains(quoted)) {
+      value.children.back().is_misspelt = hints.contains(quoted);
+      if (is_map && child.required && !value.children.back().is_misspelt) {
         problems_.error(yaml.where, "{} needs {}: {}", label, quoted, child.help);
       }
     }

@@ -35,6 +35,8 @@ struct Value {
   State state = State::missing;
   // Written in the file, as opposed to a default.
   bool given = false;
+  // Not given, but an unknown key has been reported as a slip for it.
+  bool is_misspelt = false;
   // A scalar's text. For data its JSON; for a variant the name of the chosen form.
   std::string text;
   // Milliseconds, bytes, a count, 0 or 1, or the position of a choice. -1 for a word that stands

@@ -104,20 +104,37 @@ void Producer::discard_client() {
   rd_kafka_purge(client_->get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
   rd_kafka_poll(client_->get(), 0);
   client_.reset();
-  is_settled_ = has_identity_ = false;
+  looked_up_.clear();
+  is_settled_ = has_identity_ = has_sequence_gap_ = false;
+}
+
+// The library would find a new topic's partitions only on its next scan, up to a second later.
+void Producer::look_up(std::string_view name, Deadline deadline) {
+  if (looked_up_.contains(name)) return;
+  const std::string& known = *looked_up_.emplace(name).first;
+  const Handle<rd_kafka_topic_t, rd_kafka_topic_destroy> topic{
+      rd_kafka_topic_new(client_->get(), known.c_str(), nullptr)};
+  const rd_kafka_metadata_t* metadata = nullptr;
+  constexpr int most_ms = 1000;
+  if (topic && rd_kafka_metadata(client_->get(), 0, topic.get(), &metadata,
+                                 std::min(milliseconds_until(deadline), most_ms)) ==
+                   RD_KAFKA_RESP_ERR_NO_ERROR)
+    rd_kafka_metadata_destroy(metadata);
 }
 
 std::vector<SendResult> Producer::send(std::span<const OutgoingRecord> records, Deadline deadline) {
   if (const auto opened = open(); !opened)
     return {records.size(), std::unexpected(SendError{opened.error()})};
+  for (const OutgoingRecord& record : records) look_up(record.topic, deadline);
   std::vector<rd_kafka_resp_err_t> outcomes(records.size(), RD_KAFKA_RESP_ERR__MSG_TIMED_OUT);
   for (size_t i = 0; i < records.size(); ++i) enqueue(client_->get(), records[i], outcomes[i]);
   const bool is_flushed =
       rd_kafka_flush(client_->get(), milliseconds_until(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR;
   std::vector<SendResult> results(records.size());
   for (size_t i = 0; i < records.size(); ++i) {
-    if (outcomes[i] != RD_KAFKA_RESP_ERR_NO_ERROR)
-      results[i] = std::unexpected(SendError{client_->explain(outcomes[i]), kind_of(outcomes[i])});
+    if (outcomes[i] == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+    results[i] = std::unexpected(SendError{client_->explain(outcomes[i]), kind_of(outcomes[i])});
+    has_sequence_gap_ = true;
   }
   // What it still holds would be written later, and reported to `outcomes` when that is gone.
   if (!is_flushed || !client_->fatal_error().empty()) discard_client();
@@ -128,7 +145,8 @@ SendResult Producer::settle(Deadline deadline) {
   if (is_settled_) return {};
   // An abort is refused while a commit is undecided. A new client's identity ends either.
   if (has_identity_ &&
-      !to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))))
+      (!to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))) ||
+       has_sequence_gap_))
     discard_client();
   if (const auto opened = open(); !opened) return std::unexpected(SendError{opened.error()});
   if (!has_identity_) {

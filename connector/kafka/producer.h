@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -73,12 +74,16 @@ class Producer {
 
  private:
   void discard_client();
+  void look_up(std::string_view name, Deadline deadline);
 
   Properties properties_;
   std::unique_ptr<Client> client_;
+  std::set<std::string, std::less<>> looked_up_;
   // The client has its transactional identity, and no transaction is open.
   bool is_settled_ = false;
   bool has_identity_ = false;
+  // The library counts refused records as sent, which would fail the next transaction too.
+  bool has_sequence_gap_ = false;
 };
 
 }  // namespace penstock::kafka

@@ -36,7 +36,8 @@ void check_combination(const Value& settings, Problems& problems) {
   };
   const bool has_path = settings["path"].given;
   const bool is_csv = settings["format"].is("csv");
-  if (!has_path && !settings["dir"].given)
+  if (!has_path && !settings["dir"].given && !settings["path"].is_misspelt &&
+      !settings["dir"].is_misspelt)
     problems.error(settings.where, R"(sink "{}" needs "path", or "dir")", settings.key);
   forbid("dir", has_path, R"(does not go with "path"; remove one of the two)");
   constexpr auto needs_dir =

@@ -101,7 +101,8 @@ void check_combination(const Value& settings, config::Problems& problems) {
       problems.error(settings[key].where, R"("{}" {})", key, reason);
   };
   const bool has_sql = settings["sql"].given;
-  if (!has_sql && !settings["table"].given)
+  if (!has_sql && !settings["table"].given && !settings["table"].is_misspelt &&
+      !settings["sql"].is_misspelt)
     problems.error(settings.where, R"(sink "{}" needs "table", or "sql")", settings.key);
   for (const char* key : {"table", "mode", "key", "columns", "version", "unknown_fields", "create"})
     forbid(key, has_sql, R"(does not go with "sql"; remove one of the two)");

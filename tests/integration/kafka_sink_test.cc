@@ -53,7 +53,7 @@ TEST_CASE("a key goes to the partition that Java's producer chooses", "[kafka si
   for (const std::string& key : keys) input += key + "\t" + key + "\n";
   output_of(
       {"sh", "-c",
-       R"(exec java -cp "$0/*" kafka.tools.ConsoleProducer --bootstrap-server "$1" --topic "$2" --property parse.key=true < "$3")",
+       R"(exec java -cp "$0/*" org.apache.kafka.tools.ConsoleProducer --bootstrap-server "$1" --topic "$2" --property parse.key=true < "$3")",
        service("KAFKA_LIBRARIES"), java.brokers, java.topic, java.scratch.write("input", input)});
   live.produce(keys);
   REQUIRE(
@@ -115,7 +115,7 @@ TEST_CASE("a dead letter that is too large shrinks within its transaction", "[ka
   live.produce({"{", std::string(5000, 'x'), "1"});
   REQUIRE(live.finish(kafka_sink(out.topic, "delivery: exactly_once"))->wait() == 0);
   CHECK(values_in(out.topic) == Lines{"1"});
-  CHECK(values_in(live.group + ".dlq") == Lines{"{", "(null)"});
+  CHECK(values_in(live.group + ".dlq") == Lines{"{", std::string(1024, 'x')});
 }
 
 TEST_CASE("a transactional sink stands alone, on the source's cluster", "[kafka sink]") {

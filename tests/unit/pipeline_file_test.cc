@@ -77,7 +77,7 @@ TEST_CASE("a faulty file gets its cause and its remedy", "[file]") {
       {"sinks: [{type: stdout}]", "without dashes"},
       {"sinks: {a: {type: postgress}}", R"(did you mean "postgres"?)"},
       {"sinks: {a: {path: x}}", R"(sink "a" needs a "type")"},
-      {"sinks: {a: {type: file, path: x, delivery: exactly_once}}", R"(unknown key "delivery")"},
+      {"sinks: {a: {type: stdout, delivery: exactly_once}}", R"(unknown key "delivery")"},
       {"sinks: {a: {type: file, path: x, tombstones: delete}}", "one of skip, write, dead_letter"},
       {"sinks: {a: {type: file, path: x}, b: {type: file, path: y, batch: {records: 0}}}",
        "must be from 1 to"},

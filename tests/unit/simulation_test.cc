@@ -152,12 +152,14 @@ class Simulation : private DeliveryObserver {
         expect(std::get<1>(id) < advance.to, "a record is stored without its offset");
         fate.is_done = true;
       }
-      for (const auto& [id, fate] : world_.fates_) {
-        const auto& [number, offset, sink, part] = id;
-        if (number == advance.partition.number && offset < advance.to &&
-            (sink == sink_ || sink == no_sink))
-          expect(fate.is_done,
-                 "a checkpoint passes a record that is neither stored nor dead-lettered");
+      const int number = advance.partition.number;
+      for (auto& [id, fate] :
+           std::ranges::subrange{world_.fates_.lower_bound({number, advance.stored.next, 0, 0}),
+                                 world_.fates_.lower_bound({number, advance.to, 0, 0})}) {
+        if (std::get<2>(id) != sink_ && std::get<2>(id) != no_sink) continue;
+        expect(fate.is_done,
+               "a checkpoint passes a record that is neither stored nor dead-lettered");
+        fate.is_stored = true;
       }
       stored_[advance.partition] = advance.target();
     }

@@ -25,7 +25,7 @@ void Health::answered(Mark write, TimePoint now) {
   forget_outage();
 }
 
-void Health::blamed_records(Mark write) {
+void Health::inconclusive(Mark write) {
   if (probe_ == write) probe_.reset();
 }
 

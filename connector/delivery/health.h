@@ -27,8 +27,8 @@ class Health {
   // Each write ends with one of these three.
   // The destination took the write, or rejected it on its merits.
   void answered(Mark write, TimePoint now);
-  // The failure is put down to the records.
-  void blamed_records(Mark write);
+  // It says nothing of the destination, as when a failure is put down to the records.
+  void inconclusive(Mark write);
   // The failure is put down to the destination.
   void failed(Mark write, const Failure& failure, TimePoint now);
 

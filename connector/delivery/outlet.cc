@@ -108,7 +108,12 @@ void Outlet::accept(Job& job, const Written& written, TimePoint now) {
   const auto to_retry = std::ranges::find_if_not(written.failed, is_final);
   if (written.failed.size() == piece.size() && std::ranges::none_of(written.failed, is_final))
     return retry(job, *to_retry, now);
-  health_.answered(job.write_, now);
+  // A sink may store offsets while it refuses every record.
+  if (job.batch_.empty() && !(is_down() && only_markers_fail_)) {
+    health_.inconclusive(job.write_);
+  } else {
+    health_.answered(job.write_, now);
+  }
   if (job.batch_.empty()) {
     for (const Entry* marker : piece) queue_.give_back(*marker);
     return job.next_piece();
@@ -148,7 +153,10 @@ void Outlet::fail(Job& job, const Failure& failure, TimePoint now) {
     // The fenced partitions drop out of the job, and the others are tried again.
     health_.answered(job.write_, now);
   } else if (job.batch_.empty()) {
-    if (!is_down()) stuck_record_.clear();
+    if (!is_down()) {
+      stuck_record_.clear();
+      only_markers_fail_ = true;
+    }
     health_.failed(job.write_, failure, now);
   } else if (failure.verdict != Verdict::rejected || failure.wait) {
     retry(job, failure, now);
@@ -176,6 +184,7 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool may_be_records = !failure.blameless && !failure.wait;
   const bool is_outage = means_outage(job, failure);
   if (is_outage) {
+    only_markers_fail_ = false;
     if (!is_down()) stuck_record_.clear();
     if (is_single && may_be_records && stuck_record_.empty()) {
       stuck_record_ = record_id(*job.batch_.front()->message, job.batch_.front()->part);
@@ -184,7 +193,7 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
     if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now))
       return reject_piece(job, failure);
   } else {
-    health_.blamed_records(job.write_);
+    health_.inconclusive(job.write_);
   }
 
   if (is_single && may_be_records && (!is_outage || job.strikes_ == 0)) ++job.strikes_;
@@ -195,7 +204,9 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
     return reject_piece(job, failure);
   }
   observer_.on_retry(policy_, job.batch(), failure);
-  if (!is_single && may_be_records) job.split(failure.item, policy_.has_checkpoints);
+  const bool goes_again_whole = failure.is_in_doubt && !std::exchange(job.was_in_doubt_, true);
+  if (!is_single && may_be_records && !goes_again_whole)
+    job.split(failure.item, policy_.has_checkpoints);
   if (!is_single && !is_outage) return;
 
   if (!is_outage) job.due_ = now + health_.backoff(job.strikes_);
@@ -284,10 +295,12 @@ void Outlet::watch_outage(TimePoint now) {
   give_up(fmt::format(
       R"(sink "{}" has been unavailable for {}: {}. {}Repair the sink or raise retry.outage)",
       policy_.name, format_duration(policy_.retry.outage), health_.last_failure().message,
-      stuck_record_.empty() ? ""
-                            : fmt::format("It never took record {}; if that record is at fault, "
-                                          "retry.after_outage: dead_letter moves past it. ",
-                                          stuck_record_)));
+      stuck_record_.empty()
+          ? ""
+          : fmt::format("It never took record {}; if that record is at fault, {} moves past it. ",
+                        stuck_record_,
+                        policy_.has_checkpoints ? R"(a "when" that leaves it out)"
+                                                : "retry.after_outage: dead_letter")));
 }
 
 void Outlet::give_up(const std::string& reason) {

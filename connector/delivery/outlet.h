@@ -88,6 +88,8 @@ class Outlet {
   bool probe_with_new_work_ = false;
   // The lone record of the outage's first failed write that had one.
   std::string stuck_record_;
+  // No write with records has failed in this outage.
+  bool only_markers_fail_ = false;
   bool has_given_up_ = false;
 };
 

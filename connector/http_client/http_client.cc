@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/handle.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -61,6 +62,10 @@ std::optional<Duration> retry_after(CURL* curl) {
 }
 
 }  // namespace
+
+std::string excerpt(std::string_view text) {
+  return secrets::redact(std::string{trim(text)}).substr(0, KiB);
+}
 
 struct Client::Connection {
   Handle<CURL, curl_easy_cleanup> curl{curl_easy_init()};

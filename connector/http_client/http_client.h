@@ -20,9 +20,13 @@ struct Request {
   // Whole lines, from `header_line`.
   std::span<const std::string> headers;
   std::string_view body;
-  // How much of the reply's body is kept.
-  size_t reply_limit = KiB;
+  // How much of the reply's body is kept: more than `excerpt` shows, so that no secret is cut in
+  // two.
+  size_t reply_limit = 16 * KiB;
 };
+
+// The first KiB of a reply's text, without the process's secrets, for a message.
+[[nodiscard]] std::string excerpt(std::string_view text);
 
 struct Reply {
   int status = 0;

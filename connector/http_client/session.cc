@@ -34,7 +34,7 @@ Exchange Session::send_with_token(Request request, const std::string& token, Dea
   request.reply_limit += token.size();
   Exchange exchange = client_.send(request, deadline);
   headers_.pop_back();
-  if (exchange && exchange->status >= 300) replace_all(exchange->body_start, token, "***");
+  if (exchange) replace_all(exchange->body_start, token, "***");
   return exchange;
 }
 

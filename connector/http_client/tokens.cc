@@ -55,7 +55,7 @@ Result<> Tokens::fetch(Deadline deadline) {
   if (!reply) return fail("{}", reply.error().message);
   if (reply->status >= 300)
     return fail(R"(HTTP {} (check "oauth2"): {})", reply->status,
-                printable(trim(reply->body_start), KiB));
+                printable(excerpt(reply->body_start), KiB));
 
   Document document;
   const NodeId answer = document.parse(reply->body_start).value_or(no_node);

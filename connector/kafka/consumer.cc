@@ -57,6 +57,13 @@ class Consumer final : public Source {
     positions_ = std::make_unique<Positions>(*client_, settings_);
     fetcher_ =
         std::make_unique<Fetcher>(handle(), [this](const auto&... what) { on_error(what...); });
+    if (!settings_.commits_in_transactions) return {};
+    Properties properties = settings_.connection;
+    properties["group.id"] = settings_.group;
+    properties["isolation.level"] = "read_uncommitted";
+    auto impatient = Client::create(RD_KAFKA_CONSUMER, properties, {});
+    if (!impatient) return std::unexpected(impatient.error());
+    impatient_client_ = std::move(*impatient);
     return {};
   }
 
@@ -76,7 +83,7 @@ class Consumer final : public Source {
                                       entry, suggestion(entry, existing)));
     }
     // The first answer may come from any address, but all later ones from the advertised ones.
-    const auto commits = positions_->commits(partitions_at_start_, deadline);
+    const auto commits = latest_commits(partitions_at_start_, deadline);
     if (!commits && commits.error().is_final) return std::unexpected(commits.error().message);
     if (!commits) {
       return fail(
@@ -176,7 +183,7 @@ class Consumer final : public Source {
 
   Result<Offsets> group_commits(const std::vector<Partition>& partitions,
                                 Deadline deadline) override {
-    return to_result(positions_->commits(partitions, deadline));
+    return to_result(latest_commits(partitions, deadline));
   }
 
   [[nodiscard]] uint64_t resets() const override { return resets_; }
@@ -209,10 +216,16 @@ class Consumer final : public Source {
         handle(), current("sasl.username").c_str(), current("sasl.password").c_str())};
   }
 
+  // Does not wait for open transactions, so these are no place to start reading from.
+  Positions::Answer<Offsets> latest_commits(const std::vector<Partition>& partitions,
+                                            Deadline deadline) {
+    return Positions{impatient_client_ ? *impatient_client_ : *client_, settings_}.commits(
+        partitions, deadline);
+  }
+
   bool coordinator_answers(Deadline deadline) {
     if (partitions_at_start_.empty() || is_joining_) return true;
-    return positions_
-        ->commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s))
+    return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s))
         .has_value();
   }
 
@@ -281,9 +294,13 @@ class Consumer final : public Source {
     auto starts = positions_->starts(assignment.partitions, Clock::now() + 3s);
     if (!starts) {
       if (starts.error().is_final) return give_up(starts.error().message);
-      throttle_.write(log::Level::warn,
-                      fmt::format("cannot start on {} yet: {}", to_string(assignment.partitions),
-                                  starts.error().message));
+      throttle_.write(
+          log::Level::warn,
+          fmt::format("cannot start on {} yet: {}{}", to_string(assignment.partitions),
+                      starts.error().message,
+                      settings_.commits_in_transactions
+                          ? "; an earlier owner's transaction may have to time out first"
+                          : ""));
       assignment.next_try = Clock::now() + 500ms;
       return;
     }
@@ -343,6 +360,9 @@ class Consumer final : public Source {
   std::atomic<bool> is_joining_ = false;
   std::atomic<uint64_t> resets_ = 0;
   std::unique_ptr<Client> client_;
+  // The member's own client gets no commit while a transaction, perhaps a dead member's, may change
+  // it.
+  std::unique_ptr<Client> impatient_client_;
   Queue group_queue_;
   std::unique_ptr<Positions> positions_;
   std::unique_ptr<Fetcher> fetcher_;

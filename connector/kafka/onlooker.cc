@@ -1,5 +1,7 @@
 #include "kafka/onlooker.h"
 
+#include <algorithm>
+
 #include "kafka/client.h"
 #include "kafka/handles.h"
 #include "kafka/positions.h"
@@ -19,6 +21,42 @@ Result<std::unique_ptr<Client>> open_client(const SourceSettings& source) {
   return Client::create(RD_KAFKA_CONSUMER, properties, {});
 }
 
+// Also true if this user may not read the topic's settings.
+Result<bool> may_be_compacted(Client& client, const std::string& topic, Deadline deadline) {
+  const Handle<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> request{
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
+  const Queue answers{rd_kafka_queue_new(client.get())};
+  std::array requests{request.get()};
+  rd_kafka_DescribeConfigs(client.get(), requests.data(), requests.size(), nullptr, answers.get());
+  const Handle<rd_kafka_event_t, rd_kafka_event_destroy> answer{
+      rd_kafka_queue_poll(answers.get(), milliseconds_until(deadline))};
+  const auto error = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return fail("{}", client.explain(error));
+  size_t count = 0;
+  const auto* resource = *rd_kafka_DescribeConfigs_result_resources(
+      rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
+  const auto* settings = rd_kafka_ConfigResource_configs(resource, &count);
+  return std::ranges::none_of(std::span{settings, count}, [](const rd_kafka_ConfigEntry_t* each) {
+    return std::string_view{rd_kafka_ConfigEntry_name(each)} == "cleanup.policy" &&
+           !std::string_view{rd_kafka_ConfigEntry_value(each)}.contains("compact");
+  });
+}
+
+Result<std::vector<Partition>> never_held(Client& client, const SourceSettings& source,
+                                          const Offsets& missing, Deadline deadline) {
+  const auto beginnings =
+      Positions{client, source}.beginnings(to_partitions(to_list(missing).get()), deadline);
+  if (!beginnings) return std::unexpected(beginnings.error().message);
+  std::vector<Partition> unexplained;
+  for (const auto& [partition, offset] : missing) {
+    if (offset < beginnings->at(partition)) continue;
+    const auto is_explained = may_be_compacted(client, partition.topic, deadline);
+    if (!is_explained) return std::unexpected(is_explained.error());
+    if (!*is_explained) unexplained.push_back(partition);
+  }
+  return unexplained;
+}
+
 }  // namespace
 
 Result<Offsets> look_up_commits(const SourceSettings& source,
@@ -30,9 +68,9 @@ Result<Offsets> look_up_commits(const SourceSettings& source,
   return std::move(*commits);
 }
 
-Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wanted,
-                                const std::function<void(const Message&)>& on_record,
-                                Deadline deadline) {
+Result<Logs> look_up_records(const SourceSettings& source, const Offsets& wanted,
+                             const std::function<void(const Message&)>& on_record,
+                             Deadline deadline) {
   const auto client = open_client(source);
   if (!client) return std::unexpected(client.error());
   rd_kafka_t* handle = (*client)->get();
@@ -42,6 +80,7 @@ Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wan
   std::erase_if(unseen, [&](const auto& each) {
     return each.second < 0 || each.second >= ends->at(each.first);
   });
+  Offsets missing = unseen;
   if (!unseen.empty()) rd_kafka_assign(handle, to_list(unseen).get());
   while (!unseen.empty()) {
     if (Clock::now() >= deadline)
@@ -54,13 +93,16 @@ Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wan
     if (!entry) continue;
     rd_kafka_pause_partitions(handle, to_list(std::vector{entry.key()}).get());
     if (!is_record || message->offset != entry.mapped()) continue;
+    missing.erase(entry.key());
     on_record({.partition = &entry.key(),
                .offset = message->offset,
                .timestamp = rd_kafka_message_timestamp(message.get(), nullptr),
                .key = to_bytes(message->key, message->key_len),
                .value = to_bytes(message->payload, message->len)});
   }
-  return std::move(*ends);
+  auto unexplained = never_held(**client, source, missing, deadline);
+  if (!unexplained) return std::unexpected(unexplained.error());
+  return Logs{std::move(*ends), std::move(*unexplained)};
 }
 
 }  // namespace penstock::kafka

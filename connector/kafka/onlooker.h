@@ -18,10 +18,15 @@ namespace penstock::kafka {
                                               const std::vector<Partition>& partitions,
                                               Deadline deadline);
 
+struct Logs {
+  Offsets ends;
+  // The wanted offsets that hold no record, though neither retention nor compaction explains it.
+  std::vector<Partition> never_held;
+};
+
 // Calls `on_record` for each of the wanted records that its log still holds, without its headers.
-// Returns the ends of the logs.
-[[nodiscard]] Result<Offsets> look_up_records(const SourceSettings& source, const Offsets& wanted,
-                                              const std::function<void(const Message&)>& on_record,
-                                              Deadline deadline);
+[[nodiscard]] Result<Logs> look_up_records(const SourceSettings& source, const Offsets& wanted,
+                                           const std::function<void(const Message&)>& on_record,
+                                           Deadline deadline);
 
 }  // namespace penstock::kafka

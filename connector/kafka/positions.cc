@@ -52,6 +52,11 @@ Positions::Answer<Offsets> Positions::look_up(const std::vector<Partition>& part
   return offsets;
 }
 
+Positions::Answer<Offsets> Positions::beginnings(const std::vector<Partition>& partitions,
+                                                 Deadline deadline) {
+  return look_up(partitions, RD_KAFKA_OFFSET_BEGINNING, deadline);
+}
+
 Positions::Answer<Offsets> Positions::ends(const std::vector<Partition>& partitions,
                                            Deadline deadline) {
   return look_up(partitions, RD_KAFKA_OFFSET_END, deadline);
@@ -59,7 +64,7 @@ Positions::Answer<Offsets> Positions::ends(const std::vector<Partition>& partiti
 
 Positions::Answer<Offsets> Positions::choose(const std::vector<Partition>& partitions, Reset reset,
                                              Deadline deadline) {
-  if (reset == Reset::earliest) return look_up(partitions, RD_KAFKA_OFFSET_BEGINNING, deadline);
+  if (reset == Reset::earliest) return beginnings(partitions, deadline);
   // The ends come first, so that a record that arrives between the two questions is not skipped.
   auto offsets = ends(partitions, deadline);
   if (!offsets || reset == Reset::latest) return offsets;

@@ -24,6 +24,7 @@ class Positions {
 
   // Leaves out the partitions that have none.
   Answer<Offsets> commits(const std::vector<Partition>& partitions, Deadline deadline);
+  Answer<Offsets> beginnings(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> ends(const std::vector<Partition>& partitions, Deadline deadline);
 
   struct Starts {

@@ -26,6 +26,8 @@ struct SourceSettings {
   Reset out_of_range = Reset::error;
   // Never consumed, whatever the patterns match.
   std::string excluded_topic;
+  // A sink commits the group's offsets within its transactions.
+  bool commits_in_transactions = false;
 };
 
 struct DeadLetterTopic {

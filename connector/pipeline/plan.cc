@@ -61,6 +61,7 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
        .longest_staging = sink.longest_staging,
        .idle_interval = plan.commit_interval});
   plan.delivery.sink_commits_offsets |= sink.commits_offsets;
+  plan.source.commits_in_transactions |= sink.commits_offsets;
   plan.sinks.push_back({settings, std::move(sink)});
 }
 

@@ -14,9 +14,10 @@ Result<std::vector<Partition>> find_foreign(const kafka::SourceSettings& source,
     if (Landmark::of(message).hash != checkpoints.at(*message.partition).landmark.hash)
       foreign.push_back(*message.partition);
   };
-  const auto ends = kafka::look_up_records(source, landmarks, compare, deadline);
-  if (!ends) return std::unexpected(ends.error());
-  for (const auto& [partition, end] : *ends) {
+  const auto logs = kafka::look_up_records(source, landmarks, compare, deadline);
+  if (!logs) return std::unexpected(logs.error());
+  foreign.insert(foreign.end(), logs->never_held.begin(), logs->never_held.end());
+  for (const auto& [partition, end] : logs->ends) {
     if (checkpoints.at(partition).next > end) foreign.push_back(partition);
   }
   return foreign;

@@ -33,6 +33,8 @@ struct Failure {
   std::optional<Duration> wait;
   // No record can be the cause, as when there is no connection.
   bool blameless = false;
+  // The receiver may have the batch, and would know it again only if it comes unchanged.
+  bool is_in_doubt = false;
 
   static Failure rejected(std::string type, std::string message) {
     return {Verdict::rejected, std::move(type), std::move(message)};

@@ -84,6 +84,10 @@ class RealDisk final : public Disk {
     return names;
   }
 
+  bool is_obstructed(const Path& folder) override {
+    return access((folder / "").c_str(), F_OK) != 0 && errno == ENOTDIR;
+  }
+
   void make_folders(const Path& folder) override {
     std::error_code error;
     fs::create_directories(folder, error);

@@ -45,6 +45,8 @@ class Disk {
   [[nodiscard]] virtual std::optional<std::string> read(const Path& path) = 0;
   [[nodiscard]] virtual std::optional<uint64_t> size(const Path& path) = 0;
   [[nodiscard]] virtual std::vector<std::string> list(const Path& folder) = 0;
+  // Whether a file has the name of this folder, or of one above it.
+  [[nodiscard]] virtual bool is_obstructed(const Path& folder) = 0;
   virtual void make_folders(const Path& folder) = 0;
   // Passes over one that is gone, or that may not be read.
   virtual void sync_folder(const Path& folder) = 0;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/units.h"
 #include "file/partition_files.h"
@@ -67,6 +68,8 @@ class FolderWriter final : public CheckpointWriter {
     };
     if (std::ranges::any_of(shipment.advances, is_fenced)) return std::unexpected(Failure::stale());
 
+    if (const auto clear = check_folders(shipment.batch); !clear)
+      return std::unexpected(clear.error());
     stage(shipment);
     const auto settled = settle();
     if (!settled && settled.error().verdict == Verdict::fatal)
@@ -83,6 +86,21 @@ class FolderWriter final : public CheckpointWriter {
   }
 
  private:
+  // Once the state names a file, its rename has to work, or the partition is stuck.
+  SinkResult<> check_folders(Batch batch) {
+    std::set<std::string_view> seen{""};
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const std::string_view folder = layout_.folder_of(*batch[i]);
+      if (!seen.insert(folder).second || !disk_.is_obstructed(layout_.root / folder)) continue;
+      const auto message = fmt::format("a file stands in the way of the folder {}; move it",
+                                       (layout_.root / folder).string());
+      return std::unexpected(disk_.is_obstructed(layout_.root)
+                                 ? Failure::down("file_error", message)
+                                 : Failure::of_item(i, {"invalid_path", message}));
+    }
+    return {};
+  }
+
   void stage(const Shipment& shipment) {
     std::map<Partition, Batch> runs;
     for (Batch rest = shipment.batch; !rest.empty();) {

@@ -35,9 +35,9 @@ std::string text_of(Document& document, NodeId node) {
 }
 
 std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) {
-  return std::unexpected(Failure{Verdict::unavailable, "http_response",
-                                 fmt::format(R"(the reply {} (check "response"): {})", why,
-                                             trim(reply.body_start).substr(0, KiB))});
+  return std::unexpected(Failure{
+      Verdict::unavailable, "http_response",
+      fmt::format(R"(the reply {} (check "response"): {})", why, excerpt(reply.body_start))});
 }
 
 }  // namespace

@@ -67,8 +67,15 @@ class HttpWriter final : public Writer {
     }
     if (endpoint_.bulk_reply) request.reply_limit = BulkReply::limit(batch.size());
     const Exchange exchange = session_.send(request, deadline);
-    if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.fixed_url.has_value()); !judged)
-      return std::unexpected(std::move(judged.error()));
+    if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.fixed_url.has_value());
+        !judged) {
+      // A gateway's 502 or 504 stands for an answer that was lost behind it.
+      const bool lacks_answer = !exchange || exchange->status == 502 || exchange->status == 504;
+      Failure& failure = judged.error();
+      failure.is_in_doubt =
+          lacks_answer && !failure.blameless && !endpoint_.idempotency_header.empty();
+      return std::unexpected(std::move(failure));
+    }
     if (!endpoint_.bulk_reply || exchange->status >= 300) return Written{};
     return endpoint_.bulk_reply->judge(*exchange, batch.size(), endpoint_.verdicts);
   }

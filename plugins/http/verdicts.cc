@@ -90,12 +90,12 @@ SinkResult<> Verdicts::judge(int status, std::string_view text, bool is_url_fixe
   const auto moved = moved_.find(status);
   const auto verdict = moved != moved_.end() ? moved->second : usual_verdict(status, is_url_fixed);
   if (!verdict) return {};
-  text = trim(text).substr(0, KiB);
+  const std::string said = excerpt(text);
   return std::unexpected(
       Failure{.verdict = *verdict,
               .type = fmt::format("http_{}", status),
               .message = fmt::format("HTTP {}{}{}{}", status, remedy_for(status, *verdict),
-                                     text.empty() ? "" : ": ", text),
+                                     said.empty() ? "" : ": ", said),
               .blameless = status == 429 && verdict == Verdict::unavailable});
 }
 

@@ -59,6 +59,19 @@ SELECT a.attname, quote_ident(a.attname), format_type(base, -1), innermost, is_a
 FROM pg_attribute a JOIN types USING (attnum) JOIN pg_class c ON c.oid = a.attrelid
 WHERE a.attrelid = {oid} ORDER BY a.attnum)";
 
+// The same for one type.
+constexpr std::string_view type_query = R"(
+WITH RECURSIVE chain AS (
+  SELECT $1::oid AS type, false AS in_array, 0 AS depth
+  UNION ALL
+  SELECT CASE WHEN t.typtype = 'd' THEN t.typbasetype ELSE t.typelem END,
+         in_array OR t.typtype <> 'd', depth + 1
+  FROM chain JOIN pg_type t ON t.oid = chain.type
+  WHERE t.typtype = 'd' OR (t.typelem <> 0 AND t.typlen = -1 AND NOT in_array)
+)
+SELECT t.typname, in_array FROM chain JOIN pg_type t ON t.oid = chain.type
+ORDER BY depth DESC LIMIT 1)";
+
 TypeKind kind_of(const std::string& type) {
   static const std::map<std::string, TypeKind> kinds{
       {"text", TypeKind::text},           {"varchar", TypeKind::text},
@@ -129,35 +142,14 @@ Statement signature_query(const Table& table) {
           {{table.name}}};
 }
 
-Column describe_parameter(Oid type, std::string name) {
-  struct BuiltIn {
-    const char* name;
-    Oid type;
-    Oid array_type;
-  };
-  constexpr auto built_ins = std::to_array<BuiltIn>({{"bool", 16, 1000},
-                                                     {"bytea", 17, 1001},
-                                                     {"int8", 20, 1016},
-                                                     {"int2", 21, 1005},
-                                                     {"int4", 23, 1007},
-                                                     {"text", 25, 1009},
-                                                     {"json", 114, 199},
-                                                     {"float4", 700, 1021},
-                                                     {"float8", 701, 1022},
-                                                     {"varchar", 1043, 1015},
-                                                     {"date", 1082, 1182},
-                                                     {"timestamp", 1114, 1115},
-                                                     {"timestamptz", 1184, 1185},
-                                                     {"numeric", 1700, 1231},
-                                                     {"uuid", 2950, 2951},
-                                                     {"jsonb", 3802, 3807}});
-  Column column{.name = std::move(name)};
-  for (const BuiltIn& each : built_ins) {
-    if (type != each.type && type != each.array_type) continue;
-    column.kind = kind_of(each.name);
-    column.is_array = type == each.array_type;
-  }
-  return column;
+SinkResult<Column> describe_type(Connection& connection, Oid type, Deadline deadline) {
+  const auto answers =
+      connection.run({{std::string{type_query}, {{std::to_string(type)}}}}, deadline);
+  if (!answers) return std::unexpected(as_outage(answers.error()));
+  const Answer& found = answers->front();
+  if (found.rows() == 0) return Column{};
+  return Column{.kind = kind_of(std::string{found.text(0, 0)}),
+                .is_array = found.text(0, 1) == "t"};
 }
 
 SinkResult<std::optional<Table>> read_table(const std::string& connection, const TableName& name,

@@ -66,6 +66,6 @@ struct Table {
 [[nodiscard]] Statement signature_query(const Table& table);
 
 // What is known of a statement's parameter from its type alone.
-[[nodiscard]] Column describe_parameter(Oid type, std::string name);
+[[nodiscard]] SinkResult<Column> describe_type(Connection& connection, Oid type, Deadline deadline);
 
 }  // namespace penstock::postgres

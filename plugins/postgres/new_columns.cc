@@ -33,10 +33,11 @@ Guess wide_enough(Guess one, Guess other) {
 }
 
 bool can_name_column(std::string_view name) {
-  constexpr auto system_columns =
-      std::to_array<std::string_view>({"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"});
+  // The server's own, and the one by which an upsert numbers its rows.
+  constexpr auto reserved = std::to_array<std::string_view>(
+      {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "penstock_row"});
   return !name.empty() && name.size() <= longest_name && is_utf8(name) && !name.contains('\0') &&
-         std::ranges::count(system_columns, name) == 0;
+         std::ranges::count(reserved, name) == 0;
 }
 
 class NewColumns {

@@ -29,10 +29,11 @@ ON CONFLICT (group_id, sink, topic, partition) DO UPDATE
 SET fence = stored.fence + 1, next_offset = greatest(stored.next_offset, $6), updated_at = now()
 RETURNING {checkpoint})";
 
-// A member that froze in the middle of sending is beyond the server's timeouts.
+// A member that froze in the middle of an exchange is beyond the server's timeouts.
 constexpr std::string_view evicting = R"(
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-WHERE wait_event = 'ClientRead' AND backend_xid = (SELECT xmax FROM {table} WHERE {row}))";
+WHERE wait_event IN ('ClientRead', 'ClientWrite')
+  AND backend_xid = (SELECT xmax FROM {table} WHERE {row}))";
 
 constexpr std::string_view advancing = R"(
 UPDATE {table} SET next_offset = $7, last_record_offset = $8, last_record_hash = $9, updated_at = now()

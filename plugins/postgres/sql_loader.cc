@@ -1,3 +1,5 @@
+#include <map>
+
 #include "base/units.h"
 #include "postgres/errors.h"
 #include "postgres/loader.h"
@@ -25,8 +27,15 @@ class SqlLoader final : public Loader {
                       count_of(types->size(), "parameter"), target_.argument_count)));
     }
     parameters_.clear();
-    for (const Oid type : *types)
-      parameters_.push_back(describe_parameter(type, fmt::format("${}", parameters_.size() + 1)));
+    for (const Oid type : *types) {
+      if (!known_types_.contains(type)) {
+        const auto described = describe_type(connection, type, deadline);
+        if (!described) return std::unexpected(described.error());
+        known_types_[type] = *described;
+      }
+      parameters_.push_back(known_types_.at(type));
+      parameters_.back().name = fmt::format("${}", parameters_.size());
+    }
     return {};
   }
 
@@ -66,6 +75,7 @@ class SqlLoader final : public Loader {
   }
 
   const Target& target_;
+  std::map<Oid, Column> known_types_;
   std::vector<Column> parameters_;
   ValueConverter converter_;
   Arena storage_;

@@ -41,6 +41,11 @@ SinkResult<> send_rows(Connection& connection, const Target& target, const Rows&
   return std::unexpected(std::move(sent.error()));
 }
 
+bool is_name_taken(const Failure& failure) {
+  return failure.type == "postgres_42809" || failure.type == "postgres_42710" ||
+         failure.type == "postgres_42P07";
+}
+
 class TableLoader final : public Loader {
  public:
   explicit TableLoader(const Target& target) : target_(target) {}
@@ -171,7 +176,12 @@ class TableLoader final : public Loader {
 
   SinkResult<> define(Connection& connection, const std::string& name,
                       const std::vector<Statement>& statements, Deadline deadline) {
-    if (const auto defined = connection.transact(statements, deadline); !defined)
+    const auto defined = connection.transact(statements, deadline);
+    if (!defined && target_.table_cell && is_name_taken(defined.error()))
+      return std::unexpected(Failure::of_item(
+          0, {"invalid_table", fmt::format("the name {} is taken by something that is no table: {}",
+                                           name, defined.error().message)}));
+    if (!defined)
       return std::unexpected(as_outage(
           defined.error(),
           fmt::format("create or change table {} by hand, or let this role do it", name)));

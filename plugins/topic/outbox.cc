@@ -42,11 +42,14 @@ SinkResult<> Outbox::prepare(Deadline deadline) {
 // The library would hold a record for a missing topic back for half a minute.
 SinkResult<> Outbox::check_topic(std::string_view topic, size_t item, Deadline deadline) {
   if (known_topics_.contains(topic)) return {};
-  if (source_ && kafka::Subscription{source_->topics, source_->excluded_topic}.update(
-                     {{std::string{topic}, 1}})) {
+  const bool is_for_letters = source_ && topic == source_->excluded_topic;
+  if (is_for_letters ||
+      (source_ && kafka::Subscription{source_->topics, source_->excluded_topic}.update(
+                      {{std::string{topic}, 1}}))) {
     const auto message = fmt::format(
-        R"(the pipeline reads "{}" too, so the record would go round for ever; write to another topic)",
-        topic);
+        R"("{}" {}; write to another topic)", topic,
+        is_for_letters ? "is the pipeline's dead-letter topic"
+                       : "is read by the pipeline too, so the record would go round for ever");
     return std::unexpected(fixed_topic_.empty()
                                ? Failure::of_item(item, {"invalid_topic", message})
                                : Failure{Verdict::fatal, "invalid_topic", message});

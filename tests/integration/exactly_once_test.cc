@@ -172,6 +172,33 @@ TEST_CASE("a COMMIT whose answer is lost is not written again", "[exactly once]"
   CHECK(ledger.rows() == Lines{"1", "2", "3"});
 }
 
+TEST_CASE("an owner that is fenced by a late claim claims again, and repeats nothing",
+          "[exactly once]") {
+  const Live live;
+  const Ledger ledger;
+  live.produce(numbers(0, 5));
+  const auto program = live.start(ledger.yaml());
+  REQUIRE(eventually([&] { return live.committed() == 5; }));
+  ledger.sql("UPDATE penstock_offsets SET fence = fence + 1");
+  live.produce(numbers(5, 10));
+  REQUIRE(eventually([&] { return live.committed() == 10; }));
+  CHECK_CONTAINS(program->log(), "claiming it again");
+  CHECK(ledger.rows() == numbers(0, 10));
+}
+
+TEST_CASE("out_of_range moves a stored offset past records that the log has lost",
+          "[exactly once]") {
+  Live live;
+  const Ledger ledger;
+  live.source = "out_of_range: earliest";
+  live.produce(numbers(0, 2));
+  REQUIRE(live.finish(ledger.yaml())->wait() == 0);
+  live.produce(numbers(2, 10));
+  broker::delete_records(live.topic, 8);
+  CHECK(live.finish(ledger.yaml())->wait() == 0);
+  CHECK(ledger.rows() == Lines{"0", "1", "8", "9"});
+}
+
 TEST_CASE("a stored offset below the commit is an error whose remedy works", "[exactly once]") {
   const Live live;
   const Ledger ledger;
@@ -201,7 +228,10 @@ TEST_CASE("a stored offset from an earlier topic of the same name is an error", 
   REQUIRE(live.finish(yaml)->wait() == 0);
   broker::delete_topic(live.topic);
   broker::create_topic(live.topic);
-  live.produce(numbers(100, GENERATE(102, 110)));
+  const int count = GENERATE(2, 10, 4);
+  // With 4, a transaction's marker stands where the sink's last record was.
+  broker::produce_in_transaction(live.topic, records_of(numbers(100, 100 + count)), true);
+  live.produce({"200"});
   const auto program = live.finish(yaml);
   CHECK(program->wait() == 1);
   CHECK_CONTAINS(program->log(), "comes from an earlier topic of that name");

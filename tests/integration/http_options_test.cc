@@ -178,6 +178,36 @@ TEST_CASE("a record has the same idempotency key in another run", "[http]") {
   CHECK(keys == Lines{id + "1", id + "2", id + "1", id + "2"});
 }
 
+TEST_CASE("a batch keeps its idempotency key when its answer is lost", "[http]") {
+  const Live live;
+  std::atomic<int> seen = 0;
+  const Receiver receiver{[&](const Request&) { return Response{++seen == 1 ? 504 : 200}; }};
+  live.produce(numbers(0, 4));
+  REQUIRE(live.finish(http_sink(receiver.url(), "format: ndjson, batch: {records: 4, wait: 5s}"))
+              ->wait() == 0);
+  const auto requests = receiver.requests();
+  REQUIRE(requests.size() == 2);
+  CHECK(requests[1].body == requests[0].body);
+  CHECK(requests[1].headers.at("idempotency-key") == requests[0].headers.at("idempotency-key"));
+}
+
+TEST_CASE("a reply that echoes the credentials does not give them away", "[http]") {
+  const Issuer issuer{3600};
+  const int status = GENERATE(200, 400);
+  const Receiver receiver{[status](const Request& request) {
+    const std::string& sent = request.headers.at("authorization");
+    return Response{status, {}, sent + std::string(990 - sent.size(), '.') + sent};
+  }};
+  const std::string secret = "Bearer unguessable-" + std::string(100, 'u');
+  Api api{receiver.url(),
+          "format: ndjson, response: {items: items}, " +
+              (GENERATE(true, false) ? issuer.keys() : "headers: {Authorization: " + secret + "}")};
+  const std::string message = api.write().error().message;
+  CHECK_CONTAINS(message, "***");
+  CHECK_FALSE(message.contains("t1"));
+  CHECK_FALSE(message.contains("unguess"));
+}
+
 TEST_CASE("a receiver that trickles, floods, resets or talks nonsense costs one timeout at most",
           "[http]") {
   const std::string manner =

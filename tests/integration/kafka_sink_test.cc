@@ -85,10 +85,10 @@ TEST_CASE("records choose their topic, but not the pipeline's own or an impossib
   Live live;
   const Live out;
   live.source = "format: text";
-  live.produce({live.topic, "a b", out.topic, "__consumer_offsets"});
+  live.produce({live.topic, "a b", out.topic, "__consumer_offsets", live.group + ".dlq"});
   REQUIRE(live.finish(kafka_sink("{{ value }}", in_any_delivery()))->wait() == 0);
   CHECK(values_in(out.topic) == Lines{out.topic});
-  REQUIRE(live.letters().size() == 3);
+  REQUIRE(live.letters().size() == 4);
   for (const TestRecord& letter : live.letters())
     CHECK(letter.header("dlq.error.type") == "invalid_topic");
 }
@@ -106,6 +106,16 @@ TEST_CASE("output, dead letters and offsets count together or not at all", "[kaf
   CHECK(values_in(out.topic) == Lines{"1"});
   CHECK(values_in(live.group + ".dlq") == Lines{"{"});
   CHECK(live.committed() == 2);
+}
+
+TEST_CASE("a member starts though a dead one has left a transaction open", "[kafka sink]") {
+  Live live;
+  const Live out;
+  live.source = "instance_id: a";
+  live.produce({"1", "2"});
+  broker::leave_commit_open(live.group + "-a", live.group, live.topic, 1);
+  CHECK(live.finish(kafka_sink(out.topic, "delivery: exactly_once"))->wait() == 0);
+  CHECK(values_in(out.topic) == Lines{"1", "2"});
 }
 
 TEST_CASE("a dead letter that is too large shrinks within its transaction", "[kafka sink]") {

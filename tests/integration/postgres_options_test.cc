@@ -59,6 +59,27 @@ TEST_CASE("records choose their tables, which are created and widened", "[postgr
   CHECK_CONTAINS(table.pipeline(R"({"kind":"other.t"})"), "invalid_table");
 }
 
+TEST_CASE("a record that names an index or a type for its table is set aside", "[postgres]") {
+  Table table{"CREATE TYPE e_mood AS ENUM ('ok')",
+              "table: 'e_{{ value.kind }}', create: true, mode: upsert, key: id"};
+  const Lines rejections =
+      table.write({R"({"kind":"a","id":1})", R"({"kind":"a_pkey","id":2})",
+                   R"({"kind":"mood","id":3})", R"({"kind":"a","id":4,"penstock_row":1})"},
+                  GENERATE(1, 4));
+  REQUIRE(rejections.size() == 2);
+  for (const std::string& rejection : rejections) CHECK_CONTAINS(rejection, "invalid_table");
+  CHECK(table.sql("TABLE e_a ORDER BY id") == Lines{"a|1", "a|4"});
+}
+
+TEST_CASE("a statement's arguments take arrays and domains as columns do", "[postgres]") {
+  Table table{
+      "CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN moment AS timestamptz; CREATE TABLE t (moods "
+      "mood[], hosts inet[], at moment)",
+      "sql: 'INSERT INTO t VALUES ($1, $2, $3)', args: [value.moods, value.hosts, value.at]"};
+  CHECK(table.write({R"({"moods":["ok"],"hosts":["10.0.0.1"],"at":1700000000000})"}) == Lines{});
+  CHECK(table.sql("TABLE t") == Lines{"{ok}|{10.0.0.1}|2023-11-14 22:13:20+00"});
+}
+
 TEST_CASE("a field without a column is counted, or rejected", "[postgres]") {
   Table ignoring{"CREATE TABLE t (id int)"};
   CHECK(ignoring.try_write({R"({"id":1,"x":1,"y":2})"}).value().ignored_fields == 2);

@@ -176,6 +176,17 @@ void produce_in_transaction(const std::string& topic, const std::vector<TestReco
                                                                              patience_ms));
 }
 
+void leave_commit_open(const std::string& transactional_id, const std::string& group,
+                       const std::string& topic, Offset offset) {
+  const auto client = connect(RD_KAFKA_PRODUCER, {{"transactional.id", transactional_id}});
+  const Handle<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
+      membership{rd_kafka_consumer_group_metadata_new(group.c_str())};
+  check(rd_kafka_init_transactions(client->get(), patience_ms));
+  check(rd_kafka_begin_transaction(client->get()));
+  check(rd_kafka_send_offsets_to_transaction(
+      client->get(), to_list(Offsets{{{topic, 0}, offset}}).get(), membership.get(), patience_ms));
+}
+
 std::vector<TestRecord> consume(const std::string& topic) {
   const auto client = connect(RD_KAFKA_CONSUMER, {{"group.id", unique_name()},
                                                   {"enable.partition.eof", "true"},

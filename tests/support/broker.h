@@ -20,6 +20,9 @@ bool has_topic(const std::string& topic);
 void produce(const std::string& topic, const std::vector<TestRecord>& records);
 void produce_in_transaction(const std::string& topic, const std::vector<TestRecord>& records,
                             bool commits);
+// As a member does that dies just before it commits a transaction.
+void leave_commit_open(const std::string& transactional_id, const std::string& group,
+                       const std::string& topic, Offset offset);
 // All there is, or nothing if the topic is missing.
 std::vector<TestRecord> consume(const std::string& topic);
 

@@ -62,6 +62,9 @@ void DeliveryRig::settle(std::unique_ptr<Job> job, const WriteResult& result, si
   sinks[sink].tries.push_back(offsets);
   sinks[sink].tried_at.push_back(now);
   if (result) std::ranges::copy(offsets, std::back_inserter(sinks[sink].accepted));
+  for (Advance& advance : job->shipment().advances) {
+    if (result) advance.stored = {1, advance.to};
+  }
   delivery.settle(sink, std::move(job), result, now);
 }
 

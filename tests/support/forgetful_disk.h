@@ -22,6 +22,7 @@ class ForgetfulDisk final : public file::Disk {
   std::optional<std::string> read(const Path& path) override;
   std::optional<uint64_t> size(const Path& path) override;
   std::vector<std::string> list(const Path& folder) override;
+  bool is_obstructed(const Path& /*folder*/) override { return false; }
   void make_folders(const Path& folder) override;
   void sync_folder(const Path& folder) override;
   void replace(const Path& from, const Path& to) override;

@@ -216,6 +216,33 @@ TEST_CASE("a record that is always unavailable while others are accepted is dead
   CHECK(rig.committable() == (asks_to_wait ? 0 : 3));
 }
 
+TEST_CASE("a sink that stores offsets but refuses all records is down", "[delivery]") {
+  DeliveryRig rig{one({.has_checkpoints = true})};
+  const Failure failure = GENERATE(unavailable, no_connection);
+  rig.sinks[0].answer = failing_on({0, 1, 2}, failure);
+  rig.feed_range(0, 3);
+  for (Offset offset = 100; offset < 800 && rig.halt_reason().empty(); ++offset) {
+    rig.feed({{.offset = offset, .sinks = {}}}, 1);
+    rig.run_for(1s);
+  }
+  CHECK(rig.committable(1) > 100);
+  CHECK(rig.lettered.empty());
+  CHECK(rig.outages == 1);
+  CHECK_CONTAINS(rig.halt_reason(), "has been unavailable");
+  CHECK_FALSE(rig.halt_reason().contains("after_outage"));
+}
+
+TEST_CASE("a batch whose answer is lost goes once more as it was, before it is halved",
+          "[delivery]") {
+  DeliveryRig rig{one({.batch_records = 4})};
+  Failure lost = transient;
+  lost.is_in_doubt = true;
+  rig.feed_range(0, 4);
+  for (int i = 0; i < 2; ++i) rig.settle(rig.take(), std::unexpected(lost));
+  rig.run_for(1s);
+  CHECK(rig.sinks[0].tries == Tries{{0, 1, 2, 3}, {0, 1, 2, 3}, {0, 1}, {2, 3}});
+}
+
 TEST_CASE("with no other traffic, the stop at the end of an outage names the record",
           "[delivery]") {
   DeliveryRig rig{one({.batch_records = 4})};

@@ -43,6 +43,18 @@ TEST_CASE("a file appears when it rolls, and only then do its records count", "[
                               "out/orders-3-00000000000000000043.jsonl: 4\n"});
 }
 
+TEST_CASE("a record whose folder has a file's name is refused, and the sink goes on",
+          "[file sink]") {
+  Folder sink{"dir: 'out/{{ value }}'"};
+  std::filesystem::create_directory(sink.pipeline.scratch.path("out"));
+  sink.pipeline.scratch.write("out/README", "");
+  const Failure failure = sink.write(sink.owner, 40, {R"("a")", R"("README")"}).error();
+  CHECK(failure.verdict == Verdict::rejected);
+  CHECK(failure.item == 1);
+  REQUIRE(sink.write(sink.owner, 40, {R"("a")"}));
+  CHECK(sink.pipeline.scratch.read("out/a/orders-3-00000000000000000040.jsonl") == "\"a\"\n");
+}
+
 TEST_CASE("the parts of a split record land in one file", "[file sink]") {
   Offline pipeline{splits_arrays + "sinks: {o: {type: file, dir: out, roll: {size: 1B}}}"};
   REQUIRE(

@@ -7,6 +7,7 @@ namespace penstock {
 void Job::next_piece() {
   pieces_.pop_back();
   tries_ = strikes_ = 0;
+  suspect_.reset();
   was_in_doubt_ = false;
 }
 

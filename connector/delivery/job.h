@@ -57,6 +57,8 @@ class Job {
   // Of the current piece, once it is a single item. A strike is a try that counts against it.
   int tries_ = 0;
   int strikes_ = 0;
+  // The part of that one record that a failure last named.
+  std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is cut.
   bool was_in_doubt_ = false;
   // The latest write to have started when the job first failed, and when it last did.

@@ -183,6 +183,7 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool is_single = job.is_single(policy_.has_checkpoints);
   const bool may_be_records = !failure.blameless && !failure.wait;
   const bool is_outage = means_outage(job, failure);
+  if (is_single && failure.item) job.suspect_ = failure.item;
   if (is_outage) {
     only_markers_fail_ = false;
     if (!is_down()) stuck_record_.clear();
@@ -217,11 +218,12 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
 }
 
 void Outlet::reject_piece(Job& job, const Failure& failure) {
-  if (policy_.has_checkpoints && failure.item) {
+  const auto culprit = failure.item ? failure.item : job.suspect_;
+  if (policy_.has_checkpoints && culprit) {
     // The record's other parts go on, together.
     Job::Piece rest = job.piece();
-    reject(*rest.at(*failure.item), failure, job.tries_);
-    rest.erase(rest.begin() + static_cast<ptrdiff_t>(*failure.item));
+    reject(*rest.at(*culprit), failure, job.tries_);
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(*culprit));
     return job.narrow(std::move(rest));
   }
   for (const Entry* entry : job.piece()) reject(*entry, failure, job.tries_);

@@ -182,7 +182,7 @@ TEST_CASE("a huge reply costs no memory, and an error keeps its first KiB and no
   CHECK(program->peak_memory() < before + 50 * MiB);
   const auto letters = live.letters();
   REQUIRE(letters.size() == 1);
-  CHECK(letters[0].header("dlq.error.message") == "HTTP 400: ***" + std::string(KiB - 16, 'x'));
+  CHECK(letters[0].header("dlq.error.message") == "HTTP 400: ***" + std::string(KiB - 3, 'x'));
   CHECK_FALSE(program->log().contains("swordfish"));
 }
 

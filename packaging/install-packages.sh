@@ -10,7 +10,7 @@ case "${1:-}" in
       libzstd-dev libabsl-dev tzdata catch2) ;;
   test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
     python3 ca-certificates) ;;
-  lint) packages=(clang-format-19 clang-tidy-19 lua-check shellcheck git python3) ;;
+  lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;
   *) echo "usage: $0 build|test|lint|python" >&2; exit 2 ;;
 esac

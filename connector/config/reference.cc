@@ -10,6 +10,7 @@ namespace {
 
 std::string describe_type(const Option& option) {
   std::vector<std::string> words;
+  words.reserve(option.words.size());
   for (const auto& word : option.words) words.push_back('`' + word + '`');
   const auto amount = [&](const char* noun) {
     std::string text = noun;

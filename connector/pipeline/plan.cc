@@ -92,12 +92,12 @@ void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
   }
 }
 
-Plan make_plan(const Value& file, std::string name, const SinkTypes& sink_types,
+Plan make_plan(const Value& file, const std::string& name, const SinkTypes& sink_types,
                Problems& problems) {
   constexpr size_t most_automatic_workers = 8;
   const Value& source = file["source"];
   const Value& limits = file["limits"];
-  Plan plan{.name = file["name"].text.empty() ? std::move(name) : file["name"].text,
+  Plan plan{.name = file["name"].text.empty() ? name : file["name"].text,
             .formats = {static_cast<Format>(source["format"].number),
                         static_cast<Format>(source["key_format"].number)},
             .commit_interval = source["commit_interval"].duration(),

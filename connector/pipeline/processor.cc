@@ -91,7 +91,8 @@ void Processor::transform(size_t step) {
 void Processor::route(Record& record) {
   bool is_skipped = false;
   bool is_routed = false;
-  for (uint16_t sink = 0; sink < routes_.size(); ++sink) {
+  const auto sink_count = static_cast<uint16_t>(routes_.size());
+  for (uint16_t sink = 0; sink < sink_count; ++sink) {
     if (record.is_tombstone() && routes_[sink].skips_tombstones) {
       is_skipped = true;
       continue;

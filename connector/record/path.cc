@@ -33,9 +33,10 @@ std::optional<Path::Step> Path::take_step(std::string_view& rest) {
     size_t at = 1;
     for (; at < rest.size() && rest[at] != quote; ++at) {
       // Other escapes are left to Lua.
-      if (rest[at] == '\\' &&
-          (++at == rest.size() || !std::string_view{R"("'\)"}.contains(rest[at]))) {
-        return std::nullopt;
+      if (rest[at] == '\\') {
+        ++at;
+        if (at == rest.size() || !std::string_view{R"("'\)"}.contains(rest[at]))
+          return std::nullopt;
       }
       step.name += rest[at];
     }

@@ -19,10 +19,9 @@ Result<const penstock_sink*> load(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored))
     return fail(R"(there is no file {}; build the plugin, or correct "library")", path.string());
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread.
   if (library == nullptr)
     return fail("cannot load the plugin: {}; build it for this machine, as a shared library",
-                dlerror());
+                dlerror());  // NOLINT(concurrency-mt-unsafe): glibc has one for each thread.
   const auto entry =
       reinterpret_cast<decltype(&penstock_plugin)>(dlsym(library, "penstock_plugin"));
   const penstock_sink* table = entry == nullptr ? nullptr : entry();

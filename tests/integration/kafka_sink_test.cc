@@ -50,7 +50,7 @@ TEST_CASE("a key goes to the partition that Java's producer chooses", "[kafka si
   const Live java{7};
   const Lines keys = numbers(990, 1020);
   std::string input;
-  for (const std::string& key : keys) input += key + "\t" + key + "\n";
+  for (const std::string& key : keys) input += fmt::format("{0}\t{0}\n", key);
   output_of(
       {"sh", "-c",
        R"(exec java -cp "$0/*" org.apache.kafka.tools.ConsoleProducer --bootstrap-server "$1" --topic "$2" --property parse.key=true < "$3")",

@@ -31,6 +31,7 @@ std::string to_table(const DemoReport& report) {
   row("retried", totals.retries, "failed writes");
   for (const auto& [sink, count] : totals.delivered) row("delivered", count, "to " + sink);
   std::vector<std::string> types;
+  types.reserve(totals.dead_letters.size());
   for (const auto& [type, count] : totals.dead_letters)
     types.push_back(format_count(count) + " " + type);
   row("dead-lettered", totals.dead_letter_count(), join(types, ", "));

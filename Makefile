@@ -11,7 +11,7 @@ toolchain := packaging/toolchain.sh $(TOOLCHAIN)
 python := packaging/python.sh
 jobs := $(shell nproc)
 
-.PHONY: all configure demo test test-threads services lint format docs bench faults clean
+.PHONY: all configure demo test test-full test-threads services lint format docs bench faults clean
 
 all: configure
 	@$(toolchain) cmake --build $(BUILD) -j$(jobs) --target penstock
@@ -36,6 +36,9 @@ test-threads:
 	@$(MAKE) --no-print-directory SANITIZE=thread configure
 	@$(toolchain) cmake --build $(BUILD)$(if $(flavour),-,/)thread -j$(jobs) --target thread_tests
 	setarch -R $(BUILD)$(if $(flavour),-,/)thread/thread_tests
+
+test-full: test-threads
+	@$(MAKE) --no-print-directory TOOLCHAIN=conda SANITIZE=address,undefined test
 
 services:
 	@packaging/install-packages.sh test

@@ -120,12 +120,14 @@ class Consumer final : public Source {
   Chunks read(size_t bytes) override {
     Chunks chunks = fetcher_->read(bytes);
     for (const auto& chunk : chunks) read_since_nudge_ += chunk->bytes();
-    if (read_since_nudge_ >= MiB) nudge_fetching();
+    // Before 2.2, fetching also sleeps whenever the queue was full.
+    if (read_since_nudge_ >= MiB && !library_is_at_least(2, 2)) nudge_fetching();
     return chunks;
   }
 
   void set_paused(const Partition& partition, bool paused) override {
     fetcher_->set_paused(partition, paused);
+    if (!paused) nudge_fetching();
   }
 
   void seek(const Partition& partition, Offset offset) override {
@@ -201,11 +203,10 @@ class Consumer final : public Source {
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->get(); }
 
-  // Before 2.2, fetching sleeps for a second whenever the queue was full. Setting the credentials
-  // to what they are is the one public call that wakes it and does nothing else.
+  // With nothing to fetch, the library sleeps for a second, and a resume does not wake it. Setting
+  // the credentials to what they are is the one public call that does, and does nothing else.
   void nudge_fetching() {
     read_since_nudge_ = 0;
-    if (library_is_at_least(2, 2)) return;
     const auto current = [this](const char* name) {
       std::array<char, 4 * KiB> value{};
       size_t size = value.size();
@@ -277,8 +278,14 @@ class Consumer final : public Source {
     self.events_.emplace_back(Revoked{*self.revoking_, rd_kafka_assignment_lost(handle) != 0});
   }
 
+  // A round trip to the library's main thread.
+  [[nodiscard]] bool is_cooperative() const {
+    const char* protocol = rd_kafka_rebalance_protocol(handle());
+    return protocol != nullptr && std::string_view{protocol} == "COOPERATIVE";
+  }
+
   void answer(const PartitionList& list, bool assigns) {
-    if (std::string_view{rd_kafka_rebalance_protocol(handle())} != "COOPERATIVE") {
+    if (!is_cooperative()) {
       rd_kafka_assign(handle(), assigns ? list.get() : nullptr);
       return;
     }
@@ -288,6 +295,8 @@ class Consumer final : public Source {
       give_up(fmt::format("cannot follow the group's rebalance: {}",
                           rd_kafka_error_string(error.get())));
     }
+    // The library has queued a resume of the partitions that stay; the round trip waits for it.
+    if (!is_leaving_ && is_cooperative()) nudge_fetching();
   }
 
   void continue_assignment(Assignment& assignment) {

@@ -331,7 +331,9 @@ class Consumer final : public Source {
     events_.emplace_back(
         Committed{.result = std::unexpected(rd_kafka_err2str(error)),
                   .worth_retrying = !is_membership_error(error) && !is_authorization_error(error) &&
-                                    error != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART});
+                                    error != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART,
+                  .met_rebalance = error == RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION ||
+                                   error == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS});
   }
 
   void on_error(const rd_kafka_message_t& message, const Partition* partition, Offset position) {

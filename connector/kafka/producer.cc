@@ -19,6 +19,9 @@ char* pointer_to(const NullableBytes& bytes) {
 }
 
 SendError::Kind kind_of(rd_kafka_resp_err_t error) {
+  // ERR__INVALID_DIFFERENT_RECORD, which older libraries lack: they call the whole batch invalid.
+  constexpr int beside_invalid_record = -138;
+  if (error == beside_invalid_record) return SendError::Kind::invalid;
   switch (error) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:

@@ -38,6 +38,8 @@ class Source {
   struct Committed {
     Result<> result;
     bool worth_retrying = false;
+    // It waited behind a rejoin, as commits often do, and the next will work.
+    bool met_rebalance = false;
   };
   // The member cannot go on.
   struct Failed {

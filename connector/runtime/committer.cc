@@ -42,10 +42,14 @@ Offsets Committer::send(TimePoint now) {
 Offsets Committer::on_answer(const Source::Committed& answer, TimePoint now) {
   Offsets offsets = std::exchange(in_flight_, std::nullopt).value_or(Offsets{});
   if (!answer.result) {
-    ++failures_;
     not_before_ = now + std::chrono::milliseconds{100};
     is_hurried_ = answer.worth_retrying;
     if (!answer.worth_retrying) refused_at_ = sent_at_;
+    if (answer.met_rebalance) {
+      throttle_.write(log::Level::info, "a commit met a rebalance, and is sent again");
+      return {};
+    }
+    ++failures_;
     throttle_.write(
         log::Level::warn,
         fmt::format(

@@ -114,6 +114,7 @@ class Consumer final : public Source {
     if (assigning_ && !has_failed_ && Clock::now() >= assigning_->next_try)
       continue_assignment(*assigning_);
     if (Clock::now() >= next_topic_search_) search_topics();
+    if (Clock::now() >= next_admission_check_) check_admission();
     return std::exchange(events_, {});
   }
 
@@ -249,9 +250,27 @@ class Consumer final : public Source {
     for (const std::string& topic : subscription_.topics())
       topics.push_back({topic, RD_KAFKA_PARTITION_UA});
     subscribed_ = topics.size();
+    if (const auto protocol = settings_.membership.find("group.protocol");
+        protocol != settings_.membership.end() && protocol->second == "consumer")
+      next_admission_check_ = Clock::now() + 10s;
     const auto error = rd_kafka_subscribe(handle(), to_list(topics).get());
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
       give_up(fmt::format("cannot join the group: {}", rd_kafka_err2str(error)));
+  }
+
+  // When the broker refuses to convert a classic group, the library asks again and says nothing.
+  void check_admission() {
+    next_admission_check_ = TimePoint::max();
+#if RD_KAFKA_VERSION >= 0x020c0000
+    const Handle<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
+        member{rd_kafka_consumer_group_metadata(handle())};
+    if (!member || rd_kafka_consumer_group_metadata_generation_id(member.get()) > 0) return;
+    log::warn(R"(group "{}" has not let this member in yet. If it has classic members that use )"
+              "cooperative-sticky, or group.consumer.migration.policy forbids a mixed group, "
+              "this member joins once they have all stopped",
+              settings_.group);
+    next_admission_check_ = Clock::now() + 60s;
+#endif
   }
 
   void search_topics() {
@@ -382,6 +401,7 @@ class Consumer final : public Source {
   Subscription subscription_;
   size_t subscribed_ = 0;
   TimePoint next_topic_search_;
+  TimePoint next_admission_check_ = TimePoint::max();
   std::vector<Partition> partitions_at_start_;
   std::vector<std::string> absences_;
 

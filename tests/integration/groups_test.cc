@@ -32,7 +32,7 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
        {"assignor: roundrobin", ""},
        {"protocol: consumer", ""},
        {"protocol: consumer, assignor: uniform", "protocol: consumer, assignor: range"},
-       {"assignor: cooperative-sticky", "protocol: consumer"},
+       {"assignor: range", "protocol: consumer"},
        {"protocol: consumer", "assignor: range"}}));
   INFO(first << " then " << then);
   const auto use = [&, classic = live.properties](const std::string& keys) {
@@ -78,6 +78,29 @@ TEST_CASE("a member whose assignor differs from its group's exits and says so", 
   const auto odd = live.start(file_sink);
   CHECK(odd->wait() == 1);
   CHECK_CONTAINS(odd->log(), "use another assignor");
+}
+
+TEST_CASE("a KIP-848 member says that it waits for a cooperative group, and then takes over",
+          "[groups]") {
+  Live live{2};
+  const auto first = live.start(file_sink);
+  REQUIRE(first->logs("assigned"));
+  const auto second = live.start(file_sink);
+  REQUIRE(second->logs("assigned"));
+  live.source = "protocol: consumer";
+  live.properties = "";
+  const auto modern = live.start(file_sink);
+  if (!kafka::library_is_at_least(2, 12)) {
+    CHECK(modern->wait() == 2);
+    return;
+  }
+  REQUIRE(modern->logs("has not let this member in"));
+  live.produce(numbers(0, 100));
+  REQUIRE(first->stop() == 0);
+  REQUIRE(second->stop() == 0);
+  live.produce(numbers(100, 200));
+  REQUIRE(eventually([&] { return live.committed() == 200; }));
+  CHECK((sorted(live.output()) == numbers(0, 200)));
 }
 
 TEST_CASE("a member without a partition waits, and its --until-end follows the group", "[groups]") {

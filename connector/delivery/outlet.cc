@@ -162,6 +162,8 @@ void Outlet::fail(Job& job, const Failure& failure, TimePoint now) {
     retry(job, failure, now);
   } else {
     health_.answered(job.write_, now);
+    // Finding bad records is part of how long a drain takes.
+    pace_.record(0, now - job.started_);
     if (job.is_single(policy_.has_checkpoints)) return reject_piece(job, failure);
     job.split(failure.item, policy_.has_checkpoints);
   }

@@ -48,7 +48,8 @@ class Workload(ABC):
     def _postgres(self, **settings: Any) -> dict[str, Any]:
         # The proxy reads what passes.
         url = f"postgresql://app@127.0.0.1:{self.database.port}/postgres?sslmode=disable"
-        return {"type": "postgres", "url": url, **settings}
+        # Small batches, since a stop must find the bad records in two of them through that proxy.
+        return {"type": "postgres", "url": url, "batch": {"records": 500}, **settings}
 
     def _table(self, **settings: Any) -> dict[str, Any]:
         self._services.postgres.query(

@@ -403,6 +403,22 @@ TEST_CASE("no sink or key runs further ahead than the slowest can finish in time
   CHECK(rig.now - stopped <= 5s);
 }
 
+TEST_CASE("the time that refusals take counts toward a sink's pace", "[delivery]") {
+  DeliveryRig rig{two()};
+  rig.feed_range(0, 10'000);
+  const auto step = [&] {
+    auto job = rig.take(0);
+    while (auto other = rig.take(1)) rig.settle(std::move(other), Written{}, 1);
+    REQUIRE(job);
+    const bool is_bad = offsets_of(job->batch()).front() % 2 == 0;
+    rig.now += is_bad ? 200ms : 1ms;
+    rig.settle(std::move(job), is_bad ? WriteResult{std::unexpected(rejected)} : Written{});
+  };
+  for (int i = 0; i < 200; ++i) step();
+  // At 100 ms a record, 50 fit in the 5 s allowed.
+  CHECK(rig.sinks[1].accepted.size() <= 250);
+}
+
 TEST_CASE("a revoke does not wait for a sink that is down, and a stop only to save a repeat",
           "[delivery]") {
   DeliveryRig rig{two()};

@@ -27,7 +27,13 @@ def is_in_order(crew: Crew, findings: Findings, had_faults: bool) -> bool:
 
 
 def run(
-    services: Services, penstock: Path, protocols: list[str], kind: str, count: int, seed: int
+    services: Services,
+    penstock: Path,
+    protocols: list[str],
+    kind: str,
+    count: int,
+    seed: int,
+    rate: int,
 ) -> bool:
     passed = True
     totals = {workload.title: Findings() for workload in WORKLOADS}
@@ -36,7 +42,7 @@ def run(
     for index, protocol in enumerate(protocols):
         topic = f"{kind}_{protocol.replace('-', '')}"
         with contextlib.closing(
-            Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index)
+            Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index, rate)
         ) as campaign:
             disturb = campaign.inject if kind == "faults" else campaign.reshuffle
             disturb(-(-count // len(protocols)))
@@ -74,17 +80,26 @@ def main() -> int:
         default=random.randrange(10**6),
         help="chooses the faults, not their timing",
     )
+    parser.add_argument("--rate", type=int, default=500, help="records a second")
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
         print(f"Seed {options.seed}, with {', '.join(protocols)}.", flush=True)
         results = [
-            run(services, options.penstock, protocols, kind, count, options.seed)
+            run(services, options.penstock, protocols, kind, count, options.seed, options.rate)
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count
         ]
         with contextlib.closing(
-            Campaign(services, options.penstock, "early", protocols[0], [Plain], options.seed)
+            Campaign(
+                services,
+                options.penstock,
+                "early",
+                protocols[0],
+                [Plain],
+                options.seed,
+                options.rate,
+            )
         ) as campaign:
             campaign.commit_early()
             (findings,) = campaign.finish()

@@ -19,7 +19,6 @@ from . import checker
 from .crew import PARTITIONS, Crew
 from .workloads import Workload
 
-RATE = 500
 Process = subprocess.Popen[bytes]
 
 
@@ -32,6 +31,7 @@ class Campaign:
         protocol: str,
         workloads: list[type[Workload]],
         seed: int,
+        rate: int,
     ) -> None:
         self.done: Counter[str] = Counter()
         self._services = services
@@ -44,7 +44,7 @@ class Campaign:
         ]
         for crew in self.crews * 3:
             crew.add()
-        self._load = Load(services.kafka.address, topic, RATE, checker.make_record)
+        self._load = Load(services.kafka.address, topic, rate, checker.make_record)
 
     def close(self) -> None:
         self._load.stop()

@@ -60,7 +60,7 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
     }));
     if (members.size() < 3) continue;
     REQUIRE(members.front()->stop() == 0);
-    CHECK_FALSE(members.front()->log().contains("lost " + live.topic));
+    CHECK_FALSE(members.front()->log().contains("lost"));
     CHECK_FALSE(members.front()->log().contains("a commit failed"));
     members.pop_front();
   }

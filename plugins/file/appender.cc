@@ -31,7 +31,12 @@ class Appender final : public Writer {
   WriteResult write(Batch batch, Deadline deadline) override {
     if (auto ready = prepare(deadline); !ready) return std::unexpected(ready.error());
     while (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK || Clock::now() > deadline) return down("lock");
+      if (errno != EWOULDBLOCK) return down("lock");
+      if (Clock::now() > deadline) {
+        return std::unexpected(Failure::down(
+            "file_error", path_.string() + " stays locked by another process; wake or end that "
+                                           "one, or give each member a path of its own"));
+      }
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
     const std::unique_ptr<const Descriptor, decltype(&unlock)> lock{&file_, unlock};

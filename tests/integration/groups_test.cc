@@ -153,11 +153,15 @@ TEST_CASE("a frozen member loses its partitions, and commits nothing for them wh
   const Receiver quick;
   slow.hold(true);
   live.produce(numbers(0, 2));
-  const auto frozen = live.start(to(slow));
+  // No shared file: the member could be frozen with its lock, and the heir would wait for that.
+  const auto only_to = [](const Receiver& receiver) {
+    return fmt::format("sinks: {{api: {{type: http, url: '{}'}}}}", receiver.url());
+  };
+  const auto frozen = live.start(only_to(slow));
   REQUIRE(eventually([&] { return slow.arrived() > 0; }));
   frozen->signal(SIGSTOP);
   slow.hold(false);
-  const auto heir = live.start(to(quick));
+  const auto heir = live.start(only_to(quick));
   live.produce(numbers(2, 9));
   REQUIRE(eventually([&] { return live.committed() == 9; }));
   frozen->signal(SIGCONT);

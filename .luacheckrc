@@ -1,5 +1,6 @@
 std = "lua54"
-read_globals = {"json", "log", "reject", "time"}
+local helpers = {"base64", "hash", "json", "log", "reject", "time"}
+read_globals = helpers
 max_line_length = 100
 
-files["lua/penstock.d.lua"] = {globals = {"json", "log", "reject", "time"}, unused = false}
+files["lua/penstock.d.lua"] = {globals = helpers, unused = false}

@@ -11,7 +11,7 @@ toolchain := packaging/toolchain.sh $(TOOLCHAIN)
 python := packaging/python.sh
 jobs := $(shell nproc)
 
-.PHONY: all configure demo test test-full test-threads services lint format docs bench faults clean
+.PHONY: all configure demo test test-full test-threads services lint format docs bench faults fuzz debezium clean
 
 all: configure
 	@$(toolchain) cmake --build $(BUILD) -j$(jobs) --target penstock
@@ -27,6 +27,7 @@ demo: all
 # ONLY=words runs the tests whose names match.
 test: configure
 	@packaging/install-packages.sh test
+	@$(python) -c ""
 	@$(toolchain) cmake --build $(BUILD) -j$(jobs)
 	python3 -m tests.services run $(toolchain) ctest --test-dir $(BUILD) -j4 --output-on-failure \
 	  --no-tests=error $(if $(ONLY),-R "$(ONLY)")
@@ -63,6 +64,17 @@ bench: all
 faults: all
 	@packaging/install-packages.sh test
 	$(python) -m tests.faults --penstock $(BUILD)/penstock $(ARGS)
+
+fuzz:
+	@packaging/install-packages.sh fuzz
+	@packaging/toolchain.sh system cmake -S . -B build/fuzz -G Ninja --log-level=WARNING \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DPENSTOCK_SANITIZE=fuzzer-no-link,address,undefined
+	@packaging/toolchain.sh system cmake --build build/fuzz -j$(jobs) --target fuzzer
+	python3 -m tests.fuzz --fuzzer build/fuzz/fuzzer $(ARGS)
+
+debezium: all
+	@packaging/install-packages.sh test
+	$(python) -m tests.interop.debezium $(BUILD)/penstock
 
 clean:
 	rm -rf build

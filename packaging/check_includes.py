@@ -16,12 +16,14 @@ ORDER = [
     "decode",
     "transform",
     "sink",
+    "requests",
     "delivery",
     "pipeline",
+    "trial",
     "runtime",
     "cli",
 ]
-FOR_PLUGINS = set(ORDER[: ORDER.index("sink") + 1]) - {"transform"}
+FOR_PLUGINS = set(ORDER[: ORDER.index("requests") + 1]) - {"transform"}
 
 # Where a header, or any that starts like it, may be included.
 PRIVATE = {
@@ -31,6 +33,7 @@ PRIVATE = {
     "curl/": "http_client",
     "lua.hpp": "transform",
     "transform/lua_": "transform",
+    "google/protobuf/": "decode",
     "yaml-cpp/": "config",
     "spdlog/": "base",
     "simdjson.h": "base",

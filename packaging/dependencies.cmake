@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(pqxx REQUIRED IMPORTED_TARGET libpqxx)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf>=3.21)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 find_package(Lua 5.4 EXACT REQUIRED)

@@ -7,12 +7,13 @@ case "${1:-}" in
     packages=(g++ cmake ninja-build ccache pkg-config librdkafka-dev libyaml-cpp-dev
       libcurl4-openssl-dev libssl-dev liblua5.4-dev libpq-dev libpqxx-dev libspdlog-dev
       libsimdjson-dev libcli11-dev libcpp-httplib-dev libmimalloc-dev libbrotli-dev zlib1g-dev
-      libzstd-dev libabsl-dev tzdata catch2) ;;
+      libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev tzdata catch2) ;;
   test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
-    python3 ca-certificates) ;;
+    protobuf-compiler python3 ca-certificates) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
+  fuzz) packages=(clang-19 libclang-rt-19-dev) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;
-  *) echo "usage: $0 build|test|lint|python" >&2; exit 2 ;;
+  *) echo "usage: $0 build|test|lint|fuzz|python" >&2; exit 2 ;;
 esac
 
 if ! command -v dpkg-query >/dev/null; then

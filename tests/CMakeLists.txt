@@ -12,13 +12,13 @@ target_link_libraries(test_main PUBLIC Catch2::Catch2)
 
 add_library(test_support STATIC support/scratch.cc support/offline.cc support/delivery_rig.cc
                                 support/forgetful_disk.cc)
-target_link_libraries(test_support PUBLIC test_main runtime plugins)
+target_link_libraries(test_support PUBLIC test_main runtime trial plugins)
 
 function(penstock_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
-  catch_discover_tests(${name} TEST_SPEC "~[alone]" PROPERTIES TIMEOUT 300)
+  catch_discover_tests(${name} TEST_SPEC "~[alone]" PROPERTIES TIMEOUT 900)
 endfunction()
 
 penstock_tests(unit_tests unit)
@@ -32,3 +32,19 @@ penstock_tests(integration_tests integration live_support)
 add_dependencies(integration_tests penstock)
 # These stop a service or fill the machine.
 catch_discover_tests(integration_tests TEST_SPEC "[alone]" PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE)
+
+foreach(name formats schema)
+  add_test(NAME "with other programs: ${name}" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND packaging/python.sh -m unittest tests.interop.test_${name})
+  set_tests_properties("with other programs: ${name}" PROPERTIES TIMEOUT 600
+                       ENVIRONMENT PENSTOCK_PROGRAM=${PROJECT_BINARY_DIR}/penstock)
+endforeach()
+
+# Only linked where libFuzzer is, but always compiled and linted.
+add_library(fuzz_targets OBJECT fuzz/targets.cc)
+target_link_libraries(fuzz_targets PUBLIC decode config)
+if(PENSTOCK_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <simdjson.h>
@@ -147,6 +148,14 @@ std::string base64(std::string_view bytes) {
                   reinterpret_cast<const unsigned char*>(bytes.data()),
                   static_cast<int>(bytes.size()));
   return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  const absl::string_view encoded{text.begin(), text.size()};
+  std::string bytes;
+  if (absl::Base64Unescape(encoded, &bytes) || absl::WebSafeBase64Unescape(encoded, &bytes))
+    return bytes;
+  return std::nullopt;
 }
 
 void append_hex(std::string& out, std::string_view bytes) {

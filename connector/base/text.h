@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ void replace_all(std::string& text, std::string_view from, std::string_view to);
 void append_json_string(std::string& out, std::string_view text);
 
 [[nodiscard]] std::string base64(std::string_view bytes);
+// Takes either alphabet, with or without padding.
+[[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
 void append_hex(std::string& out, std::string_view bytes);
 
 }  // namespace penstock

@@ -30,4 +30,14 @@ class Wakeup {
   bool signalled_ = false;
 };
 
+// Until `work` is notified, or until `due` if there is such a time.
+inline void wait_for_work(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
+                          std::optional<TimePoint> due) {
+  if (due) {
+    work.wait_until(lock, *due);
+  } else {
+    work.wait(lock);
+  }
+}
+
 }  // namespace penstock

@@ -12,7 +12,8 @@ using namespace penstock;
 constexpr const char* examples = R"(Examples:
   penstock demo                               see a whole pipeline run, with nothing to set up
   penstock validate orders.yaml               check a pipeline and its scripts, offline
-  penstock demo orders.yaml --input o.jsonl   try it on your own records, without Kafka
+  penstock test orders.yaml                   run its cases in orders.test.yaml, offline
+  penstock preview orders.yaml                show what each sink would get, and write nothing
   penstock run orders.yaml                    run it until SIGTERM or SIGINT
   penstock run orders.yaml --until-end        or until it has caught up
 
@@ -54,6 +55,44 @@ int dispatch(int argc, char** argv) {
   validate->add_flag("--json", as_json, "Report as JSON");
   validate->footer("Example:\n  penstock validate pipelines/*.yaml");
 
+  auto* test = app.add_subcommand("test", "Run pipelines' test cases, offline");
+  test->add_option("FILE", files,
+                   "The pipeline files. The cases of NAME.yaml are in NAME.test.yaml")
+      ->required();
+  test->add_flag("--json", as_json, "Report as JSON");
+  test->footer(R"(A file of cases:
+  tests:
+    - name: a paid order becomes a row
+      input: {key: o-1, value: {order_id: o-1, status: paid}}
+      expect: {sinks: {db: [{order_id: o-1, status: paid}]}}
+    - name: a test order is dropped
+      input: {value: {order_id: o-2, status: test}}
+      expect: {dropped: true})");
+
+  cli::PreviewOptions preview_options;
+  auto* preview =
+      app.add_subcommand("preview", "Show what each sink would get; writes and commits nothing");
+  preview->add_option("FILE", preview_options.file, "The pipeline file")->required();
+  auto* lines =
+      preview->add_option("--input", preview_options.input,
+                          "Records as JSON Lines, in place of the topic's; - for standard input");
+  preview
+      ->add_option("-n,--count", preview_options.count,
+                   "How many records; by default 10 of a topic, and all of an input")
+      ->check(CLI::Range(1, 1'000'000));
+  std::string from = "latest";
+  const std::vector<std::string> starts{"latest", "earliest", "committed"};
+  preview
+      ->add_option("--from", from,
+                   "The newest records, the first, or those that the group would read next")
+      ->check(CLI::IsMember(starts))
+      ->excludes(lines)
+      ->capture_default_str();
+  preview->add_flag("--json", preview_options.as_json, "An object a line for each record");
+  preview->footer(
+      "Look-ups and the schema registry are really called.\n\nExamples:\n  penstock preview "
+      "orders.yaml\n  penstock preview orders.yaml --input orders.jsonl");
+
   cli::DemoOptions demo_options;
   auto* demo =
       app.add_subcommand("demo", "Run a pipeline on an embedded broker, with nothing to set up");
@@ -71,9 +110,14 @@ int dispatch(int argc, char** argv) {
   demo->footer("Examples:\n  penstock demo\n  penstock demo orders.yaml --input orders.jsonl");
 
   app.add_subcommand("reference", "Print every key of a pipeline file, as Markdown");
+  bool of_tests = false;
+  auto* schema =
+      app.add_subcommand("schema", "Print the JSON Schema of a pipeline file, for editors");
+  schema->add_flag("--tests", of_tests, "That of a file of test cases instead");
   app.footer(examples);
 
-  const std::vector<std::string> commands{"run", "validate", "demo", "reference"};
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -90,6 +134,11 @@ int dispatch(int argc, char** argv) {
   }
   if (*run) return cli::run(file, until_end);
   if (*validate) return cli::validate(files, as_json);
+  if (*test) return cli::test(files, as_json);
+  preview_options.from =
+      static_cast<kafka::SampleFrom>(std::ranges::find(starts, from) - starts.begin());
+  if (*preview) return cli::preview(preview_options);
+  if (*schema) return cli::print_schema(of_tests);
   if (*demo) return cli::demo(demo_options);
   return cli::print_reference();
 }

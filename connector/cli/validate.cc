@@ -1,36 +1,29 @@
-#include "base/text.h"
+#include "base/json_text.h"
 #include "builtin_sinks.h"
 #include "cli/commands.h"
+#include "trial/case_file.h"
 
 namespace penstock::cli {
-namespace {
-
-std::string json_report(const std::string& file, const config::Problems& problems) {
-  std::string report = R"({"file":)";
-  append_json_string(report, printable(file, 4 * KiB));
-  report += fmt::format(R"(,"valid":{},"problems":[)", !problems.has_errors());
-  for (const std::string& line : problems.lines()) {
-    if (!report.ends_with('[')) report += ',';
-    append_json_string(report, line);
-  }
-  return report + "]}";
-}
 
 void print_problems(const config::Problems& problems) {
   for (const std::string& line : problems.lines()) fmt::print(stderr, "{}\n", line);
 }
 
-}  // namespace
-
 int validate(const std::vector<std::string>& files, bool as_json) {
   bool are_valid = true;
   std::vector<std::string> reports;
   for (const std::string& file : files) {
+    // So that `*.yaml` works. `penstock test` checks those.
+    if (files.size() > 1 && is_case_file(file)) continue;
     config::Problems problems;
     const auto plan = load_plan(file, builtin_sinks(), {.offline = true}, problems);
     are_valid = are_valid && plan;
     if (as_json) {
-      reports.push_back(json_report(file, problems));
+      reports.push_back(JsonObject{}
+                            .text("file", file)
+                            .flag("valid", !problems.has_errors())
+                            .texts("problems", problems.lines())
+                            .str());
       continue;
     }
     print_problems(problems);
@@ -38,7 +31,7 @@ int validate(const std::vector<std::string>& files, bool as_json) {
       fmt::print("{}: valid, with {} and {}\n", file, count_of(plan->steps.size(), "step"),
                  count_of(plan->sinks.size(), "sink"));
   }
-  if (as_json) fmt::print("{{\"files\":[{}]}}\n", join(reports, ","));
+  if (as_json) fmt::print("{}\n", JsonObject{}.list("files", reports).str());
   return are_valid ? done : wrong_usage;
 }
 

@@ -41,8 +41,7 @@ Value default_for(const Option& option, const Where& where) {
 
 class Reader {
  public:
-  Reader(const Option& schema, const ReadOptions& options, Problems& problems)
-      : schema_(schema), options_(options), problems_(problems) {}
+  Reader(const ReadOptions& options, Problems& problems) : options_(options), problems_(problems) {}
 
   // `label` names the value in messages.
   Value read(const Yaml& yaml, const Option& option, const std::string& label) {
@@ -98,10 +97,12 @@ class Reader {
       if (hint.ends_with('?')) hints += hint;
     }
     for (const Option& child : option.children) {
-      if (&option == &schema_) needed_ = std::ranges::count(options_.unneeded, child.name) == 0;
       const std::string quoted = '"' + child.name + '"';
       if (const Yaml* given = yaml.find(child.name)) {
+        const bool was_needed = needed_;
+        needed_ = needed_ && std::ranges::count(options_.unneeded, child.name) == 0;
         value.children.push_back(read(*given, child, quoted));
+        needed_ = was_needed;
         continue;
       }
       value.children.push_back(default_for(child, yaml.where));
@@ -224,6 +225,8 @@ class Reader {
       Value piece{.key = std::string{is_lua ? expression_piece : literal_piece},
                   .where = yaml.where};
       piece.state = expand(text, is_lua, yaml.where, piece.text) ? State::usable : State::unusable;
+      // A pipeline that is only tried may go without its variables.
+      if (!piece && !is_lua) piece.text = text;
       usable = usable && piece;
       value.children.push_back(std::move(piece));
     }
@@ -275,7 +278,6 @@ class Reader {
     return expanded.has_value();
   }
 
-  const Option& schema_;
   const ReadOptions& options_;
   Problems& problems_;
   bool needed_ = true;
@@ -284,7 +286,7 @@ class Reader {
 }  // namespace
 
 Value read(const Yaml& yaml, const Option& schema, const ReadOptions& options, Problems& problems) {
-  return Reader{schema, options, problems}.read(yaml, schema, "the pipeline");
+  return Reader{options, problems}.read(yaml, schema, schema.name);
 }
 
 }  // namespace penstock::config

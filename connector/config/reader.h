@@ -13,7 +13,7 @@ struct ReadOptions {
   Variables variables;
   // An unset variable is an error, unless this is set: then it is a warning.
   bool offline = false;
-  // Top-level keys under which an unset variable goes unmentioned, since they will not be used.
+  // Keys under which an unset variable goes unmentioned, since they will not be used.
   std::vector<std::string> unneeded;
 };
 

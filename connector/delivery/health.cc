@@ -50,6 +50,34 @@ bool Health::count_transient(int failures) {
   return transient_in_a_row_ == outage_threshold;
 }
 
+bool Health::means_outage(Trail& trail, const Failure& failure) {
+  const bool others_work = answered_since(trail.last_failure);
+  const bool others_have_worked = answered_since(trail.first_failure);
+  trail.last_failure = latest_write_;
+  if (!trail.first_failure) trail.first_failure = trail.last_failure;
+
+  if (failure.blameless || failure.wait) return true;
+  if (failure.verdict == Verdict::unavailable || is_down()) return !others_work;
+  // Several bad records that each hold up their partition would otherwise pass for an outage.
+  return !others_have_worked && count_transient();
+}
+
+void Health::give_up_on(Trail& trail, int strikes) {
+  // Its failures were left out of the count, but the next record's must add to them.
+  if (answered_since(trail.first_failure)) count_transient(strikes);
+  trail = {};
+}
+
+std::string Health::why_to_stop(const std::string& stuck_record, std::string_view way_past) const {
+  return fmt::format(
+      "{} has been unavailable for {}: {}. {}Repair it or raise retry.outage", sink_->title,
+      format_duration(policy_.outage), last_failure_.message,
+      stuck_record.empty()
+          ? ""
+          : fmt::format("It never took record {}; if that record is at fault, {} moves past it. ",
+                        stuck_record, way_past));
+}
+
 void Health::forget_outage() {
   down_since_.reset();
   probe_.reset();

@@ -14,6 +14,12 @@ class Health {
  public:
   // Counts writes as they start.
   using Mark = uint64_t;
+  // Of one piece of work: the latest write to have started when it first failed, and when it last
+  // did.
+  struct Trail {
+    std::optional<Mark> first_failure;
+    std::optional<Mark> last_failure;
+  };
 
   // `sink` is null for the dead-letter topic.
   Health(const SinkPolicy* sink, const RetryPolicy& policy, DeliveryObserver& observer,
@@ -32,17 +38,17 @@ class Health {
   // The failure is put down to the destination.
   void failed(Mark write, const Failure& failure, TimePoint now);
 
-  // Counts transient failures since the last answer. Returns whether they make an outage.
-  bool count_transient(int failures = 1);
+  // Whether the failure is the destination's and not the work's, by how other writes have fared.
+  bool means_outage(Trail& trail, const Failure& failure);
+  // The work has used up its tries.
+  void give_up_on(Trail& trail, int strikes);
+  // For an outage that is overdue. `stuck_record` may be empty; `way_past` is how to skip it.
+  [[nodiscard]] std::string why_to_stop(const std::string& stuck_record,
+                                        std::string_view way_past) const;
 
   // Ends an outage that has nothing left to probe with.
   void forget_outage();
 
-  [[nodiscard]] Mark latest_write() const { return latest_write_; }
-  // Whether a write that started after `mark` has been answered.
-  [[nodiscard]] bool answered_since(std::optional<Mark> mark) const {
-    return mark && latest_answer_ > *mark;
-  }
   [[nodiscard]] bool is_down() const { return down_since_.has_value(); }
   [[nodiscard]] bool is_overdue(TimePoint now) const {
     return down_since_ && now - *down_since_ >= policy_.outage;
@@ -53,6 +59,13 @@ class Health {
   Duration backoff(int failures);
 
  private:
+  // Counts transient failures since the last answer. Returns whether they make an outage.
+  bool count_transient(int failures = 1);
+  // Whether a write that started after `mark` has been answered.
+  [[nodiscard]] bool answered_since(std::optional<Mark> mark) const {
+    return mark && latest_answer_ > *mark;
+  }
+
   const SinkPolicy* sink_;
   const RetryPolicy& policy_;
   DeliveryObserver& observer_;

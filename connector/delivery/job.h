@@ -61,9 +61,7 @@ class Job {
   std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is cut.
   bool was_in_doubt_ = false;
-  // The latest write to have started when the job first failed, and when it last did.
-  std::optional<Health::Mark> first_failure_;
-  std::optional<Health::Mark> last_failure_;
+  Health::Trail trail_;
 };
 
 }  // namespace penstock

@@ -22,6 +22,8 @@ class DeliveryObserver {
                         Offset /*start*/, Offset /*next*/) {}
   // The failed write will be tried again, whole or in pieces.
   virtual void on_retry(const SinkPolicy& /*sink*/, Batch /*batch*/, const Failure& /*failure*/) {}
+  virtual void on_call_retry(const SinkPolicy& /*service*/, const std::string& /*record*/,
+                             const Failure& /*failure*/) {}
   // The letter is durable.
   virtual void on_dead_letter(const DeadLetter& /*letter*/) {}
   // For each failed try of an outage. `lasted` is 0 for the first.

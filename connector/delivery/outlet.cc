@@ -61,9 +61,7 @@ std::unique_ptr<Job> Outlet::take(TimePoint now, bool hurry) {
       continue;
     }
     job->make_batch();
-    // A lane that wakes a little late does not lower the rate.
-    next_start_ =
-        std::max(next_start_, now - std::chrono::milliseconds{5}) + policy_.write_interval;
+    next_start_ = policy_.start_after(next_start_, now);
     for (const Entry* entry : job->piece()) {
       ++entry->strand->track->in_flight;
       flow_of(*entry).take_off(entry->offset);
@@ -169,22 +167,10 @@ void Outlet::fail(Job& job, const Failure& failure, TimePoint now) {
   }
 }
 
-bool Outlet::means_outage(Job& job, const Failure& failure) {
-  const bool others_work = health_.answered_since(job.last_failure_);
-  const bool others_have_worked = health_.answered_since(job.first_failure_);
-  job.last_failure_ = health_.latest_write();
-  if (!job.first_failure_) job.first_failure_ = job.last_failure_;
-
-  if (failure.blameless || failure.wait) return true;
-  if (failure.verdict == Verdict::unavailable || is_down()) return !others_work;
-  // Several bad records that each hold up their partition would otherwise pass for an outage.
-  return !others_have_worked && health_.count_transient();
-}
-
 void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool is_single = job.is_single(policy_.has_checkpoints);
   const bool may_be_records = !failure.blameless && !failure.wait;
-  const bool is_outage = means_outage(job, failure);
+  const bool is_outage = health_.means_outage(job.trail_, failure);
   if (is_single && failure.item) job.suspect_ = failure.item;
   if (is_outage) {
     only_markers_fail_ = false;
@@ -201,9 +187,7 @@ void Outlet::retry(Job& job, const Failure& failure, TimePoint now) {
 
   if (is_single && may_be_records && (!is_outage || job.strikes_ == 0)) ++job.strikes_;
   if (!is_outage && job.strikes_ >= policy_.retry.attempts) {
-    // Its failures were left out of the count, but the next record's must add to them.
-    if (health_.answered_since(job.first_failure_)) health_.count_transient(job.strikes_);
-    job.first_failure_ = job.last_failure_ = std::nullopt;
+    health_.give_up_on(job.trail_, job.strikes_);
     return reject_piece(job, failure);
   }
   observer_.on_retry(policy_, job.batch(), failure);
@@ -296,15 +280,9 @@ void Outlet::watch_outage(TimePoint now) {
     return;
   }
   if (policy_.retry.dead_letter_after_outage || !health_.is_overdue(now)) return;
-  give_up(fmt::format(
-      R"(sink "{}" has been unavailable for {}: {}. {}Repair the sink or raise retry.outage)",
-      policy_.name, format_duration(policy_.retry.outage), health_.last_failure().message,
-      stuck_record_.empty()
-          ? ""
-          : fmt::format("It never took record {}; if that record is at fault, {} moves past it. ",
-                        stuck_record_,
-                        policy_.has_checkpoints ? R"(a "when" that leaves it out)"
-                                                : "retry.after_outage: dead_letter")));
+  give_up(health_.why_to_stop(stuck_record_, policy_.has_checkpoints
+                                                 ? R"(a "when" that leaves it out)"
+                                                 : "retry.after_outage: dead_letter"));
 }
 
 void Outlet::give_up(const std::string& reason) {

@@ -55,7 +55,7 @@ class Outlet {
   void accept(Job& job, const Written& written, TimePoint now);
   void fail(Job& job, const Failure& failure, TimePoint now);
   void retry(Job& job, const Failure& failure, TimePoint now);
-  bool means_outage(Job& job, const Failure& failure);
+
   void reject_piece(Job& job, const Failure& failure);
   void reject(const Entry& entry, const Failure& failure, int attempts);
   void finish(const Entry& entry);

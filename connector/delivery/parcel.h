@@ -37,10 +37,17 @@ struct RecordCounts {
 // What a worker made of consecutive records of one partition. Any offset below `end` that has
 // neither an item nor a rejection is finished.
 struct Parcel {
+  static constexpr size_t per_rejection = 2 * sizeof(Rejection) + 256;
+
+  void reject(size_t station, DeadLetter letter) {
+    rejections.push_back(
+        {std::move(letter), station, std::exchange(ends_with_pass[station], 0) != 0});
+  }
+
   // Beside its chunk, with what delivery will keep for each item and rejection.
   [[nodiscard]] size_t bytes() const {
     constexpr size_t per_item = sizeof(Item) + 96;
-    constexpr size_t per_rejection = 2 * sizeof(Rejection) + 256;
+
     return sizeof(Parcel) + storage.capacity() + items.size() * per_item +
            rejections.size() * per_rejection;
   }

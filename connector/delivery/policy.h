@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "record/message.h"
+#include "sink/dead_letter.h"
 
 namespace penstock {
 
@@ -21,8 +22,17 @@ struct RetryPolicy {
   bool dead_letter_after_outage = false;
 };
 
+// Of a sink, or of a service that records wait for.
 struct SinkPolicy {
+  // When the write after one that starts now may start, if this one was allowed from `allowed`.
+  // A lane that wakes a little late does not lower the rate.
+  [[nodiscard]] TimePoint start_after(TimePoint allowed, TimePoint now) const {
+    return std::max(allowed, now - std::chrono::milliseconds{5}) + write_interval;
+  }
+
   std::string name;
+  // As messages call it: `sink "db"`.
+  std::string title = describe_component(Stage::sink, name);
   Order order = Order::partition;
   size_t concurrency = 1;
   size_t batch_records = 1;

@@ -108,16 +108,18 @@ std::vector<Option> access_options() {
   return {tls_option(), basic_auth_option(), oauth2_option(), sign_option()};
 }
 
+void Access::use_basic(const Value& credentials) {
+  authorization = basic_authorization(credentials["username"].text, credentials["password"].text);
+  secrets::remember(authorization.substr(authorization.rfind(' ') + 1));
+}
+
 Access read_access(const Value& owner, config::Problems& problems) {
   check_one_authorization(owner, problems);
   const Value& tls = owner["tls"];
   if (tls["cert_file"].given != tls["key_file"].given)
     problems.error(tls.where, R"(a client certificate needs both "cert_file" and "key_file")");
   Access access{.tls = {tls["ca_file"].text, tls["cert_file"].text, tls["key_file"].text}};
-  if (const Value& basic = owner["basic_auth"]; basic.given) {
-    access.authorization = basic_authorization(basic["username"].text, basic["password"].text);
-    secrets::remember(access.authorization.substr(access.authorization.rfind(' ') + 1));
-  }
+  if (owner["basic_auth"].given) access.use_basic(owner["basic_auth"]);
   if (const Value& oauth = owner["oauth2"]; oauth.given) {
     access.tokens = std::make_shared<Tokens>(
         ClientCredentials{oauth["token_url"].text, oauth["client_id"].text,

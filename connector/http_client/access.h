@@ -22,6 +22,9 @@ struct Signing {
 
 // How a service lets Penstock in. Copies share their tokens.
 struct Access {
+  // From the section's `username` and `password`.
+  void use_basic(const config::Value& credentials);
+
   Tls tls;
   // A whole line, or empty.
   std::string authorization;

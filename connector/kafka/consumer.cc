@@ -72,16 +72,8 @@ class Consumer final : public Source {
     const auto cluster = client_->connect(deadline);
     if (!cluster) return std::unexpected(cluster.error());
     subscription_.update(cluster->topics);
-    for (const std::string& topic : subscription_.topics()) {
-      for (int number = 0; number < cluster->topics.at(topic); ++number)
-        partitions_at_start_.push_back({topic, number});
-    }
-    std::vector<std::string> existing;
-    for (const auto& [topic, partitions] : cluster->topics) existing.push_back(topic);
-    for (const std::string& entry : subscription_.unmatched()) {
-      absences_.push_back(fmt::format(R"(no topic "{}" exists, or this user may not see it{})",
-                                      entry, suggestion(entry, existing)));
-    }
+    partitions_at_start_ = subscription_.partitions(cluster->topics);
+    absences_ = subscription_.absences(cluster->topics);
     // The first answer may come from any address, but all later ones from the advertised ones.
     const auto commits = latest_commits(partitions_at_start_, deadline);
     if (!commits && commits.error().is_final) return std::unexpected(commits.error().message);
@@ -196,11 +188,6 @@ class Consumer final : public Source {
     std::vector<Partition> partitions;
     TimePoint next_try;
   };
-
-  static Result<Offsets> to_result(Positions::Answer<Offsets> answer) {
-    if (!answer) return fail("cannot read offsets from Kafka: {}", answer.error().message);
-    return std::move(*answer);
-  }
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->get(); }
 

@@ -45,4 +45,16 @@ Properties consumer_properties(const SourceSettings& settings) {
   return properties;
 }
 
+Properties onlooker_properties(const SourceSettings& source) {
+  Properties properties = source.connection;
+  properties["group.id"] = source.membership.at("group.id");
+  properties["enable.auto.commit"] = "false";
+  properties["enable.partition.eof"] = "true";
+  properties["auto.offset.reset"] = "earliest";
+  properties["fetch.wait.max.ms"] = "10";
+  properties["max.partition.fetch.bytes"] = "16384";
+  properties["queued.max.messages.kbytes"] = "8192";
+  return properties;
+}
+
 }  // namespace penstock::kafka

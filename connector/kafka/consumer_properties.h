@@ -11,4 +11,7 @@ namespace penstock::kafka {
 // library then gives up the whole assignment. Only its debug log tells when that is.
 [[nodiscard]] bool must_watch_joins(const SourceSettings& settings);
 
+// For a client that reads and asks, but does not join the group.
+[[nodiscard]] Properties onlooker_properties(const SourceSettings& source);
+
 }  // namespace penstock::kafka

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kafka/client.h"
+#include "kafka/consumer_properties.h"
 #include "kafka/handles.h"
 #include "kafka/positions.h"
 
@@ -10,15 +11,7 @@ namespace penstock::kafka {
 namespace {
 
 Result<std::unique_ptr<Client>> open_client(const SourceSettings& source) {
-  Properties properties = source.connection;
-  properties["group.id"] = source.membership.at("group.id");
-  properties["enable.auto.commit"] = "false";
-  properties["enable.partition.eof"] = "true";
-  properties["auto.offset.reset"] = "earliest";
-  properties["fetch.wait.max.ms"] = "10";
-  properties["max.partition.fetch.bytes"] = "16384";
-  properties["queued.max.messages.kbytes"] = "8192";
-  return Client::create(RD_KAFKA_CONSUMER, properties, {});
+  return Client::create(RD_KAFKA_CONSUMER, onlooker_properties(source), {});
 }
 
 // Also true if this user may not read the topic's settings.

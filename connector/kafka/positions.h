@@ -53,4 +53,9 @@ class Positions {
   const SourceSettings& settings_;
 };
 
+inline Result<Offsets> to_result(Positions::Answer<Offsets> answer) {
+  if (!answer) return fail("cannot read offsets from Kafka: {}", answer.error().message);
+  return std::move(*answer);
+}
+
 }  // namespace penstock::kafka

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+
 namespace penstock::kafka {
 namespace {
 
@@ -67,6 +69,25 @@ std::vector<std::string> Subscription::unmatched() const {
   std::vector<std::string> entries = entries_;
   std::erase_if(entries, [this](const std::string& entry) { return matched_.contains(entry); });
   return entries;
+}
+
+std::vector<std::string> Subscription::absences(const std::map<std::string, int>& existing) const {
+  std::vector<std::string> names;
+  names.reserve(existing.size());
+  for (const auto& [topic, count] : existing) names.push_back(topic);
+  std::vector<std::string> sentences = unmatched();
+  for (std::string& entry : sentences)
+    entry = fmt::format(R"(no topic "{}" exists, or this user may not see it{})", entry,
+                        suggestion(entry, names));
+  return sentences;
+}
+
+std::vector<Partition> Subscription::partitions(const std::map<std::string, int>& existing) const {
+  std::vector<Partition> all;
+  for (const std::string& topic : topics_) {
+    for (int number = 0; number < existing.at(topic); ++number) all.push_back({topic, number});
+  }
+  return all;
 }
 
 bool Subscription::has_patterns() const { return std::ranges::any_of(entries_, is_pattern); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "record/message.h"
 
 namespace penstock::kafka {
 
@@ -24,6 +25,10 @@ class Subscription {
   [[nodiscard]] const std::set<std::string>& topics() const { return topics_; }
   // Entries that no topic has matched yet.
   [[nodiscard]] std::vector<std::string> unmatched() const;
+  // A sentence for each of those.
+  [[nodiscard]] std::vector<std::string> absences(const std::map<std::string, int>& existing) const;
+  // Requires that all its topics are among `existing`.
+  [[nodiscard]] std::vector<Partition> partitions(const std::map<std::string, int>& existing) const;
   [[nodiscard]] bool has_patterns() const;
 
  private:

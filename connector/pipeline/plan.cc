@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "pipeline/processor.h"
+#include "pipeline/registry.h"
 #include "pipeline/schema.h"
 #include "pipeline/sink_checks.h"
 
@@ -65,6 +66,33 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
   plan.sinks.push_back({settings, std::move(sink)});
 }
 
+void add_services(Plan& plan, const Value& file, Problems& problems) {
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const Value& http = plan.steps[step].settings["http"];
+    if (!http) continue;
+    const LookUpPlan& look_up =
+        plan.look_ups.try_emplace(step, http, plan.services.size(), problems).first->second;
+    plan.services.push_back(plan_look_up_service(look_up, http, plan.steps[step].name,
+                                                 read_retry(http["retry"], file["retry"], problems),
+                                                 problems));
+  }
+  const Value& source = file["source"];
+  const Value& format = source[plan.formats.value == Format::registry ? "format" : "key_format"];
+  const Value& registry = source["registry"];
+  if (!format.is("registry")) {
+    if (registry.given && source["format"] && format)
+      problems.error(registry.where,
+                     R"("registry" is not used; set format: registry, or key_format: registry)");
+    return;
+  }
+  if (!registry.given && !registry.is_misspelt)
+    problems.error(
+        format.where,
+        R"(this format needs the registry's address: add registry: {{url: "http://..."}})");
+  plan.registry = plan.services.size();
+  plan.services.push_back(plan_registry(registry, plan.delivery.retry, problems));
+}
+
 void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
   const Value& settings = file["dead_letter"];
   plan.delivery.dead_letters_enabled = settings["enabled"].flag();
@@ -115,6 +143,7 @@ Plan make_plan(const Value& file, const std::string& name, const SinkTypes& sink
   plan.source = kafka::read_source_settings(source, plan.name, problems);
   plan.delivery.retry = read_retry(file["retry"], {}, problems);
   plan.delivery.run_ahead = plan.shutdown_limit / 5;
+  add_services(plan, file, problems);
   read_dead_letters(plan, file, problems);
   for (const Value& sink : file["sinks"].children) {
     if (sink)
@@ -146,7 +175,7 @@ std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes
   options.variables.folder = file.parent_path();
   Plan plan = make_plan(config::read(*yaml, pipeline_schema(sink_types), options, problems),
                         file.stem(), sink_types, problems);
-  const Processor compiled{plan, problems};
+  const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   return plan;
 }

@@ -10,6 +10,7 @@
 #include "decode/decoder.h"
 #include "delivery/policy.h"
 #include "kafka/settings.h"
+#include "pipeline/look_up.h"
 #include "sink/sink.h"
 #include "transform/steps.h"
 
@@ -32,6 +33,11 @@ struct Plan {
   Formats formats;
   Duration commit_interval{};
   std::vector<StepPlan> steps;
+  // By the step's position.
+  std::map<size_t, LookUpPlan> look_ups;
+  std::vector<ServicePlan> services;
+  // Its number among the services.
+  std::optional<size_t> registry;
   // In the order of `delivery.sinks`.
   std::vector<SinkPlan> sinks;
   bool dead_letters_unrouted = false;

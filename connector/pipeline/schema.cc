@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 #include "kafka/settings.h"
+#include "pipeline/look_up.h"
+#include "pipeline/registry.h"
 #include "transform/steps.h"
 
 namespace penstock {
@@ -13,7 +15,7 @@ using config::Type;
 constexpr int64_t hour = 3'600'000;
 
 Option source_option() {
-  const std::vector<std::string> formats{"json", "text", "bytes"};
+  const std::vector<std::string> formats{"json", "text", "bytes", "registry"};
   Option source{.name = "source",
                 .type = Type::section,
                 .help = "Where the records come from.",
@@ -23,8 +25,7 @@ Option source_option() {
       source.children.begin() + 3,
       {{.name = "format",
         .type = Type::choice,
-        .help = "How values are decoded. `text` is UTF-8. Where `bytes` go into JSON, they are a "
-                "base64 string.",
+        .help = "How values are decoded; see [Formats](formats.md).",
         .fallback = "json",
         .words = formats},
        {.name = "key_format",
@@ -32,6 +33,7 @@ Option source_option() {
         .help = "The same for keys.",
         .fallback = "text",
         .words = formats},
+       registry_option(),
        {.name = "commit_interval",
         .type = Type::duration,
         .help = "How often finished offsets are committed. A crash repeats about this much.",
@@ -83,6 +85,12 @@ Option own_retry_option() {
     key.computed_default = "the pipeline's";
   }
   return retry;
+}
+
+Option steps_option() {
+  Option look_up = look_up_option();
+  look_up.children.push_back(own_retry_option());
+  return transforms_option(std::move(look_up));
 }
 
 Option batch_option(const SinkType& type) {
@@ -247,13 +255,14 @@ Option log_option() {
 
 Option pipeline_schema(const SinkTypes& sink_types) {
   return {
+      .name = "the pipeline",
       .type = Type::section,
       .children = {
           {.name = "name",
            .help = "What logs, dead letters and Kafka's tools call the pipeline.",
            .computed_default = "the file's name without its ending"},
           source_option(),
-          transforms_option(),
+          steps_option(),
           sinks_option(sink_types),
           retry_option(),
           dead_letter_option(),

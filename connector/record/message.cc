@@ -6,6 +6,12 @@
 
 namespace penstock {
 
+std::shared_ptr<const Chunk> Chunk::of(const Message& borrowed) {
+  auto chunk = std::make_shared<Chunk>(*borrowed.partition, borrowed.offset);
+  chunk->append(borrowed);
+  return chunk;
+}
+
 void Chunk::append(const Message& borrowed) {
   const auto copy = [this](const NullableBytes& bytes) -> NullableBytes {
     return bytes ? NullableBytes{storage.copy(*bytes)} : std::nullopt;

@@ -50,9 +50,13 @@ struct Message {
 // Consecutive messages of one partition: the unit that crosses threads. It does not change once
 // it has left the consumer thread.
 struct Chunk {
-  Chunk(Partition of, Offset position) : partition(std::move(of)), start(position), end(position) {}
+  Chunk(Partition whose, Offset position)
+      : partition(std::move(whose)), start(position), end(position) {}
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
+
+  // With a copy of that one message.
+  [[nodiscard]] static std::shared_ptr<const Chunk> of(const Message& borrowed);
 
   // Copies the message's bytes. Requires an offset of `end` or above.
   void append(const Message& borrowed);

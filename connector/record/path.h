@@ -14,11 +14,18 @@ namespace penstock {
 // Immutable, so any number of threads may share one.
 class Path {
  public:
+  struct Step {
+    std::string name;
+    // From 1, or 0 for a name.
+    size_t index = 0;
+  };
+
   // Empty if `text` is anything more than a path.
   [[nodiscard]] static std::optional<Path> parse(std::string_view text);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] Field field() const { return field_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
   // `no_node` if any step is missing.
   [[nodiscard]] NodeId get(Document& document, Record& record) const;
@@ -33,12 +40,6 @@ class Path {
   [[nodiscard]] Result<> move_to(const Path& target, Document& document, Record& record) const;
 
  private:
-  struct Step {
-    std::string name;
-    // From 1, or 0 for a name.
-    size_t index = 0;
-  };
-
   static std::optional<Step> take_step(std::string_view& rest);
   static NodeId follow(Document& document, NodeId node, const Step& step);
   static Result<> put(Document& document, NodeId parent, const Step& step, NodeId node);

@@ -4,21 +4,14 @@
 
 #include <random>
 
+#include "base/wakeup.h"
+
 namespace penstock {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr Duration letter_timeout = 30s;
-
-void wait(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
-          std::optional<TimePoint> due) {
-  if (due) {
-    work.wait_until(lock, *due);
-  } else {
-    work.wait(lock);
-  }
-}
 
 }  // namespace
 
@@ -69,7 +62,7 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
   while (!is_closing_) {
     auto job = delivery_.take(sink, Clock::now());
     if (!job) {
-      wait(work_[sink], lock, delivery_.due(sink));
+      wait_for_work(work_[sink], lock, delivery_.due(sink));
       continue;
     }
     if (delivery_.due(sink)) work_[sink].notify_one();
@@ -91,7 +84,7 @@ void Lanes::run_letters(DeadLetterWriter& writer) {
   while (!is_closing_) {
     auto mailing = delivery_.take_letters(Clock::now());
     if (!mailing) {
-      wait(work_.back(), lock, delivery_.letters_due());
+      wait_for_work(work_.back(), lock, delivery_.letters_due());
       continue;
     }
     lock.unlock();

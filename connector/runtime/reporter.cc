@@ -6,7 +6,7 @@ namespace penstock {
 namespace {
 
 std::string name_of(const SinkPolicy* sink) {
-  return sink != nullptr ? describe_component(Stage::sink, sink->name) : "the dead-letter topic";
+  return sink != nullptr ? sink->title : "the dead-letter topic";
 }
 
 std::string in_seconds(Duration time) {
@@ -52,14 +52,23 @@ void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offs
 }
 
 void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) {
-  ++totals_.retries;
   const Item& first = *batch.front();
+  note_retry(fmt::format("{} failed to take {}", sink.title,
+                         batch.size() == 1 ? "record " + record_id(*first.message, first.part)
+                                           : count_of(batch.size(), "record")),
+             failure);
+}
+
+void Reporter::on_call_retry(const SinkPolicy& service, const std::string& record,
+                             const Failure& failure) {
+  note_retry(fmt::format("{} failed for record {}", service.title, record), failure);
+}
+
+void Reporter::note_retry(const std::string& what_failed, const Failure& failure) {
+  ++totals_.retries;
   // An outage has its own lines.
   retries_.write(failure.verdict == Verdict::transient ? log::Level::warn : log::Level::debug,
-                 fmt::format("{} failed to take {}, retrying: {}", name_of(&sink),
-                             batch.size() == 1 ? "record " + record_id(*first.message, first.part)
-                                               : count_of(batch.size(), "record"),
-                             failure.message));
+                 fmt::format("{}, retrying: {}", what_failed, failure.message));
 }
 
 void Reporter::on_dead_letter(const DeadLetter& letter) {

@@ -41,11 +41,15 @@ class Reporter final : public DeliveryObserver {
   void on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,
                 Offset next) override;
   void on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) override;
+  void on_call_retry(const SinkPolicy& service, const std::string& record,
+                     const Failure& failure) override;
   void on_dead_letter(const DeadLetter& letter) override;
   void on_outage(const SinkPolicy* sink, const Failure& failure, Duration lasted) override;
   void on_recovery(const SinkPolicy* sink, Duration lasted) override;
 
  private:
+  void note_retry(const std::string& what_failed, const Failure& failure);
+
   RetryPolicy letter_retry_;
   Totals totals_;
   log::Throttle skips_{20};

@@ -174,6 +174,7 @@ void Runtime::tick(TimePoint now) {
   });
   if (reason) halt(*reason);
   if (stop_) return;
+  if (auto outage = workers_.callers().tick()) halt(std::move(*outage));
   question_fenced();
   const Offsets processed = holdings_.processed();
   holdings_.balance(processed, now);
@@ -222,6 +223,7 @@ void Runtime::log_progress(TimePoint now) {
 
 Totals Runtime::totals() {
   Totals totals = lanes_.totals();
+  totals.retries += workers_.callers().retries();
   totals.failed_commits = committer_.failures();
   totals.offset_resets = source_->resets();
   return totals;

@@ -8,7 +8,7 @@
 namespace penstock {
 
 Workers::Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Outputs outputs)
-    : plan_(plan), memory_(std::move(memory)), outputs_(std::move(outputs)) {
+    : plan_(plan), memory_(std::move(memory)), outputs_(std::move(outputs)), callers_(plan) {
   for (size_t i = 0; i < plan.workers; ++i) threads_.emplace_back([this] { run(); });
 }
 
@@ -21,9 +21,23 @@ Workers::~Workers() {
 void Workers::submit(Epoch epoch, std::shared_ptr<const Chunk> chunk) {
   const std::scoped_lock lock{mutex_};
   Backlog& backlog = backlogs_[epoch];
-  if (!backlog.parcels) backlog.parcels = std::make_shared<MemoryAccount>(chunk->charge.account());
-  backlog.chunks.push_back(std::move(chunk));
-  if (backlog.chunks.size() > 1) return;
+  if (!backlog.course) {
+    backlog.course = std::make_shared<Course>([this, epoch] { wake(epoch); }, callers_.memory());
+    backlog.parcels = std::make_shared<MemoryAccount>(chunk->charge.account());
+  }
+  backlog.arrivals.push_back(std::move(chunk));
+  announce(epoch, backlog);
+}
+
+void Workers::wake(Epoch epoch) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = backlogs_.find(epoch); found != backlogs_.end())
+    announce(epoch, found->second);
+}
+
+void Workers::announce(Epoch epoch, Backlog& backlog) {
+  backlog.has_news = true;
+  if (std::exchange(backlog.is_active, true)) return;
   ready_.push_back(epoch);
   changed_.notify_one();
 }
@@ -65,7 +79,7 @@ void Workers::run() {
 
 bool Workers::work_until_spent() {
   config::Problems problems;
-  Processor processor{plan_, problems};
+  Processor processor{plan_, &callers_, problems};
   if (problems.has_errors()) throw std::runtime_error{join(problems.lines(), "; ")};
 
   std::unique_lock lock{mutex_};
@@ -75,23 +89,24 @@ bool Workers::work_until_spent() {
       changed_.wait(lock);
       continue;
     }
-    const Backlog& taken = backlogs_.at(*epoch);
-    const auto chunk = taken.chunks.front();
+    Backlog& taken = backlogs_.at(*epoch);
+    const auto course = taken.course;
     const auto account = taken.parcels;
-    size_t next = taken.next_message;
+    for (auto& chunk : taken.arrivals) course->add(std::move(chunk));
+    taken.arrivals.clear();
+    taken.has_news = false;
     lock.unlock();
-    auto parcel = processor.process(chunk, next);
-    parcel->charge = {account, parcel->bytes()};
-    outputs_.on_parcel(*epoch, std::move(parcel));
+    if (auto parcel = course->is_empty() ? nullptr : processor.process(*course)) {
+      parcel->charge = {account, parcel->bytes()};
+      outputs_.on_parcel(*epoch, std::move(parcel));
+    }
     lock.lock();
 
     const auto found = backlogs_.find(*epoch);
     if (found == backlogs_.end()) continue;
     Backlog& backlog = found->second;
-    const bool is_whole = next == chunk->messages.size();
-    backlog.next_message = is_whole ? 0 : next;
-    if (is_whole) backlog.chunks.pop_front();
-    if (!backlog.chunks.empty()) ready_.push_back(*epoch);
+    backlog.is_active = backlog.has_news || (!course->is_empty() && !course->is_blocked());
+    if (backlog.is_active) ready_.push_back(*epoch);
   }
   return !is_closing_;
 }

@@ -8,7 +8,8 @@
 #include <thread>
 
 #include "delivery/parcel.h"
-#include "pipeline/plan.h"
+#include "pipeline/course.h"
+#include "runtime/callers.h"
 
 namespace penstock {
 
@@ -32,14 +33,22 @@ class Workers {
   void cancel(Epoch epoch);
   void notice_freed_memory();
 
+  [[nodiscard]] Callers& callers() { return callers_; }
+
  private:
   struct Backlog {
-    std::deque<std::shared_ptr<const Chunk>> chunks;
-    // In the first chunk.
-    size_t next_message = 0;
+    // Not yet in the course, which a worker may be busy with.
+    std::vector<std::shared_ptr<const Chunk>> arrivals;
+    std::shared_ptr<Course> course;
     std::shared_ptr<MemoryAccount> parcels;
+    // It is among the ready, or with a worker.
+    bool is_active = false;
+    // A chunk or an answer has come since a worker last took it.
+    bool has_news = false;
   };
 
+  void announce(Epoch epoch, Backlog& backlog);
+  void wake(Epoch epoch);
   void run();
   // Returns false on closing.
   bool work_until_spent();
@@ -51,9 +60,11 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Epoch, Backlog> backlogs_;
-  // Those with chunks and no worker.
+  // Those with something to do and no worker.
   std::deque<Epoch> ready_;
   bool is_closing_ = false;
+  // Its threads call wake(), and the workers call it.
+  Callers callers_;
   std::vector<std::jthread> threads_;
 };
 

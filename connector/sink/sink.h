@@ -57,6 +57,8 @@ struct Slot {
   // All items of a batch have the same cell here. Such slots must come first.
   bool same_in_batch = false;
   Use use = Use::always;
+  // A `value` that is a column or an argument. One that only steers the write is shown apart.
+  bool is_data = true;
 };
 
 // What a writer may know of the pipeline around it.

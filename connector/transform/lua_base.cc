@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "transform/library.h"
 #include "transform/lua_context.h"
 
 namespace penstock::lua {
@@ -63,6 +64,10 @@ int repeat(lua_State* lua) {
 
 // Leaves the module's text, or why there is none, in the scratch string.
 bool read_module(Context& context, std::string_view folder, std::string_view file) {
+  if (const auto built_in = file.starts_with("penstock/") ? library_text(file) : std::nullopt) {
+    context.scratch = *built_in;
+    return true;
+  }
   const auto text = read_file(std::filesystem::path{folder} / file, MiB);
   context.scratch = text ? without_bom(*text) : text.error();
   return text.has_value();

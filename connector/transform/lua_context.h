@@ -102,7 +102,9 @@ void open_base(lua_State* lua);
 void open_tables(lua_State* lua);
 void open_patterns(lua_State* lua);
 void open_helpers(lua_State* lua);
+void open_raw(lua_State* lua);
 void open_time(lua_State* lua);
+void open_hashes(lua_State* lua);
 
 inline void add_library(lua_State* lua, const char* name, const luaL_Reg* functions) {
   lua_newtable(lua);

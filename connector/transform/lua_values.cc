@@ -61,14 +61,6 @@ NodeId make_foreign(lua_State* lua, int index) {
   return node;
 }
 
-bool is_marked_array(lua_State* lua, int table) {
-  if (lua_getmetatable(lua, table) == 0) return false;
-  lua_rawgeti(lua, LUA_REGISTRYINDEX, array_metatable);
-  const bool marked = lua_rawequal(lua, -1, -2) != 0;
-  lua_pop(lua, 2);
-  return marked;
-}
-
 // The length of a table that is an array, or nothing for an object.
 std::optional<size_t> array_length(lua_State* lua, int table, const Place& place) {
   size_t names = 0;
@@ -124,6 +116,14 @@ NodeId convert_table(lua_State* lua, const Place& place, bool keep_foreign) {
 }
 
 }  // namespace
+
+bool is_marked_array(lua_State* lua, int table) {
+  if (lua_getmetatable(lua, table) == 0) return false;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, array_metatable);
+  const bool marked = lua_rawequal(lua, -1, -2) != 0;
+  lua_pop(lua, 2);
+  return marked;
+}
 
 NodeId check_container(lua_State* lua, int index) {
   return check_handle(lua, index, Tag::container, context_of(lua).document->node_count());
@@ -215,6 +215,8 @@ NodeId to_node(lua_State* lua, int index, const Place& place) {
       break;
   }
   if (tag_of(lua, index) == Tag::null) return document.make_null();
+  if (tag_of(lua, index) == Tag::raw)
+    return check_handle(lua, index, Tag::raw, document.node_count());
   if (tag_of(lua, index) == Tag::record) {
     context.has_links = context.has_aliases = true;
     return check_record(lua, index).as_object(document);

@@ -11,7 +11,8 @@
 // cost no allocation, compare equal when they are the same, and are checked on every use.
 namespace penstock::lua {
 
-enum class Tag : uint8_t { null, container, record };
+// A raw value is a scalar that is only to be moved, so that it keeps its spelling.
+enum class Tag : uint8_t { null, container, record, raw };
 
 // The name of a field on its way into the document, for messages.
 struct Place {
@@ -38,6 +39,9 @@ inline std::optional<Tag> tag_of(lua_State* lua, int index) {
 }
 
 inline bool is_view(lua_State* lua, int index) { return tag_of(lua, index) == Tag::container; }
+
+// Whether a plain table has been through `json.array`.
+bool is_marked_array(lua_State* lua, int table);
 
 // Each raises if the value is something else, or belongs to an earlier call.
 NodeId check_container(lua_State* lua, int index);

@@ -201,7 +201,7 @@ int type(lua_State* lua) {
   luaL_checkany(lua, 1);
   const auto tag = tag_of(lua, 1);
   if (tag) {
-    lua_pushstring(lua, tag == Tag::null ? "null" : "table");
+    lua_pushstring(lua, tag == Tag::null ? "null" : tag == Tag::raw ? "raw" : "table");
   } else {
     lua_pushstring(lua, to_exact_number(lua, 1) ? "number" : luaL_typename(lua, 1));
   }

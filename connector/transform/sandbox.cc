@@ -106,7 +106,7 @@ Sandbox::Sandbox(Document& document, ScriptLimits limits)
   context_->timer = timer_.get();
   const auto opened = protect([lua = lua_] {
     for (auto* open : {open_base, open_views, open_exact_numbers, open_tables, open_patterns,
-                       open_helpers, open_time}) {
+                       open_helpers, open_raw, open_time, open_hashes}) {
       open(lua);
     }
     lua_newtable(lua);
@@ -146,6 +146,15 @@ int Sandbox::keep_function(std::string_view params) {
   return std::exchange(next_slot_, next_slot_ + 2);
 }
 
+void Sandbox::apply_traits(Function& script) {
+  lua_getfield(lua_, 1, "include_tombstones");
+  script.includes_tombstones = lua_toboolean(lua_, -1) != 0;
+  if (lua_getfield(lua_, 1, "prepare") == LUA_TNIL) return;
+  lua_rawgeti(lua_, LUA_REGISTRYINDEX, script.slot + 1);
+  lua_call(lua_, 1, 1);
+  if (!lua_isnil(lua_, -1)) lua_rawseti(lua_, LUA_REGISTRYINDEX, script.slot + 1);
+}
+
 Result<Sandbox::Function> Sandbox::load_script(const ScriptSource& source,
                                                std::string_view params) {
   const std::string chunk_name = "@" + source.file;
@@ -154,11 +163,11 @@ Result<Sandbox::Function> Sandbox::load_script(const ScriptSource& source,
   set_expression_mode(false);
   const auto loaded = protect([&] {
     load_chunk(lua_, without_bom(source.text), chunk_name.c_str(), source.folder.c_str());
-    lua_call(lua_, 0, 1);
-    if (!lua_isfunction(lua_, -1)) {
-      luaL_error(lua_, script_shape);
-    }
+    lua_call(lua_, 0, 2);
+    if (!lua_isfunction(lua_, 1)) luaL_error(lua_, script_shape);
+    lua_insert(lua_, 1);
     function.slot = keep_function(params);
+    if (lua_istable(lua_, 1)) apply_traits(function);
   });
   if (!loaded) {
     const std::string& message = loaded.error().message;

@@ -46,6 +46,8 @@ class Sandbox {
     // The fields that an expression reads, which are its arguments.
     std::vector<Field> fields;
     bool reads_record = false;
+    // The script asks for them.
+    bool includes_tombstones = false;
   };
 
   Sandbox(Document& document, ScriptLimits limits);
@@ -82,6 +84,8 @@ class Sandbox {
   bool is_global(const std::string& name);
   // Pops a function. Returns its place in the registry; its `params` take the next.
   int keep_function(std::string_view params);
+  // From the table that a script returns after its function, which is first on the stack.
+  void apply_traits(Function& script);
 
   ScriptLimits limits_;
   std::unique_ptr<lua::Context> context_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "transform/library.h"
 
 namespace penstock {
 namespace {
@@ -13,35 +14,8 @@ using config::Problems;
 using config::Type;
 using config::Value;
 
-std::optional<Path> writable_path(std::string_view text, const config::Where& where,
-                                  Problems& problems) {
-  auto path = Path::parse(text);
-  if (!path) {
-    problems.error(where,
-                   R"("{}" is not a path; start at value, key or headers, as in value.a.b, )"
-                   R"(value.items[1] or value["odd-name"])",
-                   text);
-  } else if (!is_writable(path->field())) {
-    problems.error(where, R"("{}" is read-only; only value, key and headers can change)", text);
-    path.reset();
-  }
-  return path;
-}
-
 std::unexpected<RecordError> step_error(std::string message) {
   return refuse("script_error", std::move(message));
-}
-
-Step::Action make_script(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
-  if (!plan.script) return nullptr;
-  auto script = sandbox.load_script(*plan.script, plan.settings["params"].text);
-  if (!script) {
-    problems.error(plan.settings.where, "{}", script.error());
-    return nullptr;
-  }
-  return [&sandbox, function = std::move(*script)](Record& record, std::vector<Record>& out) {
-    return sandbox.run_script(function, record, out);
-  };
 }
 
 Step::Action make_filter(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
@@ -118,17 +92,21 @@ struct StepKind {
   // The key that chooses it.
   Option option;
   std::string help;
-  Step::Action (*make)(const StepPlan&, Sandbox&, Problems&);
+  // Null for the kinds that run a script.
+  Step::Action (*make)(const StepPlan&, Sandbox&, Problems&) = nullptr;
 };
 
 const std::vector<StepKind>& step_kinds() {
   static const std::vector<StepKind> kinds{
+      {{.name = "use",
+        .type = Type::choice,
+        .help = "The script's name.",
+        .words = library_scripts()},
+       "Runs a script of the [library](library.md), with its `params`."},
       {{.name = "lua", .type = Type::path, .help = "The script's file."},
-       "Runs a [script](lua.md), which can change, drop, reject or split the record.",
-       make_script},
+       "Runs a [script](lua.md), which can change, drop, reject or split the record."},
       {{.name = "script", .type = Type::script, .help = "The script's text."},
-       "The same, with the script in the pipeline file.",
-       make_script},
+       "The same, with the script in the pipeline file."},
       {{.name = "filter",
         .type = Type::expression,
         .help = "What a record must satisfy to be kept."},
@@ -164,6 +142,10 @@ std::optional<ScriptSource> read_script(const Value& step, Problems& problems) {
     const std::string padding(static_cast<size_t>(std::max(script.first_line - 1, 0)), '\n');
     return ScriptSource{file.filename(), padding + script.text, file.parent_path()};
   }
+  if (const Value& use = step["use"]) {
+    const std::string file = use.text + ".lua";
+    return ScriptSource{file, std::string{library_text(file).value()}};
+  }
   if (const Value& lua = step["lua"]) {
     const fs::path file{lua.text};
     auto text = read_file(file, MiB);
@@ -178,15 +160,33 @@ std::optional<ScriptSource> read_script(const Value& step, Problems& problems) {
 
 }  // namespace
 
+std::optional<Path> writable_path(std::string_view text, const config::Where& where,
+                                  Problems& problems) {
+  auto path = Path::parse(text);
+  if (!path) {
+    problems.error(where,
+                   R"("{}" is not a path; start at value, key or headers, as in value.a.b, )"
+                   R"(value.items[1] or value["odd-name"])",
+                   text);
+  } else if (!is_writable(path->field())) {
+    problems.error(where, R"("{}" is read-only; only value, key and headers can change)", text);
+    path.reset();
+  }
+  return path;
+}
+
 Option params_option() {
   return {.name = "params",
           .type = Type::data,
           .help = "Values that its Lua reads as `params`. A `${VAR}` here is always a string."};
 }
 
-Option transforms_option() {
+Option transforms_option(Option look_up) {
   Option step{.name = "step", .type = Type::by_key};
-  for (const StepKind& kind : step_kinds()) {
+  std::vector<StepKind> kinds = step_kinds();
+  kinds.push_back(
+      {std::move(look_up), "Calls a service for each record; see [Look-ups](look-ups.md)."});
+  for (const StepKind& kind : kinds) {
     Option own = kind.option;
     own.required = true;
     step.children.push_back(
@@ -204,7 +204,7 @@ Option transforms_option() {
                       {.name = "include_tombstones",
                        .type = Type::boolean,
                        .help = "Whether the step also gets records without a value.",
-                       .fallback = "false"}}});
+                       .computed_default = "`false`, unless its script asks for them"}}});
   }
   return {.name = "transforms",
           .type = Type::list,
@@ -221,7 +221,8 @@ std::vector<StepPlan> plan_steps(const Value& transforms, Problems& problems) {
     const Value& step = transforms.children[i];
     if (!step) continue;
     std::string name = step["name"].text;
-    if (name.empty()) name = fmt::format("{}-{}", step.text, i + 1);
+    if (name.empty())
+      name = fmt::format("{}-{}", step["use"] ? step["use"].text : step.text, i + 1);
     if (!names.insert(name).second) {
       problems.error(step.where, R"(another step is named "{}" too; give each its own name)", name);
     }
@@ -232,13 +233,33 @@ std::vector<StepPlan> plan_steps(const Value& transforms, Problems& problems) {
 
 Step::Step(const StepPlan& plan, Sandbox& sandbox, Problems& problems)
     : includes_tombstones_(plan.settings["include_tombstones"].flag()),
-      when_(plan.settings, sandbox, problems),
-      action_(std::ranges::find(step_kinds(), plan.settings.text, [](const StepKind& kind) {
-                return kind.option.name;
-              })->make(plan, sandbox, problems)) {}
+      when_(plan.settings, sandbox, problems) {
+  for (const StepKind& kind : step_kinds()) {
+    if (plan.settings.is(kind.option.name) && kind.make != nullptr)
+      action_ = kind.make(plan, sandbox, problems);
+  }
+  // Params that lack a variable have been reported, and would only be refused again.
+  if (!plan.script ||
+      (plan.settings["params"].given && !plan.settings["params"] && plan.settings["use"]))
+    return;
+  auto script = sandbox.load_script(*plan.script, plan.settings["params"].text);
+  if (!script) {
+    problems.error(plan.settings.where, "{}", script.error());
+    return;
+  }
+  if (!plan.settings["include_tombstones"].given)
+    includes_tombstones_ = script->includes_tombstones;
+  action_ = [&sandbox, function = std::move(*script)](Record& record, std::vector<Record>& out) {
+    return sandbox.run_script(function, record, out);
+  };
+}
+
+RecordResult<bool> Step::applies_to(Record& record) const {
+  return record.is_tombstone() && !includes_tombstones_ ? false : when_.holds(record);
+}
 
 RecordResult<bool> Step::apply(Record& record, std::vector<Record>& out) const {
-  auto applies = record.is_tombstone() && !includes_tombstones_ ? false : when_.holds(record);
+  auto applies = applies_to(record);
   if (!applies) return applies;
   if (!*applies) {
     out.push_back(record);

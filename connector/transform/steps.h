@@ -9,8 +9,12 @@
 
 namespace penstock {
 
-// The `transforms` key.
-[[nodiscard]] config::Option transforms_option();
+// The `transforms` key. `look_up` describes the `http` step, which the pipeline runs itself.
+[[nodiscard]] config::Option transforms_option(config::Option look_up);
+
+// Reports a text that is not the path of something that a step may change.
+[[nodiscard]] std::optional<Path> writable_path(std::string_view text, const config::Where& where,
+                                                config::Problems& problems);
 
 // The `params` key of steps and sinks.
 [[nodiscard]] config::Option params_option();
@@ -33,8 +37,12 @@ class Step {
   // Reports faults to `problems`; the step must then not be applied.
   Step(const StepPlan& plan, Sandbox& sandbox, config::Problems& problems);
 
-  // Appends what becomes of the record: itself, its parts, or nothing if it is dropped or fails.
-  // Returns false if the step does not apply to the record, which then passes untouched.
+  // By its `when`, and its rule for tombstones.
+  RecordResult<bool> applies_to(Record& record) const;
+
+  // Not for a look-up. Appends what becomes of the record: itself, its parts, or nothing if it is
+  // dropped or fails. Returns false if the step does not apply to the record, which then passes
+  // untouched.
   RecordResult<bool> apply(Record& record, std::vector<Record>& out) const;
 
  private:

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "http/verdicts.h"
 #include "record/path.h"
+#include "requests/verdicts.h"
 
 namespace penstock::http {
 

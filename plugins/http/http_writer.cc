@@ -4,8 +4,8 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "http/verdicts.h"
 #include "http_client/session.h"
+#include "requests/verdicts.h"
 
 namespace penstock::http {
 namespace {
@@ -41,18 +41,12 @@ std::string idempotency_key(Batch batch, std::string& ids) {
 class HttpWriter final : public Writer {
  public:
   explicit HttpWriter(Endpoint endpoint)
-      : endpoint_(std::move(endpoint)),
-        session_(endpoint_.access),
-        headers_(endpoint_.fixed_headers) {}
+      : endpoint_(std::move(endpoint)), session_(endpoint_.access) {}
 
   WriteResult write(Batch batch, Deadline deadline) override {
-    auto cell = batch.front()->cells.begin();
-    Request request{
-        .method = endpoint_.method,
-        .url = endpoint_.fixed_url ? *endpoint_.fixed_url : std::string{(cell++)->text()}};
-    headers_.resize(endpoint_.fixed_headers.size());
-    for (const std::string& name : endpoint_.templated_headers)
-      headers_.push_back(header_line(name, (cell++)->text()));
+    const auto cells = batch.front()->cells;
+    Request request{.method = endpoint_.method, .url = endpoint_.address.url(cells)};
+    endpoint_.address.set_headers(cells, headers_);
     if (!endpoint_.idempotency_header.empty()) {
       headers_.push_back(
           header_line(endpoint_.idempotency_header, idempotency_key(batch, buffer_)));
@@ -67,7 +61,7 @@ class HttpWriter final : public Writer {
     }
     if (endpoint_.bulk_reply) request.reply_limit = BulkReply::limit(batch.size());
     const Exchange exchange = session_.send(request, deadline);
-    if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.fixed_url.has_value());
+    if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.address.is_url_fixed());
         !judged) {
       // A gateway's 502 or 504 stands for an answer that was lost behind it.
       const bool lacks_answer = !exchange || exchange->status == 502 || exchange->status == 504;

@@ -48,10 +48,12 @@ std::vector<Slot> make_slots(const Value& settings, Target& target) {
   if (const Value& table = settings["table"]; table.children.size() > 1)
     target.table_cell = add({Slot::Form::text, table, escape_for_table, check_filled_table});
   if (settings["deduplicate"].given)
-    target.id_cell = add({.source = settings["deduplicate"]["id"], .use = Slot::Use::to_write});
+    target.id_cell = add(
+        {.source = settings["deduplicate"]["id"], .use = Slot::Use::to_write, .is_data = false});
   if (settings["tombstones"].is("delete"))
-    target.key_cell =
-        add({.source = implied_expression(settings, "key"), .use = Slot::Use::to_delete});
+    target.key_cell = add({.source = implied_expression(settings, "key"),
+                           .use = Slot::Use::to_delete,
+                           .is_data = false});
   target.first_data_cell = slots.size();
   for (const Value& argument : settings["args"].children) add({.source = argument});
   const Value& columns = settings["columns"];

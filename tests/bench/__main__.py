@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from ..services.scratch import running
-from . import restart, slow_sinks, throughput
+from . import restart, shaping, slow_sinks, throughput
 
-OTHER_WORKS = ["cliff", "backlog", "restart"]
+OTHER_WORKS = ["cliff", "backlog", "restart", "look_up", "growth"]
 
 
 def main() -> int:
@@ -38,6 +38,10 @@ def main() -> int:
             )
         if "restart" in works:
             results.append(restart.run(services, options.penstock))
+        if "look_up" in works:
+            results.append(shaping.look_up(services, options.penstock))
+        if "growth" in works:
+            results.append(shaping.growth(services.folder, options.penstock))
         if "cliff" in works:
             results.append(slow_sinks.cliff(services, options.penstock, options.poll_interval))
         if "backlog" in works:

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..services.kafka import java
+from ..services.kafka import connect_standalone
 from ..services.machine import free_port
 from ..services.member import usage_of, write_pipeline
 from ..services.scratch import Services
@@ -135,26 +135,23 @@ class Bench:
     def connect(self) -> Figures:
         self._out.unlink(missing_ok=True)
         converter = "org.apache.kafka.connect.storage.StringConverter"
-        worker = self._services.folder / "worker.properties"
-        worker.write_text(
-            f"bootstrap.servers={self._services.kafka.address}\nkey.converter={converter}\nvalue.converter={converter}\n"
-            f"offset.storage.file.filename={worker}.offsets\nconsumer.max.poll.records=5000\n"
-            f"listeners=http://127.0.0.1:{free_port()}\nplugin.discovery=service_load\n"
-        )
-        sink = self._services.folder / "sink.properties"
-        sink.write_text(
-            f"name={next(self._groups)}\nconnector.class=FileStreamSink\ntasks.max=1\ntopics=orders\nfile={self._out}\n"
-        )
+        worker = {
+            "key.converter": converter,
+            "value.converter": converter,
+            "consumer.max.poll.records": 5000,
+        }
+        sink = {
+            "name": next(self._groups),
+            "connector.class": "FileStreamSink",
+            "tasks.max": 1,
+            "topics": "orders",
+            "file": self._out,
+        }
         # The heap and collector of Kafka's own start script.
         options = ["-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-Dfile.encoding=UTF-8"]
+        services = self._services
         return self._to_file(
-            "copy",
-            java(
-                "org.apache.kafka.connect.cli.ConnectStandalone",
-                str(worker),
-                str(sink),
-                options=options,
-            ),
+            "copy", connect_standalone(services.kafka, services.folder, worker, sink, options)
         )
 
     def penstock_to_file(self, work: str) -> Figures:

@@ -39,10 +39,12 @@ def run(
     totals = {workload.title: Findings() for workload in WORKLOADS}
     done: Counter[str] = Counter()
     lost_commits = 0
+    # A write that times out may be repeated, and a busy machine must not be a fault of its own.
+    timeout = "2s" if kind == "faults" else "30s"
     for index, protocol in enumerate(protocols):
         topic = f"{kind}_{protocol.replace('-', '')}"
         with contextlib.closing(
-            Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index, rate)
+            Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index, rate, timeout)
         ) as campaign:
             disturb = campaign.inject if kind == "faults" else campaign.reshuffle
             disturb(-(-count // len(protocols)))
@@ -51,7 +53,7 @@ def run(
             exits = f"{len(crew.unclean_exits)} exits with status 1"
             print(f"  {protocol}, {crew.workload.title}: {findings}; {exits}", flush=True)
             if not is_in_order(crew, findings, kind == "faults"):
-                print("  That is wrong.", *crew.unclean_exits, sep="\n")
+                print("  That is wrong.", *crew.unclean_exits, *crew.warnings()[-50:], sep="\n")
                 passed = False
             totals[crew.workload.title] += findings
             lost_commits += crew.workload.database.lost_commits * isinstance(crew.workload, Once)

@@ -32,6 +32,7 @@ class Campaign:
         workloads: list[type[Workload]],
         seed: int,
         rate: int,
+        timeout: str = "2s",
     ) -> None:
         self.done: Counter[str] = Counter()
         self._services = services
@@ -40,7 +41,8 @@ class Campaign:
         self._broken: dict[object, tuple[float, Callable[[], object]]] = {}
         services.kafka.create_topic(topic, PARTITIONS)
         self.crews = [
-            Crew(services, penstock, topic, protocol, make(services, topic)) for make in workloads
+            Crew(services, penstock, topic, protocol, make(services, topic), timeout)
+            for make in workloads
         ]
         for crew in self.crews * 3:
             crew.add()

@@ -17,7 +17,13 @@ PARTITIONS = 12
 
 class Crew:
     def __init__(
-        self, services: Services, penstock: Path, topic: str, protocol: str, workload: Workload
+        self,
+        services: Services,
+        penstock: Path,
+        topic: str,
+        protocol: str,
+        workload: Workload,
+        timeout: str,
     ) -> None:
         self.workload = workload
         self.unclean_exits: list[str] = []
@@ -32,7 +38,7 @@ class Crew:
                 "transforms": [{"filter": "value.keep == true"}],
                 "retry": {"max_backoff": "1s"},
                 "sinks": {
-                    name: sink | {"timeout": "2s"} for name, sink in workload.set_up().items()
+                    name: sink | {"timeout": timeout} for name, sink in workload.set_up().items()
                 },
             },
         )
@@ -61,6 +67,12 @@ class Crew:
                 self.unclean_exits.append(member.log[-1500:])
             self.members.remove(member)
             self.add()
+
+    def warnings(self) -> list[str]:
+        """Of all members, past and present, but for those about dead letters."""
+        logs = self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log")
+        lines = sorted(line for log in logs for line in log.read_text().splitlines())
+        return [line for line in lines if " warning " in line and "dead letter:" not in line]
 
     def progress(self) -> int:
         """The sum of the commits, or 0 while Kafka does not say."""

@@ -4,16 +4,6 @@
 #include "support/test.h"
 
 namespace penstock {
-namespace {
-
-std::unique_ptr<Program> penstock(Lines arguments, const std::string& folder = "") {
-  arguments.insert(arguments.begin(), PENSTOCK_PROGRAM);
-  auto program = std::make_unique<Program>(arguments, Environment{}, folder);
-  program->wait();
-  return program;
-}
-
-}  // namespace
 
 TEST_CASE("help has examples, and wrong usage exits 2", "[commands]") {
   CHECK_CONTAINS(penstock({"--help"})->out(), "penstock run orders.yaml --until-end");

@@ -16,11 +16,6 @@ std::string to(const Receiver& receiver, const std::string& more = "") {
       receiver.url(), more);
 }
 
-size_t count_in(const std::string& text, const std::string& part) {
-  return std::ranges::count_if(lines_of(text),
-                               [&](const std::string& line) { return line.contains(part); });
-}
-
 }  // namespace
 
 TEST_CASE("members join and leave under load, and nothing is repeated", "[groups]") {

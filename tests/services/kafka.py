@@ -2,11 +2,13 @@
 
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from .machine import CACHE, free_port, is_listening, wait_for
 from .security import secure_listeners
 
 LIBRARIES = CACHE / "kafka-4.3.1"
+POM = Path(__file__).with_name("pom.xml")
 SMALL_JVM = ["-Xmx400m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
@@ -23,23 +25,39 @@ def java(main_class: str, *arguments: str, options: list[str] | None = None) -> 
     ]
 
 
-def fetch_libraries() -> None:
-    done = LIBRARIES / "complete"
+def fetch_libraries(pom: Path = POM, folder: Path = LIBRARIES) -> None:
+    done = folder / "complete"
     if not done.exists():
-        pom = Path(__file__).with_name("pom.xml")
-        subprocess.run(
-            [
-                "mvn",
-                "-q",
-                "-B",
-                "-f",
-                pom,
-                "dependency:copy-dependencies",
-                f"-DoutputDirectory={LIBRARIES}",
-            ],
-            check=True,
-        )
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
+        subprocess.run(["mvn", "-q", "-B", "-f", pom, *goal], check=True)
         done.touch()
+
+
+def write_properties(path: Path, settings: dict[str, Any]) -> str:
+    path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+    return str(path)
+
+
+def connect_standalone(
+    kafka: "Kafka",
+    folder: Path,
+    worker: dict[str, Any],
+    connector: dict[str, Any],
+    options: list[str] | None = None,
+) -> list[str]:
+    """The command that runs Kafka Connect with one connector."""
+    worker = worker | {
+        "bootstrap.servers": kafka.address,
+        "offset.storage.file.filename": folder / "connect.offsets",
+        "listeners": f"http://127.0.0.1:{free_port()}",
+        "plugin.discovery": "service_load",
+    }
+    return java(
+        "org.apache.kafka.connect.cli.ConnectStandalone",
+        write_properties(folder / "worker.properties", worker),
+        write_properties(folder / "connector.properties", connector),
+        options=options,
+    )
 
 
 class Broker:
@@ -97,9 +115,7 @@ class Kafka:
             settings = self._settings(number)
             if self._secure:
                 self.addresses = secure_listeners(settings, self._folder)
-            broker.settings.write_text(
-                "".join(f"{name}={value}\n" for name, value in settings.items())
-            )
+            write_properties(broker.settings, settings)
             users = [
                 f"--add-scram=SCRAM-SHA-{bits}=[name=app,password=app-secret]"
                 for bits in (256, 512)

@@ -28,10 +28,11 @@ def _serve(handler: Handler) -> int:
 
 
 class Receiver:
-    """Answers each request with 204 after `delay` seconds, and keeps its body and time."""
+    """Answers each request after `delay` seconds, and keeps its body and time."""
 
-    def __init__(self, delay: float = 0) -> None:
+    def __init__(self, delay: float = 0, answer: bytes = b"") -> None:
         self.delay = delay
+        self._reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer)
         self.bodies: list[tuple[float, bytes]] = []
         self.port = _serve(self._handle)
         self.url = f"http://127.0.0.1:{self.port}/"
@@ -39,11 +40,12 @@ class Receiver:
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         while True:
             head = await reader.readuntil(b"\r\n\r\n")
-            body = await reader.readexactly(int(head.split(b"Content-Length: ")[1].split(b"\r")[0]))
+            length = head.partition(b"Content-Length: ")[2].partition(b"\r")[0]
+            body = await reader.readexactly(int(length or 0))
             if self.delay:
                 await asyncio.sleep(self.delay)
             self.bodies.append((time.monotonic(), body))
-            writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+            writer.write(self._reply)
 
 
 class Proxy:

@@ -20,14 +20,17 @@ void Live::produce(const std::vector<std::string>& values, int partition) const 
   broker::produce(topic, records);
 }
 
-std::unique_ptr<Program> Live::start(const std::string& yaml,
-                                     const std::vector<std::string>& flags) const {
+std::string Live::write(const std::string& yaml) const {
   const std::string text = fmt::format(
       "name: orders\nsource: {{brokers: '{}', topics: ['{}'], group: {}, commit_interval: 100ms, "
       "properties: {{{}}}, {}}}\n{}\n",
       brokers, topics, group, properties, source, yaml);
-  std::vector<std::string> command{PENSTOCK_PROGRAM, "run",
-                                   scratch.write(unique_name() + ".yaml", text)};
+  return scratch.write(unique_name() + ".yaml", text);
+}
+
+std::unique_ptr<Program> Live::start(const std::string& yaml,
+                                     const std::vector<std::string>& flags) const {
+  std::vector<std::string> command{PENSTOCK_PROGRAM, "run", write(yaml)};
   command.insert(command.end(), flags.begin(), flags.end());
   return std::make_unique<Program>(command);
 }

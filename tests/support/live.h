@@ -11,7 +11,10 @@ struct Live {
 
   void produce(const std::vector<std::string>& values, int partition = -1) const;
 
-  // Starts `penstock run`. `yaml` is all but the source, whose further keys are `source`.
+  // Returns the pipeline file's path. `yaml` is all but the source, whose further keys are
+  // `source`.
+  [[nodiscard]] std::string write(const std::string& yaml) const;
+  // Starts `penstock run` on such a file.
   [[nodiscard]] std::unique_ptr<Program> start(const std::string& yaml,
                                                const std::vector<std::string>& flags = {}) const;
   // With --until-end, and waits for it.

@@ -44,7 +44,7 @@ std::unique_ptr<CheckpointWriter> Offline::checkpoint_writer() {
 std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records, Offset first) {
   config::Problems problems;
   if (!processor_ || processor_->is_spent())
-    processor_ = std::make_unique<Processor>(plan(), problems);
+    processor_ = std::make_unique<Processor>(plan(), nullptr, problems);
   auto chunk = std::make_shared<Chunk>(Partition{"orders", 3}, first);
   for (const TestRecord& record : records) {
     std::vector<Header> headers;
@@ -56,10 +56,11 @@ std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records,
                    .value = record.value,
                    .headers = headers});
   }
-  size_t next = 0;
-  auto parcel = processor_->process(chunk, next);
+  Course course;
+  course.add(chunk);
+  auto parcel = processor_->process(course);
   // A parcel is cut short when it takes long, as it may on a busy machine.
-  return next == records.size() ? std::move(parcel) : process(records, first);
+  return course.is_empty() ? std::move(parcel) : process(records, first);
 }
 
 std::vector<std::string> Offline::run(const TestRecord& record) {

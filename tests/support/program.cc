@@ -82,6 +82,13 @@ size_t Program::peak_memory() const {
   return std::stoul(status.substr(status.find("VmHWM:") + 6)) * KiB;
 }
 
+std::unique_ptr<Program> penstock(std::vector<std::string> arguments, const std::string& folder) {
+  arguments.insert(arguments.begin(), PENSTOCK_PROGRAM);
+  auto program = std::make_unique<Program>(arguments, Environment{}, folder);
+  program->wait();
+  return program;
+}
+
 std::string output_of(std::vector<std::string> command) {
   Program program{std::move(command)};
   if (program.wait() != 0) throw std::runtime_error{program.log()};

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,10 @@ class Program {
   pid_t pid_ = 0;
   std::optional<int> status_;
 };
+
+// The program under test, once it has ended.
+std::unique_ptr<Program> penstock(std::vector<std::string> arguments,
+                                  const std::string& folder = "");
 
 // Throws unless it ends well.
 std::string output_of(std::vector<std::string> command);

@@ -41,7 +41,7 @@ Receiver::Receiver(Answer answer) : server_(std::make_unique<Server>()) {
   httplib::Server& http = server_->http;
   http.new_task_queue = [] { return new httplib::ThreadPool{80}; };
   http.set_tcp_nodelay(true).set_keep_alive_max_count(1'000'000).set_keep_alive_timeout(1);
-  http.Post(".*", handle).Put(".*", handle);
+  http.Post(".*", handle).Put(".*", handle).Get(".*", handle);
   server_->port = http.bind_to_any_port("127.0.0.1");
   server_->thread = std::jthread{[&http] { http.listen_after_bind(); }};
   eventually([&] { return http.is_running(); });

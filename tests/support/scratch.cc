@@ -61,6 +61,11 @@ std::vector<std::string> lines_of(std::string_view text) {
   return {parts.begin(), parts.end() - 1};
 }
 
+size_t count_in(const std::string& text, const std::string& part) {
+  return std::ranges::count_if(lines_of(text),
+                               [&](const std::string& line) { return line.contains(part); });
+}
+
 std::string source_file(const std::string& name) { return PENSTOCK_SOURCE_DIR "/" + name; }
 
 bool eventually(const std::function<bool()>& condition, std::chrono::seconds patience) {

@@ -32,6 +32,9 @@ class Scratch {
 // Only those that have their end.
 std::vector<std::string> lines_of(std::string_view text);
 
+// The lines that have `part`.
+size_t count_in(const std::string& text, const std::string& part);
+
 std::string source_file(const std::string& name);
 
 // Whether the condition came to hold.

@@ -145,9 +145,10 @@ struct FakeLetters final : DeadLetterWriter {
 };
 
 struct Running {
-  explicit Running(Offset end, const std::string& shutdown = "25s")
-      : pipeline{script_pipeline("value.m = value.n + 1",
-                                 "workers: 3\nlimits: {memory: 4MiB, shutdown: " + shutdown + R"(}
+  explicit Running(Offset end, const std::string& shutdown = "25s", const std::string& steps = "")
+      : pipeline{script_pipeline(
+            "value.m = value.n + 1",
+            steps + "workers: 3\nlimits: {memory: 4MiB, shutdown: " + shutdown + R"(}
 retry: {attempts: 9, backoff: 1m, max_backoff: 1m}
 source: {brokers: b, topics: t, group: g, commit_interval: 5ms}
 sinks:
@@ -159,6 +160,8 @@ sinks:
       sink.sink.make_writer = [this](const Surroundings&) {
         return std::make_unique<FakeWriter>(world);
       };
+    for (ServicePlan& service : pipeline.plan().services)
+      service.make_caller = [] { return [](const Question&, Deadline) { return Answer{"1"}; }; };
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
@@ -192,7 +195,10 @@ sinks:
 }  // namespace
 
 TEST_CASE("rebalances under load lose nothing and repeat nothing", "[runtime]") {
-  Running running{10'000};
+  const std::string look_up =
+      "  - http: {url: 'http://unused/{{ value.n % 300 }}', into: value.a, concurrency: 4, cache: "
+      "{entries: 250}}\n";
+  Running running{10'000, "25s", GENERATE(false, true) ? look_up : ""};
   World& world = running.world;
   running.start();
   for (Offset mark = 2000; mark < 40'000; mark += 2000) {

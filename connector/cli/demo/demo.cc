@@ -10,6 +10,7 @@
 #include "cli/supervisor.h"
 #include "kafka/embedded_broker.h"
 #include "runtime/dead_letter_topic.h"
+#include "trial/trial.h"
 
 namespace penstock::cli {
 namespace {
@@ -39,10 +40,8 @@ T or_exit(Result<T> result) {
 
 // Whatever cluster the file names is left alone.
 void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
-  const auto& topics = plan.source.topics;
-  const auto named = std::ranges::find_if(
-      topics, [](const std::string& topic) { return !topic.starts_with('^'); });
-  const std::string topic = named != topics.end() ? *named : "demo";
+  const std::string topic = first_topic(plan, "demo");
+  use_written_formats(plan);
   plan.dead_letter_topic.name = topic.substr(0, 200) + ".demo.dlq";
   plan.source = {
       .connection = {{"bootstrap.servers", broker.address()}, {"fetch.wait.max.ms", "5"}},

@@ -1,6 +1,6 @@
 #include "cli/demo/feeder.h"
 
-#include "base/text.h"
+#include "base/line_reader.h"
 #include "kafka/embedded_broker.h"
 
 namespace penstock::cli {
@@ -10,29 +10,18 @@ using kafka::EmbeddedBroker;
 Result<> Feeder::feed(std::istream& input) {
   constexpr size_t overhead_per_record = 32;
   constexpr size_t largest_batch = EmbeddedBroker::safe_backlog / 8;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(EmbeddedBroker::largest_record + 2);
+  LineReader reader{input, EmbeddedBroker::largest_record};
   std::vector<std::string> lines;
   size_t bytes = 0;
-  for (size_t number = 1; !input.eof(); ++number) {
-    input.getline(buffer.get(), EmbeddedBroker::largest_record + 2);
-    if (input.bad()) return fail("cannot read line {} of the input", number);
-    if (input.fail() && !input.eof())
-      return fail("line {} is longer than {}, which the embedded broker cannot hold; use Kafka",
-                  number, format_size(EmbeddedBroker::largest_record));
-    std::string_view line{buffer.get(),
-                          static_cast<size_t>(input.gcount()) - (input.eof() ? 0 : 1)};
-    if (number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
-      return fail("the input is UTF-16; save it as UTF-8");
-    }
-    if (number == 1) line = without_bom(line);
-    if (line.ends_with('\r')) line.remove_suffix(1);
+  for (bool is_at_end = false; !is_at_end;) {
+    const auto line = reader.next();
+    if (!line) return std::unexpected(line.error());
+    is_at_end = !*line;
     // A long line travels alone, or the broker might drop its neighbours to make room for it.
-    if (line.size() > largest_batch) {
+    if (is_at_end || bytes >= largest_batch || (*line)->size() > largest_batch) {
       if (auto sent = send(std::exchange(lines, {}), std::exchange(bytes, 0)); !sent) return sent;
     }
-    if (!trim(line).empty()) bytes += lines.emplace_back(line).size() + overhead_per_record;
-    if (bytes < largest_batch && !input.eof()) continue;
-    if (auto sent = send(std::exchange(lines, {}), std::exchange(bytes, 0)); !sent) return sent;
+    if (*line) bytes += lines.emplace_back(**line).size() + overhead_per_record;
   }
   wait_for_room(EmbeddedBroker::safe_backlog);
   return {};

@@ -1,4 +1,4 @@
-#include "http/escaping.h"
+#include "requests/escaping.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "http/verdicts.h"
+#include "requests/verdicts.h"
 
 #include <array>
 #include "base/text.h"

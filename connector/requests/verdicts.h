@@ -14,6 +14,7 @@ namespace penstock::http {
 class Verdicts {
  public:
   [[nodiscard]] static config::Option option();
+  Verdicts() = default;
   Verdicts(const config::Value& status, config::Problems& problems);
 
   // On a fixed URL, "not found" is about the sink; otherwise it may be about the record.

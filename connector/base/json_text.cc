@@ -1,0 +1,30 @@
+#include "base/json_text.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace penstock {
+
+std::string json_string(std::string_view text) {
+  std::string quoted;
+  append_json_string(quoted, is_utf8(text) ? text : printable(text, 4 * text.size()));
+  return quoted;
+}
+
+JsonObject& JsonObject::json(std::string_view name, std::string_view value) {
+  fields_.append(fields_.empty() ? "" : ",").append(json_string(name)).append(":").append(value);
+  return *this;
+}
+
+JsonObject& JsonObject::list(std::string_view name, const std::vector<std::string>& elements) {
+  return json(name, '[' + join(elements, ",") + ']');
+}
+
+JsonObject& JsonObject::texts(std::string_view name, const std::vector<std::string>& elements) {
+  std::vector<std::string> quoted;
+  std::ranges::transform(elements, std::back_inserter(quoted), json_string);
+  return list(name, quoted);
+}
+
+}  // namespace penstock

@@ -1,0 +1,155 @@
+#include <fstream>
+
+#include "base/files.h"
+#include "base/json_text.h"
+#include "base/line_reader.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "runtime/callers.h"
+#include "trial/trial.h"
+
+namespace penstock::cli {
+namespace {
+
+// Why nothing has come of a record, or of some of its parts.
+std::vector<std::string> omissions(const RecordCounts& counts) {
+  std::vector<std::string> reasons;
+  if (counts.dropped > 0) reasons.emplace_back("dropped by a step");
+  if (counts.unrouted > 0) reasons.emplace_back(R"(matches no sink's "when")");
+  if (counts.skipped_tombstones > 0) reasons.emplace_back("skipped as a tombstone");
+  return reasons;
+}
+
+std::string to_json(const Message& message, const Fate& fate) {
+  std::vector<std::string> handouts;
+  handouts.reserve(fate.handouts.size());
+  for (const Handout& each : fate.handouts) {
+    handouts.push_back(JsonObject{}
+                           .text("sink", each.sink)
+                           .text("id", record_id(message, each.part))
+                           .json("to", each.address)
+                           .json("data", each.data)
+                           .str());
+  }
+  std::vector<std::string> letters;
+  letters.reserve(fate.letters.size());
+  for (const DeadLetter& each : fate.letters) {
+    letters.push_back(JsonObject{}
+                          .text("id", record_id(message, each.part))
+                          .text("component", each.component)
+                          .text("type", each.error.type)
+                          .text("message", each.error.message)
+                          .str());
+  }
+  return JsonObject{}
+      .text("id", record_id(message, ""))
+      .list("sinks", handouts)
+      .list("dead_letters", letters)
+      .number("dropped", fate.counts.dropped)
+      .number("unrouted", fate.counts.unrouted)
+      .number("tombstones_skipped", fate.counts.skipped_tombstones)
+      .str();
+}
+
+std::string to_lines(const Message& message, const Fate& fate) {
+  std::vector<std::string> lines{record_id(message, "")};
+  const auto add = [&](const std::string& part, const std::string& text) {
+    lines.push_back(
+        printable(part.empty() ? text : fmt::format("part {}: {}", part, text), 64 * KiB));
+  };
+  for (const Handout& each : fate.handouts)
+    add(each.part, fmt::format("{}{}: {}", each.sink,
+                               each.address == "{}" ? "" : ' ' + each.address, each.data));
+  for (const DeadLetter& each : fate.letters) {
+    add(each.part, fmt::format("dead letter: {} in {}: {}", each.error.type,
+                               describe_component(each.stage, each.component), each.error.message));
+  }
+  for (const std::string& reason : omissions(fate.counts)) add("", reason);
+  return join(lines, "\n  ");
+}
+
+class Preview {
+ public:
+  Preview(const Plan& plan, bool as_json)
+      : callers_(plan),
+        trial_(plan, callers_, [this] { return callers_.tick(); }),
+        as_json_(as_json) {}
+
+  Result<> show(const std::shared_ptr<const Chunk>& record) {
+    const auto fate = trial_.run(record);
+    if (!fate) return std::unexpected(fate.error());
+    const Message& message = record->messages.front();
+    fmt::print("{}\n",
+               secrets::redact(as_json_ ? to_json(message, *fate) : to_lines(message, *fate)));
+    std::fflush(stdout);
+    return {};
+  }
+
+ private:
+  Callers callers_;
+  Trial trial_;
+  bool as_json_;
+};
+
+int report(const std::string& error, ExitStatus status) {
+  log::error("{}", error);
+  return status;
+}
+
+int preview_lines(Plan& plan, const PreviewOptions& options) {
+  const std::string name = options.input == "-" ? "/dev/stdin" : options.input;
+  std::ifstream input{name, std::ios::binary};
+  input.peek();
+  if (input.fail())
+    return report(fmt::format("cannot read {}: {}", name, system_error_text()), wrong_usage);
+  use_written_formats(plan);
+  Preview preview{plan, options.as_json};
+  const Partition partition{first_topic(plan, "preview")};
+  LineReader lines{input, max_value_size};
+  for (size_t count = 0; count != options.count; ++count) {
+    const auto line = lines.next();
+    if (!line) return report(fmt::format("{}: {}", name, line.error()), wrong_usage);
+    if (!*line) break;
+    const auto shown = preview.show(Chunk::of({.partition = &partition,
+                                               .offset = static_cast<Offset>(count),
+                                               .timestamp = wall_time().time_since_epoch().count(),
+                                               .value = *line}));
+    if (!shown) return report(shown.error(), failed_while_running);
+  }
+  return done;
+}
+
+int preview_topic(const Plan& plan, const PreviewOptions& options) {
+  constexpr size_t usual_count = 10;
+  const auto browser = kafka::Browser::open(plan.source);
+  if (!browser) return report(browser.error(), failed_while_running);
+  const auto sample =
+      kafka::take_sample(**browser, options.from, options.count.value_or(usual_count));
+  if (!sample) return report(sample.error(), failed_while_running);
+  if (sample->empty()) log::info("there is no record to show; try another --from, or --input");
+  Preview preview{plan, options.as_json};
+  for (const auto& record : *sample) {
+    if (const auto shown = preview.show(record); !shown)
+      return report(shown.error(), failed_while_running);
+  }
+  return done;
+}
+
+}  // namespace
+
+int preview(const PreviewOptions& options) {
+  config::ReadOptions reading{.unneeded = {"sinks"}};
+  if (!options.input.empty()) reading.unneeded.emplace_back("source");
+  auto plan = load_for_running(options.file, std::move(reading));
+  if (!plan) return wrong_usage;
+  // Somebody is waiting.
+  for (ServicePlan& service : plan->services) {
+    service.policy.concurrency = 1;
+    service.policy.retry.outage = Duration{0};
+    service.policy.retry.dead_letter_after_outage = false;
+  }
+  return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
+}
+
+}  // namespace penstock::cli

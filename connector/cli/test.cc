@@ -1,0 +1,118 @@
+#include <set>
+
+#include "base/json_text.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "builtin_sinks.h"
+#include "cli/commands.h"
+#include "trial/case_file.h"
+#include "trial/case_runner.h"
+#include "trial/trial.h"
+
+namespace penstock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CaseResult {
+  std::string name;
+  config::Where where;
+  std::vector<std::string> differences;
+};
+
+struct FileResult {
+  std::string file;
+  config::Problems problems;
+  std::vector<CaseResult> cases;
+
+  [[nodiscard]] size_t failed() const {
+    return static_cast<size_t>(std::ranges::count_if(
+        cases, [](const CaseResult& each) { return !each.differences.empty(); }));
+  }
+};
+
+// Either file names the pair, so that `*.yaml` works.
+fs::path pipeline_of(const fs::path& file) {
+  if (!is_case_file(file)) return file;
+  return (file.parent_path() / file.stem().stem()) += file.extension();
+}
+
+FileResult test_pipeline(const fs::path& file) {
+  FileResult result{file};
+  auto plan =
+      load_plan(file, builtin_sinks(), {.unneeded = {"source", "sinks", "http"}}, result.problems);
+  const auto cases = plan
+                         ? load_cases(fs::path{file}.replace_extension(".test") += file.extension(),
+                                      *plan, result.problems)
+                         : std::nullopt;
+  if (!cases) return result;
+  use_written_formats(*plan);
+  for (const config::Value& test : cases->children) {
+    auto differences = run_case(test, *plan);
+    for (std::string& line : differences) line = printable(secrets::redact(line), 4 * KiB);
+    result.cases.push_back({printable(test["name"].text, KiB), test.where, std::move(differences)});
+  }
+  return result;
+}
+
+std::string to_json(const FileResult& result) {
+  std::vector<std::string> cases;
+  cases.reserve(result.cases.size());
+  for (const CaseResult& each : result.cases) {
+    cases.push_back(JsonObject{}
+                        .text("name", each.name)
+                        .number("line", each.where.line)
+                        .flag("passed", each.differences.empty())
+                        .texts("differences", each.differences)
+                        .str());
+  }
+  return JsonObject{}
+      .text("file", result.file)
+      .texts("problems", result.problems.lines())
+      .list("tests", cases)
+      .str();
+}
+
+void print(const FileResult& result) {
+  print_problems(result.problems);
+  for (const CaseResult& each : result.cases) {
+    if (each.differences.empty()) continue;
+    fmt::print("{}: FAILED: {}\n  {}\n", to_string(each.where), each.name,
+               join(each.differences, "\n  "));
+  }
+  if (result.cases.empty()) return;
+  fmt::print("{}: {} passed{}\n", result.file,
+             count_of(result.cases.size() - result.failed(), "test"),
+             result.failed() > 0 ? fmt::format(", {} failed", result.failed()) : "");
+}
+
+}  // namespace
+
+int test(const std::vector<std::string>& files, bool as_json) {
+  std::set<fs::path> tested;
+  std::vector<std::string> reports;
+  size_t count = 0;
+  size_t failed = 0;
+  bool has_errors = false;
+  for (const std::string& file : files) {
+    if (!tested.insert(pipeline_of(file)).second) continue;
+    const FileResult result = test_pipeline(pipeline_of(file));
+    count += result.cases.size();
+    failed += result.failed();
+    has_errors |= result.problems.has_errors();
+    if (as_json) {
+      reports.push_back(to_json(result));
+    } else {
+      print(result);
+    }
+  }
+  if (as_json)
+    fmt::print("{}\n", JsonObject{}
+                           .number("passed", count - failed)
+                           .number("failed", failed)
+                           .list("files", reports)
+                           .str());
+  return has_errors ? wrong_usage : failed > 0 ? failed_while_running : done;
+}
+
+}  // namespace penstock::cli

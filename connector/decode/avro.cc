@@ -1,0 +1,189 @@
+// Reads Avro's binary encoding. No Avro library serves both toolchains.
+
+#include <bit>
+#include <cstring>
+
+#include "base/digest.h"
+#include "decode/avro_types.h"
+#include "decode/value_builder.h"
+
+namespace penstock {
+namespace {
+
+using namespace avro;
+
+static_assert(std::endian::native == std::endian::little);
+
+class AvroReader {
+ public:
+  AvroReader(const Types& types, std::string_view payload, Document& document)
+      : types_(types), rest_(payload), document_(document), values_(document, "invalid_avro") {}
+
+  NodeId read_all() {
+    const Type& root = types_.table[types_.root];
+    // Confluent's serializers write such a value without its length.
+    if (root.form == Form::bytes && root.meaning == Meaning::plain)
+      return document_.make(Kind::bytes, rest_);
+    const NodeId value = read(types_.root, 0);
+    values_.enter("");
+    if (!rest_.empty())
+      values_.refuse(
+          fmt::format("it goes on for {} after the value", count_of(rest_.size(), "byte")));
+    return value;
+  }
+
+ private:
+  NodeId read(size_t position, int depth) {
+    const Type& type = types_.table[position];
+    switch (type.form) {
+      case Form::null:
+        return document_.make_null();
+      case Form::boolean: {
+        const auto byte = take_as<uint8_t>();
+        if (byte > 1) values_.refuse("a boolean is neither 0 nor 1");
+        return document_.make_boolean(byte == 1);
+      }
+      case Form::int32:
+      case Form::int64:
+        return from_integer(type, take_long());
+      case Form::float32:
+        return values_.real(take_as<float>());
+      case Form::float64:
+        return values_.real(take_as<double>());
+      case Form::bytes:
+        return from_bytes(type, take_bytes());
+      case Form::fixed:
+        return from_bytes(type, take(type.size));
+      case Form::string:
+        return values_.string(take_bytes());
+      case Form::enumeration:
+        return document_.make(Kind::string, type.names[take_index(type.names.size(), "an enum")]);
+      case Form::array:
+      case Form::map:
+        return read_blocks(type, depth);
+      case Form::record:
+        return read_record(type, depth);
+      case Form::choice:
+        return read(type.children[take_index(type.children.size(), "a union")], depth);
+    }
+    std::unreachable();
+  }
+
+  NodeId read_record(const Type& type, int depth) {
+    const NodeId object = values_.container(Kind::object, depth);
+    for (size_t i = 0; i < type.names.size(); ++i) {
+      values_.enter(type.names[i]);
+      values_.append(object, type.names[i], read(type.children[i], depth + 1));
+    }
+    if (type.meaning != Meaning::scaled_decimal) return object;
+    const NodeId scale = document_.find(object, "scale");
+    const NodeId bytes = document_.find(object, "value");
+    if (!document_.is(scale, Kind::number) || !document_.is(bytes, Kind::bytes)) return object;
+    return values_.decimal(document_.text(bytes), parse_integer(document_.text(scale)).value_or(0));
+  }
+
+  NodeId read_blocks(const Type& type, int depth) {
+    const bool is_map = type.form == Form::map;
+    const NodeId container = values_.container(is_map ? Kind::object : Kind::array, depth);
+    while (int64_t count = take_long()) {
+      // A negative count is followed by the block's size, for those who skip it.
+      if (count < 0) take_long();
+      for (; count != 0; count += count < 0 ? 1 : -1) {
+        const std::string_view name = is_map ? values_.checked(take_bytes()) : "";
+        values_.append(container, name, read(type.children.front(), depth + 1));
+      }
+    }
+    return container;
+  }
+
+  NodeId from_integer(const Type& type, int64_t number) {
+    if (type.form == Form::int32 && !std::in_range<int32_t>(number))
+      values_.refuse("an int has more than 32 bits");
+    if (type.meaning == Meaning::plain) return document_.make_number(number);
+    if (type.meaning == Meaning::date) return values_.date(number);
+    if (type.meaning == Meaning::time_of_day) return values_.time_of_day(number, type.digits);
+    return values_.instant(number, type.digits, type.meaning == Meaning::instant);
+  }
+
+  NodeId from_bytes(const Type& type, std::string_view bytes) {
+    if (type.meaning == Meaning::plain) return document_.make(Kind::bytes, bytes);
+    if (type.meaning == Meaning::decimal) return values_.decimal(bytes, type.digits);
+    if (type.meaning == Meaning::uuid) {
+      std::string text = hex(bytes);
+      for (const size_t dash : {8U, 13U, 18U, 23U}) text.insert(dash, 1, '-');
+      return values_.copied(Kind::string, text);
+    }
+    AvroReader inside{types_, bytes, document_};
+    if (type.meaning == Meaning::big_decimal) {
+      const std::string_view unscaled = inside.take_bytes();
+      return values_.decimal(unscaled, inside.take_long());
+    }
+    const auto [months, days, millis] = inside.take_as<std::array<uint32_t, 3>>();
+    return values_.copied(
+        Kind::string, fmt::format("P{}M{}DT{}.{:03}S", months, days, millis / 1000, millis % 1000));
+  }
+
+  std::string_view take(size_t size) {
+    if (size > rest_.size()) values_.refuse("it ends too early");
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  template <class T>
+  T take_as() {
+    T value{};
+    std::memcpy(&value, &take(sizeof value).front(), sizeof value);
+    return value;
+  }
+
+  int64_t take_long() {
+    uint64_t zigzag = 0;
+    for (int shift = 0;; shift += 7) {
+      const auto byte = take_as<uint8_t>();
+      if (shift == 63 && byte > 1) values_.refuse("a long has more than 64 bits");
+      zigzag |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
+    }
+  }
+
+  std::string_view take_bytes() {
+    const int64_t size = take_long();
+    if (size < 0) values_.refuse("a length is negative");
+    return take(static_cast<size_t>(size));
+  }
+
+  size_t take_index(size_t count, const char* of) {
+    const int64_t index = take_long();
+    if (index < 0 || std::cmp_greater_equal(index, count))
+      values_.refuse(fmt::format("{} of {} has no entry {}", of, count, index));
+    return static_cast<size_t>(index);
+  }
+
+  const Types& types_;
+  std::string_view rest_;
+  Document& document_;
+  ValueBuilder values_;
+};
+
+class AvroSchema final : public Schema {
+ public:
+  explicit AvroSchema(Types types) : types_(std::move(types)) {}
+
+  RecordResult<NodeId> decode(std::string_view payload, Document& document) const override {
+    return ValueBuilder::build([&] { return AvroReader{types_, payload, document}.read_all(); });
+  }
+
+ private:
+  Types types_;
+};
+
+}  // namespace
+
+CompiledSchema compile_avro(std::span<const SchemaText> texts) {
+  auto types = read_types(texts);
+  if (!types) return std::unexpected(std::move(types.error()));
+  return std::make_shared<AvroSchema>(std::move(*types));
+}
+
+}  // namespace penstock

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "record/document.h"
+
+namespace penstock {
+
+// What a producer wrote its payloads by. Immutable, so any number of threads may share one.
+class Schema {
+ public:
+  virtual ~Schema() = default;
+
+  // Builds the value in `document`, which points into the payload and the schema from then on.
+  [[nodiscard]] virtual RecordResult<NodeId> decode(std::string_view payload,
+                                                    Document& document) const = 0;
+};
+
+struct SchemaText {
+  // What other schemas import it as.
+  std::string name;
+  std::string text;
+};
+
+using CompiledSchema = Result<std::shared_ptr<const Schema>>;
+
+// In each, a text refers only to those before it, and the last is the schema itself.
+[[nodiscard]] CompiledSchema compile_avro(std::span<const SchemaText> texts);
+[[nodiscard]] CompiledSchema compile_protobuf(std::span<const SchemaText> texts);
+// `type` is the registry's word: AVRO, PROTOBUF or JSON.
+[[nodiscard]] CompiledSchema compile_schema(std::string_view type,
+                                            std::span<const SchemaText> texts);
+
+}  // namespace penstock

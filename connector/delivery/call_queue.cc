@@ -1,0 +1,134 @@
+#include "delivery/call_queue.h"
+
+namespace penstock {
+
+CallQueue::CallQueue(const SinkPolicy& policy, CachePolicy cache,
+                     std::shared_ptr<MemoryAccount> memory, DeliveryObserver& observer,
+                     uint64_t seed)
+    : policy_(policy),
+      memory_(std::move(memory)),
+      observer_(observer),
+      health_(&policy, policy.retry, observer, seed),
+      cache_(cache) {}
+
+std::shared_ptr<const Call> CallQueue::ask(Question question, std::string record, const Wake& wake,
+                                           TimePoint now) {
+  auto call = std::make_shared<Call>();
+  if (auto answer = cache_.find(question, now)) {
+    call->charge = {memory_, answer->body.size()};
+    call->result = std::move(answer);
+    call->is_done = true;
+    return call;
+  }
+  const auto [ticket, is_new] = open_.try_emplace(std::move(question));
+  if (is_new) unasked_.push_back(ticket);
+  Open& open = ticket->second;
+  if (auto shared = open.call.lock()) {
+    call = std::move(shared);
+  } else {
+    call->charge = {memory_, ticket->first.bytes()};
+    open.call = call;
+    open.record = std::move(record);
+    open.waiters.clear();
+  }
+  open.waiters.push_back(wake);
+  return call;
+}
+
+std::optional<TimePoint> CallQueue::due() const {
+  const auto allowed = health_.next_write();
+  if (!allowed || (unasked_.empty() && retries_.empty())) return std::nullopt;
+  return std::max(
+      {unasked_.empty() ? retries_.begin()->first : TimePoint{}, *allowed, next_start_});
+}
+
+std::optional<CallQueue::Ticket> CallQueue::next(TimePoint now) {
+  if (due().value_or(TimePoint::max()) > now) return std::nullopt;
+  probe_with_new_work_ = health_.is_down() && !probe_with_new_work_;
+  const bool has_old = !retries_.empty() && retries_.begin()->first <= now;
+  if (has_old && (unasked_.empty() || !probe_with_new_work_))
+    return retries_.extract(retries_.begin()).mapped();
+  const auto ticket = unasked_.front();
+  unasked_.pop_front();
+  return ticket;
+}
+
+std::optional<CallQueue::Ticket> CallQueue::take(TimePoint now) {
+  auto ticket = next(now);
+  while (ticket && drop_if_abandoned(*ticket)) ticket = next(now);
+  if (!ticket) return ticket;
+  next_start_ = policy_.start_after(next_start_, now);
+  (*ticket)->second.write = health_.start_write();
+  return ticket;
+}
+
+std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<Answer> result, TimePoint now) {
+  ++ticket->second.tries;
+  if (result) {
+    health_.answered(ticket->second.write, now);
+    auto answer = std::make_shared<const Answer>(std::move(*result));
+    cache_.keep(ticket->first, answer, now);
+    return finish(ticket, std::move(answer));
+  }
+  const Failure& failure = result.error();
+  if (failure.verdict == Verdict::rejected && !failure.wait) {
+    health_.answered(ticket->second.write, now);
+  } else if (retry(ticket, failure, now)) {
+    return {};
+  }
+  return finish(ticket, refuse(failure.type, failure.message));
+}
+
+bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
+  Open& open = ticket->second;
+  const bool may_be_record = !failure.blameless && !failure.wait;
+  const bool is_outage = health_.means_outage(open.trail, failure);
+  if (may_be_record && (!is_outage || open.strikes == 0)) ++open.strikes;
+  if (is_outage) {
+    if (!health_.is_down()) stuck_record_ = may_be_record ? open.record : "";
+    health_.failed(open.write, failure, now);
+    if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now)) return false;
+  } else {
+    health_.inconclusive(open.write);
+    if (open.strikes >= policy_.retry.attempts) {
+      health_.give_up_on(open.trail, open.strikes);
+      return false;
+    }
+  }
+  observer_.on_call_retry(policy_, open.record, failure);
+  retries_.emplace(is_outage ? now : now + health_.backoff(open.strikes), ticket);
+  return true;
+}
+
+std::vector<Wake> CallQueue::finish(Ticket ticket,
+                                    RecordResult<std::shared_ptr<const Answer>> result) {
+  Open open = std::move(open_.extract(ticket).mapped());
+  const auto call = open.call.lock();
+  if (!call) return {};
+  call->charge = {memory_, result ? (*result)->body.size() : 0};
+  call->result = std::move(result);
+  call->attempts = open.tries;
+  call->is_done = true;
+  return std::move(open.waiters);
+}
+
+bool CallQueue::drop_if_abandoned(Ticket ticket) {
+  if (!ticket->second.call.expired()) return false;
+  open_.erase(ticket);
+  return true;
+}
+
+std::optional<std::string> CallQueue::tick(TimePoint now) {
+  if (!health_.is_down()) return std::nullopt;
+  // Their partitions have gone to another member.
+  std::erase_if(unasked_, [this](Ticket ticket) { return drop_if_abandoned(ticket); });
+  std::erase_if(retries_, [this](const auto& each) { return drop_if_abandoned(each.second); });
+  if (!health_.is_overdue(now)) {
+    if (open_.empty()) health_.forget_outage();
+    return std::nullopt;
+  }
+  if (policy_.retry.dead_letter_after_outage || open_.empty()) return std::nullopt;
+  return health_.why_to_stop(stuck_record_, "retry.after_outage: dead_letter");
+}
+
+}  // namespace penstock

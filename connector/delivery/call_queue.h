@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "delivery/answer_cache.h"
+#include "delivery/health.h"
+
+namespace penstock {
+
+// Decides what is asked of one service and when, with the verdicts, retries and outages of a sink.
+// Equal questions share one call. It does no I/O, has no thread and reads no clock. Not
+// thread-safe; but the question of a ticket that is out may be read from any thread.
+class CallQueue {
+  struct Open {
+    std::weak_ptr<Call> call;
+    std::vector<Wake> waiters;
+    std::string record;
+    int tries = 0;
+    // The tries that count against it.
+    int strikes = 0;
+    Health::Mark write = 0;
+    Health::Trail trail;
+  };
+  using OpenCalls = std::map<Question, Open>;
+
+ public:
+  // Its `first` is the question.
+  using Ticket = OpenCalls::iterator;
+
+  // Questions and answers are charged to `memory` while a record holds them.
+  CallQueue(const SinkPolicy& policy, CachePolicy cache, std::shared_ptr<MemoryAccount> memory,
+            DeliveryObserver& observer, uint64_t seed);
+
+  // As `Services::ask`.
+  std::shared_ptr<const Call> ask(Question question, std::string record, const Wake& wake,
+                                  TimePoint now);
+  [[nodiscard]] bool has_room() const { return unasked_.size() < policy_.concurrency; }
+
+  // When take() may next have a ticket.
+  [[nodiscard]] std::optional<TimePoint> due() const;
+  // Each ticket must be settled.
+  std::optional<Ticket> take(TimePoint now);
+  // Returns whom to wake.
+  [[nodiscard]] std::vector<Wake> settle(Ticket ticket, SinkResult<Answer> result, TimePoint now);
+
+  // Call a few times a second. Returns why the pipeline must stop, if it must.
+  std::optional<std::string> tick(TimePoint now);
+
+ private:
+  std::optional<Ticket> next(TimePoint now);
+  // Returns false if the call has failed for good.
+  bool retry(Ticket ticket, const Failure& failure, TimePoint now);
+  std::vector<Wake> finish(Ticket ticket, RecordResult<std::shared_ptr<const Answer>> result);
+  bool drop_if_abandoned(Ticket ticket);
+
+  const SinkPolicy& policy_;
+  std::shared_ptr<MemoryAccount> memory_;
+  DeliveryObserver& observer_;
+  Health health_;
+  AnswerCache cache_;
+  OpenCalls open_;
+  std::deque<Ticket> unasked_;
+  std::multimap<TimePoint, Ticket> retries_;
+  TimePoint next_start_;
+  // Probes take turns with new work, which can show that one record is at fault.
+  bool probe_with_new_work_ = false;
+  // That of the outage's first failure, if a record can be its cause.
+  std::string stuck_record_;
+};
+
+}  // namespace penstock

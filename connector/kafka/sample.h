@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kafka/browser.h"
+
+namespace penstock::kafka {
+
+enum class SampleFrom : uint8_t { latest, earliest, committed };
+
+// Up to `count` records of the source's topics and up to 64 MiB, each in a chunk of its own: the
+// newest, the first, or those that the group would read next.
+[[nodiscard]] Result<std::vector<std::shared_ptr<const Chunk>>> take_sample(Browser& browser,
+                                                                            SampleFrom from,
+                                                                            size_t count);
+
+}  // namespace penstock::kafka

@@ -1,0 +1,173 @@
+#include "pipeline/look_up.h"
+
+#include "base/text.h"
+#include "http_client/session.h"
+#include "sink/dead_letter.h"
+#include "transform/steps.h"
+
+namespace penstock {
+namespace {
+
+using config::Option;
+using config::Type;
+using config::Value;
+
+constexpr size_t largest_reply = MiB;
+
+Option cache_option() {
+  return {
+      .name = "cache",
+      .type = Type::section,
+      .help = "If it is given, equal requests share an answer for a while. Failures are not kept.",
+      .children = {{.name = "ttl",
+                    .type = Type::duration,
+                    .help = "For how long.",
+                    .fallback = "1m",
+                    .words = {"forever"}},
+                   {.name = "entries",
+                    .type = Type::integer,
+                    .help = "The most answers kept. The one used longest ago goes first.",
+                    .fallback = "10000",
+                    .min = 1,
+                    .max = 10'000'000},
+                   {.name = "size",
+                    .type = Type::size,
+                    .help = "The most memory for them.",
+                    .fallback = "16MiB",
+                    .min = KiB}}};
+}
+
+CachePolicy read_cache(const Value& cache) {
+  if (!cache) return {};
+  return {.ttl = cache["ttl"].is("forever") ? forever : std::min(cache["ttl"].duration(), forever),
+          .entries = cache["entries"].size(),
+          .bytes = cache["size"].size()};
+}
+
+}  // namespace
+
+Option look_up_option() {
+  Option http{
+      .name = "http",
+      .type = Type::section,
+      .children = {http::Address::url_option(),
+                   {.name = "into", .help = "The path that gets the answer.", .required = true},
+                   {.name = "method",
+                    .type = Type::choice,
+                    .help = "Of each request.",
+                    .computed_default = "`POST` with a body, else `GET`",
+                    .words = {"GET", "POST", "PUT"}},
+                   http::Address::headers_option(),
+                   {.name = "body", .type = Type::expression, .help = "Sent as JSON."},
+                   {.name = "format",
+                    .type = Type::choice,
+                    .help = "How the answer is read.",
+                    .fallback = "json",
+                    .words = {"json", "text"}},
+                   {.name = "concurrency",
+                    .type = Type::integer,
+                    .help = "Requests in flight from one member, each with its own connection.",
+                    .fallback = "32",
+                    .min = 1,
+                    .max = 1024},
+                   cache_option(),
+                   {.name = "timeout",
+                    .type = Type::duration,
+                    .help = "For one request.",
+                    .fallback = "30s",
+                    .min = 1,
+                    .max = 3'600'000},
+                   http::rate_limit_option(),
+                   http::Verdicts::option()}};
+  std::ranges::move(http::access_options(), std::back_inserter(http.children));
+  return http;
+}
+
+LookUpPlan::LookUpPlan(const Value& http, size_t service_number, config::Problems& problems)
+    : service(service_number),
+      address(http, problems),
+      verdicts(http["status"], problems),
+      slots(address.slots()),
+      reads_text(http["format"].is("text")) {
+  if (http["into"]) into = writable_path(http["into"].text, http["into"].where, problems);
+  if (!reads_text) address.add_header("Accept", "application/json");
+  if (!http["body"].given) return;
+  if (http["method"].is("GET"))
+    problems.error(http["body"].where, R"(a GET has no body; remove "method", or "body")");
+  address.add_header("Content-Type", "application/json");
+  slots.push_back({Slot::Form::json, http["body"]});
+}
+
+SinkResult<Answer> LookUpPlan::judge(http::Exchange exchange) const {
+  if (auto judged = verdicts.judge(exchange, address.is_url_fixed()); !judged) {
+    if (judged.error().type == "http_404" && judged.error().verdict == Verdict::rejected)
+      judged.error().message += "; to let such records pass, set status: {ok: [404]}";
+    return std::unexpected(std::move(judged.error()));
+  }
+  if (exchange->status >= 300) return Answer{};
+  if (exchange->is_whole && exchange->body_start.size() <= largest_reply)
+    return Answer{std::move(exchange->body_start)};
+  if (exchange->body_start.size() < largest_reply)
+    return std::unexpected(Failure{Verdict::transient, "http_connection", "the answer broke off"});
+  return std::unexpected(Failure::rejected(
+      "invalid_reply", fmt::format("the answer is larger than the limit of {}; ask for less",
+                                   format_size(largest_reply))));
+}
+
+ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, const std::string& step,
+                                 const RetryPolicy& retry, config::Problems& problems) {
+  const std::string usual_method = http["body"].given ? "POST" : "GET";
+  return {
+      .policy = {.name = step,
+                 .title = "the service of " + describe_component(Stage::transform, step),
+                 .concurrency = http["concurrency"].size(),
+                 .timeout = http["timeout"].duration(),
+                 .retry = retry,
+                 .write_interval = http::read_rate_limit(http)},
+      .cache = read_cache(http["cache"]),
+      .make_caller = [plan, access = http::read_access(http, problems),
+                      method = http["method"] ? http["method"].text : usual_method]() -> Caller {
+        return [plan, method, session = std::make_shared<http::Session>(access)](
+                   const Question& question, Deadline deadline) {
+          return plan.judge(session->send(
+              {method, question.url, question.headers, question.body, largest_reply}, deadline));
+        };
+      }};
+}
+
+LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,
+               config::Problems& problems)
+    : plan_(&plan), document_(&sandbox.document()) {
+  for (const Slot& slot : plan.slots)
+    slots_.emplace_back(slot, Formats{}, params, sandbox, problems);
+}
+
+RecordResult<Question> LookUp::question_for(Record& record) const {
+  Arena storage;
+  CellBuffer buffer{.storage = &storage};
+  for (const SlotFiller& slot : slots_) {
+    if (auto filled = slot.fill(record, false, buffer); !filled)
+      return std::unexpected(std::move(filled.error()));
+  }
+  Question question{.url = plan_->address.url(buffer.cells)};
+  plan_->address.set_headers(buffer.cells, question.headers);
+  if (slots_.size() > plan_->address.slots().size()) question.body = buffer.cells.back().text();
+  return question;
+}
+
+RecordResult<> LookUp::put(const Answer& answer, Record& record) const {
+  if (trim(answer.body).empty()) return {};
+  const std::string_view body = document_->keep(answer.body);
+  const auto node =
+      plan_->reads_text ? document_->make_text_or_bytes(body) : document_->parse(body);
+  if (!node) {
+    return refuse("invalid_reply",
+                  fmt::format("the answer is not JSON: {}; check the URL, or set format: text: {}",
+                              node.error(), http::excerpt(body)));
+  }
+  if (auto done = plan_->into->set(*document_, record, *node); !done)
+    return refuse("script_error", std::move(done.error()));
+  return {};
+}
+
+}  // namespace penstock

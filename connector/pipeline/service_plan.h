@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "delivery/call.h"
+
+namespace penstock {
+
+// A service that records wait for, as a pipeline file describes it. Making one asks nothing of it.
+struct ServicePlan {
+  SinkPolicy policy;
+  CachePolicy cache;
+  // Called once for each of its `concurrency` threads.
+  std::function<Caller()> make_caller;
+};
+
+}  // namespace penstock

@@ -1,0 +1,77 @@
+#include "runtime/callers.h"
+
+#include <pthread.h>
+
+#include <random>
+
+#include "base/wakeup.h"
+
+namespace penstock {
+
+Callers::Callers(const Plan& plan)
+    : plan_(plan), reporter_(plan.delivery), work_(plan.services.size()) {
+  for (const ServicePlan& service : plan.services)
+    queues_.emplace_back(service.policy, service.cache, memory_, reporter_, std::random_device{}());
+  for (size_t service = 0; service < plan.services.size(); ++service) {
+    for (size_t i = 0; i < plan.services[service].policy.concurrency; ++i) {
+      threads_.emplace_back(
+          [this, service, caller = plan.services[service].make_caller()] { run(service, caller); });
+    }
+  }
+}
+
+Callers::~Callers() {
+  const std::scoped_lock lock{mutex_};
+  is_closing_ = true;
+  for (auto& work : work_) work.notify_all();
+}
+
+std::shared_ptr<const Call> Callers::ask(size_t service, Question question, std::string record,
+                                         const Wake& wake) {
+  const std::scoped_lock lock{mutex_};
+  auto call = queues_[service].ask(std::move(question), std::move(record), wake, Clock::now());
+  if (!call->is_done) work_[service].notify_one();
+  return call;
+}
+
+bool Callers::has_room() {
+  const std::scoped_lock lock{mutex_};
+  return memory_->bytes() < plan_.memory_limit / 4 &&
+         std::ranges::all_of(queues_, &CallQueue::has_room);
+}
+
+std::optional<std::string> Callers::tick() {
+  const std::scoped_lock lock{mutex_};
+  for (CallQueue& queue : queues_) {
+    if (auto reason = queue.tick(Clock::now())) return reason;
+  }
+  return std::nullopt;
+}
+
+uint64_t Callers::retries() {
+  const std::scoped_lock lock{mutex_};
+  return reporter_.totals().retries;
+}
+
+void Callers::run(size_t service, const Caller& caller) {
+  pthread_setname_np(pthread_self(), "caller");
+  CallQueue& queue = queues_[service];
+  std::unique_lock lock{mutex_};
+  while (!is_closing_) {
+    const auto ticket = queue.take(Clock::now());
+    if (!ticket) {
+      wait_for_work(work_[service], lock, queue.due());
+      continue;
+    }
+    if (queue.due()) work_[service].notify_one();
+    lock.unlock();
+    auto result = caller((*ticket)->first, Clock::now() + plan_.services[service].policy.timeout);
+    lock.lock();
+    const auto waiters = queue.settle(*ticket, std::move(result), Clock::now());
+    lock.unlock();
+    for (const Wake& wake : waiters) wake();
+    lock.lock();
+  }
+}
+
+}  // namespace penstock

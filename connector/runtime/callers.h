@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "delivery/call_queue.h"
+#include "pipeline/plan.h"
+#include "runtime/reporter.h"
+
+namespace penstock {
+
+// The threads that ask a plan's services: one for each connection. Thread-safe.
+class Callers final : public Services {
+ public:
+  explicit Callers(const Plan& plan);
+  // Waits for the calls in flight.
+  ~Callers() override;
+
+  std::shared_ptr<const Call> ask(size_t service, Question question, std::string record,
+                                  const Wake& wake) override;
+  bool has_room() override;
+
+  // For the records that wait.
+  [[nodiscard]] const std::shared_ptr<MemoryAccount>& memory() const { return memory_; }
+  // Call a few times a second. Returns why the pipeline must stop, if it must.
+  std::optional<std::string> tick();
+  [[nodiscard]] uint64_t retries();
+
+ private:
+  void run(size_t service, const Caller& caller);
+
+  const Plan& plan_;
+  std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
+  std::mutex mutex_;
+  Reporter reporter_;
+  // Both for each service.
+  std::deque<CallQueue> queues_;
+  std::deque<std::condition_variable> work_;
+  bool is_closing_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace penstock

@@ -1,0 +1,129 @@
+// The part of `json` with which a script moves and makes values that Lua's own types would change.
+
+#include <array>
+
+#include "base/decimal.h"
+#include "base/text.h"
+#include "record/path.h"
+#include "transform/lua_values.h"
+
+namespace penstock::lua {
+namespace {
+
+int push_raw(lua_State* lua, Kind kind, std::string_view text) {
+  Document& document = *context_of(lua).document;
+  push_handle(lua, Tag::raw, document.make(kind, document.keep(text)));
+  enforce_limits(lua);
+  return 1;
+}
+
+NodeId member_of(lua_State* lua, Document& document) {
+  if (tag_of(lua, 1) == Tag::record) {
+    const auto field = field_named(check_view(lua, 2));
+    return field ? check_record(lua, 1).get(document, *field) : no_node;
+  }
+  const NodeId container = check_container(lua, 1);
+  if (document.kind(container) == Kind::object)
+    return lua_type(lua, 2) == LUA_TSTRING ? document.find(container, to_view(lua, 2)) : no_node;
+  const auto index = static_cast<size_t>(lua_tointeger(lua, 2)) - 1;
+  return index < document.members(container).size() ? document.members(container)[index].value
+                                                    : no_node;
+}
+
+int json_raw(lua_State* lua) {
+  lua_settop(lua, 2);
+  if (lua_istable(lua, 1)) {
+    lua_gettable(lua, 1);
+    return 1;
+  }
+  Document& document = *context_of(lua).document;
+  const NodeId node = member_of(lua, document);
+  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
+      document.is(node, Kind::bytes)) {
+    push_handle(lua, Tag::raw, node);
+  } else {
+    push_element(lua, node);
+  }
+  enforce_limits(lua);
+  return 1;
+}
+
+int json_object(lua_State* lua) {
+  push_element(lua, context_of(lua).document->make(Kind::object));
+  enforce_limits(lua);
+  return 1;
+}
+
+int json_is_array(lua_State* lua) {
+  const bool is_array =
+      is_view(lua, 1) ? context_of(lua).document->is(check_container(lua, 1), Kind::array)
+                      : lua_istable(lua, 1) && (lua_rawlen(lua, 1) > 0 || is_marked_array(lua, 1));
+  lua_pushboolean(lua, is_array ? 1 : 0);
+  return 1;
+}
+
+int json_number(lua_State* lua) {
+  Document& document = *context_of(lua).document;
+  const std::string_view text = trim(check_view(lua, 1));
+  const bool may_be_one = !text.empty() && is_digit(text.back()) && text.size() <= max_value_size;
+  const NodeId node = may_be_one ? document.parse(document.keep(text)).value_or(no_node) : no_node;
+  enforce_limits(lua);
+  if (node == no_node) return 0;
+  push_handle(lua, Tag::raw, node);
+  return 1;
+}
+
+int json_bytes(lua_State* lua) { return push_raw(lua, Kind::bytes, check_view(lua, 1)); }
+
+// Leaves the digits, or the error, in the scratch string.
+bool spell_to_scratch(Context& context, std::string_view bytes, int64_t scale) {
+  const auto digits = spell_decimal(bytes, scale);
+  context.scratch = digits ? *digits : digits.error();
+  return digits.has_value();
+}
+
+int json_decimal(lua_State* lua) {
+  Context& context = context_of(lua);
+  if (!spell_to_scratch(context, check_view(lua, 1), luaL_checkinteger(lua, 2)))
+    return luaL_error(lua, "json.decimal: %s", context.scratch.c_str());
+  return push_raw(lua, Kind::number, context.scratch);
+}
+
+// An array of the field's name and the steps, or `no_node`.
+NodeId steps_of(std::string_view text, Document& document) {
+  const auto path = Path::parse(text);
+  if (!path) return no_node;
+  const NodeId list = document.make(Kind::array);
+  document.append(list, {},
+                  document.make(Kind::string, field_names.at(std::to_underlying(path->field()))));
+  for (const auto& [name, index] : path->steps()) {
+    document.append(list, {},
+                    index > 0 ? document.make_number(static_cast<int64_t>(index))
+                              : document.make(Kind::string, document.keep(name)));
+  }
+  return list;
+}
+
+int json_path(lua_State* lua) {
+  push_plain(lua, steps_of(check_view(lua, 1).substr(0, MiB), *context_of(lua).document));
+  enforce_limits(lua);
+  return 1;
+}
+
+}  // namespace
+
+void open_raw(lua_State* lua) {
+  constexpr auto functions = std::to_array<luaL_Reg>({{"raw", json_raw},
+                                                      {"object", json_object},
+                                                      {"is_array", json_is_array},
+                                                      {"number", json_number},
+                                                      {"bytes", json_bytes},
+                                                      {"decimal", json_decimal},
+                                                      {"path", json_path},
+                                                      {}});
+  lua_getglobal(lua, "json");
+  luaL_setfuncs(lua, functions.data(), 0);
+  lua_pop(lua, 1);
+}
+
+}  // namespace penstock::lua

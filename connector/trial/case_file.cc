@@ -1,0 +1,175 @@
+#include "trial/case_file.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "trial/trial.h"
+
+namespace penstock {
+namespace {
+
+using config::Option;
+using config::Type;
+using config::Value;
+
+std::optional<int64_t> to_milliseconds(const std::string& text) {
+  const auto time = parse_time(text);
+  if (!time) return parse_integer(text);
+  return std::chrono::floor<Duration>(time->time_since_epoch()).count();
+}
+
+Result<> check_timestamp(const Value& timestamp) {
+  if (to_milliseconds(timestamp.text)) return {};
+  return fail(R"("timestamp" must be milliseconds, or a time such as 2026-03-15T08:00:00Z)");
+}
+
+Result<> check_is_list(const Value& entries) {
+  if (entries.text.starts_with('[')) return {};
+  return fail(R"("{}" takes a list with an entry for each record, such as [{{id: 1}}], or [])",
+              entries.key);
+}
+
+Option input_option() {
+  return {.name = "input",
+          .type = Type::section,
+          .help = "The record.",
+          .required = true,
+          .children = {
+              {.name = "value",
+               .type = Type::data,
+               .help = "A string is the bytes themselves. None is a tombstone."},
+              {.name = "key", .type = Type::data, .help = "Likewise."},
+              {.name = "headers",
+               .type = Type::map,
+               .help = "By name.",
+               .children = {{.name = "header"}}},
+              {.name = "topic", .help = "Its topic.", .computed_default = "the source's first"},
+              {.name = "partition",
+               .type = Type::integer,
+               .help = "Its partition.",
+               .fallback = "0",
+               .max = std::numeric_limits<int32_t>::max()},
+              {.name = "offset",
+               .type = Type::integer,
+               .help = "Its offset.",
+               .fallback = "0",
+               .max = int64_t{1} << 62},
+              {.name = "timestamp",
+               .help = "Milliseconds, or a time.",
+               .fallback = "2026-01-01T00:00:00Z",
+               .check = check_timestamp}}};
+}
+
+Option answers_option() {
+  return {.name = "answers",
+          .type = Type::list,
+          .help = "What look-ups get. The first that matches counts.",
+          .children = {{.name = "answer",
+                        .type = Type::section,
+                        .children = {{.name = "url", .help = "How the request's URL must end."},
+                                     {.name = "step", .help = "The look-up's name."},
+                                     {.name = "status",
+                                      .type = Type::integer,
+                                      .help = "The reply's.",
+                                      .fallback = "200",
+                                      .min = 200,
+                                      .max = 599},
+                                     {.name = "body",
+                                      .type = Type::data,
+                                      .help = "A string is the bytes themselves."}}}}};
+}
+
+Option expect_option() {
+  const Option entries{.name = "sink", .type = Type::data, .check = check_is_list};
+  return {.name = "expect",
+          .type = Type::section,
+          .help = "Give sinks, to, dropped or dead_letter.",
+          .required = true,
+          .children = {{.name = "sinks",
+                        .type = Type::map,
+                        .help = "All that each named sink gets.",
+                        .children = {entries}},
+                       {.name = "to",
+                        .type = Type::map,
+                        .help = "Where each of those goes, as far as it is named.",
+                        .children = {entries}},
+                       {.name = "dropped",
+                        .type = Type::boolean,
+                        .help = "Whether nothing at all comes of the record."},
+                       {.name = "dead_letter", .help = "The error type of its dead letters."},
+                       {.name = "message", .help = "A part of their message."}}};
+}
+
+void check_case(const Value& test, const Plan& plan, config::Problems& problems) {
+  const Value& expect = test["expect"];
+  std::vector<std::string> sinks;
+  std::ranges::transform(plan.delivery.sinks, std::back_inserter(sinks), &SinkPolicy::name);
+  for (const char* key : {"sinks", "to"}) {
+    for (const Value& sink : expect[key].children) {
+      if (std::ranges::count(sinks, sink.key) == 0)
+        problems.error(sink.where, R"(the pipeline has no sink "{}"; it has {})", sink.key,
+                       join(sinks, ", "));
+    }
+  }
+  const auto says_something = [](const Value& each) {
+    return each.is_misspelt || (each.given && (!each.text.empty() || !each.children.empty()));
+  };
+  if (expect && std::ranges::none_of(expect.children, says_something))
+    problems.error(expect.where, R"("expect" says nothing; give sinks, dropped or dead_letter)");
+  if (expect["message"].given && !expect["dead_letter"].given)
+    problems.error(expect["message"].where, R"("message" needs "dead_letter", the error's type)");
+}
+
+}  // namespace
+
+Option case_file_schema() {
+  const Option test{.name = "test",
+                    .type = Type::section,
+                    .children = {{.name = "name", .help = "What the case shows.", .required = true},
+                                 input_option(),
+                                 answers_option(),
+                                 expect_option()}};
+  return {.name = "the file",
+          .type = Type::section,
+          .children = {{.name = "tests",
+                        .type = Type::list,
+                        .help = "A list of cases.",
+                        .required = true,
+                        .children = {test}}}};
+}
+
+std::optional<Value> load_cases(const std::filesystem::path& file, const Plan& plan,
+                                config::Problems& problems) {
+  const auto text = read_file(file, MiB);
+  if (!text) {
+    problems.error({file}, "{}; the pipeline's cases go there, under \"tests\"", text.error());
+    return std::nullopt;
+  }
+  const auto yaml = config::parse_yaml(*text, file, problems);
+  if (!yaml) return std::nullopt;
+  const Value cases =
+      config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}}, problems);
+  for (const Value& test : cases["tests"].children) check_case(test, plan, problems);
+  if (problems.has_errors()) return std::nullopt;
+  return cases["tests"];
+}
+
+std::optional<std::string> bytes_of(const Value& data) {
+  if (!data || data.is("null")) return std::nullopt;
+  Document json;
+  const NodeId node = json.parse(data.text).value_or(no_node);
+  return json.is(node, Kind::string) ? std::string{json.text(node)} : data.text;
+}
+
+std::shared_ptr<const Chunk> input_record(const Value& input, const Plan& plan) {
+  const Partition partition{input["topic"] ? input["topic"].text : first_topic(plan, "test"),
+                            static_cast<int32_t>(input["partition"].number)};
+  std::vector<Header> headers;
+  for (const Value& header : input["headers"].children)
+    headers.push_back({header.key, header.text});
+  const auto key = bytes_of(input["key"]);
+  const auto value = bytes_of(input["value"]);
+  return Chunk::of({&partition, input["offset"].number,
+                    to_milliseconds(input["timestamp"].text).value_or(0), key, value, headers});
+}
+
+}  // namespace penstock

@@ -1,0 +1,99 @@
+#include "trial/trial.h"
+
+#include <set>
+
+#include "base/json_text.h"
+#include "base/text.h"
+#include "base/wakeup.h"
+
+namespace penstock {
+namespace {
+
+std::string to_json(const Cell& cell) {
+  if (cell.kind() == Cell::Kind::json) return std::string{cell.text()};
+  if (!cell.nullable()) return "null";
+  return json_string(cell.kind() == Cell::Kind::bytes ? base64(cell.text()) : cell.text());
+}
+
+// Of the name and value cells that end an item.
+JsonObject named_cells(std::span<const Cell> cells, JsonObject object,
+                       const std::set<std::string, std::less<>>& taken, bool are_headers) {
+  for (size_t i = 0; i + 1 < cells.size(); i += 2) {
+    const Cell& value = cells[i + 1];
+    const bool is_text = are_headers && value.nullable() && is_utf8(value.text());
+    if (!taken.contains(cells[i].text()))
+      object.json(cells[i].text(), is_text ? json_string(value.text()) : to_json(value));
+  }
+  return object;
+}
+
+Handout describe(const Item& item, const SinkPlan& sink) {
+  using Form = Slot::Form;
+  JsonObject address;
+  JsonObject row;
+  std::set<std::string, std::less<>> columns;
+  std::vector<std::string> arguments;
+  std::optional<std::string> body;
+  if (item.is_tombstone && sink.settings["tombstones"].is("delete")) body = "null";
+  for (size_t i = 0; i < sink.sink.slots.size(); ++i) {
+    const Slot& slot = sink.sink.slots[i];
+    const std::string& name = slot.source.key;
+    const auto cells = item.cells.subspan(i);
+    if (slot.form == Form::fields) {
+      row = named_cells(cells, row, columns, false);
+    } else if (slot.form == Form::headers) {
+      if (!cells.empty()) address.json("headers", named_cells(cells, {}, {}, true).str());
+    } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload) {
+      body = to_json(cells.front());
+    } else if (slot.form != Form::value || !slot.is_data) {
+      if (cells.front().kind() != Cell::Kind::absent)
+        address.json(slot.use == Slot::Use::to_delete ? "delete" : name, to_json(cells.front()));
+    } else if (name.empty()) {
+      arguments.push_back(to_json(cells.front()));
+    } else {
+      columns.insert(name);
+      if (cells.front().kind() != Cell::Kind::absent) row.json(name, to_json(cells.front()));
+    }
+  }
+  return {sink.settings.key, std::string{item.part},
+          body.value_or(arguments.empty() ? row.str() : '[' + join(arguments, ",") + ']'),
+          address.str()};
+}
+
+}  // namespace
+
+Result<Fate> Trial::run(std::shared_ptr<const Chunk> record) {
+  if (!processor_ || processor_->is_spent()) {
+    config::Problems problems;
+    processor_.emplace(plan_, &services_, problems);
+    if (problems.has_errors()) return fail("{}", join(problems.lines(), "; "));
+  }
+  const auto answered = std::make_shared<Wakeup>();
+  Course course{[answered] { answered->signal(); }};
+  course.add(std::move(record));
+  auto parcel = processor_->process(course);
+  for (; !parcel; parcel = processor_->process(course)) {
+    if (auto reason = gives_up_()) return std::unexpected(std::move(*reason));
+    answered->wait_until(Clock::now() + std::chrono::milliseconds{100});
+  }
+  Fate fate{.counts = parcel->counts};
+  for (const Item& item : parcel->items)
+    fate.handouts.push_back(describe(item, plan_.sinks[item.sink]));
+  for (Rejection& each : parcel->rejections) fate.letters.push_back(std::move(each.letter));
+  return fate;
+}
+
+void use_written_formats(Plan& plan) {
+  for (Format* format : {&plan.formats.value, &plan.formats.key}) {
+    if (*format == Format::registry) *format = Format::json;
+  }
+}
+
+std::string first_topic(const Plan& plan, const std::string& fallback) {
+  const auto& topics = plan.source.topics;
+  const auto named = std::ranges::find_if(
+      topics, [](const std::string& topic) { return !topic.empty() && !topic.starts_with('^'); });
+  return named != topics.end() ? *named : fallback;
+}
+
+}  // namespace penstock

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/processor.h"
+
+namespace penstock {
+
+// What a sink would be given for one record, or one part of it.
+struct Handout {
+  std::string sink;
+  std::string part;
+  // JSON: the body, the row, or a statement's arguments. `null` for a delete.
+  std::string data;
+  // A JSON object with what else the record decides, under the names of the settings: `url`,
+  // `table`, `dir`, `key`, headers, and `delete` for the key of a delete.
+  std::string address;
+};
+
+struct Fate {
+  std::vector<Handout> handouts;
+  // They point to the record's message.
+  std::vector<DeadLetter> letters;
+  RecordCounts counts;
+};
+
+// Takes single records through the very code that runs a pipeline, and writes nothing. Must be
+// made, used and destroyed on one thread.
+class Trial {
+ public:
+  // While a record waits for a service, `gives_up` is asked for a reason to stop waiting.
+  Trial(const Plan& plan, Services& services, std::function<std::optional<std::string>()> gives_up)
+      : plan_(plan), services_(services), gives_up_(std::move(gives_up)) {}
+
+  Result<Fate> run(std::shared_ptr<const Chunk> record);
+
+ private:
+  const Plan& plan_;
+  Services& services_;
+  std::function<std::optional<std::string>()> gives_up_;
+  std::optional<Processor> processor_;
+};
+
+// For input that is written by hand: a registry's formats are taken to be JSON.
+void use_written_formats(Plan& plan);
+
+// The source's first topic that is no pattern, or `fallback`.
+[[nodiscard]] std::string first_topic(const Plan& plan, const std::string& fallback);
+
+}  // namespace penstock

@@ -1,0 +1,1 @@
+"""Checks against what other programs write and read."""

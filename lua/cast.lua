@@ -42,7 +42,7 @@ return function(record, params)
       if text == "" and entry.value ~= "string" then return json.null end
       local cast = casts[entry.value](text)
       if cast == nil then
-        reject(("%s cannot be cast to %s: %s"):format(entry.path.text, entry.value, json.encode(raw)))
+        reject(("%s cannot be cast to %s: %s"):format(entry.path.text, entry.value, text))
       end
       return cast
     end)

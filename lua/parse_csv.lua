@@ -8,7 +8,9 @@ local values = require("penstock.values")
 ---@return integer? after
 local function quoted_cell(line, at)
   local close = line:find('"', at + 1, true)
-  while close and line:sub(close + 1, close + 1) == '"' do close = line:find('"', close + 2, true) end
+  while close and line:sub(close + 1, close + 1) == '"' do
+    close = line:find('"', close + 2, true)
+  end
   if not close then return nil end
   return line:sub(at + 1, close - 1):gsub('""', '"'), close + 1
 end

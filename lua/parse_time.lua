@@ -30,7 +30,8 @@ local function parse(value, raw, path, params)
     local matches, parsed = pcall(time.parse, text, patterns[i], params.zone)
     if matches then return values.try(path, time.format, parsed) end
   end
-  return values.try(path, time.format, values.try(path, time.parse, text, patterns[#patterns], params.zone))
+  local parsed = values.try(path, time.parse, text, patterns[#patterns], params.zone)
+  return values.try(path, time.format, parsed)
 end
 
 ---@param record Record
@@ -44,6 +45,7 @@ return function(record, params)
 end, {prepare = checks.take({
   fields = checks.list(checks.places),
   pattern = checks.optional(checks.list(checks.text)),
-  unit = checks.optional(checks.one_of("days", "seconds", "milliseconds", "microseconds", "nanoseconds")),
+  unit = checks.optional(
+    checks.one_of("days", "seconds", "milliseconds", "microseconds", "nanoseconds")),
   zone = checks.optional(checks.zone, "UTC"),
 })}

@@ -53,6 +53,75 @@ function json.encode(value) end
 ---@return any
 function json.decode(text) end
 
+---A number, a string or bytes that can only be assigned or encoded, and keeps its spelling.
+---@alias Raw lightuserdata
+
+---A new object, which keeps its fields in the order in which they are set.
+---@return table
+function json.object() end
+
+---@param value any
+---@return boolean
+function json.is_array(value) end
+
+---`parent[key]`, to be assigned elsewhere unchanged. A null field gives `json.null`.
+---@param parent table|Record
+---@param key string|integer
+---@return Raw|table|boolean|nil
+function json.raw(parent, key) end
+
+---@param digits string
+---@return Raw? # nil if they are no JSON number
+function json.number(digits) end
+
+---@param bytes string a big-endian integer in two's complement
+---@param scale integer how many of its digits follow the point
+---@return Raw
+function json.decimal(bytes, scale) end
+
+---Binary data: base64 in JSON, and itself in a bytea column.
+---@param bytes string
+---@return Raw
+function json.bytes(bytes) end
+
+---@param text string such as value.items[1].sku
+---@return (string|integer)[]? # nil if the text is no path
+function json.path(text) end
+
+hash = {}
+
+---@param bytes string|integer
+---@return string hex
+function hash.md5(bytes) end
+
+---@param bytes string|integer
+---@return string hex
+function hash.sha1(bytes) end
+
+---@param bytes string|integer
+---@return string hex
+function hash.sha256(bytes) end
+
+---@param bytes string|integer
+---@return string hex
+function hash.sha512(bytes) end
+
+---@param key string
+---@param bytes string|integer
+---@return string hex
+function hash.hmac_sha256(key, bytes) end
+
+base64 = {}
+
+---@param bytes string
+---@return string
+function base64.encode(bytes) end
+
+---Raises an error if the text is not base64.
+---@param text string
+---@return string
+function base64.decode(text) end
+
 time = {}
 
 ---@param milliseconds number since 1970

@@ -6,9 +6,9 @@ local values = require("penstock.values")
 ---@param wanted string
 ---@return boolean
 local function is_a(value, wanted)
-  if wanted == "integer" then
-    local text = type(value) == "number" and tostring(value)
-    return text and (text:find("^-?%d+$") ~= nil or (not text:find("%.%d*[1-9]%d*$") and value % 1 == 0))
+  if wanted == "integer" and type(value) == "number" then
+    -- Arithmetic alone would miss the fraction of a number that is too long for a float.
+    return value % 1 == 0 and not tostring(value):find("%.%d*[1-9]0*$")
   end
   return wanted == "any" or values.kind(value) == wanted
 end
@@ -24,7 +24,8 @@ local take = checks.take({
 ---@param wanted string
 ---@return string? # what is wrong
 local function fault_at(record, path, wanted)
-  local fault = wanted == "any" and path.is_single and path:get(record) == nil and "is missing" or nil
+  local fault
+  if wanted == "any" and path.is_single and path:get(record) == nil then fault = "is missing" end
   path:each_place(record, function(parent, key)
     local value = parent[key]
     if value == nil or value == json.null then
@@ -40,7 +41,9 @@ end
 ---@param params {fields: Path[]?, types: PathEntry[]?}
 return function(record, params)
   local faults = {}
-  for _, path in ipairs(params.fields or {}) do faults[#faults + 1] = fault_at(record, path, "any") end
+  for _, path in ipairs(params.fields or {}) do
+    faults[#faults + 1] = fault_at(record, path, "any")
+  end
   for _, entry in ipairs(params.types or {}) do
     faults[#faults + 1] = fault_at(record, entry.path, entry.value)
   end

@@ -6,7 +6,8 @@ local values = require("penstock.values")
 ---@param event table
 ---@return any
 local function data_of(event)
-  if not event.data_base64 then return json.raw(event, "data") or event.data == nil and json.null end
+  if event.data ~= nil then return json.raw(event, "data") end
+  if not event.data_base64 then return json.null end
   local bytes = base64.decode(event.data_base64)
   return (event.datacontenttype or ""):find("json") and json.decode(bytes) or bytes
 end

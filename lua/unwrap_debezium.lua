@@ -3,6 +3,9 @@ local checks = require("penstock.params")
 local connect = require("penstock.connect")
 local values = require("penstock.values")
 
+-- Of the default placeholder.
+local placeholder_uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
+
 ---@class DebeziumParams
 ---@field deletes "tombstone"|"row"|"drop"
 ---@field add PathEntry[]?
@@ -16,7 +19,7 @@ local values = require("penstock.values")
 local function is_unavailable(value, placeholder)
   if type(value) ~= "table" then return value == placeholder end
   if value[placeholder] == placeholder then return true end
-  if #value == 1 then return value[1] == placeholder or value[1] == "b68a35a7-17ad-35b3-af2a-ae46edb4545a" end
+  if #value == 1 then return value[1] == placeholder or value[1] == placeholder_uuid end
   for i = 1, #placeholder do
     if value[i] ~= placeholder:byte(i) then return false end
   end
@@ -44,7 +47,9 @@ return function(record, params)
   connect.unwrap(record)
   local event = record.value
   if event == nil then return params.deletes == "tombstone" and record end
-  if not values.is_object(event) or not event.op then reject('this is no change event: it has no "op"') end
+  if not values.is_object(event) or not event.op then
+    reject('this is no change event: it has no "op"')
+  end
   if event.op == "m" or (event.op == "d" and params.deletes == "drop") then return false end
   if event.op == "t" then reject("the source table was truncated; do the same to the target") end
 
@@ -59,7 +64,9 @@ return function(record, params)
     record.value = event.after
   end
   for i, entry in ipairs(params.add or {}) do
-    if record.value ~= nil or entry.path.steps[1] ~= "value" then entry.path:set(record, added[i]) end
+    if record.value ~= nil or entry.path.steps[1] ~= "value" then
+      entry.path:set(record, added[i])
+    end
   end
 end, {include_tombstones = true, prepare = checks.take({
   deletes = checks.optional(checks.one_of("tombstone", "row", "drop"), "tombstone"),

@@ -7,12 +7,16 @@ local connect = {}
 ---@alias Convert fun(value: any, schema: table): any
 
 ---Postgres's infinities arrive as counts far outside the calendar.
+---@param count integer
+---@return string
+local function infinity(count) return count > 0 and "infinity" or "-infinity" end
+
 ---@param per_second integer
 ---@param suffix string
 ---@return Convert
 local function instant(per_second, suffix)
   return function(count)
-    if not times.is_in_range(count, per_second) then return count > 0 and "infinity" or "-infinity" end
+    if not times.is_in_range(count, per_second) then return infinity(count) end
     return times.date_and_time(count, per_second) .. suffix
   end
 end
@@ -27,7 +31,7 @@ end
 
 ---@type Convert
 local function date(days)
-  if not times.is_in_range(days * 86400, 1) then return days > 0 and "infinity" or "-infinity" end
+  if not times.is_in_range(days * 86400, 1) then return infinity(days) end
   return time.format(days * 86400000, "%E4Y-%m-%d")
 end
 
@@ -55,7 +59,7 @@ local logical_types = {
   ["io.debezium.time.Timestamp"] = instant(1000, ""),
   ["io.debezium.time.MicroTimestamp"] = instant(1000000, ""),
   ["io.debezium.time.NanoTimestamp"] = instant(1000000000, ""),
-  ["io.debezium.time.MicroDuration"] = function(count) return ("%.0f microseconds"):format(count) end,
+  ["io.debezium.time.MicroDuration"] = function(count) return count .. " microseconds" end,
 }
 
 ---Turns the encoded decimals, times and bytes at and below `parent[key]` into what they stand for.

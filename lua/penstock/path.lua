@@ -47,7 +47,9 @@ end
 function Path:change(record, change)
   self:each_place(record, function(parent, key)
     local value = parent[key]
-    if value ~= nil and value ~= json.null then parent[key] = change(value, json.raw(parent, key)) end
+    if value ~= nil and value ~= json.null then
+      parent[key] = change(value, json.raw(parent, key))
+    end
   end)
 end
 
@@ -69,7 +71,9 @@ function Path:set(record, value)
   for depth = 1, #steps - 1 do
     if parent[steps[depth]] == nil then parent[steps[depth]] = json.object() end
     parent = parent[steps[depth]]
-    if type(parent) ~= "table" then reject("cannot set " .. self.text .. " within a " .. type(parent)) end
+    if type(parent) ~= "table" then
+      reject(("cannot set %s within a %s"):format(self.text, type(parent)))
+    end
   end
   parent[steps[#steps]] = value
 end

@@ -2,7 +2,9 @@
 local times = {}
 
 ---How many of each unit make a second.
-times.per_second = {seconds = 1, milliseconds = 1000, microseconds = 1000000, nanoseconds = 1000000000}
+times.per_second = {
+  seconds = 1, milliseconds = 1000, microseconds = 1000000, nanoseconds = 1000000000,
+}
 
 local first_second, last_second = -62135596800, 253402300799
 
@@ -15,12 +17,12 @@ end
 
 ---In UTC, and with the second's fraction after the pattern.
 ---@param count integer
----@param per_second integer
+---@param per_second integer above 1
 ---@param pattern string
 ---@return string
 function times.spell(count, per_second, pattern)
   local fraction = tostring(per_second + count % per_second):sub(2)
-  return time.format(count // per_second * 1000, pattern) .. (fraction == "" and "" or ".") .. fraction
+  return time.format(count // per_second * 1000, pattern) .. "." .. fraction
 end
 
 ---RFC 3339 in UTC, less the Z.

@@ -1,5 +1,6 @@
 """The works `look_up` and `growth`."""
 
+import itertools
 import json
 import resource
 import subprocess
@@ -102,7 +103,7 @@ def growth(folder: Path, penstock: Path) -> bool:
             (min(seconds(steps, make(size), 400_000 // size) for _ in range(3)) - start) * size
             for size in (20, 200, 2000, 20000)
         ]
-        row = [larger / smaller for smaller, larger in zip(costs, costs[1:], strict=False)]
+        row = [larger / smaller for smaller, larger in itertools.pairwise(costs)]
         print(f"| {name} | {' | '.join(f'{ratio:.1f}' for ratio in row)} |", flush=True)
         ratios += row
     return max(ratios) < 15

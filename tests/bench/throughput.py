@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ..services.kafka import connect_standalone
-from ..services.machine import free_port
 from ..services.member import usage_of, write_pipeline
 from ..services.scratch import Services
 from . import orders

@@ -96,12 +96,12 @@ TEST_CASE("a case calls no service, and fails if it has no answer for one", "[tr
 TEST_CASE("preview shows each line's fate, and writes nothing", "[trying]") {
   const Scratch scratch;
   scratch.write("p.yaml", pipeline);
-  scratch.write("in.jsonl", "\xEF\xBB\xBF{\"n\":6,\"s\":\"\xC2\x9B\"}\r\n\r\n{\"n\":0}\r\nnope");
+  scratch.write("in.jsonl", "\xEF\xBB\xBF{\"n\":6,\"s\":\"\xc2\x9b\"}\r\n\r\n{\"n\":0}\r\nnope");
   const auto program = penstock({"preview", "p.yaml", "--input", "in.jsonl"}, scratch.path());
   CHECK(program->wait() == 0);
   CHECK_CONTAINS(program->out(), R"(orders-0-0
-  db: {"n":6,"s":"\xC2\x9B","half":3}
-  out: {"n":6,"s":"\xC2\x9B","half":3}
+  db: {"n":6,"s":"\xc2\x9b","half":3}
+  out: {"n":6,"s":"\xc2\x9b","half":3}
 orders-0-1
   dropped by a step
 orders-0-2

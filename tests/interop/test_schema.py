@@ -11,6 +11,13 @@ from jsonschema import Draft7Validator
 from ..services.machine import ROOT
 
 
+class Loader(yaml.SafeLoader):
+    """As editors read YAML, whose version 1.2 has no type for times."""
+
+
+Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_scalar)
+
+
 def validator(*flags):
     schema = json.loads(subprocess.check_output([os.environ["PENSTOCK_PROGRAM"], "schema", *flags]))
     Draft7Validator.check_schema(schema)
@@ -24,9 +31,8 @@ class Schema(unittest.TestCase):
         self.assertGreater(len(files), 20)
         for file in files:
             chosen = cases if file.name.endswith(".test.yaml") else pipelines
-            errors = [
-                error.message for error in chosen.iter_errors(yaml.safe_load(file.read_text()))
-            ]
+            content = yaml.load(file.read_text(), Loader)
+            errors = [error.message for error in chosen.iter_errors(content)]
             self.assertEqual(errors, [], file)
 
     def test_a_slip_is_refused_by_name(self):

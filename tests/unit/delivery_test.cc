@@ -17,6 +17,7 @@ const Failure no_connection = Failure::down("http_connection", "refused");
 
 DeliveryPolicy one(SinkPolicy sink) {
   sink.name = "a";
+  sink.title = describe_component(Stage::sink, sink.name);
   return {.sinks = {sink}};
 }
 

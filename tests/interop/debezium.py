@@ -19,7 +19,7 @@ COLUMNS = """id bigint PRIMARY KEY, name text, price numeric(40, 10), loose nume
 
 # Random, so that it does not compress and is stored out of line.
 BIG = "(SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 500))"
-ROW = f"""'é "q"', -123456789012345678901234567890.0000000001, 1.500, 0.1, '1969-07-20',
+ROW = f"""'é "q"', -123456789012345678901234567890.0000000001, 1.505, 0.1, '1969-07-20',
   '23:59:59.999999', '1899-12-31 23:59:59.000001', '9999-12-31 23:59:59.999',
   '2026-03-15 18:42:42.123456+02', '36 hours 0.000001 seconds', '\\x00ff', gen_random_uuid(),
   '{{"n": 1.10, "a": [null]}}', '{{a,"b,c",NULL}}', '{{-0.01,5}}', true, {BIG}, {BIG}::bytea,

@@ -51,7 +51,7 @@ lint: configure
 
 format:
 	@packaging/install-packages.sh lint
-	git ls-files -co --exclude-standard '*.cc' '*.[ch]' | xargs clang-format-19 -i
+	git ls-files -co --exclude-standard '*.cc' '*.[ch]' '*.js' | xargs clang-format-19 -i
 	$(python) -m ruff format --quiet .
 
 docs: all

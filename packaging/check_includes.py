@@ -21,6 +21,9 @@ ORDER = [
     "pipeline",
     "trial",
     "runtime",
+    "admin",
+    "replay",
+    "checks",
     "cli",
 ]
 FOR_PLUGINS = set(ORDER[: ORDER.index("requests") + 1]) - {"transform"}

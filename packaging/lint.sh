@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 files() { git ls-files -co --exclude-standard "$@"; }
 
 python3 packaging/check_includes.py
-files '*.cc' '*.[ch]' | xargs clang-format-19 --dry-run --Werror
+files '*.cc' '*.[ch]' '*.js' | xargs clang-format-19 --dry-run --Werror
 files '*.lua' | xargs luacheck --quiet
 files '*.sh' .ci/run | xargs shellcheck
 packaging/python.sh -m ruff check --quiet .

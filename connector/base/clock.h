@@ -19,6 +19,8 @@ inline constexpr Duration forever = std::chrono::years{100};
 // What is left until `deadline`, for C interfaces: at least 1, since 0 often means "no limit".
 [[nodiscard]] int milliseconds_until(Deadline deadline);
 
+[[nodiscard]] inline double in_seconds(std::chrono::duration<double> time) { return time.count(); }
+
 using UnixMicros = std::chrono::sys_time<std::chrono::microseconds>;
 using UnixMillis = std::chrono::sys_time<std::chrono::milliseconds>;
 

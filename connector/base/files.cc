@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/units.h"
+#include <pwd.h>
 
 namespace penstock {
 
@@ -33,6 +34,17 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string user_at_host() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> storage{};
+  getpwuid_r(getuid(), &entry, storage.data(), storage.size(), &found);
+  std::string name = found != nullptr ? found->pw_name : std::to_string(getuid());
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable.
+  if (const char* caller = std::getenv("SUDO_USER")) name = caller;
+  return name + '@' + host_name();
 }
 
 }  // namespace penstock

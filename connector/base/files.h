@@ -40,4 +40,7 @@ class Descriptor {
 
 [[nodiscard]] std::string host_name();
 
+// `name@host`; under sudo, of the person who called it.
+[[nodiscard]] std::string user_at_host();
+
 }  // namespace penstock

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/secrets.h"
+#include "base/result.h"
 
 namespace penstock {
 
@@ -25,6 +27,14 @@ JsonObject& JsonObject::texts(std::string_view name, const std::vector<std::stri
   std::vector<std::string> quoted;
   std::ranges::transform(elements, std::back_inserter(quoted), json_string);
   return list(name, quoted);
+}
+
+JsonObject& JsonObject::redacted(std::string_view name, std::string_view value) {
+  return text(name, secrets::redact(std::string{value}));
+}
+
+JsonObject& JsonObject::number(std::string_view name, double value) {
+  return json(name, fmt::format("{:.3f}", value));
 }
 
 }  // namespace penstock

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <concepts>
+#include <optional>
 
 namespace penstock {
 
@@ -18,7 +20,15 @@ class JsonObject {
   JsonObject& text(std::string_view name, std::string_view value) {
     return json(name, json_string(value));
   }
+  // For text that may hold a secret.
+  JsonObject& redacted(std::string_view name, std::string_view value);
   template <class Number>
+  JsonObject& number(std::string_view name, std::optional<Number> value) {
+    return value ? number(name, *value) : json(name, "null");
+  }
+  // To three decimals.
+  JsonObject& number(std::string_view name, double value);
+  template <std::integral Number>
   JsonObject& number(std::string_view name, Number value) {
     return json(name, std::to_string(value));
   }

@@ -15,7 +15,7 @@
 namespace penstock::log {
 namespace {
 
-constexpr size_t longest_message = 4 * KiB;
+constexpr size_t problems_kept = 20;
 constexpr const char* erase_line = "\r\x1b[K";
 constexpr const char* text_pattern = "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v";
 constexpr const char* json_pattern =
@@ -25,6 +25,7 @@ std::atomic<Level> threshold = Level::info;
 std::atomic<Format> line_format = Format::text;
 std::mutex output_mutex;
 std::string progress_line;
+std::vector<Line> problems;
 
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
@@ -50,13 +51,21 @@ void write(Level level, std::string message) {
   constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                               spdlog::level::err};
   if (level < threshold) return;
-  std::string line = printable(secrets::redact(std::move(message)), longest_message);
-  if (line_format == Format::json) append_json_string(line, std::exchange(line, {}));
-
+  std::string line = secrets::shown(std::move(message));
   const std::scoped_lock lock{output_mutex};
+  if (level >= Level::warn) {
+    if (problems.size() == problems_kept) problems.pop_back();
+    problems.insert(problems.begin(), {wall_time(), level, line});
+  }
+  if (line_format == Format::json) append_json_string(line, std::exchange(line, {}));
   if (!progress_line.empty()) std::fputs(erase_line, stderr);
   logger().log(levels.at(std::to_underlying(level)), spdlog::string_view_t{line});
   std::fputs(progress_line.c_str(), stderr);
+}
+
+std::vector<Line> latest_problems() {
+  const std::scoped_lock lock{output_mutex};
+  return problems;
 }
 
 bool can_show_progress() { return line_format == Format::text && isatty(STDERR_FILENO) == 1; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include <vector>
 
 // Lines on standard error, free of secrets, line breaks and terminal escapes. Thread-safe.
 namespace penstock::log {
@@ -17,6 +18,14 @@ enum class Format : uint8_t { text, json };
 
 void configure(Level level, Format format);
 void write(Level level, std::string message);
+
+struct Line {
+  UnixMillis time;
+  Level level = Level::warn;
+  std::string message;
+};
+// The latest twenty warnings and errors that were written, newest first.
+[[nodiscard]] std::vector<Line> latest_problems();
 
 // Whether `show_progress` has a terminal to draw on.
 [[nodiscard]] bool can_show_progress();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace penstock::secrets {
 namespace {
@@ -53,5 +54,7 @@ std::string redact(std::string text) {
   for (const auto& secret : longest_first) replace_all(text, secret, "***");
   return text;
 }
+
+std::string shown(std::string text) { return printable(redact(std::move(text)), 4 * KiB); }
 
 }  // namespace penstock::secrets

@@ -18,4 +18,7 @@ void remember_credentials_in(std::string_view url);
 
 [[nodiscard]] std::string redact(std::string text);
 
+// Redacted, as one printable line of up to 4 KiB.
+[[nodiscard]] std::string shown(std::string text);
+
 }  // namespace penstock::secrets

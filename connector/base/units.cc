@@ -90,4 +90,15 @@ std::string count_of(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }
 
+std::string format_span(Duration duration) {
+  const int64_t whole = duration.count() / 1000;
+  const int64_t minutes = whole / 60;
+  const int64_t hours = minutes / 60;
+  if (whole < 10) return fmt::format("{:.1f}s", in_seconds(duration));
+  if (minutes == 0) return fmt::format("{}s", whole);
+  if (hours == 0) return fmt::format("{}m{:02}s", minutes, whole % 60);
+  if (hours < 48) return fmt::format("{}h{:02}m", hours, minutes % 60);
+  return fmt::format("{}d{:02}h", hours / 24, hours % 24);
+}
+
 }  // namespace penstock

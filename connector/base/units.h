@@ -27,6 +27,9 @@ inline constexpr size_t GiB = 1024 * MiB;
 [[nodiscard]] std::string format_duration(Duration duration);
 [[nodiscard]] std::string format_size(size_t bytes);
 
+// Rounded for reading: `0.4s`, `45s`, `12m05s`, `3h12m`, `2d04h`.
+[[nodiscard]] std::string format_span(Duration duration);
+
 // With commas between the thousands.
 [[nodiscard]] std::string format_count(uint64_t count);
 

@@ -45,6 +45,8 @@ class CallQueue {
   // Returns whom to wake.
   [[nodiscard]] std::vector<Wake> settle(Ticket ticket, SinkResult<Answer> result, TimePoint now);
 
+  [[nodiscard]] std::optional<Outage> outage() const { return health_.outage(); }
+
   // Call a few times a second. Returns why the pipeline must stop, if it must.
   std::optional<std::string> tick(TimePoint now);
 

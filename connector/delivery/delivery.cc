@@ -11,7 +11,12 @@ Delivery::Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t s
 
 void Delivery::open(Epoch epoch, Assignment assignment) {
   Flow& flow = *(flows_[epoch] = std::make_unique<Flow>(outlets_.size(), std::move(assignment)));
-  for (size_t sink = 0; sink < outlets_.size(); ++sink) outlets_[sink].open(flow.tracks[sink]);
+  const auto& head_starts = flow.assignment.head_starts;
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) {
+    if (const auto found = head_starts.find(policy_.sinks[sink].name); found != head_starts.end())
+      flow.tracks[sink].head_start = found->second;
+    outlets_[sink].open(flow.tracks[sink]);
+  }
   if (halt_reason_) drain(epoch, Leaving::stop);
 }
 
@@ -122,7 +127,7 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
 bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now) {
   if (!letters_.has_room()) return false;
   const auto has_it = [offset](const Track& track) {
-    return track.ledger && offset < track.ledger->stored.next;
+    return (track.ledger && offset < track.ledger->stored.next) || track.head_start.has(offset);
   };
   const auto& items = held.parcel->items;
   size_t end = held.entries.size();
@@ -133,8 +138,9 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
   while (held.entries.size() < end) {
     const Item& item = items[held.entries.size()];
     Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
-    if (Track& track = flow.tracks[item.sink]; !has_it(track))
-      outlets_[item.sink].push(track, entry, now);
+    Track& track = flow.tracks[item.sink];
+    if (!has_it(track)) outlets_[item.sink].push(track, entry, now);
+    if (track.head_start.has(offset)) flow.reach = std::max(flow.reach, offset);
   }
   auto& rejections = held.parcel->rejections;
   for (size_t& i = held.admitted_rejections;
@@ -151,6 +157,7 @@ void Delivery::drain(Epoch epoch, Leaving why) {
   Flow& flow = *flows_.at(epoch);
   flow.is_draining = is_any_draining_ = true;
   flow.is_revoked |= why == Leaving::revoke;
+  flow.is_reloading = why == Leaving::reload;
 }
 
 bool Delivery::drained(Epoch epoch) {
@@ -166,13 +173,14 @@ bool Delivery::drained(Epoch epoch) {
     const Track& track = flow.tracks[sink];
     const auto lowest = track.lowest_lacking();
     // On a stop, a sink that is down is worth waiting for only if that may save a repeat.
-    const bool may_save_repeat = track.in_flight > 0 || lowest <= flow.reach;
+    const bool may_save_repeat = track.in_flight > 0 || (lowest <= flow.reach && !flow.is_reloading);
     if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || !may_save_repeat))) {
       stop_waiting(lowest, track.in_flight);
     }
   }
+  const bool is_hurried = flow.is_revoked || (flow.is_reloading && flow.letters_in_flight == 0);
   if (!flow.letter_offsets.empty() &&
-      (letters_given_up_ || (letters_.health().is_down() && flow.is_revoked))) {
+      (letters_given_up_ || (letters_.health().is_down() && is_hurried))) {
     stop_waiting(*flow.letter_offsets.begin(), flow.letters_in_flight);
   }
   return in_flight == 0 && flow.committable() > flow.cut();
@@ -181,6 +189,15 @@ bool Delivery::drained(Epoch epoch) {
 bool Delivery::will_repeat(Epoch epoch) const {
   const Flow& flow = *flows_.at(epoch);
   return flow.has_stopped_waiting && (flow.in_flight > 0 || flow.reach >= flow.committable());
+}
+
+Assignment Delivery::sequel(Epoch epoch) const {
+  const Flow& flow = *flows_.at(epoch);
+  Assignment next{flow.assignment.partition, flow.committable()};
+  next.follows_loss = flow.assignment.follows_loss && next.start == flow.assignment.start;
+  for (size_t sink = 0; sink < outlets_.size(); ++sink)
+    next.head_starts[policy_.sinks[sink].name] = flow.head_start_of(flow.tracks[sink]);
+  return next;
 }
 
 void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {

@@ -23,6 +23,7 @@ class Delivery : private Outlet::Owner {
   enum class Leaving : uint8_t {
     stop,    // waits for a sink that is down, if another has gone ahead of it
     revoke,  // does not
+    reload,  // waits only for its write in flight
   };
 
   Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t seed);
@@ -49,6 +50,8 @@ class Delivery : private Outlet::Owner {
   [[nodiscard]] bool drained(Epoch epoch);
   // Whether the drain has stopped waiting for a sink that is down, short of the cut.
   [[nodiscard]] bool will_repeat(Epoch epoch) const;
+  // The assignment with which another delivery goes on where this one has drained.
+  [[nodiscard]] Assignment sequel(Epoch epoch) const;
   // Forgets the assignments, drained or not. The results of their writes in flight are ignored.
   void release(std::span<const Epoch> epochs, TimePoint now);
 
@@ -66,6 +69,11 @@ class Delivery : private Outlet::Owner {
 
   // Call a few times a second.
   void tick(TimePoint now);
+
+  [[nodiscard]] std::optional<Outage> outage(size_t sink) const {
+    return outlets_[sink].health().outage();
+  }
+  [[nodiscard]] std::optional<Outage> letters_outage() const { return letters_.health().outage(); }
 
   // Why the pipeline must stop, if it must. Every assignment is then draining.
   [[nodiscard]] const std::optional<std::string>& halt_reason() const { return halt_reason_; }

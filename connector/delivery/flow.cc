@@ -35,6 +35,17 @@ Offset Flow::processed() const {
   return letter_offsets.empty() ? lowest : std::min(lowest, *letter_offsets.begin());
 }
 
+HeadStart Flow::head_start_of(const Track& track) const {
+  HeadStart now{admitted(), track.offsets.unfinished_offsets()};
+  if (track.ledger) now = {track.ledger->stored.next};
+  now.lacking.insert(letter_offsets.begin(), letter_offsets.end());
+
+  const HeadStart& before = track.head_start;
+  now.lacking.insert(before.lacking.lower_bound(now.until), before.lacking.end());
+  now.until = std::max(now.until, before.until);
+  return now;
+}
+
 void Flow::trim() {
   const Offset finished = processed();
   for (; admitted_parcels > 0 && parcels.front().parcel->end <= finished; --admitted_parcels) {

@@ -66,6 +66,7 @@ struct Track {
   OffsetTracker offsets;
   std::unordered_map<uint64_t, Strand> strands;
   std::optional<Ledger> ledger;
+  HeadStart head_start;
   size_t in_flight = 0;
 };
 
@@ -91,6 +92,8 @@ struct Flow {
   [[nodiscard]] Offset processed() const;
   // The same, but no higher than any checkpoint.
   [[nodiscard]] Offset committable() const;
+  [[nodiscard]] HeadStart head_start_of(const Track& track) const;
+
   // Frees the parcels that are finished.
   void trim();
 
@@ -138,6 +141,7 @@ struct Flow {
   size_t references = 0;
   bool is_draining = false;
   bool is_revoked = false;
+  bool is_reloading = false;
   // Lanes read it without the lock.
   std::atomic<bool> is_released = false;
   // A sink has had another owner for the partition.

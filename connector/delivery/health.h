@@ -8,6 +8,11 @@
 
 namespace penstock {
 
+struct Outage {
+  TimePoint since;
+  std::string message;
+};
+
 // Whether a destination is up, and if not, when to try it next. During an outage one write at a
 // time goes out, as the probe.
 class Health {
@@ -50,6 +55,9 @@ class Health {
   void forget_outage();
 
   [[nodiscard]] bool is_down() const { return down_since_.has_value(); }
+  [[nodiscard]] std::optional<Outage> outage() const {
+    return down_since_ ? std::optional{Outage{*down_since_, last_failure_.message}} : std::nullopt;
+  }
   [[nodiscard]] bool is_overdue(TimePoint now) const {
     return down_since_ && now - *down_since_ >= policy_.outage;
   }

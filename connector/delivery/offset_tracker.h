@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "record/message.h"
+#include <set>
 
 namespace penstock {
 
@@ -39,6 +40,14 @@ class OffsetTracker {
     }
     return std::nullopt;
   }
+  [[nodiscard]] std::set<Offset> unfinished_offsets() const {
+    std::set<Offset> offsets;
+    for (const Slot& slot : slots_) {
+      if (!slot.finished) offsets.insert(slot.offset);
+    }
+    return offsets;
+  }
+
   [[nodiscard]] size_t unfinished() const { return unfinished_; }
 
  private:

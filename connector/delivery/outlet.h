@@ -46,6 +46,7 @@ class Outlet {
   void wake_jobs_behind_letters();
   void purge(std::span<Track* const> released);
 
+  [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] bool is_down() const { return health_.is_down(); }
   // It will write no more.
   [[nodiscard]] bool has_given_up() const { return has_given_up_; }

@@ -9,6 +9,8 @@
 #include "base/units.h"
 #include "record/message.h"
 #include "sink/dead_letter.h"
+#include "delivery/head_start.h"
+#include <map>
 
 namespace penstock {
 
@@ -31,6 +33,8 @@ struct SinkPolicy {
   }
 
   std::string name;
+  // As metrics call it: `sink`, `look_up` or `registry`.
+  const char* kind = "sink";
   // As messages call it: `sink "db"`.
   std::string title = describe_component(Stage::sink, name);
   Order order = Order::partition;
@@ -67,6 +71,8 @@ struct Assignment {
   Offset start = 0;
   // The log had lost the committed offset, and `out_of_range` chose the start.
   bool follows_loss = false;
+  // By the sink's name.
+  std::map<std::string, HeadStart> head_starts;
 };
 
 }  // namespace penstock

@@ -70,6 +70,11 @@ std::string excerpt(std::string_view text) {
 struct Client::Connection {
   Handle<CURL, curl_easy_cleanup> curl{curl_easy_init()};
   std::array<char, CURL_ERROR_SIZE> error{};
+
+  [[nodiscard]] std::string explain(CURLcode code) const {
+    return fmt::format("{}{}", error.front() != '\0' ? error.data() : curl_easy_strerror(code),
+                       remedy_for(code));
+  }
 };
 
 Client::Client(const Tls& tls) {
@@ -129,12 +134,26 @@ Exchange Client::send(const Request& request, Deadline deadline) {
   curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &request_size);
   using Kind = TransportError::Kind;
   const bool never_connected = request_size == 0 || code == CURLE_COULDNT_CONNECT;
-  const char* detail = connection_->error.data();
+  
   return std::unexpected(TransportError{
       never_connected                    ? Kind::no_connection
       : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
                                          : Kind::broken,
-      fmt::format("{}{}", *detail != '\0' ? detail : curl_easy_strerror(code), remedy_for(code))});
+      connection_->explain(code)});
+}
+
+Result<> Client::reach(const std::string& url, Deadline deadline) && {
+  CURL* curl = connection_->curl.get();
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+  // A proxy is to try the way too.
+  curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, to_lower(url).starts_with("https") ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(milliseconds_until(deadline)));
+  Received received;
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &received);
+  const CURLcode code = curl_easy_perform(curl);
+  if (code == CURLE_OK) return {};
+  return std::unexpected(connection_->explain(code));
 }
 
 std::string header_line(std::string_view name, std::string_view value) {

@@ -66,6 +66,9 @@ class Client {
 
   Exchange send(const Request& request, Deadline deadline);
 
+  // Connects, with TLS where the URL has it, and sends nothing. The client is then spent.
+  Result<> reach(const std::string& url, Deadline deadline) &&;
+
  private:
   struct Connection;
   std::unique_ptr<Connection> connection_;

@@ -23,4 +23,7 @@ class Session {
   std::vector<std::string> headers_;
 };
 
+// Connects to the URL's host, and fetches a token if there are any. Sends the service no request.
+[[nodiscard]] Result<> reach(const Access& access, const std::string& url, Deadline deadline);
+
 }  // namespace penstock::http

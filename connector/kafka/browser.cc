@@ -16,27 +16,46 @@ Deadline soon() { return Clock::now() + std::chrono::seconds{10}; }
 
 }  // namespace
 
-Browser::Browser(SourceSettings source, std::unique_ptr<Client> client)
-    : source_(std::move(source)), client_(std::move(client)) {}
-
+Browser::Browser(SourceSettings source) : source_(std::move(source)) {}
 Browser::~Browser() = default;
 
 Result<std::unique_ptr<Browser>> Browser::open(const SourceSettings& source) {
+  std::unique_ptr<Browser> browser{new Browser{source}};
   auto client = Client::create(RD_KAFKA_CONSUMER, onlooker_properties(source), {});
   if (!client) return std::unexpected(client.error());
-  auto cluster = (*client)->connect(soon());
-  if (!cluster) return std::unexpected(cluster.error());
-  std::unique_ptr<Browser> browser{new Browser{source, std::move(*client)}};
-  browser->topics_ = std::move(cluster->topics);
+  browser->client_ = std::move(*client);
+  if (source.commits_in_transactions) {
+    client = Client::create(RD_KAFKA_CONSUMER, impatient_properties(source), {});
+    if (!client) return std::unexpected(client.error());
+    browser->impatient_client_ = std::move(*client);
+  }
+  if (auto connected = browser->refresh(); !connected) return std::unexpected(connected.error());
   return browser;
+}
+
+Admin Browser::admin() { return {*client_, soon()}; }
+
+Result<> Browser::refresh() {
+  auto cluster = client_->connect(soon());
+  if (!cluster) return std::unexpected(cluster.error());
+  cluster_ = std::move(*cluster);
+  return {};
 }
 
 Result<std::vector<Partition>> Browser::partitions() const {
   Subscription subscription{source_.topics, source_.excluded_topic};
-  subscription.update(topics_);
-  if (const auto absences = subscription.absences(topics_); !absences.empty())
+  subscription.update(cluster_.topics);
+  if (const auto absences = subscription.absences(cluster_.topics); !absences.empty())
     return std::unexpected(absences.front());
-  return subscription.partitions(topics_);
+  return subscription.partitions(cluster_.topics);
+}
+
+std::vector<Partition> Browser::partitions(const std::string& topic) const {
+  const auto found = cluster_.topics.find(topic);
+  std::vector<Partition> all;
+  for (int number = 0; found != cluster_.topics.end() && number < found->second; ++number)
+    all.push_back({topic, number});
+  return all;
 }
 
 Result<Offsets> Browser::beginnings(const std::vector<Partition>& partitions) {
@@ -47,6 +66,15 @@ Result<Offsets> Browser::ends(const std::vector<Partition>& partitions) {
   return to_result(Positions{*client_, source_}.ends(partitions, soon()));
 }
 
+Result<Offsets> Browser::at_time(const std::vector<Partition>& partitions, UnixMillis time) {
+  return to_result(Positions{*client_, source_}.at_time(partitions, time, soon()));
+}
+
+Result<Offsets> Browser::commits(const std::vector<Partition>& partitions) {
+  return to_result(Positions{impatient_client_ ? *impatient_client_ : *client_, source_}.commits(
+      partitions, soon()));
+}
+
 Result<Offsets> Browser::starts(const std::vector<Partition>& partitions) {
   auto starts = Positions{*client_, source_}.starts(partitions, soon());
   if (!starts) return std::unexpected(starts.error().message);
@@ -54,9 +82,11 @@ Result<Offsets> Browser::starts(const std::vector<Partition>& partitions) {
 }
 
 Result<> Browser::read(const Offsets& from, const Offsets& until,
-                       const std::function<bool(const Message&)>& visit) {
+                       const Visit& visit, size_t most_of_each) {
   Offsets unread = from;
   std::erase_if(unread, [&](const auto& each) { return each.second >= until.at(each.first); });
+  if (unread.empty()) return {};
+  std::map<Partition, size_t> counts;
   std::string complaint = "the brokers send nothing";
   Fetcher fetcher{client_->get(), [&](const rd_kafka_message_t& error, const Partition*, Offset) {
                     complaint = rd_kafka_message_errstr(&error);
@@ -70,9 +100,10 @@ Result<> Browser::read(const Offsets& from, const Offsets& until,
     if (chunks.empty()) std::this_thread::sleep_for(std::chrono::milliseconds{2});
     for (const auto& chunk : chunks) {
       const Offset end = until.at(chunk->partition);
+      size_t& count = counts[chunk->partition];
       for (const Message& message : chunk->messages)
-        goes_on = goes_on && (message.offset >= end || visit(message));
-      if (chunk->end >= end && unread.erase(chunk->partition) > 0)
+        goes_on = goes_on && (message.offset >= end || ++count > most_of_each || visit(message));
+      if ((chunk->end >= end || count >= most_of_each) && unread.erase(chunk->partition) > 0)
         fetcher.set_paused(chunk->partition, true);
       deadline = soon();
     }

@@ -111,7 +111,7 @@ Result<Cluster> Client::describe_cluster(Deadline deadline) {
   const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   Cluster cluster;
   for (const auto& broker : std::span{answer->brokers, static_cast<size_t>(answer->broker_cnt)}) {
-    cluster.addresses.push_back(fmt::format("{}:{}", broker.host, broker.port));
+    cluster.brokers[broker.id] = fmt::format("{}:{}", broker.host, broker.port);
   }
   for (const auto& topic : std::span{answer->topics, static_cast<size_t>(answer->topic_cnt)}) {
     if (topic.partition_cnt > 0) cluster.topics[topic.topic] = topic.partition_cnt;

@@ -10,15 +10,9 @@
 #include "base/log.h"
 #include "kafka/handles.h"
 #include "kafka/settings.h"
+#include "kafka/cluster.h"
 
 namespace penstock::kafka {
-
-struct Cluster {
-  // As the brokers advertise themselves.
-  std::vector<std::string> addresses;
-  // The number of partitions of each topic that this client may see.
-  std::map<std::string, int> topics;
-};
 
 // A librdkafka handle whose log goes to ours, and which can say why the brokers do not answer.
 // Only kafka/ includes this.

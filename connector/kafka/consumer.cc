@@ -58,10 +58,7 @@ class Consumer final : public Source {
     fetcher_ =
         std::make_unique<Fetcher>(handle(), [this](const auto&... what) { on_error(what...); });
     if (!settings_.commits_in_transactions) return {};
-    Properties properties = settings_.connection;
-    properties["group.id"] = settings_.group;
-    properties["isolation.level"] = "read_uncommitted";
-    auto impatient = Client::create(RD_KAFKA_CONSUMER, properties, {});
+    auto impatient = Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), {});
     if (!impatient) return std::unexpected(impatient.error());
     impatient_client_ = std::move(*impatient);
     return {};
@@ -81,7 +78,7 @@ class Consumer final : public Source {
       return fail(
           R"(Kafka answers, but not the coordinator of group "{}": {}. The brokers advertise {}; )"
           "if that is wrong from here, correct their advertised.listeners",
-          settings_.group, commits.error().message, penstock::join(cluster->addresses, ", "));
+          settings_.group, commits.error().message, penstock::join(cluster->addresses(), ", "));
     }
     client_->log_failures();
     return {};
@@ -110,17 +107,11 @@ class Consumer final : public Source {
     return std::exchange(events_, {});
   }
 
-  Chunks read(size_t bytes) override {
-    Chunks chunks = fetcher_->read(bytes);
-    for (const auto& chunk : chunks) read_since_nudge_ += chunk->bytes();
-    // Before 2.2, fetching also sleeps whenever the queue was full.
-    if (read_since_nudge_ >= MiB && !library_is_at_least(2, 2)) nudge_fetching();
-    return chunks;
-  }
+  Chunks read(size_t bytes) override { return fetcher_->read(bytes); }
 
   void set_paused(const Partition& partition, bool paused) override {
     fetcher_->set_paused(partition, paused);
-    if (!paused) nudge_fetching();
+    if (!paused) fetcher_->nudge();
   }
 
   void seek(const Partition& partition, Offset offset) override {
@@ -129,8 +120,10 @@ class Consumer final : public Source {
     const PartitionList list = to_list(Offsets{{partition, offset}});
     const KafkaError error{rd_kafka_seek_partitions(handle(), list.get(), patience_ms)};
     const auto code = first_error(rd_kafka_error_code(error.get()), list.get());
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return fetcher_->add(partition, offset);
-    give_up(fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+      return give_up(fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
+    fetcher_->add(partition, offset);
+    fetcher_->nudge();
   }
 
   Membership membership() override {
@@ -190,20 +183,6 @@ class Consumer final : public Source {
   };
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->get(); }
-
-  // With nothing to fetch, the library sleeps for a second, and a resume does not wake it. Setting
-  // the credentials to what they are is the one public call that does, and does nothing else.
-  void nudge_fetching() {
-    read_since_nudge_ = 0;
-    const auto current = [this](const char* name) {
-      std::array<char, 4 * KiB> value{};
-      size_t size = value.size();
-      rd_kafka_conf_get(rd_kafka_conf(handle()), name, value.data(), &size);
-      return std::string{value.data()};
-    };
-    const KafkaError ignored{rd_kafka_sasl_set_credentials(
-        handle(), current("sasl.username").c_str(), current("sasl.password").c_str())};
-  }
 
   // Does not wait for open transactions, so these are no place to start reading from.
   Positions::Answer<Offsets> latest_commits(const std::vector<Partition>& partitions,
@@ -302,7 +281,7 @@ class Consumer final : public Source {
                           rd_kafka_error_string(error.get())));
     }
     // The library has queued a resume of the partitions that stay; the round trip waits for it.
-    if (!is_leaving_ && is_cooperative()) nudge_fetching();
+    if (!is_leaving_ && is_cooperative()) fetcher_->nudge();
   }
 
   void continue_assignment(Assignment& assignment) {
@@ -383,7 +362,7 @@ class Consumer final : public Source {
   Queue group_queue_;
   std::unique_ptr<Positions> positions_;
   std::unique_ptr<Fetcher> fetcher_;
-  size_t read_since_nudge_ = 0;
+  
 
   Subscription subscription_;
   size_t subscribed_ = 0;

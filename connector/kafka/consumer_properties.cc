@@ -7,6 +7,17 @@
 
 namespace penstock::kafka {
 
+namespace {
+
+// The library wants room for its largest message.
+std::string fetch_size(const Properties& properties) {
+  const auto given = properties.find("message.max.bytes");
+  return std::to_string(std::max<int64_t>(
+      2 * MiB, given != properties.end() ? parse_integer(given->second).value_or(0) : 0));
+}
+
+}  // namespace
+
 bool must_watch_joins(const SourceSettings& settings) {
   const auto assignor = settings.membership.find("partition.assignment.strategy");
   return !library_is_at_least(2, 10) && assignor != settings.membership.end() &&
@@ -15,14 +26,11 @@ bool must_watch_joins(const SourceSettings& settings) {
 
 Properties consumer_properties(const SourceSettings& settings) {
   Properties properties = settings.connection;
-  const auto given = [&](const char* name) {
-    return properties.contains(name) ? parse_integer(properties.at(name)).value_or(0) : 0;
-  };
   // Prefetch is the queue plus one fetch from each broker, which grows as it is decompressed.
   properties.merge(Properties{
       {"queued.max.messages.kbytes", "8192"},
       {"queued.min.messages", "20000"},
-      {"fetch.max.bytes", std::to_string(std::max<int64_t>(2 * MiB, given("message.max.bytes")))},
+      {"fetch.max.bytes", fetch_size(properties)},
       {"fetch.wait.max.ms", "100"},
       {"topic.metadata.refresh.interval.ms", "30000"},
       {"socket.keepalive.enable", "true"},
@@ -52,8 +60,17 @@ Properties onlooker_properties(const SourceSettings& source) {
   properties["enable.partition.eof"] = "true";
   properties["auto.offset.reset"] = "earliest";
   properties["fetch.wait.max.ms"] = "10";
-  properties["max.partition.fetch.bytes"] = "16384";
-  properties["queued.max.messages.kbytes"] = "8192";
+  properties["max.partition.fetch.bytes"] = std::to_string(256 * KiB);
+  properties["fetch.max.bytes"] = fetch_size(properties);
+  properties["queued.max.messages.kbytes"] = "2048";
+  properties["queued.min.messages"] = "4000";
+  if (library_is_at_least(2, 2)) properties["fetch.queue.backoff.ms"] = "5";
+  return properties;
+}
+
+Properties impatient_properties(const SourceSettings& source) {
+  Properties properties = onlooker_properties(source);
+  properties["isolation.level"] = "read_uncommitted";
   return properties;
 }
 

@@ -14,4 +14,7 @@ namespace penstock::kafka {
 // For a client that reads and asks, but does not join the group.
 [[nodiscard]] Properties onlooker_properties(const SourceSettings& source);
 
+// For one that gets the group's commits even while a transaction may change them.
+[[nodiscard]] Properties impatient_properties(const SourceSettings& source);
+
 }  // namespace penstock::kafka

@@ -1,6 +1,7 @@
 #include "kafka/fetcher.h"
 
 #include "base/units.h"
+#include "kafka/library.h"
 
 namespace penstock::kafka {
 Fetcher::Fetcher(rd_kafka_t* client, OnError on_error)
@@ -100,7 +101,24 @@ Source::Chunks Fetcher::read(size_t bytes) {
       reading->second.position = message->offset;
     }
   }
+  for (const auto& chunk : chunks) read_since_nudge_ += chunk->bytes();
+  // Before 2.2, fetching also sleeps whenever the queue was full.
+  if (read_since_nudge_ >= MiB && !library_is_at_least(2, 2)) nudge();
   return chunks;
+}
+
+// Setting the credentials to what they are is the one public call that wakes the library, and it
+// does nothing else.
+void Fetcher::nudge() {
+  read_since_nudge_ = 0;
+  const auto current = [this](const char* name) {
+    std::array<char, 4 * KiB> value{};
+    size_t size = value.size();
+    rd_kafka_conf_get(rd_kafka_conf(client_), name, value.data(), &size);
+    return std::string{value.data()};
+  };
+  const KafkaError ignored{rd_kafka_sasl_set_credentials(client_, current("sasl.username").c_str(),
+                                                         current("sasl.password").c_str())};
 }
 
 }  // namespace penstock::kafka

@@ -28,6 +28,9 @@ class Fetcher {
 
   Source::Chunks read(size_t bytes);
 
+  // With nothing to fetch, the library sleeps for a second, and a resume does not wake it.
+  void nudge();
+
  private:
   struct Reading {
     Offset position = 0;
@@ -48,6 +51,7 @@ class Fetcher {
   // Messages come in long runs of one partition.
   Readings::value_type* last_ = nullptr;
   std::vector<Header> headers_;
+  size_t read_since_nudge_ = 0;
 };
 
 }  // namespace penstock::kafka

@@ -6,6 +6,7 @@
 #include "kafka/consumer_properties.h"
 #include "kafka/handles.h"
 #include "kafka/positions.h"
+#include "kafka/admin.h"
 
 namespace penstock::kafka {
 namespace {
@@ -16,29 +17,15 @@ Result<std::unique_ptr<Client>> open_client(const SourceSettings& source) {
 
 // Also true if this user may not read the topic's settings.
 Result<bool> may_be_compacted(Client& client, const std::string& topic, Deadline deadline) {
-  const Handle<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> request{
-      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
-  const Queue answers{rd_kafka_queue_new(client.get())};
-  std::array requests{request.get()};
-  rd_kafka_DescribeConfigs(client.get(), requests.data(), requests.size(), nullptr, answers.get());
-  const Handle<rd_kafka_event_t, rd_kafka_event_destroy> answer{
-      rd_kafka_queue_poll(answers.get(), milliseconds_until(deadline))};
-  const auto error = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return fail("{}", client.explain(error));
-  size_t count = 0;
-  const auto* resource = *rd_kafka_DescribeConfigs_result_resources(
-      rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
-  const auto* settings = rd_kafka_ConfigResource_configs(resource, &count);
-  return std::ranges::none_of(std::span{settings, count}, [](const rd_kafka_ConfigEntry_t* each) {
-    return std::string_view{rd_kafka_ConfigEntry_name(each)} == "cleanup.policy" &&
-           !std::string_view{rd_kafka_ConfigEntry_value(each)}.contains("compact");
-  });
+  auto settings = Admin{client, deadline}.topic_settings(topic);
+  if (!settings) return std::unexpected(settings.error());
+  return settings->empty() || (*settings)["cleanup.policy"].contains("compact");
 }
 
 Result<std::vector<Partition>> never_held(Client& client, const SourceSettings& source,
                                           const Offsets& missing, Deadline deadline) {
   const auto beginnings =
-      Positions{client, source}.beginnings(to_partitions(to_list(missing).get()), deadline);
+      Positions{client, source}.beginnings(partitions_of(missing), deadline);
   if (!beginnings) return std::unexpected(beginnings.error().message);
   std::vector<Partition> unexplained;
   for (const auto& [partition, offset] : missing) {
@@ -67,7 +54,7 @@ Result<Logs> look_up_records(const SourceSettings& source, const Offsets& wanted
   const auto client = open_client(source);
   if (!client) return std::unexpected(client.error());
   rd_kafka_t* handle = (*client)->get();
-  auto ends = Positions{**client, source}.ends(to_partitions(to_list(wanted).get()), deadline);
+  auto ends = Positions{**client, source}.ends(partitions_of(wanted), deadline);
   if (!ends) return std::unexpected(ends.error().message);
   Offsets unseen = wanted;
   std::erase_if(unseen, [&](const auto& each) {

@@ -62,16 +62,20 @@ Positions::Answer<Offsets> Positions::ends(const std::vector<Partition>& partiti
   return look_up(partitions, RD_KAFKA_OFFSET_END, deadline);
 }
 
-Positions::Answer<Offsets> Positions::choose(const std::vector<Partition>& partitions, Reset reset,
-                                             Deadline deadline) {
-  if (reset == Reset::earliest) return beginnings(partitions, deadline);
+Positions::Answer<Offsets> Positions::at_time(const std::vector<Partition>& partitions,
+                                              UnixMillis time, Deadline deadline) {
   // The ends come first, so that a record that arrives between the two questions is not skipped.
   auto offsets = ends(partitions, deadline);
-  if (!offsets || reset == Reset::latest) return offsets;
-  auto found = look_up(
-      partitions, std::max<int64_t>(settings_.start_time.time_since_epoch().count(), 0), deadline);
+  if (!offsets) return offsets;
+  auto found = look_up(partitions, std::max<int64_t>(time.time_since_epoch().count(), 0), deadline);
   if (found) found->merge(*offsets);
   return found;
+}
+
+Positions::Answer<Offsets> Positions::choose(const std::vector<Partition>& partitions, Reset reset,
+                                             Deadline deadline) {
+  if (reset == Reset::time) return at_time(partitions, settings_.start_time, deadline);
+  return reset == Reset::earliest ? beginnings(partitions, deadline) : ends(partitions, deadline);
 }
 
 Positions::Answer<void> Positions::reset_expired(Starts& starts,
@@ -147,7 +151,7 @@ std::string Positions::explain_out_of_range(const Partition& partition, Offset o
                          : fmt::format("{}: it ends at {}, so the topic was made anew or cut short",
                                        cause, high);
   }
-  return cause + "; to go on all the same, set source.out_of_range to earliest or latest";
+  return cause + "; to go on all the same, set source.out_of_range to earliest or latest, or run penstock offsets reset";
 }
 
 }  // namespace penstock::kafka

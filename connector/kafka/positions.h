@@ -27,6 +27,10 @@ class Positions {
   Answer<Offsets> beginnings(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> ends(const std::vector<Partition>& partitions, Deadline deadline);
 
+  // Of the first records from that time on, or else the ends.
+  Answer<Offsets> at_time(const std::vector<Partition>& partitions, UnixMillis time,
+                          Deadline deadline);
+
   struct Starts {
     Offsets all;
     // Those that `start_from` or `out_of_range` chose.

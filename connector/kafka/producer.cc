@@ -80,6 +80,14 @@ void enqueue(rd_kafka_t* client, const OutgoingRecord& record, rd_kafka_resp_err
 
 }  // namespace
 
+NewTopic new_topic_for(const DeadLetterTopic& topic) {
+  // A letter is larger than its record, which may have been at its own topic's limit.
+  return {.name = topic.name,
+          .config = {{"retention.ms", std::to_string(topic.retention.count())},
+                     {"cleanup.policy", "delete"},
+                     {"max.message.bytes", std::to_string(8 * MiB)}}};
+}
+
 Producer::Producer(const Properties& connection) : properties_(connection) {
   properties_["enable.idempotence"] = "true";
   properties_["allow.auto.create.topics"] = "false";
@@ -191,18 +199,16 @@ Result<bool> Producer::has_topic(std::string_view name, Deadline deadline) {
   return cluster->topics.contains(std::string{name});
 }
 
+std::optional<bool> Producer::may_write(const std::string& topic, Deadline deadline) {
+  return open() ? Admin{*client_, deadline}.may_write(topic) : std::nullopt;
+}
+
 Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline) {
   const auto exists = has_topic(topic.name, deadline);
   if (!exists) return std::unexpected(exists.error());
   if (*exists) return {};
   if (!topic.create) return fail("it does not exist; create it, or set dead_letter.create: true");
-  // A letter is larger than its record, which may have been at its own topic's limit.
-  const auto created =
-      create_topic({.name = topic.name,
-                    .config = {{"retention.ms", std::to_string(topic.retention.count())},
-                               {"cleanup.policy", "delete"},
-                               {"max.message.bytes", std::to_string(8 * MiB)}}},
-                   deadline);
+  const auto created = create_topic(new_topic_for(topic), deadline);
   if (!created)
     return fail("cannot create it: {}; create it by hand, or set dead_letter.topic",
                 created.error());
@@ -212,32 +218,7 @@ Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline d
 
 Result<> Producer::create_topic(const NewTopic& topic, Deadline deadline) {
   if (auto opened = open(); !opened) return opened;
-  const auto cluster = client_->connect(deadline);
-  if (!cluster) return std::unexpected(cluster.error());
-  ErrorText text{};
-  const int replicas = static_cast<int>(std::min<size_t>(cluster->addresses.size(), 3));
-  const Handle<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> request{rd_kafka_NewTopic_new(
-      topic.name.c_str(), topic.partitions, replicas, text.data(), text.size())};
-  if (!request) return std::unexpected(text.data());
-  for (const auto& [name, value] : topic.config)
-    rd_kafka_NewTopic_set_config(request.get(), name.c_str(), value.c_str());
-
-  const Queue answers{rd_kafka_queue_new(client_->get())};
-  std::array requests{request.get()};
-  rd_kafka_CreateTopics(client_->get(), requests.data(), requests.size(), nullptr, answers.get());
-  const Handle<rd_kafka_event_t, rd_kafka_event_destroy> answer{
-      rd_kafka_queue_poll(answers.get(), milliseconds_until(deadline))};
-  if (!answer) return fail("{}", client_->explain(RD_KAFKA_RESP_ERR__TIMED_OUT));
-  if (rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
-    return fail("{}", rd_kafka_event_error_string(answer.get()));
-  size_t count = 0;
-  const auto* result = *rd_kafka_CreateTopics_result_topics(
-      rd_kafka_event_CreateTopics_result(answer.get()), &count);
-  const auto error = rd_kafka_topic_result_error(result);
-  if (error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS)
-    return {};
-  const char* reason = rd_kafka_topic_result_error_string(result);
-  return fail("{}", reason != nullptr ? reason : rd_kafka_err2str(error));
+  return Admin{*client_, deadline}.create_topic(topic);
 }
 
 }  // namespace penstock::kafka

@@ -10,6 +10,7 @@
 #include "kafka/settings.h"
 #include "kafka/source.h"
 #include "record/message.h"
+#include "kafka/admin.h"
 
 namespace penstock::kafka {
 
@@ -39,12 +40,7 @@ struct SendError {
 };
 using SendResult = std::expected<void, SendError>;
 
-struct NewTopic {
-  std::string name;
-  // By default the broker's.
-  int partitions = -1;
-  Properties config;
-};
+[[nodiscard]] NewTopic new_topic_for(const DeadLetterTopic& topic);
 
 // Writes records so that each counts only once all in-sync replicas have it. Used by one thread.
 class Producer {
@@ -67,9 +63,12 @@ class Producer {
   SendResult commit(Deadline deadline);
 
   Result<bool> has_topic(std::string_view name, Deadline deadline);
+  // As `Admin::may_write`.
+  std::optional<bool> may_write(const std::string& topic, Deadline deadline);
+
   // Makes the topic if it is missing and the settings allow it.
   Result<> prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline);
-  // With up to three replicas. It is no error if the topic exists.
+  // As `Admin::create_topic`.
   Result<> create_topic(const NewTopic& topic, Deadline deadline);
 
  private:

@@ -15,6 +15,8 @@ using Properties = std::map<std::string, std::string>;
 enum class Reset : uint8_t { error, earliest, latest, time };
 
 struct SourceSettings {
+  bool operator==(const SourceSettings&) const = default;
+
   // Brokers, security and the user's own properties: what the consumer and the producer share.
   Properties connection;
   // What the consumer needs beside.
@@ -24,7 +26,7 @@ struct SourceSettings {
   Reset start_from = Reset::earliest;
   UnixMillis start_time;
   Reset out_of_range = Reset::error;
-  // Never consumed, whatever the patterns match.
+  // Neither it nor its trail is consumed, whatever the patterns match.
   std::string excluded_topic;
   // A sink commits the group's offsets within its transactions.
   bool commits_in_transactions = false;
@@ -36,6 +38,11 @@ struct DeadLetterTopic {
   // Negative for ever.
   Duration retention{0};
 };
+
+// The topic that says which of those dead letters were replayed.
+[[nodiscard]] inline std::string trail_topic_of(const std::string& dead_letter_topic) {
+  return dead_letter_topic + ".replays";
+}
 
 // The keys under `source` that concern Kafka.
 [[nodiscard]] std::vector<config::Option> source_options();

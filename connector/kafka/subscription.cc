@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "kafka/settings.h"
 
 namespace penstock::kafka {
 namespace {
@@ -58,8 +59,8 @@ bool Subscription::update(const std::map<std::string, int>& existing) {
     }
     const Pattern pattern{entry};
     for (const auto& [topic, partitions] : existing) {
-      const bool is_internal = topic.starts_with("__");
-      if (!is_internal && topic != excluded_ && pattern.matches(topic)) add(entry, topic);
+      const bool is_own = topic == excluded_ || topic == trail_topic_of(excluded_);
+      if (!topic.starts_with("__") && !is_own && pattern.matches(topic)) add(entry, topic);
     }
   }
   return topics_.size() > before;

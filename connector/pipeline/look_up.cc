@@ -4,6 +4,7 @@
 #include "http_client/session.h"
 #include "sink/dead_letter.h"
 #include "transform/steps.h"
+#include "config/templates.h"
 
 namespace penstock {
 namespace {
@@ -117,22 +118,25 @@ SinkResult<Answer> LookUpPlan::judge(http::Exchange exchange) const {
 ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, const std::string& step,
                                  const RetryPolicy& retry, config::Problems& problems) {
   const std::string usual_method = http["body"].given ? "POST" : "GET";
+  const http::Access access = http::read_access(http, problems);
   return {
       .policy = {.name = step,
+ .kind = "look_up",
                  .title = "the service of " + describe_component(Stage::transform, step),
                  .concurrency = http["concurrency"].size(),
                  .timeout = http["timeout"].duration(),
                  .retry = retry,
                  .write_interval = http::read_rate_limit(http)},
       .cache = read_cache(http["cache"]),
-      .make_caller = [plan, access = http::read_access(http, problems),
+      .make_caller = [plan, access,
                       method = http["method"] ? http["method"].text : usual_method]() -> Caller {
         return [plan, method, session = std::make_shared<http::Session>(access)](
                    const Question& question, Deadline deadline) {
           return plan.judge(session->send(
               {method, question.url, question.headers, question.body, largest_reply}, deadline));
-        };
-      }};
+ };
+ },
+ .reach = std::bind_front(http::reach, access, with_sample_data(http["url"]))};
 }
 
 LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,

@@ -120,6 +120,23 @@ void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
   }
 }
 
+void read_watching(Plan& plan, const Value& file, Problems& problems) {
+  if (const Value& admin = file["admin"]; admin["listen"])
+    plan.admin = {admin["listen"].text, admin["lag_interval"].duration()};
+  const Value& snapshots = file["lag_snapshots"];
+  const Value& name = snapshots["sink"];
+  if (!name) return;
+  const auto sink = std::ranges::find(plan.delivery.sinks, name.text, &SinkPolicy::name);
+  const auto position = static_cast<size_t>(sink - plan.delivery.sinks.begin());
+  if (position < plan.sinks.size() && plan.sinks[position].sink.upkeep.write_lag) {
+    plan.lag_snapshots = {position, snapshots["every"].duration(), snapshots["table"].text};
+  } else if (position < plan.sinks.size() || !file["sinks"][name.text].given) {
+    problems.error(name.where,
+                   R"(the pipeline has no Postgres sink "{}"; name one, or add one with when: "false")",
+                   name.text);
+  }
+}
+
 Plan make_plan(const Value& file, const std::string& name, const SinkTypes& sink_types,
                Problems& problems) {
   constexpr size_t most_automatic_workers = 8;
@@ -151,6 +168,7 @@ Plan make_plan(const Value& file, const std::string& name, const SinkTypes& sink
                file["retry"], problems);
   }
   check_sinks(plan, file, problems);
+  read_watching(plan, file, problems);
   return plan;
 }
 
@@ -170,7 +188,13 @@ std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes
     problems.error({file}, "{}", text.error());
     return std::nullopt;
   }
-  const auto yaml = config::parse_yaml(*text, file, problems);
+  return parse_plan(*text, file, sink_types, std::move(options), problems);
+}
+
+std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::path& file,
+                               const SinkTypes& sink_types, config::ReadOptions options,
+                               Problems& problems) {
+  const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
   options.variables.folder = file.parent_path();
   Plan plan = make_plan(config::read(*yaml, pipeline_schema(sink_types), options, problems),
@@ -178,6 +202,25 @@ std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   return plan;
+}
+
+std::vector<std::string> changes_that_need_restart(const Plan& running, const Plan& next) {
+  std::vector<std::string> changes;
+  const auto note = [&](const char* setting, bool is_same) {
+    if (!is_same) changes.emplace_back(setting);
+  };
+  note("name", running.name == next.name);
+  note("dead_letter.topic", running.source.excluded_topic == next.source.excluded_topic ||
+                                running.source.group != next.source.group);
+  note("a Kafka sink's exactly_once",
+       running.source.commits_in_transactions == next.source.commits_in_transactions);
+  // Those three show in the source's settings too.
+  note("source", (running.source == next.source || !changes.empty()) &&
+                     running.commit_interval == next.commit_interval);
+  note("limits.memory", running.memory_limit == next.memory_limit);
+  note("limits.shutdown", running.shutdown_limit == next.shutdown_limit);
+  note("admin", running.admin == next.admin);
+  return changes;
 }
 
 }  // namespace penstock

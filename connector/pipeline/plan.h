@@ -21,6 +21,20 @@ struct SinkPlan {
   Sink sink;
 };
 
+struct AdminPlan {
+  bool operator==(const AdminPlan&) const = default;
+
+  std::string listen;
+  Duration lag_interval{};
+};
+
+struct LagSnapshotsPlan {
+  // Its position among the sinks.
+  size_t sink = 0;
+  Duration every{};
+  std::string table;
+};
+
 // A pipeline file that has passed every check. Threads share it, read-only.
 struct Plan {
   [[nodiscard]] bool writes_to_stdout() const;
@@ -47,6 +61,8 @@ struct Plan {
   ScriptLimits script_limits;
   Duration shutdown_limit{};
   size_t workers = 1;
+  std::optional<AdminPlan> admin;
+  std::optional<LagSnapshotsPlan> lag_snapshots;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
 };
@@ -56,5 +72,14 @@ struct Plan {
                                             const SinkTypes& sink_types,
                                             config::ReadOptions options,
                                             config::Problems& problems);
+
+// The same for the text of a file that need not exist yet.
+[[nodiscard]] std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::path& file,
+                                            const SinkTypes& sink_types,
+                                            config::ReadOptions options,
+                                            config::Problems& problems);
+
+// The settings in which `next` differs from a running plan, and that a reload cannot apply.
+[[nodiscard]] std::vector<std::string> changes_that_need_restart(const Plan& running, const Plan& next);
 
 }  // namespace penstock

@@ -114,6 +114,15 @@ class Fetch {
   size_t text_size_ = 0;
 };
 
+// Any registry answers this, and only to those whom it lets in.
+Result<> ask_for_types(const http::Access& access, const std::string& base, Deadline deadline) {
+  const auto reply =
+      http::Session{access}.send({.method = "GET", .url = base + "/schemas/types"}, deadline);
+  if (const auto judged = http::Verdicts{}.judge(reply, true); !judged)
+    return fail("{}; check source.registry", judged.error().message);
+  return {};
+}
+
 Result<> check_registry_url(const Value& url) {
   secrets::remember_credentials_in(url.text);
   if (url.text.contains(",http")) return fail("give one URL, such as that of a load balancer");
@@ -148,7 +157,8 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
   std::string base = settings["url"].text;
   while (base.ends_with('/')) base.pop_back();
   return {.policy = {.name = "registry",
-                     .title = "the schema registry",
+ .kind = "registry",
+ .title = "the schema registry",
                      .concurrency = 2,
                      .timeout = settings["timeout"].duration(),
                      .retry = retry},
@@ -157,8 +167,9 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
             return [session = std::make_shared<http::Session>(access), base](
                        const Question& question, Deadline deadline) {
               return Fetch{*session, base, question.url, deadline}.run();
-            };
-          }};
+ };
+ },
+ .reach = std::bind_front(ask_for_types, access, base)};
 }
 
 Question schema_question(uint32_t id) { return {.url = std::to_string(id)}; }

@@ -5,6 +5,7 @@
 #include "pipeline/look_up.h"
 #include "pipeline/registry.h"
 #include "transform/steps.h"
+#include "base/network.h"
 
 namespace penstock {
 namespace {
@@ -234,6 +235,42 @@ Option limits_option() {
                         .max = hour}}};
 }
 
+Option admin_option() {
+  return {.name = "admin",
+          .type = Type::section,
+          .help = "If it is given, a port serves metrics, probes and a status page; see "
+                  "[Monitoring](monitoring.md).",
+          .children = {{.name = "listen",
+                        .help = "As `host:port`. Whoever reaches it can read it.",
+                        .required = true,
+                        .check = [](const config::Value& listen) { return network::check_address(listen.text); }},
+                       {.name = "lag_interval",
+                        .type = Type::duration,
+                        .help = "How often the brokers are asked for the lag.",
+                        .fallback = "5s",
+                        .min = 100,
+                        .max = hour}}};
+}
+
+Option lag_snapshots_option() {
+  return {.name = "lag_snapshots",
+          .type = Type::section,
+          .help = "If it is given, each member writes its partitions' offsets to a table; see "
+                  "[Monitoring](monitoring.md#lag-in-a-table).",
+          .children = {{.name = "sink",
+                        .help = "A Postgres sink, whose database gets the table.",
+                        .required = true},
+                       {.name = "every",
+                        .type = Type::duration,
+                        .help = "How often.",
+                        .fallback = "1m",
+                        .min = 100,
+                        .max = 24 * hour},
+                       {.name = "table",
+                        .help = "Without a schema, it lies beside the sink's table.",
+                        .fallback = "kafka_consumer_lag_snapshots"}}};
+}
+
 Option log_option() {
   return {
       .name = "log",
@@ -280,7 +317,9 @@ Option pipeline_schema(const SinkTypes& sink_types) {
            .words = {"auto"},
            .min = 1,
            .max = 256},
-          log_option()}};
+          admin_option(),
+ lag_snapshots_option(),
+ log_option()}};
 }
 
 }  // namespace penstock

@@ -12,6 +12,8 @@ struct ServicePlan {
   CachePolicy cache;
   // Called once for each of its `concurrency` threads.
   std::function<Caller()> make_caller;
+  // Tries the way there, and changes nothing.
+  std::function<Result<>(Deadline)> reach;
 };
 
 }  // namespace penstock

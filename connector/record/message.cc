@@ -26,7 +26,8 @@ void Chunk::append(const Message& borrowed) {
                       .timestamp = borrowed.timestamp,
                       .key = copy(borrowed.key),
                       .value = copy(borrowed.value),
-                      .headers = storage.copy(std::span<const Header>{headers})});
+                      .headers = storage.copy(std::span<const Header>{headers}),
+ .replay = borrowed.replay});
   end = borrowed.offset + 1;
 }
 
@@ -61,6 +62,17 @@ std::string to_string(std::vector<Partition> partitions) {
     first = last + 1;
   }
   return text.empty() ? "no partitions" : text + "]";
+}
+
+bool is_within(std::string_view part, std::string_view whole) {
+  return whole.empty() || part == whole || (part.starts_with(whole) && part[whole.size()] == '-');
+}
+
+std::vector<Partition> partitions_of(const Offsets& offsets) {
+  std::vector<Partition> partitions;
+  partitions.reserve(offsets.size());
+  for (const auto& [partition, offset] : offsets) partitions.push_back(partition);
+  return partitions;
 }
 
 }  // namespace penstock

@@ -45,6 +45,8 @@ struct Message {
   NullableBytes key;
   NullableBytes value;
   std::span<const Header> headers;
+  // 1 when it is run again from its first dead letter, 2 from its second.
+  int32_t replay = 0;
 };
 
 // Consecutive messages of one partition: the unit that crosses threads. It does not change once
@@ -74,6 +76,11 @@ struct Chunk {
 
 // `topic-partition-offset`, plus `-part` for a part of a split record.
 [[nodiscard]] std::string record_id(const Message& message, std::string_view part);
+
+// Whether `part` is `whole`, or was split from it. An empty one is all of the record.
+[[nodiscard]] bool is_within(std::string_view part, std::string_view whole);
+
+[[nodiscard]] std::vector<Partition> partitions_of(const Offsets& offsets);
 
 // `topic-partition`, as Kafka's own tools write it.
 [[nodiscard]] std::string to_string(const Partition& partition);

@@ -8,8 +8,8 @@
 
 namespace penstock {
 
-Callers::Callers(const Plan& plan)
-    : plan_(plan), reporter_(plan.delivery), work_(plan.services.size()) {
+Callers::Callers(const Plan& plan, Reporter& reporter)
+    : plan_(plan), reporter_(reporter), work_(plan.services.size()) {
   for (const ServicePlan& service : plan.services)
     queues_.emplace_back(service.policy, service.cache, memory_, reporter_, std::random_device{}());
   for (size_t service = 0; service < plan.services.size(); ++service) {
@@ -48,9 +48,9 @@ std::optional<std::string> Callers::tick() {
   return std::nullopt;
 }
 
-uint64_t Callers::retries() {
+std::optional<Outage> Callers::outage(size_t service) {
   const std::scoped_lock lock{mutex_};
-  return reporter_.totals().retries;
+  return queues_[service].outage();
 }
 
 void Callers::run(size_t service, const Caller& caller) {
@@ -65,7 +65,10 @@ void Callers::run(size_t service, const Caller& caller) {
     }
     if (queue.due()) work_[service].notify_one();
     lock.unlock();
-    auto result = caller((*ticket)->first, Clock::now() + plan_.services[service].policy.timeout);
+    const SinkPolicy& policy = plan_.services[service].policy;
+    const TimePoint started = Clock::now();
+    auto result = caller((*ticket)->first, started + policy.timeout);
+    reporter_.on_write(&policy, Clock::now() - started);
     lock.lock();
     const auto waiters = queue.settle(*ticket, std::move(result), Clock::now());
     lock.unlock();

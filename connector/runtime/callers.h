@@ -14,7 +14,7 @@ namespace penstock {
 // The threads that ask a plan's services: one for each connection. Thread-safe.
 class Callers final : public Services {
  public:
-  explicit Callers(const Plan& plan);
+  Callers(const Plan& plan, Reporter& reporter);
   // Waits for the calls in flight.
   ~Callers() override;
 
@@ -26,15 +26,15 @@ class Callers final : public Services {
   [[nodiscard]] const std::shared_ptr<MemoryAccount>& memory() const { return memory_; }
   // Call a few times a second. Returns why the pipeline must stop, if it must.
   std::optional<std::string> tick();
-  [[nodiscard]] uint64_t retries();
+  [[nodiscard]] std::optional<Outage> outage(size_t service);
 
  private:
   void run(size_t service, const Caller& caller);
 
   const Plan& plan_;
   std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
+  Reporter& reporter_;
   std::mutex mutex_;
-  Reporter reporter_;
   // Both for each service.
   std::deque<CallQueue> queues_;
   std::deque<std::condition_variable> work_;

@@ -39,10 +39,7 @@ void FinishLine::note_commits(const Offsets& commits) {
 }
 
 std::vector<Partition> FinishLine::unfinished() const {
-  std::vector<Partition> partitions;
-  partitions.reserve(unfinished_.size());
-  for (const auto& [partition, stretch] : unfinished_) partitions.push_back(partition);
-  return partitions;
+  return partitions_of(unfinished_ends());
 }
 
 Offsets FinishLine::unfinished_ends() const {

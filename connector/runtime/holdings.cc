@@ -7,7 +7,7 @@ void Holdings::open(const Assignment& assignment) {
   held_[assignment.partition] = {.epoch = epoch,
                                  .position = assignment.start,
                                  .memory = std::make_shared<MemoryAccount>(memory_)};
-  lanes_.with_delivery([&](Delivery& delivery) { delivery.open(epoch, assignment); });
+  engine_->lanes().with_delivery([&](Delivery& delivery) { delivery.open(epoch, assignment); });
 }
 
 std::vector<Partition> Holdings::partitions() const {
@@ -15,6 +15,13 @@ std::vector<Partition> Holdings::partitions() const {
   partitions.reserve(held_.size());
   for (const auto& [partition, held] : held_) partitions.push_back(partition);
   return partitions;
+}
+
+std::vector<Status::Held> Holdings::status() const {
+  std::vector<Status::Held> all;
+  all.reserve(held_.size());
+  for (const auto& [partition, held] : held_) all.push_back({partition, held.is_paused});
+  return all;
 }
 
 bool Holdings::read() {
@@ -33,7 +40,7 @@ bool Holdings::read() {
     Held& held = held_.at(chunk->partition);
     held.position = chunk->end;
     chunk->charge = {held.memory, chunk->bytes()};
-    workers_.submit(held.epoch, std::move(chunk));
+    engine_->workers().submit(held.epoch, std::move(chunk));
   }
   return !chunks.empty();
 }
@@ -52,7 +59,7 @@ void Holdings::rewind(const Partition& partition, Offset start) {
 }
 
 Offsets Holdings::ask(Offset (Delivery::*question)(Epoch) const) {
-  return lanes_.with_delivery([&](const Delivery& delivery) {
+  return engine_->lanes().with_delivery([&](const Delivery& delivery) {
     Offsets offsets;
     for (const auto& [partition, held] : held_)
       offsets.emplace_hint(offsets.end(), partition, (delivery.*question)(held.epoch));
@@ -65,7 +72,7 @@ Offsets Holdings::finished() { return ask(&Delivery::committable); }
 Offsets Holdings::processed() { return ask(&Delivery::processed); }
 
 void Holdings::flush_at(const Offsets& offsets) {
-  lanes_.with_delivery([&](Delivery& delivery) {
+  engine_->lanes().with_delivery([&](Delivery& delivery) {
     for (const auto& [partition, offset] : offsets) {
       if (owns(partition)) delivery.flush_at(held_.at(partition).epoch, offset);
     }
@@ -73,7 +80,7 @@ void Holdings::flush_at(const Offsets& offsets) {
 }
 
 Offsets Holdings::take_fenced() {
-  return lanes_.with_delivery([this](const Delivery& delivery) {
+  return engine_->lanes().with_delivery([this](const Delivery& delivery) {
     Offsets fenced;
     for (auto& [partition, held] : held_) {
       if (!held.is_draining && delivery.is_fenced(held.epoch) &&
@@ -125,30 +132,30 @@ void Holdings::drain(const std::vector<Partition>& partitions, Delivery::Leaving
     if (owns(partition)) held_.at(partition).is_draining = true;
   }
   const auto epochs = epochs_of(partitions);
-  lanes_.with_delivery([&](Delivery& delivery) {
+  engine_->lanes().with_delivery([&](Delivery& delivery) {
     for (const Epoch epoch : epochs) delivery.drain(epoch, why);
   });
-  for (const Epoch epoch : epochs) workers_.cancel(epoch);
+  for (const Epoch epoch : epochs) engine_->workers().cancel(epoch);
 }
 
 bool Holdings::drained(const std::vector<Partition>& partitions) {
   const auto epochs = epochs_of(partitions);
-  return lanes_.with_delivery([&](Delivery& delivery) {
+  return engine_->lanes().with_delivery([&](Delivery& delivery) {
     return std::ranges::all_of(epochs, [&](Epoch epoch) { return delivery.drained(epoch); });
   });
 }
 
 bool Holdings::will_repeat(const std::vector<Partition>& partitions) {
   const auto epochs = epochs_of(partitions);
-  return lanes_.with_delivery([&](const Delivery& delivery) {
+  return engine_->lanes().with_delivery([&](const Delivery& delivery) {
     return std::ranges::any_of(epochs, [&](Epoch epoch) { return delivery.will_repeat(epoch); });
   });
 }
 
 Offsets Holdings::release(const std::vector<Partition>& partitions) {
   const auto epochs = epochs_of(partitions);
-  for (const Epoch epoch : epochs) workers_.cancel(epoch);
-  return lanes_.with_delivery([&](Delivery& delivery) {
+  for (const Epoch epoch : epochs) engine_->workers().cancel(epoch);
+  return engine_->lanes().with_delivery([&](Delivery& delivery) {
     Offsets finished;
     for (const Partition& partition : partitions) {
       const auto held = held_.extract(partition);
@@ -159,6 +166,21 @@ Offsets Holdings::release(const std::vector<Partition>& partitions) {
     delivery.release(epochs, Clock::now());
     return finished;
   });
+}
+
+void Holdings::change_engine(const std::function<Engine&()>& replace) {
+  std::vector<Assignment> sequels;
+  engine_->lanes().with_delivery([&](Delivery& delivery) {
+    for (const auto& [partition, held] : held_) sequels.push_back(delivery.sequel(held.epoch));
+  });
+  for (const Assignment& sequel : sequels) {
+    source_.set_paused(sequel.partition, false);
+    if (sequel.start != held_.at(sequel.partition).position)
+      source_.seek(sequel.partition, sequel.start);
+  }
+  release(partitions());
+  engine_ = &replace();
+  for (const Assignment& sequel : sequels) open(sequel);
 }
 
 }  // namespace penstock

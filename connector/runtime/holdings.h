@@ -4,8 +4,7 @@
 
 #include "delivery/back_pressure.h"
 #include "kafka/source.h"
-#include "runtime/lanes.h"
-#include "runtime/workers.h"
+#include "runtime/status.h"
 
 namespace penstock {
 
@@ -13,16 +12,16 @@ namespace penstock {
 // workers, within the memory limit. Belongs to the consumer thread.
 class Holdings {
  public:
-  Holdings(Source& source, Workers& workers, Lanes& lanes, std::shared_ptr<MemoryAccount> memory,
+  Holdings(Source& source, Engine& engine, std::shared_ptr<MemoryAccount> memory,
            size_t memory_limit)
       : source_(source),
-        workers_(workers),
-        lanes_(lanes),
+        engine_(&engine),
         memory_(std::move(memory)),
         back_pressure_(memory_limit) {}
 
   void open(const Assignment& assignment);
   [[nodiscard]] std::vector<Partition> partitions() const;
+  [[nodiscard]] std::vector<Status::Held> status() const;
   [[nodiscard]] bool owns(const Partition& partition) const { return held_.contains(partition); }
 
   // Hands on what has arrived and fits. Returns whether that was anything.
@@ -49,6 +48,10 @@ class Holdings {
   // Returns their lowest unfinished offsets.
   Offsets release(const std::vector<Partition>& partitions);
 
+  // Releases all partitions, and reads them again from their lowest unfinished offsets, for the
+  // engine that `replace` returns. The old one is not used after that call.
+  void change_engine(const std::function<Engine&()>& replace);
+
  private:
   struct Held {
     Epoch epoch{};
@@ -65,8 +68,7 @@ class Holdings {
   void rewind(const Partition& partition, Offset start);
 
   Source& source_;
-  Workers& workers_;
-  Lanes& lanes_;
+  Engine* engine_;
   std::shared_ptr<MemoryAccount> memory_;
   BackPressure back_pressure_;
   std::map<Partition, Held> held_;

@@ -16,10 +16,10 @@ constexpr Duration letter_timeout = 30s;
 }  // namespace
 
 Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
-             std::unique_ptr<DeadLetterWriter> letters, std::function<void()> on_progress)
+             std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter, std::function<void()> on_progress)
     : plan_(plan),
       on_progress_(std::move(on_progress)),
-      reporter_(plan.delivery),
+      reporter_(reporter),
       delivery_(plan.delivery, reporter_, std::random_device{}()),
       work_(plan.sinks.size() + 1) {
   for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
@@ -37,11 +37,6 @@ Lanes::~Lanes() {
   const std::scoped_lock lock{mutex_};
   is_closing_ = true;
   for (auto& work : work_) work.notify_all();
-}
-
-Totals Lanes::totals() {
-  const std::scoped_lock lock{mutex_};
-  return reporter_.totals();
 }
 
 void Lanes::notify(std::optional<size_t> except) {
@@ -67,7 +62,9 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
     }
     if (delivery_.due(sink)) work_[sink].notify_one();
     lock.unlock();
-    const WriteResult result = writer.write(*job, Clock::now() + policy.timeout);
+    const TimePoint started = Clock::now();
+    const WriteResult result = writer.write(*job, started + policy.timeout);
+    reporter_.on_write(&policy, Clock::now() - started);
     lock.lock();
     delivery_.settle(sink, std::move(job), result, Clock::now());
     notify(sink);
@@ -88,7 +85,9 @@ void Lanes::run_letters(DeadLetterWriter& writer) {
       continue;
     }
     lock.unlock();
-    const auto results = writer.write(mailing->letters(), Clock::now() + letter_timeout);
+    const TimePoint started = Clock::now();
+    const auto results = writer.write(mailing->letters(), started + letter_timeout);
+    reporter_.on_write(nullptr, Clock::now() - started);
     lock.lock();
     delivery_.settle_letters(std::move(mailing), results, Clock::now());
     notify();

@@ -19,7 +19,7 @@ class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
   Lanes(const Plan& plan, const Surroundings& surroundings,
-        std::unique_ptr<DeadLetterWriter> letters, std::function<void()> on_progress);
+        std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter, std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
 
@@ -31,7 +31,7 @@ class Lanes {
     return use(delivery_);
   }
 
-  [[nodiscard]] Totals totals();
+  
 
  private:
   struct Notifier {
@@ -46,8 +46,8 @@ class Lanes {
 
   const Plan& plan_;
   std::function<void()> on_progress_;
+  Reporter& reporter_;
   std::mutex mutex_;
-  Reporter reporter_;
   Delivery delivery_;
   // For each sink, and last for the dead letters.
   std::deque<std::condition_variable> work_;

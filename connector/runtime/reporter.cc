@@ -9,38 +9,39 @@ std::string name_of(const SinkPolicy* sink) {
   return sink != nullptr ? sink->title : "the dead-letter topic";
 }
 
-std::string in_seconds(Duration time) {
-  return fmt::format("{:.1f}s", std::chrono::duration<double>{time}.count());
-}
-
 }  // namespace
 
-uint64_t Totals::dead_letter_count() const {
-  uint64_t count = 0;
-  for (const auto& [type, letters] : dead_letters) count += letters;
-  return count;
+void Reporter::introduce(const Plan& plan) {
+  const std::scoped_lock lock{mutex_};
+  longest_letters_outage_ = plan.delivery.retry.outage;
+  for (const SinkPolicy& sink : plan.delivery.sinks) {
+    totals_.delivered.try_emplace(sink.name);
+    totals_.traffic.try_emplace(Destination::of(&sink));
+  }
+  for (const ServicePlan& service : plan.services)
+    totals_.traffic.try_emplace(Destination::of(&service.policy));
+  if (plan.delivery.dead_letters_enabled) totals_.traffic.try_emplace(Destination::of(nullptr));
 }
 
-std::string to_string(const Totals& totals) {
-  std::vector<std::string> parts{"read " + format_count(totals.records.read)};
-  const auto mention = [&](const char* what, uint64_t count) {
-    if (count > 0) parts.push_back(fmt::format("{} {}", what, format_count(count)));
-  };
-  mention("dropped", totals.records.dropped);
-  mention("unrouted", totals.records.unrouted);
-  mention("tombstones skipped", totals.records.skipped_tombstones);
-  for (const auto& [sink, count] : totals.delivered)
-    parts.push_back(fmt::format("delivered {} to {}", format_count(count), sink));
-  mention("fields ignored", totals.ignored_fields);
-  mention("retries", totals.retries);
-  parts.push_back("dead-lettered " + format_count(totals.dead_letter_count()));
-  mention("failed commits", totals.failed_commits);
-  mention("offset resets", totals.offset_resets);
-  return join(parts, ", ");
+Totals Reporter::totals() const {
+  const std::scoped_lock lock{mutex_};
+  return totals_;
 }
 
-Reporter::Reporter(const DeliveryPolicy& policy) : letter_retry_(policy.retry) {
-  for (const SinkPolicy& sink : policy.sinks) totals_.delivered[sink.name] = 0;
+void Reporter::on_write(const SinkPolicy* destination, Clock::duration taken) {
+  const std::scoped_lock lock{mutex_};
+  totals_.traffic[Destination::of(destination)].writes.observe(taken);
+}
+
+void Reporter::on_read(const RecordCounts& counts) {
+  const std::scoped_lock lock{mutex_};
+  totals_.records += counts;
+}
+
+void Reporter::on_delivered(const SinkPolicy& sink, size_t items, const Written& written) {
+  const std::scoped_lock lock{mutex_};
+  totals_.delivered[sink.name] += items;
+  totals_.ignored_fields += written.ignored_fields;
 }
 
 void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,
@@ -53,7 +54,7 @@ void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offs
 
 void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) {
   const Item& first = *batch.front();
-  note_retry(fmt::format("{} failed to take {}", sink.title,
+  note_retry(sink, fmt::format("{} failed to take {}", sink.title,
                          batch.size() == 1 ? "record " + record_id(*first.message, first.part)
                                            : count_of(batch.size(), "record")),
              failure);
@@ -61,18 +62,25 @@ void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& fail
 
 void Reporter::on_call_retry(const SinkPolicy& service, const std::string& record,
                              const Failure& failure) {
-  note_retry(fmt::format("{} failed for record {}", service.title, record), failure);
+  note_retry(service, fmt::format("{} failed for record {}", service.title, record), failure);
 }
 
-void Reporter::note_retry(const std::string& what_failed, const Failure& failure) {
-  ++totals_.retries;
+void Reporter::note_retry(const SinkPolicy& destination, const std::string& what_failed, const Failure& failure) {
+  const std::scoped_lock lock{mutex_};
+  ++totals_.traffic[Destination::of(&destination)].retries;
   // An outage has its own lines.
   retries_.write(failure.verdict == Verdict::transient ? log::Level::warn : log::Level::debug,
                  fmt::format("{}, retrying: {}", what_failed, failure.message));
 }
 
 void Reporter::on_dead_letter(const DeadLetter& letter) {
-  ++totals_.dead_letters[letter.error.type];
+  // A plugin or a service may make up any number of types, and each becomes a label.
+  constexpr size_t most_causes = 200;
+  const std::scoped_lock lock{mutex_};
+  Cause cause{letter.error.type, letter.stage, letter.component};
+  if (totals_.dead_letters.size() >= most_causes && !totals_.dead_letters.contains(cause))
+    cause.error_type = "other";
+  ++totals_.dead_letters[cause];
   letters_.write(log::Level::warn, fmt::format("dead letter: record {} failed in {} with {}: {}",
                                                record_id(*letter.message, letter.part),
                                                describe_component(letter.stage, letter.component),
@@ -83,9 +91,11 @@ void Reporter::on_outage(const SinkPolicy* sink, const Failure& failure, Duratio
   if (lasted > Duration{0}) {
     return outages_.write(log::Level::warn,
                           fmt::format("{} is still unavailable after {}: {}", name_of(sink),
-                                      in_seconds(lasted), failure.message));
+                                      format_span(lasted), failure.message));
   }
-  const Duration limit = (sink != nullptr ? sink->retry : letter_retry_).outage;
+  const std::scoped_lock lock{mutex_};
+  ++totals_.traffic[Destination::of(sink)].outages;
+  const Duration limit = sink != nullptr ? sink->retry.outage : longest_letters_outage_;
   outages_.write(
       log::Level::warn,
       fmt::format("{} is unavailable: {}. Intake is paused and nothing is lost; retrying {}.",
@@ -95,7 +105,7 @@ void Reporter::on_outage(const SinkPolicy* sink, const Failure& failure, Duratio
 
 void Reporter::on_recovery(const SinkPolicy* sink, Duration lasted) {
   outages_.write(log::Level::info,
-                 fmt::format("{} is back after {}", name_of(sink), in_seconds(lasted)));
+                 fmt::format("{} is back after {}", name_of(sink), format_span(lasted)));
 }
 
 }  // namespace penstock

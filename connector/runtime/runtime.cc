@@ -4,37 +4,39 @@
 
 namespace penstock {
 
-namespace {
 
 using namespace std::chrono_literals;
 
-Surroundings surroundings_of(const Plan& plan, Source& source) {
-  Surroundings surroundings = plan.surroundings();
-  surroundings.membership = [&source] { return source.membership(); };
-  return surroundings;
+Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
+                 std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
+    : options_(std::move(options)),
+      status_{plan},
+      source_(std::move(source)),
+      engine_(make_engine({plan, std::move(letters)})),
+      holdings_(*source_, *engine_, memory_, plan->memory_limit),
+      committer_(*source_, plan->commit_interval, plan->delivery.sink_commits_offsets) {}
+
+std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
+  Surroundings surroundings = with.plan->surroundings();
+  surroundings.membership = [this] { return source_->membership(); };
+  return std::make_unique<Engine>(
+      std::move(with.plan), surroundings, std::move(with.letters), reporter_, memory_,
+      Engine::Hooks{.on_progress = [this] { wakeup_.signal(); },
+                    .on_failure = [this](std::string reason) { halt(std::move(reason)); }});
 }
 
-}  // namespace
+void Runtime::request_reload(std::shared_ptr<const Plan> plan,
+                             std::unique_ptr<DeadLetterWriter> letters) {
+  const std::scoped_lock lock{mutex_};
+  reload_ = {std::move(plan), std::move(letters)};
+  reload_requested_ = true;
+  wakeup_.signal();
+}
 
-Runtime::Runtime(const Plan& plan, std::unique_ptr<Source> source,
-                 std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
-    : plan_(plan),
-      options_(std::move(options)),
-      source_(std::move(source)),
-      lanes_(plan, surroundings_of(plan, *source_), std::move(letters),
-             [this] { wakeup_.signal(); }),
-      workers_(plan, memory_,
-               {.on_parcel =
-                    [this](Epoch epoch, std::unique_ptr<Parcel> parcel) {
-                      const bool frees_memory = parcel->items.empty();
-                      lanes_.with_delivery([&](Delivery& delivery) {
-                        delivery.accept(epoch, std::move(parcel), Clock::now());
-                      });
-                      if (frees_memory) wakeup_.signal();
-                    },
-                .on_failure = [this](std::string reason) { halt(std::move(reason)); }}),
-      holdings_(*source_, workers_, lanes_, memory_, plan.memory_limit),
-      committer_(*source_, plan.commit_interval, plan.delivery.sink_commits_offsets) {}
+Status Runtime::status() const {
+  const std::scoped_lock lock{mutex_};
+  return status_;
+}
 
 void Runtime::request_stop() {
   stop_requested_ = true;
@@ -43,7 +45,7 @@ void Runtime::request_stop() {
 
 void Runtime::halt(std::string reason) {
   {
-    const std::scoped_lock lock{failures_mutex_};
+    const std::scoped_lock lock{mutex_};
     if (std::ranges::count(failures_, reason) == 0) failures_.push_back(std::move(reason));
   }
   request_stop();
@@ -59,6 +61,7 @@ Outcome Runtime::run() {
     }
     finish_line_ = std::move(*line);
   }
+  rebalancing_since_ = Clock::now();
   source_->join([this] { wakeup_.signal(); });
   for (;;) {
     for (const auto& event : source_->poll())
@@ -67,19 +70,22 @@ Outcome Runtime::run() {
     if (now >= next_tick_) tick(now);
     stop_if_due();
     if (advance_handovers(now)) break;
+    advance_reload(now);
     commit_if_due(now);
-    workers_.notice_freed_memory();
-    if (!stop_ && !committer_.lacks_starts() && holdings_.read()) continue;
-    wakeup_.wait_until(stop_ || revoke_ ? now + 10ms : next_tick_);
+    engine_->workers().notice_freed_memory();
+    if (!stop_ && !reload_by_ && !committer_.lacks_starts() && holdings_.read()) continue;
+    wakeup_.wait_until(stop_ || revoke_ || reload_by_ ? now + 10ms : next_tick_);
   }
   log::show_progress("");
   // A write that failed during the drain counts too.
   tick(Clock::now());
-  const std::scoped_lock lock{failures_mutex_};
+  const std::scoped_lock lock{mutex_};
   return {failures_, totals()};
 }
 
 void Runtime::on_event(const Source::Assigned& assigned) {
+  has_joined_ = true;
+  end_rebalance();
   if (stop_) return;
   std::vector<Partition> added;
   for (const auto& [partition, start] : assigned.starts) {
@@ -96,11 +102,13 @@ void Runtime::on_event(const Source::Assigned& assigned) {
   } else if (owned.empty()) {
     log::info("joined the group, which has no partition for this member yet");
   }
-  next_tick_ = {};
+  next_tick_ = next_status_ = {};
 }
 
 void Runtime::on_event(const Source::Revoked& revoked) {
+  rebalancing_since_ = rebalancing_since_.value_or(Clock::now());
   if (revoked.lost) {
+    has_joined_ = false;
     const std::string news = fmt::format(
         "lost {}: the group has not heard from this member in time. Nothing is "
         "committed for them, so records since the last commit will repeat",
@@ -114,7 +122,7 @@ void Runtime::on_event(const Source::Revoked& revoked) {
     // The stop commits them, and the group gets its answer when the member leaves.
     holdings_.drain(revoked.partitions, Delivery::Leaving::revoke);
   } else {
-    revoke_.emplace(revoked.partitions, Delivery::Leaving::revoke, plan_.shutdown_limit, holdings_,
+    revoke_.emplace(revoked.partitions, Delivery::Leaving::revoke, plan().shutdown_limit, holdings_,
                     committer_);
   }
 }
@@ -145,7 +153,8 @@ void Runtime::note_commits(const Offsets& stored) {
 void Runtime::stop_if_due() {
   if (stop_ || !(stop_requested_ || (finish_line_ && finish_line_->is_crossed()))) return;
   if (options_.on_stopping) options_.on_stopping();
-  stop_.emplace(holdings_.partitions(), Delivery::Leaving::stop, plan_.shutdown_limit, holdings_,
+  next_status_ = {};
+  stop_.emplace(holdings_.partitions(), Delivery::Leaving::stop, plan().shutdown_limit, holdings_,
                 committer_);
 }
 
@@ -158,6 +167,8 @@ bool Runtime::advance_handovers(TimePoint now) {
     revoke_.reset();
     // While stopping, the other partitions' commit must come before the member rejoins.
     if (!stop_) source_->release();
+    // Under KIP-848 no assignment need follow.
+    if (plan().source.membership.contains("group.protocol")) end_rebalance();
   }
   const auto result = stop_ ? stop_->advance(now) : std::nullopt;
   if (!stop_ || !result) return false;
@@ -166,15 +177,77 @@ bool Runtime::advance_handovers(TimePoint now) {
   return true;
 }
 
-void Runtime::tick(TimePoint now) {
-  next_tick_ = now + std::min<Duration>(plan_.commit_interval, 100ms);
-  const auto reason = lanes_.with_delivery([&](Delivery& delivery) {
-    delivery.tick(now);
-    return delivery.halt_reason();
+void Runtime::end_rebalance() {
+  const TimePoint now = Clock::now();
+  rebalances_.observe(now - std::exchange(rebalancing_since_, std::nullopt).value_or(now));
+}
+
+void Runtime::advance_reload(TimePoint now) {
+  if (!reload_requested_ || stop_) return;
+  reload_by_ = reload_by_.value_or(now + plan().shutdown_limit);
+  // Each time, since partitions may be assigned meanwhile.
+  const auto partitions = holdings_.partitions();
+  if (revoke_) return;
+  holdings_.drain(partitions, Delivery::Leaving::reload);
+  const bool is_drained = holdings_.drained(partitions);
+  if (!is_drained && now < *reload_by_) return;
+  if (!is_drained) {
+    log::warn(
+        "a sink did not finish within limits.shutdown ({}). Nothing is lost, but its last write "
+        "may repeat",
+        format_duration(plan().shutdown_limit));
+  }
+  // A halt of the old engine would go unheard after this.
+  tick(now);
+  if (stop_requested_) return;
+  std::unique_lock lock{mutex_};
+  Reload reload = *std::exchange(reload_, std::nullopt);
+  reload_requested_ = false;
+  lock.unlock();
+  replace_engine(std::move(reload));
+}
+
+void Runtime::replace_engine(Reload with) {
+  holdings_.change_engine([&]() -> Engine& {
+    std::erase_if(retiring_,
+                  [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
+    retiring_.push_back(
+        std::async(std::launch::async, [old = std::move(engine_)]() mutable { old.reset(); }));
+    // The old writers should have closed before the new ones open, but a hung one must not hold
+    // this thread.
+    retiring_.back().wait_for(1s);
+    engine_ = make_engine(std::move(with));
+    return *engine_;
   });
-  if (reason) halt(*reason);
+  reload_by_.reset();
+  ++reloads_;
+  next_tick_ = next_status_ = {};
+  log::configure(plan().log_level, plan().log_format);
+  log::info("reloaded, with {} and {}", count_of(plan().steps.size(), "step"),
+            count_of(plan().sinks.size(), "sink"));
+}
+
+void Runtime::publish(TimePoint now) {
+  using enum Status::Phase;
+  next_status_ = now + 400ms;
+  Status status{.plan = engine_->plan(),
+                .phase = stop_          ? stopping
+                         : !has_joined_ ? starting
+                         : reload_by_   ? reloading
+                                        : running,
+                .partitions = holdings_.status(),
+                .outages = engine_->outages(),
+                .buffered_bytes = memory_->bytes(),
+                .totals = totals()};
+  const std::scoped_lock lock{mutex_};
+  std::swap(status_, status);
+}
+
+void Runtime::tick(TimePoint now) {
+  next_tick_ = now + std::min<Duration>(plan().commit_interval, 100ms);
+  if (auto reason = engine_->tick(now, stop_.has_value())) halt(std::move(*reason));
+  if (now >= next_status_) publish(now);
   if (stop_) return;
-  if (auto outage = workers_.callers().tick()) halt(std::move(*outage));
   question_fenced();
   const Offsets processed = holdings_.processed();
   holdings_.balance(processed, now);
@@ -192,7 +265,7 @@ void Runtime::commit_if_due(TimePoint now) {
 void Runtime::watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now) {
   holdings_.flush_at(line.unfinished_ends());
   for (const auto& [partition, offset] : processed) line.note_position(partition, offset);
-  const bool shares_terminal = plan_.writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
+  const bool shares_terminal = plan().writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
   if (log::can_show_progress() && !shares_terminal) log::show_progress(line.progress());
 
   const auto unfinished = line.unfinished();
@@ -214,7 +287,7 @@ void Runtime::log_progress(TimePoint now) {
   const std::string text = to_string(current);
   if (text != to_string(logged_totals_) && current.records.read > 0) {
     const auto read = static_cast<double>(current.records.read - logged_totals_.records.read);
-    const double rate = read / std::chrono::duration<double>{now - logged_at_}.count();
+    const double rate = read / in_seconds(now - logged_at_);
     log::info("so far: {}; reading {} a second", text, format_count(static_cast<uint64_t>(rate)));
   }
   logged_at_ = now;
@@ -222,8 +295,9 @@ void Runtime::log_progress(TimePoint now) {
 }
 
 Totals Runtime::totals() {
-  Totals totals = lanes_.totals();
-  totals.retries += workers_.callers().retries();
+  Totals totals = reporter_.totals();
+  totals.rebalances = rebalances_;
+  totals.reloads = reloads_;
   totals.failed_commits = committer_.failures();
   totals.offset_resets = source_->resets();
   return totals;

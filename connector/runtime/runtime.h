@@ -9,6 +9,7 @@
 #include "base/wakeup.h"
 #include "runtime/finish_line.h"
 #include "runtime/handover.h"
+#include <future>
 
 namespace penstock {
 
@@ -33,16 +34,31 @@ struct Outcome {
 class Runtime {
  public:
   // `letters` is null if dead letters are off.
-  Runtime(const Plan& plan, std::unique_ptr<Source> source,
+  Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
           std::unique_ptr<DeadLetterWriter> letters, RunOptions options);
 
   // Call once. Returns within `limits.shutdown` of a stop.
   Outcome run();
 
-  // From any thread.
+  // The rest may be called from any thread.
   void request_stop();
 
+  // Finishes what is begun, and goes on with the new plan without leaving the group. Requires a
+  // plan with no change that needs a restart. It replaces one that is still waiting.
+  void request_reload(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetterWriter> letters);
+
+  // At most half a second old while the consumer thread is well.
+  [[nodiscard]] Status status() const;
+
  private:
+  struct Reload {
+    std::shared_ptr<const Plan> plan;
+    std::unique_ptr<DeadLetterWriter> letters;
+  };
+
+  [[nodiscard]] const Plan& plan() const { return *engine_->plan(); }
+  std::unique_ptr<Engine> make_engine(Reload with);
+
   void on_event(const Source::Assigned& assigned);
   void on_event(const Source::Revoked& revoked);
   void on_event(const Source::Committed& committed);
@@ -53,7 +69,11 @@ class Runtime {
   void stop_if_due();
   // Returns true once the stop is over.
   bool advance_handovers(TimePoint now);
+  void advance_reload(TimePoint now);
+  void replace_engine(Reload with);
+  void end_rebalance();
   void tick(TimePoint now);
+  void publish(TimePoint now);
   void commit_if_due(TimePoint now);
   void note_commits(const Offsets& stored);
   void question_fenced();
@@ -61,22 +81,34 @@ class Runtime {
   void log_progress(TimePoint now);
   Totals totals();
 
-  const Plan& plan_;
   RunOptions options_;
   Wakeup wakeup_;
   std::atomic<bool> stop_requested_ = false;
-  std::mutex failures_mutex_;
+  std::atomic<bool> reload_requested_ = false;
+  // Guards the next three.
+  mutable std::mutex mutex_;
   std::vector<std::string> failures_;
+  std::optional<Reload> reload_;
+  Status status_;
 
   std::unique_ptr<Source> source_;
   std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
-  Lanes lanes_;
-  Workers workers_;
+  Reporter reporter_;
+  std::unique_ptr<Engine> engine_;
+  // Earlier engines, which wait for their last writes and calls.
+  std::vector<std::future<void>> retiring_;
   Holdings holdings_;
   Committer committer_;
   std::optional<Handover> revoke_;
   std::optional<Handover> stop_;
+  // Set while a reload drains.
+  std::optional<Deadline> reload_by_;
+  uint64_t reloads_ = 0;
+  bool has_joined_ = false;
+  std::optional<TimePoint> rebalancing_since_;
+  Histogram rebalances_;
   std::optional<FinishLine> finish_line_;
+  TimePoint next_status_;
 
   TimePoint next_tick_;
   TimePoint next_look_at_group_;

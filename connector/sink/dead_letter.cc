@@ -10,12 +10,13 @@
 namespace penstock {
 namespace {
 
-constexpr int format_version = 1;
+
 
 // Room for the first KiB of a reply, and the words around it.
 constexpr size_t longest_message = 1280;
 
 int64_t earlier_replays(const Message& message) {
+  if (message.replay > 0) return message.replay;
   int64_t replays = 0;
   for (const Header& header : message.headers) {
     if (header.name == "dlq.replays") {
@@ -41,13 +42,13 @@ std::string describe_component(Stage stage, const std::string& component) {
 std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadLetter& letter,
                                                                      const Sender& sender,
                                                                      UnixMillis failed_at) {
-  constexpr std::array stages{"decode", "transform", "sink"};
+  
   const Message& message = *letter.message;
-  const char* stage = stages.at(std::to_underlying(letter.stage));
+  const char* stage = stage_names.at(std::to_underlying(letter.stage));
   std::vector<std::pair<std::string, std::string>> headers{
-      {"dlq.version", std::to_string(format_version)},
-      {"dlq.id", fmt::format("{}/{}/{}/{}", sender.group, record_id(message, letter.part), stage,
-                             letter.component)},
+      {"dlq.version", std::to_string(dead_letter_version)},
+      {"dlq.id", fmt::format("{}/{}/{}/{}{}", sender.group, record_id(message, letter.part), stage,
+                             letter.component, letter.only_sink.empty() ? "" : '/' + letter.only_sink)},
       {"dlq.topic", message.partition->topic},
       {"dlq.partition", std::to_string(message.partition->number)},
       {"dlq.offset", std::to_string(message.offset)},
@@ -63,6 +64,7 @@ std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadL
       {"dlq.host", sender.host},
       {"dlq.replays", std::to_string(earlier_replays(message))}};
   if (!letter.part.empty()) headers.emplace_back("dlq.part", letter.part);
+  if (!letter.only_sink.empty()) headers.emplace_back("dlq.sink", letter.only_sink);
   return headers;
 }
 

@@ -9,10 +9,14 @@
 #include "base/result.h"
 #include "record/message.h"
 #include "sink/failure.h"
+#include <array>
 
 namespace penstock {
 
 enum class Stage : uint8_t { decode, transform, sink };
+inline constexpr auto stage_names = std::to_array<const char*>({"decode", "transform", "sink"});
+
+inline constexpr int dead_letter_version = 1;
 
 // A record that failed, and why.
 struct DeadLetter {
@@ -24,6 +28,8 @@ struct DeadLetter {
   // Its message is one short, printable line without secrets: see `cleaned`.
   RecordError error;
   int attempts = 1;
+  // From a replay for one sink that failed before it got there: the others do not lack the record.
+  std::string only_sink;
 };
 
 [[nodiscard]] RecordError cleaned(RecordError error);

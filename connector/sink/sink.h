@@ -12,6 +12,7 @@
 #include "sink/checkpoint.h"
 #include "sink/failure.h"
 #include "sink/item.h"
+#include "sink/upkeep.h"
 
 // All that a sink has to provide. Batching, retries, finding a bad record, dead letters and
 // offsets belong to the runtime.
@@ -61,6 +62,12 @@ struct Slot {
   bool is_data = true;
 };
 
+// An entry of the trail that replays leave.
+struct Receipt {
+  std::string key;
+  std::string value;
+};
+
 // What a writer may know of the pipeline around it.
 struct Surroundings {
   kafka::SourceSettings source;
@@ -68,6 +75,9 @@ struct Surroundings {
   Sender sender;
   // From any thread.
   std::function<Membership()> membership;
+  // Set during a replay. A sink that commits offsets writes these in their place, to the first
+  // partition of the trail. From any thread.
+  std::function<std::vector<Receipt>(const Shipment&)> receipts;
 
   // The group that Kafka knows, under which sinks store what they have.
   [[nodiscard]] const std::string& group() const { return source.membership.at("group.id"); }
@@ -91,6 +101,8 @@ struct Sink {
   bool commits_offsets = false;
   // A topic on the source's cluster that it writes to.
   std::string output_topic;
+
+  Upkeep upkeep;
 };
 
 struct SinkType {

@@ -62,7 +62,7 @@ Handout describe(const Item& item, const SinkPlan& sink) {
 
 }  // namespace
 
-Result<Fate> Trial::run(std::shared_ptr<const Chunk> record) {
+Result<std::unique_ptr<Parcel>> Trial::process(std::shared_ptr<const Chunk> record) {
   if (!processor_ || processor_->is_spent()) {
     config::Problems problems;
     processor_.emplace(plan_, &services_, problems);
@@ -76,6 +76,13 @@ Result<Fate> Trial::run(std::shared_ptr<const Chunk> record) {
     if (auto reason = gives_up_()) return std::unexpected(std::move(*reason));
     answered->wait_until(Clock::now() + std::chrono::milliseconds{100});
   }
+  return parcel;
+}
+
+Result<Fate> Trial::run(std::shared_ptr<const Chunk> record) {
+  const auto processed = process(std::move(record));
+  if (!processed) return std::unexpected(processed.error());
+  const auto& parcel = *processed;
   Fate fate{.counts = parcel->counts};
   for (const Item& item : parcel->items)
     fate.handouts.push_back(describe(item, plan_.sinks[item.sink]));
@@ -94,6 +101,14 @@ std::string first_topic(const Plan& plan, const std::string& fallback) {
   const auto named = std::ranges::find_if(
       topics, [](const std::string& topic) { return !topic.empty() && !topic.starts_with('^'); });
   return named != topics.end() ? *named : fallback;
+}
+
+void make_impatient(Plan& plan) {
+  for (ServicePlan& service : plan.services) {
+    service.policy.concurrency = 1;
+    service.policy.retry.outage = Duration{0};
+    service.policy.retry.dead_letter_after_outage = false;
+  }
 }
 
 }  // namespace penstock

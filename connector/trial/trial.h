@@ -36,6 +36,8 @@ class Trial {
       : plan_(plan), services_(services), gives_up_(std::move(gives_up)) {}
 
   Result<Fate> run(std::shared_ptr<const Chunk> record);
+  // The same, as a sink would be given it.
+  Result<std::unique_ptr<Parcel>> process(std::shared_ptr<const Chunk> record);
 
  private:
   const Plan& plan_;
@@ -49,5 +51,8 @@ void use_written_formats(Plan& plan);
 
 // The source's first topic that is no pattern, or `fallback`.
 [[nodiscard]] std::string first_topic(const Plan& plan, const std::string& fallback);
+
+// For a person who is waiting: a service that is down ends the trial at once.
+void make_impatient(Plan& plan);
 
 }  // namespace penstock

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "config/templates.h"
 #include "file/writers.h"
+#include "file/file_upkeep.h"
 
 namespace penstock::file {
 namespace {
@@ -75,12 +76,14 @@ Sink make_file_sink(const Value& settings, Problems& problems) {
     sink.slots.push_back({Slot::Form::text, dir, escape_for_folder, check_filled_folder});
   const LineFormat format = add_line_slots(settings, sink.slots);
   if (dir && settings["format"] && settings["compression"]) {
-    sink.make_checkpoint_writer =
-        [layout = Layout::read(settings, format)](const Surroundings& around) mutable {
+    Layout layout = Layout::read(settings, format);
+ sink.upkeep = folder_upkeep(layout, real_disk());
+ sink.make_checkpoint_writer = [layout](const Surroundings& around) mutable {
           layout.group = around.group();
           return make_folder_writer(layout, real_disk());
         };
   } else {
+    sink.upkeep = appender_upkeep(settings["path"].text);
     sink.make_writer = [path = settings["path"].text, format](const Surroundings&) {
       return make_appender(path, format);
     };
@@ -91,6 +94,9 @@ Sink make_file_sink(const Value& settings, Problems& problems) {
 Sink make_stdout_sink(const Value& settings, Problems& /*problems*/) {
   Sink sink{.make_writer = [](const Surroundings&) { return make_stdout_writer(); }};
   add_line_slots(settings, sink.slots);
+  sink.upkeep.inspect = [](const Surroundings&, Batch, Findings& findings, Deadline) {
+    findings.warn("standard output is neither durable nor idempotent; use it to try things out");
+  };
   return sink;
 }
 

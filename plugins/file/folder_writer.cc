@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "file/partition_files.h"
 #include "file/writers.h"
+#include "file/disk_verdicts.h"
 
 namespace penstock::file {
 namespace {
@@ -12,17 +13,6 @@ namespace {
 constexpr size_t buffer_per_file = 2 * MiB;
 constexpr size_t buffer_in_all = 16 * MiB;
 constexpr size_t most_open_files = 8192;
-
-template <class Step>
-auto guarded(const Step& step) -> decltype(step()) {
-  try {
-    return step();
-  } catch (const DiskError& error) {
-    Failure failure = Failure::down("file_error", error.what());
-    if (error.is_fatal) failure.verdict = Verdict::fatal;
-    return std::unexpected(failure);
-  }
-}
 
 class FolderWriter final : public CheckpointWriter {
  public:
@@ -68,7 +58,7 @@ class FolderWriter final : public CheckpointWriter {
     };
     if (std::ranges::any_of(shipment.advances, is_fenced)) return std::unexpected(Failure::stale());
 
-    if (const auto clear = check_folders(shipment.batch); !clear)
+    if (const auto clear = check_folders(layout_, disk_, shipment.batch); !clear)
       return std::unexpected(clear.error());
     stage(shipment);
     const auto settled = settle();
@@ -86,21 +76,6 @@ class FolderWriter final : public CheckpointWriter {
   }
 
  private:
-  // Once the state names a file, its rename has to work, or the partition is stuck.
-  SinkResult<> check_folders(Batch batch) {
-    std::set<std::string_view> seen{""};
-    for (size_t i = 0; i < batch.size(); ++i) {
-      const std::string_view folder = layout_.folder_of(*batch[i]);
-      if (!seen.insert(folder).second || !disk_.is_obstructed(layout_.root / folder)) continue;
-      const auto message = fmt::format("a file stands in the way of the folder {}; move it",
-                                       (layout_.root / folder).string());
-      return std::unexpected(disk_.is_obstructed(layout_.root)
-                                 ? Failure::down("file_error", message)
-                                 : Failure::of_item(i, {"invalid_path", message}));
-    }
-    return {};
-  }
-
   void stage(const Shipment& shipment) {
     std::map<Partition, Batch> runs;
     for (Batch rest = shipment.batch; !rest.empty();) {

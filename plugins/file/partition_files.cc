@@ -11,13 +11,10 @@ constexpr size_t most_open_files = 1024;
 }  // namespace
 
 PartitionFiles::PartitionFiles(const Layout& layout, Disk& disk, const Advance& claim)
-    : layout_(layout), disk_(disk), staging_(layout, disk, claim.partition), stored_(claim.stored) {
+    : layout_(layout), disk_(disk), staging_(layout, disk, layout.staging_folder(claim.partition)), stored_(claim.stored) {
   staging_.create();
   const auto lock = staging_.lock();
-  if (const auto state = staging_.read()) {
-    // The last owner may have died before its state was durable.
-    disk_.sync_folder(staging_.folder());
-    staging_.finish_renames(*state);
+  if (const auto state = staging_.recover()) {
     const bool skips = claim.may_skip && state->checkpoint.next < claim.stored.next;
     if (layout.is_exactly_once && !skips) stored_ = state->checkpoint;
     stored_.fence = state->checkpoint.fence;

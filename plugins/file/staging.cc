@@ -43,11 +43,24 @@ std::unique_ptr<Disk::File> Staging::lock() const {
 void Staging::write(const State& state) const {
   // A part that lost its name in a power cut would pass for one that was renamed.
   if (!state.renames.empty()) disk_.sync_folder(folder_);
+  replace(".state", to_text(state));
+}
+
+void Staging::replace(const std::string& name, std::string_view content) const {
   const auto file = disk_.open(folder_ / ".state.new", 0);
-  file->append(to_text(state));
+  file->append(content);
   file->sync();
-  disk_.replace(folder_ / ".state.new", folder_ / ".state");
+  disk_.replace(folder_ / ".state.new", folder_ / name);
   disk_.sync_folder(folder_);
+}
+
+std::optional<State> Staging::recover() const {
+  auto state = read();
+  if (!state) return state;
+  // The last owner may have died before its state was durable.
+  disk_.sync_folder(folder_);
+  finish_renames(*state);
+  return state;
 }
 
 void Staging::finish_renames(const State& state) const {

@@ -13,8 +13,8 @@ namespace penstock::file {
 // that wait for their names. Throws `DiskError`.
 class Staging {
  public:
-  Staging(const Layout& layout, Disk& disk, const Partition& partition)
-      : layout_(layout), disk_(disk), folder_(layout.staging_folder(partition)) {}
+  Staging(const Layout& layout, Disk& disk, Path folder)
+      : layout_(layout), disk_(disk), folder_(std::move(folder)) {}
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   void create() const;
@@ -27,6 +27,10 @@ class Staging {
   // Durably, and however often it is called.
   void finish_renames(const State& state) const;
   void remove_parts() const;
+  // Reads the state, and finishes the renames that its writer may have left.
+  [[nodiscard]] std::optional<State> recover() const;
+  // Replaces a file of the folder, durably.
+  void replace(const std::string& name, std::string_view content) const;
 
  private:
   const Layout& layout_;

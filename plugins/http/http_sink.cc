@@ -5,6 +5,8 @@
 
 #include "base/units.h"
 #include "http/http_writer.h"
+#include "config/templates.h"
+#include "http_client/session.h"
 
 namespace penstock::http {
 namespace {
@@ -12,6 +14,19 @@ namespace {
 using config::Problems;
 using config::Type;
 using config::Value;
+
+void inspect(const Endpoint& endpoint, const std::string& url, Findings& findings,
+             Deadline deadline) {
+  if (const auto reached = reach(endpoint.access, url, deadline); !reached)
+    return findings.fail(R"({}; check "url", and that the service runs)", reached.error());
+  findings.ok("its host takes a connection{}; no request was sent",
+              endpoint.access.tokens ? ", and the issuer gives a token" : "");
+  if ((endpoint.method == "POST" || endpoint.method == "PATCH") &&
+      endpoint.idempotency_header.empty() && !endpoint.address.has_header("Idempotency-Key")) {
+    findings.warn(R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
+                  R"(set "idempotency_key")");
+  }
+}
 
 Sink make_sink(const Value& settings, Problems& problems) {
   constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
@@ -36,6 +51,10 @@ Sink make_sink(const Value& settings, Problems& problems) {
             .write_interval = read_rate_limit(settings)};
   sink.slots.push_back({endpoint.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
                         settings["body"]});
+  sink.upkeep.inspect = [endpoint, url = with_sample_data(settings["url"])](
+                            const Surroundings&, Batch, Findings& findings, Deadline deadline) {
+    inspect(endpoint, url, findings, deadline);
+  };
   return sink;
 }
 

@@ -57,6 +57,11 @@ class Connection {
  public:
   // Waits for as long as the string's `connect_timeout` says.
   static SinkResult<Connection> open(const std::string& connection_string);
+  // For each of its hosts, until about the deadline.
+  static SinkResult<Connection> open(const std::string& connection_string, Deadline deadline) {
+    return open(fmt::format("{} connect_timeout={}", connection_string,
+                            1 + milliseconds_until(deadline) / 1000));
+  }
 
   // Also notices that the server has hung up since the last write.
   [[nodiscard]] bool is_usable();

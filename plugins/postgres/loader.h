@@ -24,6 +24,8 @@ class Loader {
   virtual bool look_into(Connection& connection, Failure& failure, Deadline deadline) = 0;
 };
 
+[[nodiscard]] Failure missing_table(const Target& target, const std::string& name);
+
 // The target must outlive them.
 [[nodiscard]] std::unique_ptr<Loader> make_table_loader(const Target& target);
 [[nodiscard]] std::unique_ptr<Loader> make_sql_loader(const Target& target);

@@ -71,7 +71,7 @@ class NewColumns {
   }
 
   // Outside the key a whole number is numeric too, since a price of 20 may be 19.90 next.
-  [[nodiscard]] std::string definitions(const Target& target, std::string_view before_each) const {
+  [[nodiscard]] std::string definitions(const Target& target, std::string_view before_each, std::string_view between = ", ") const {
     constexpr std::array types{"text",        "boolean", "numeric", "numeric",
                                "timestamptz", "text",    "bytea",   "jsonb"};
     std::vector<std::string> parts;
@@ -81,7 +81,7 @@ class NewColumns {
       parts.push_back(fmt::format("{}{} {}", before_each, quote_name(name),
                                   is_integer_key ? "bigint" : types.at(std::to_underlying(guess))));
     }
-    return join(parts, ", ");
+    return join(parts, between);
   }
 
   [[nodiscard]] Statement adding(const Target& target, const std::string& table) const {
@@ -99,14 +99,7 @@ class NewColumns {
   std::vector<Entry> columns_;
 };
 
-}  // namespace
-
-Statement lock_for_definitions() {
-  return {"SELECT pg_advisory_xact_lock(hashtext('penstock definitions'))"};
-}
-
-RecordResult<std::vector<Statement>> creating_statements(const Target& target,
-                                                         const TableName& name, Batch batch) {
+NewColumns columns_for(const Target& target, Batch batch) {
   NewColumns columns{most_columns};
   const auto is_listed = [&](std::string_view field, size_t) {
     return std::ranges::count(target.columns, field) > 0;
@@ -117,6 +110,31 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target,
       columns.note(target.columns[i], item->cells[target.first_data_cell + i]);
     columns.note_fields(target, *item, is_listed);
   }
+  return columns;
+}
+
+std::string key_clause(const Target& target, std::string_view before) {
+  std::vector<std::string> key;
+  std::ranges::transform(target.key, std::back_inserter(key), quote_name);
+  return key.empty() ? "" : fmt::format("{}PRIMARY KEY ({})", before, join(key, ", "));
+}
+
+}  // namespace
+
+std::string table_draft(const Target& target, const TableName& name, Batch batch) {
+  constexpr std::string_view between = ",\n  ";
+  return fmt::format("CREATE TABLE {} (\n  {}{}\n);\n", name.quoted(),
+                     columns_for(target, batch).definitions(target, "", between),
+                     key_clause(target, between));
+}
+
+Statement lock_for_definitions() {
+  return {"SELECT pg_advisory_xact_lock(hashtext('penstock definitions'))"};
+}
+
+RecordResult<std::vector<Statement>> creating_statements(const Target& target,
+                                                         const TableName& name, Batch batch) {
+  const NewColumns columns = columns_for(target, batch);
   std::vector<std::string> needed = target.key;
   if (!target.version.empty()) needed.push_back(target.version);
   for (const std::string& column : needed) {
@@ -127,13 +145,11 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target,
   }
   if (columns.empty())
     return refuse("no_columns", "the table cannot be created from a record without fields");
-  std::vector<std::string> key;
-  std::ranges::transform(target.key, std::back_inserter(key), quote_name);
   return std::vector<Statement>{
       lock_for_definitions(),
       {fmt::format("CREATE TABLE IF NOT EXISTS {} ({}{})", name.quoted(),
                    columns.definitions(target, ""),
-                   key.empty() ? "" : fmt::format(", PRIMARY KEY ({})", join(key, ", ")))},
+                   key_clause(target, ", "))},
       // Another lane may have been first, with other fields.
       columns.adding(target, name.quoted())};
 }

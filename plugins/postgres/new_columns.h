@@ -15,6 +15,9 @@ namespace penstock::postgres {
                                                                        const TableName& name,
                                                                        Batch batch);
 
+// The same table for people to read and change, a column a line.
+[[nodiscard]] std::string table_draft(const Target& target, const TableName& name, Batch batch);
+
 // Empty if there is nothing to add.
 [[nodiscard]] std::vector<Statement> adding_statements(const Target& target, Rows& rows,
                                                        Batch batch);

@@ -127,6 +127,13 @@ SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advan
   return {};
 }
 
+Statement OffsetsTable::moving(const Partition& partition, Offset offset) const {
+  return about({partition},
+               "UPDATE {table} SET fence = fence + 1, next_offset = $5, last_record_offset = -1, "
+               "last_record_hash = '', updated_at = now() WHERE {row}",
+               {std::to_string(offset)});
+}
+
 std::string OffsetsTable::how_to_forget(const Partition& partition) const {
   return fmt::format("run DELETE FROM {} WHERE group_id = '{}' AND sink = '{}' AND topic = '{}'",
                      name_, group_, sink_, partition.topic);

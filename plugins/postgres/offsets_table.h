@@ -25,6 +25,9 @@ class OffsetsTable {
   SinkResult<> advance(Connection& connection, std::span<const Advance> advances,
                        Deadline deadline) const;
 
+  // Raises the fence too. It does nothing where there is no row.
+  [[nodiscard]] Statement moving(const Partition& partition, Offset offset) const;
+
   [[nodiscard]] std::string how_to_forget(const Partition& partition) const;
 
  private:

@@ -7,6 +7,10 @@
 
 namespace penstock::postgres {
 
+// `name` is SQL.
+[[nodiscard]] SinkResult<bool> has_table(Connection& connection, const std::string& name,
+                                         Deadline deadline);
+
 // Runs the definitions only if the table is missing, so a role that finds it needs no right to
 // create. `name` is SQL, and `setting` the key that chooses it.
 [[nodiscard]] SinkResult<> ensure_own_table(Connection& connection, const std::string& name,

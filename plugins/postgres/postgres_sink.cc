@@ -6,20 +6,25 @@
 #include "config/templates.h"
 #include "postgres/postgres_options.h"
 #include "postgres/postgres_writer.h"
+#include "postgres/postgres_upkeep.h"
 
 namespace penstock::postgres {
 namespace {
 
 using config::Value;
 
-TableName own_table(const Value& setting, const char* name, const Value& table) {
-  if (setting) return parse_table_name(setting.text).value();
+std::string schema_of(const Value& table) {
   const bool has_fixed_schema = table && table.children.front().text.contains('.');
-  return {has_fixed_schema ? parse_table_name(with_sample_data(table)).value().schema : "", name};
+  return has_fixed_schema ? parse_table_name(with_sample_data(table)).value().schema : "";
+}
+
+TableName own_table(const Value& setting, const char* name, const Value& table) {
+  return setting ? parse_table_name(setting.text).value() : TableName{schema_of(table), name};
 }
 
 Target read_target(const Value& settings) {
   const Value& table = settings["table"];
+  const TableName offsets = own_table(settings["offsets_table"], "penstock_offsets", table);
   return {
       .sink_name = settings.key,
       .connection = connection_string(settings["url"].text).value_or(""),
@@ -30,10 +35,13 @@ Target read_target(const Value& settings) {
       .version = settings["version"].text,
       .unknown_fields = static_cast<UnknownFields>(settings["unknown_fields"].number),
       .creates_table = settings["create"].flag(),
-      .argument_count = settings["args"].children.size(),
-      .offsets_table = own_table(settings["offsets_table"], "penstock_offsets", table),
+      .is_exactly_once = settings["delivery"].is("exactly_once"),
+.argument_count = settings["args"].children.size(),
+      .offsets_table = offsets,
       .processed_table = own_table(settings["deduplicate"]["table"], "penstock_processed", table),
-      .keep_processed = settings["deduplicate"]["keep"].duration(),
+      .replayed_table = {offsets.schema, "penstock_replayed"},
+.keep_processed = settings["deduplicate"]["keep"].duration(),
+.schema = schema_of(table),
       .table_setting = to_string(settings[table.given ? "table" : "sql"].where),
       .columns_setting = to_string(settings["columns"].where)};
 }
@@ -78,7 +86,8 @@ Sink make_sink(const Value& settings, config::Problems& problems) {
   Sink sink{.slots = make_slots(settings, target)};
   // Two lanes that update the same rows in different orders would deadlock.
   if (!target.sql.empty()) sink.default_concurrency = 1;
-  if (settings["delivery"].is("exactly_once")) {
+  sink.upkeep = make_upkeep(target);
+  if (target.is_exactly_once) {
     sink.make_checkpoint_writer = [target](const Surroundings& around) {
       return make_checkpoint_writer(target, around.group());
     };

@@ -3,17 +3,19 @@
 #include "postgres/loader.h"
 #include "postgres/offsets_table.h"
 #include "postgres/processed_events.h"
+#include "postgres/replayed_items.h"
 
 namespace penstock::postgres {
 namespace {
 
 class PostgresWriter final : public Writer, public CheckpointWriter {
  public:
-  PostgresWriter(Target target, const std::string& group)
+  PostgresWriter(Target target, const std::string& group, bool replays = false)
       : target_(std::move(target)),
         loader_(target_.sql.empty() ? make_table_loader(target_) : make_sql_loader(target_)),
         offsets_(target_, group) {
     if (target_.id_cell) processed_.emplace(target_, group);
+    if (replays) replayed_.emplace(target_, group);
   }
 
   SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
@@ -69,6 +71,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   SinkResult<> get_ready(Batch batch, Deadline deadline) {
     auto ready = connect();
+    if (ready && replayed_) ready = replayed_->ensure(*connection_, deadline);
     if (ready && processed_) ready = processed_->tend(*connection_, deadline);
     return ready ? loader_->get_ready(*connection_, batch, deadline) : ready;
   }
@@ -81,7 +84,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
       done = offsets_.advance(*connection_, shipment.advances, deadline);
     WriteResult written = done ? load(shipment.batch, deadline) : std::unexpected(done.error());
     // What is stored beside the data must not count a record that is left out.
-    if (written && !written->failed.empty() && (processed_ || !shipment.advances.empty()))
+    if (written && !written->failed.empty() && (processed_ || replayed_ || !shipment.advances.empty()))
       written = std::unexpected(Failure{written->failed.front()});
     if (written) done = commits ? connection_->commit(deadline) : check_deferred(deadline);
     connection_->roll_back(deadline);
@@ -89,6 +92,13 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
   }
 
   WriteResult load(Batch batch, Deadline deadline) {
+    if (!replayed_) return load_new_events(batch, deadline);
+    const auto fresh = replayed_->keep_new(*connection_, batch, deadline);
+    if (!fresh) return std::unexpected(fresh.error());
+    return fresh->in_whole(load_new_events(fresh->batch(), deadline));
+  }
+
+  WriteResult load_new_events(Batch batch, Deadline deadline) {
     if (batch.empty()) return Written{};
     if (!processed_) return loader_->load(*connection_, batch, deadline);
     const auto fresh = processed_->keep_new(*connection_, batch, deadline);
@@ -121,6 +131,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
   std::unique_ptr<Loader> loader_;
   OffsetsTable offsets_;
   std::optional<ProcessedEvents> processed_;
+  std::optional<ReplayedItems> replayed_;
   std::optional<Connection> connection_;
 };
 
@@ -133,6 +144,10 @@ std::unique_ptr<Writer> make_writer(const Target& target, const std::string& gro
 std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target,
                                                          const std::string& group) {
   return std::make_unique<PostgresWriter>(target, group);
+}
+
+std::unique_ptr<Writer> make_replay_writer(const Target& target, const std::string& group) {
+  return std::make_unique<PostgresWriter>(target, group, true);
 }
 
 }  // namespace penstock::postgres

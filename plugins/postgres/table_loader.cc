@@ -158,12 +158,7 @@ class TableLoader final : public Loader {
 
   SinkResult<> create(Connection& connection, const std::string& name, Batch batch,
                       Deadline deadline) {
-    if (!target_.creates_table) {
-      return unfit(Failure::down(
-          "postgres_42P01",
-          fmt::format(R"(table {} does not exist; create it, or correct "table" at {})", name,
-                      target_.table_setting)));
-    }
+    if (!target_.creates_table) return unfit(missing_table(target_, name));
     const auto first =
         std::ranges::find_if(batch, [this](const Item* item) { return !target_.deletes(*item); });
     if (first == batch.end()) return {};
@@ -230,6 +225,12 @@ class TableLoader final : public Loader {
 
 std::unique_ptr<Loader> make_table_loader(const Target& target) {
   return std::make_unique<TableLoader>(target);
+}
+
+Failure missing_table(const Target& target, const std::string& name) {
+  return Failure::down("postgres_42P01",
+                       fmt::format(R"(table {} does not exist; create it, or correct "table" at {})",
+                                   name, target.table_setting));
 }
 
 }  // namespace penstock::postgres

@@ -38,6 +38,7 @@ struct Target {
   std::string version;
   UnknownFields unknown_fields = UnknownFields::ignore;
   bool creates_table = false;
+  bool is_exactly_once = false;
 
   // Where an item has its table, its event's id and, for a delete, the record's key.
   std::optional<size_t> table_cell;
@@ -50,7 +51,11 @@ struct Target {
 
   TableName offsets_table;
   TableName processed_table;
+  TableName replayed_table;
   Duration keep_processed{};
+
+  // That of `table`, or empty for the search path.
+  std::string schema;
 
   // `orders.yaml:12:5`, for messages.
   std::string table_setting;

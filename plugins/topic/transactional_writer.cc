@@ -21,7 +21,8 @@ kafka::Properties transaction_properties(const Destination& destination,
   // A static member that comes back ends its own open transaction. Any other's runs out of time.
   const auto instance = around.source.membership.find("group.instance.id");
   std::random_device random;
-  const std::string name = instance != around.source.membership.end()
+  // A replay ends that of the replay before it.
+  const std::string name = around.receipts ? "replay" : instance != around.source.membership.end()
                                ? instance->second
                                : fmt::format("{:08x}{:08x}", random(), random());
   return {{"transactional.id", around.group() + "-" + name},
@@ -36,6 +37,8 @@ std::unexpected<Failure> down(const std::string& reason) {
 // What one write sends: the dead letters, and then the items.
 struct Cargo {
   std::deque<Envelope> letters;
+  // Of a replay. They are sent last.
+  std::vector<Receipt> receipts;
   std::vector<kafka::OutgoingRecord> records;
   // No wave reaches across these places.
   std::set<size_t> cuts;
@@ -97,7 +100,10 @@ class TransactionalWriter final : public CheckpointWriter {
     if (!done) {
       // An open transaction holds up the topic's readers and the partitions' next owner.
       std::ignore = producer().settle(deadline);
-      return std::unexpected(done.error());
+      Failure failure = done.error();
+      // A replay has no commit to look up, and another may have taken over. The next reads the trail.
+      if (around_.receipts && failure.blameless) failure.verdict = Verdict::fatal;
+      return std::unexpected(failure);
     }
     for (Advance& advance : shipment.advances) advance.stored = advance.target();
     return Written{};
@@ -124,6 +130,7 @@ class TransactionalWriter final : public CheckpointWriter {
       cargo.records.push_back(cargo.letters.emplace_back(*letter, around_.sender)
                                   .record(around_.dead_letter_topic.name));
     cargo.records.insert(cargo.records.end(), records->begin(), records->end());
+    if (around_.receipts) cargo.receipts = around_.receipts(shipment);
     cargo.cuts = {cargo.letters.size(), cargo.records.size()};
     return cargo;
   }
@@ -136,6 +143,7 @@ class TransactionalWriter final : public CheckpointWriter {
           return goes_on;
         continue;
       }
+      if (around_.receipts) return commit_replay(cargo, deadline);
       // In this order: a membership from after the partition was given up would pass the group's
       // check.
       const Membership membership = around_.membership();
@@ -151,6 +159,21 @@ class TransactionalWriter final : public CheckpointWriter {
         return down(added.error().message);
       std::this_thread::sleep_for(pause);
     }
+  }
+
+  SinkResult<> commit_replay(const Cargo& cargo, Deadline deadline) {
+    const std::string trail = kafka::trail_topic_of(around_.dead_letter_topic.name);
+    std::vector<kafka::OutgoingRecord> records;
+    records.reserve(cargo.receipts.size());
+    for (const auto& [key, value] : cargo.receipts) records.push_back({trail, key, value, {}, 0});
+    for (Records rest = records; !rest.empty();) {
+      const Records wave = rest.first(wave_length(rest));
+      for (const auto& sent : producer().send(wave, deadline)) {
+        if (!sent) return down(sent.error().message);
+      }
+      rest = rest.subspan(wave.size());
+    }
+    return commit({}, deadline);
   }
 
   SinkResult<> commit(const Offsets& offsets, Deadline deadline) {

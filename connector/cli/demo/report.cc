@@ -28,11 +28,11 @@ std::string to_table(const DemoReport& report) {
   if (totals.records.unrouted > 0) row("unrouted", totals.records.unrouted, "for no sink");
   if (totals.records.skipped_tombstones > 0)
     row("skipped", totals.records.skipped_tombstones, "tombstones");
-  row("retried", totals.retries, "failed writes");
+  row("retried", totals.retries(), "failed writes");
   for (const auto& [sink, count] : totals.delivered) row("delivered", count, "to " + sink);
   std::vector<std::string> types;
   types.reserve(totals.dead_letters.size());
-  for (const auto& [type, count] : totals.dead_letters)
+  for (const auto& [type, count] : totals.dead_letters_by_type())
     types.push_back(format_count(count) + " " + type);
   row("dead-lettered", totals.dead_letter_count(), join(types, ", "));
   row("committed", static_cast<uint64_t>(report.committed),
@@ -58,8 +58,8 @@ std::string to_json(const DemoReport& report) {
       R"("dead_letters":{},"committed":{},"folder":{}}})"
       "\n",
       report.produced, totals.records.read, totals.records.dropped, totals.records.unrouted,
-      totals.records.skipped_tombstones, totals.retries, json_object(totals.delivered),
-      json_object(totals.dead_letters), report.committed, folder);
+      totals.records.skipped_tombstones, totals.retries(), json_object(totals.delivered),
+      json_object(totals.dead_letters_by_type()), report.committed, folder);
 }
 
 }  // namespace penstock::cli

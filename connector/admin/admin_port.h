@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+
+#include "admin/http_server.h"
+#include "admin/view.h"
+
+namespace penstock::admin {
+
+// Serves the metrics, the probes, the status and the page. It only reads what the runtime has
+// published, so no request can hold the pipeline up.
+class AdminPort {
+ public:
+  AdminPort(Descriptor listener, StatusSource status);
+
+ private:
+  void note(Survey survey);
+  [[nodiscard]] View view() const;
+  [[nodiscard]] Response answer(std::string_view path) const;
+
+  StatusSource status_;
+  mutable std::mutex mutex_;
+  // Without its status.
+  View known_{.started_at = wall_time()};
+  LagWatch lag_watch_;
+  HttpServer server_;
+};
+
+}  // namespace penstock::admin

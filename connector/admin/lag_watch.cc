@@ -1,0 +1,88 @@
+#include "admin/lag_watch.h"
+
+#include <condition_variable>
+
+#include "kafka/subscription.h"
+
+namespace penstock::admin {
+
+using namespace std::chrono_literals;
+
+LagWatch::LagWatch(StatusSource status, Orders orders)
+    : status_(std::move(status)),
+      orders_(std::move(orders)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void LagWatch::run(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "lag");
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any sleep;
+  for (TimePoint last; !stop.stop_requested();) {
+    const Status status = status_();
+    const auto interval = orders_.interval(*status.plan);
+    // A reload may change the interval.
+    Deadline wake = Clock::now() + 1s;
+    if (interval && status.phase != Status::Phase::starting) {
+      if (last == TimePoint{} || Clock::now() >= last + *interval) {
+        last = Clock::now();
+        std::vector<Partition> partitions;
+        std::ranges::transform(status.partitions, std::back_inserter(partitions),
+                               &Status::Held::partition);
+        auto found = survey(*status.plan, partitions);
+        if (!found) browser_.reset();
+        const auto done = found ? orders_.on_survey(*status.plan, std::move(*found))
+                                : std::unexpected(found.error());
+        if (!done)
+          throttle_.write(log::Level::warn,
+                          fmt::format("cannot {}: {}. The pipeline goes on", orders_.purpose, done.error()));
+      }
+      wake = std::min(wake, last + *interval);
+    }
+    sleep.wait_until(lock, stop, wake, [] { return false; });
+  }
+}
+
+Result<Survey> LagWatch::survey(const Plan& plan, const std::vector<Partition>& partitions) {
+  if (!browser_) {
+    auto opened = kafka::Browser::open(plan.source);
+    if (!opened) return std::unexpected(opened.error());
+    browser_ = std::move(*opened);
+  }
+  // It lists every topic of the cluster.
+  if (Clock::now() >= next_refresh_) {
+    if (auto refreshed = browser_->refresh(); !refreshed) return std::unexpected(refreshed.error());
+    next_refresh_ = Clock::now() + 30s;
+  }
+  auto lags = (orders_.needs_ages ? kafka::measure_lag : kafka::count_lag)(*browser_, partitions);
+  if (!lags) return std::unexpected(lags.error());
+  Survey found{wall_time(), std::move(*lags)};
+  kafka::Subscription subscription{plan.source.topics, plan.source.excluded_topic};
+  subscription.update(browser_->cluster().topics);
+  for (const std::string& topic : subscription.topics())
+    found.partition_counts[topic] = browser_->partitions(topic).size();
+  return found;
+}
+
+LagWatch::Orders snapshot_orders() {
+  const auto write = [](const Plan& plan, const Survey& survey) -> Result<> {
+    if (survey.lags.empty()) return {};
+    LagSnapshot snapshot{plan.lag_snapshots->table, plan.source.group, survey.at};
+    for (const kafka::Lag& lag : survey.lags)
+      snapshot.rows.push_back({lag.partition, lag.end, lag.committed});
+    const size_t sink = plan.lag_snapshots->sink;
+    const auto written = plan.sinks[sink].sink.upkeep.write_lag(
+        snapshot, Clock::now() + plan.delivery.sinks[sink].timeout);
+    if (!written) return std::unexpected(written.error().message);
+    return {};
+  };
+  return {.interval =
+              [](const Plan& plan) {
+                return plan.lag_snapshots ? std::optional{plan.lag_snapshots->every} : std::nullopt;
+              },
+          .needs_ages = false,
+          .on_survey = write,
+          .purpose = "write a lag snapshot"};
+}
+
+}  // namespace penstock::admin

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/log.h"
+#include "kafka/lag.h"
+#include "runtime/status.h"
+
+namespace penstock::admin {
+
+// Thread-safe.
+using StatusSource = std::function<Status()>;
+
+// The lag of one member's partitions.
+struct Survey {
+  UnixMillis at;
+  std::vector<kafka::Lag> lags;
+  // Of each of the source's topics, whoever reads them.
+  std::map<std::string, size_t> partition_counts;
+};
+
+// Surveys a member's partitions now and then, on a thread and a connection of its own.
+class LagWatch {
+ public:
+  struct Orders {
+    // How long to wait between two surveys under that plan. Empty for none.
+    std::function<std::optional<Duration>(const Plan&)> interval;
+    bool needs_ages = true;
+    // Called from the watch's thread. A failure is logged.
+    std::function<Result<>(const Plan&, Survey)> on_survey;
+    // What could not be done, for the log.
+    std::string purpose;
+  };
+
+  LagWatch(StatusSource status, Orders orders);
+
+ private:
+  void run(const std::stop_token& stop);
+  Result<Survey> survey(const Plan& plan, const std::vector<Partition>& partitions);
+
+  StatusSource status_;
+  Orders orders_;
+  std::unique_ptr<kafka::Browser> browser_;
+  TimePoint next_refresh_;
+  log::Throttle throttle_{1};
+  std::jthread thread_;
+};
+
+// For `lag_snapshots`.
+[[nodiscard]] LagWatch::Orders snapshot_orders();
+
+}  // namespace penstock::admin

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "admin/view.h"
+
+namespace penstock::admin {
+
+// In Prometheus's text format. Labels come from the pipeline file and from Kafka's metadata, and
+// never from a record.
+[[nodiscard]] std::string to_metrics(const View& view);
+
+}  // namespace penstock::admin

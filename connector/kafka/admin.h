@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "kafka/settings.h"
+#include "record/message.h"
+
+namespace penstock::kafka {
+
+class Client;
+
+struct GroupMember {
+  std::string id;
+  std::string client_id;
+  // Empty unless the member is static.
+  std::string instance_id;
+  std::string host;
+  std::vector<Partition> partitions;
+};
+
+struct Group {
+  // Null if there is none.
+  [[nodiscard]] const GroupMember* owner_of(const Partition& partition) const;
+
+  // As Kafka says it, such as Stable or Empty.
+  std::string state;
+  std::string assignor;
+  bool is_classic = true;
+  std::vector<GroupMember> members;
+};
+
+struct NewTopic {
+  std::string name;
+  // By default the broker's.
+  int partitions = -1;
+  Properties config;
+};
+
+// Kafka's administrative requests, on a client that outlives this. Each waits for its answer, up
+// to the deadline.
+class Admin {
+ public:
+  Admin(Client& client, Deadline deadline) : client_(client), deadline_(deadline) {}
+
+  // librdkafka can abort when the coordinator goes away during one of these two, so a running
+  // member never calls them.
+  Result<Group> describe_group(const std::string& group);
+  // Kafka refuses it while the group has members.
+  Result<> set_commits(const std::string& group, const Offsets& offsets);
+
+  // Both are empty if this user may not read them.
+  Result<Properties> topic_settings(const std::string& topic);
+  Result<Properties> broker_settings(int broker);
+
+  // Empty if the library or the broker cannot tell.
+  std::optional<bool> may_write(const std::string& topic);
+
+  // With up to three replicas. It is no error if the topic exists.
+  Result<> create_topic(const NewTopic& topic, bool only_asks = false);
+
+ private:
+  Client& client_;
+  Deadline deadline_;
+};
+
+}  // namespace penstock::kafka

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace penstock::kafka {
+
+struct Cluster {
+  [[nodiscard]] std::vector<std::string> addresses() const {
+    std::vector<std::string> all;
+    all.reserve(brokers.size());
+    for (const auto& [id, address] : brokers) all.push_back(address);
+    return all;
+  }
+
+  // By their ids, as they advertise themselves.
+  std::map<int, std::string> brokers;
+  // The number of partitions of each topic that this client may see.
+  std::map<std::string, int> topics;
+};
+
+}  // namespace penstock::kafka

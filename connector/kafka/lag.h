@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kafka/browser.h"
+
+namespace penstock::kafka {
+
+// How far the group is behind in one partition.
+struct Lag {
+  // In offsets, as Kafka's own tools count: markers and compacted records are among them.
+  [[nodiscard]] int64_t records() const { return std::max<int64_t>(end - position, 0); }
+  // The records that the log has lost before the group read them.
+  [[nodiscard]] int64_t gone() const { return std::max<int64_t>(beginning - position, 0); }
+
+  Partition partition;
+  std::optional<Offset> committed;
+  // The commit, or else where `start_from` would start.
+  Offset position = 0;
+  Offset beginning = 0;
+  Offset end = 0;
+  // Of the oldest record that the group has yet to finish, by its timestamp. 0 if there is none.
+  Duration age{0};
+};
+
+// Without the ages.
+[[nodiscard]] Result<std::vector<Lag>> count_lag(Browser& browser,
+                                                 const std::vector<Partition>& partitions);
+// Reads one record of each partition that is behind.
+[[nodiscard]] Result<std::vector<Lag>> measure_lag(Browser& browser,
+                                                   const std::vector<Partition>& partitions);
+
+[[nodiscard]] int64_t total_records(const std::vector<Lag>& lags);
+[[nodiscard]] Duration highest_age(const std::vector<Lag>& lags);
+
+}  // namespace penstock::kafka

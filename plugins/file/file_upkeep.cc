@@ -1,0 +1,112 @@
+#include "file/file_upkeep.h"
+
+#include <unistd.h>
+
+#include "base/units.h"
+#include "file/disk_verdicts.h"
+#include "file/replayed_files.h"
+
+namespace penstock::file {
+namespace {
+
+namespace fs = std::filesystem;
+
+Layout of_group(Layout layout, const Surroundings& around) {
+  layout.group = around.group();
+  return layout;
+}
+
+class ReplayWriter final : public Writer {
+ public:
+  ReplayWriter(Layout layout, Disk& disk) : layout_(std::move(layout)), disk_(disk) {}
+
+  WriteResult write(Batch batch, Deadline /*deadline*/) override {
+    if (const auto clear = check_folders(layout_, disk_, batch); !clear)
+      return std::unexpected(clear.error());
+    std::map<Partition, std::vector<const Item*>> runs;
+    for (const Item* item : batch) runs[*item->message->partition].push_back(item);
+    return guarded([&]() -> WriteResult {
+      for (const auto& [partition, items] : runs) ReplayedFiles{layout_, disk_, partition}.add(items);
+      return Written{};
+    });
+  }
+
+ private:
+  Layout layout_;
+  Disk& disk_;
+};
+
+Offsets read_offsets(const Layout& layout, Disk& disk, const std::vector<Partition>& partitions) {
+  Offsets offsets;
+  for (const Partition& partition : partitions) {
+    if (const auto state = Staging{layout, disk, layout.staging_folder(partition)}.read())
+      offsets[partition] = state->checkpoint.next;
+  }
+  return offsets;
+}
+
+void move_offset(const Layout& layout, Disk& disk, const Partition& partition, Offset offset) {
+  const Staging staging{layout, disk, layout.staging_folder(partition)};
+  const auto lock = staging.lock();
+  const auto state = staging.recover();
+  ReplayedFiles{layout, disk, partition}.forget_from(offset);
+  if (state) staging.write({{state->checkpoint.fence + 1, offset}});
+}
+
+// `place` is a folder, or with `is_file` a file. It need not exist yet.
+void inspect_place(const Path& place, bool is_file, Findings& findings) {
+  std::error_code ignored;
+  Path existing = fs::absolute(place);
+  while (!fs::exists(existing, ignored) && existing.has_relative_path())
+    existing = existing.parent_path();
+  const bool wants_file = is_file && existing == fs::absolute(place);
+  if (wants_file ? !fs::is_regular_file(existing, ignored) : !fs::is_directory(existing, ignored))
+    return findings.fail("{} is not a {}; move it, or name another place", existing.string(),
+                         wants_file ? "plain file" : "folder");
+  if (access(existing.c_str(), wants_file ? R_OK | W_OK : W_OK | X_OK) != 0)
+    return findings.fail("{}", disk_error("write to", existing).what());
+  findings.ok("this user may write to {}", place.string());
+  if (const auto room = fs::space(existing, ignored).available; room < GiB)
+    findings.warn("its disk has only {} MiB free, and a full disk is an outage", room / MiB);
+}
+
+}  // namespace
+
+Upkeep folder_upkeep(const Layout& layout, Disk& disk) {
+  Upkeep upkeep;
+  upkeep.inspect = [layout](const Surroundings&, Batch, Findings& findings, Deadline) {
+    inspect_place(layout.root, false, findings);
+    if (!layout.is_exactly_once)
+      findings.warn(
+          "it is not idempotent, so a crash can write a record twice; set delivery: exactly_once");
+  };
+  upkeep.make_replay_writer = [layout, &disk](const Surroundings& around) {
+    return std::make_unique<ReplayWriter>(of_group(layout, around), disk);
+  };
+  if (!layout.is_exactly_once) return upkeep;
+  upkeep.read_offsets = [layout, &disk](const Surroundings& around,
+                                        const std::vector<Partition>& partitions, Deadline) {
+    return guarded([&]() -> SinkResult<Offsets> {
+      return read_offsets(of_group(layout, around), disk, partitions);
+    });
+  };
+  upkeep.move_offsets = [layout, &disk](const Surroundings& around, const Offsets& offsets,
+                                        Deadline) {
+    return guarded([&]() -> SinkResult<> {
+      for (const auto& [partition, offset] : offsets)
+        move_offset(of_group(layout, around), disk, partition, offset);
+      return {};
+    });
+  };
+  return upkeep;
+}
+
+Upkeep appender_upkeep(const Path& path) {
+  return {.inspect = [path](const Surroundings&, Batch, Findings& findings, Deadline) {
+    inspect_place(path, true, findings);
+    findings.warn(R"(it is not idempotent, so a crash can write a line twice; if that does harm, )"
+                  R"(use "dir" with delivery: exactly_once)");
+  }};
+}
+
+}  // namespace penstock::file

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "postgres/target.h"
+#include "sink/upkeep.h"
+
+namespace penstock::postgres {
+
+// To the target's database. Makes the table if it is missing.
+[[nodiscard]] SinkResult<> write_lag(const Target& target, const LagSnapshot& snapshot,
+                                     Deadline deadline);
+
+}  // namespace penstock::postgres

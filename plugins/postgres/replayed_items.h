@@ -1,0 +1,30 @@
+#pragma once
+
+#include "postgres/connection.h"
+#include "postgres/target.h"
+#include "sink/selection.h"
+
+namespace penstock::postgres {
+
+// The table of the replayed items that one exactly-once sink has. They lie below its offsets, which
+// therefore cannot tell a repeat.
+class ReplayedItems {
+ public:
+  ReplayedItems(const Target& target, std::string group)
+      : name_(target.replayed_table.quoted()), group_(std::move(group)), sink_(target.sink_name) {}
+
+  // Outside a transaction.
+  SinkResult<> ensure(Connection& connection, Deadline deadline) const;
+
+  // In the data's transaction. Stores the batch's items, and gives those that are new.
+  SinkResult<Selection> keep_new(Connection& connection, Batch batch, Deadline deadline) const;
+
+  [[nodiscard]] Statement forgetting(const Partition& partition, Offset from) const;
+
+ private:
+  std::string name_;
+  std::string group_;
+  std::string sink_;
+};
+
+}  // namespace penstock::postgres

@@ -22,7 +22,7 @@ ORDER = [
     "trial",
     "runtime",
     "admin",
-    "replay",
+    "repair",
     "checks",
     "cli",
 ]

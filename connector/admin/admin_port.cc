@@ -8,7 +8,8 @@ namespace penstock::admin {
 namespace {
 
 Response probe(const std::string& complaint) {
-  return complaint.empty() ? Response{.body = "ok\n"} : Response{.status = 503, .body = complaint + '\n'};
+  return complaint.empty() ? Response{.body = "ok\n"}
+                           : Response{.status = 503, .body = complaint + '\n'};
 }
 
 }  // namespace

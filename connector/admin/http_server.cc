@@ -20,10 +20,12 @@ constexpr size_t longest_request = 16 * KiB;
 constexpr Duration patience = 10s;
 
 std::string to_text(const Response& response, bool has_body) {
-  static const std::map<int, const char*> reasons{
-      {200, "OK"},        {400, "Bad Request"},        {404, "Not Found"},
-      {405, "Method Not Allowed"}, {431, "Request Header Fields Too Large"},
-      {503, "Service Unavailable"}};
+  static const std::map<int, const char*> reasons{{200, "OK"},
+                                                  {400, "Bad Request"},
+                                                  {404, "Not Found"},
+                                                  {405, "Method Not Allowed"},
+                                                  {431, "Request Header Fields Too Large"},
+                                                  {503, "Service Unavailable"}};
   return fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n"
       "Allow: GET, HEAD\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"

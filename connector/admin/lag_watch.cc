@@ -34,8 +34,8 @@ void LagWatch::run(const std::stop_token& stop) {
         const auto done = found ? orders_.on_survey(*status.plan, std::move(*found))
                                 : std::unexpected(found.error());
         if (!done)
-          throttle_.write(log::Level::warn,
-                          fmt::format("cannot {}: {}. The pipeline goes on", orders_.purpose, done.error()));
+          throttle_.write(log::Level::warn, fmt::format("cannot {}: {}. The pipeline goes on",
+                                                        orders_.purpose, done.error()));
       }
       wake = std::min(wake, last + *interval);
     }

@@ -134,7 +134,8 @@ void add_membership(const View& view, Exposition& out) {
   const auto& held = view.status.partitions;
   const Totals& totals = view.status.totals;
   out.gauge("topic_partitions", "The partitions of a topic, whoever owns them.");
-  for (const auto& [topic, count] : view.survey.partition_counts) out.add(count, {{"topic", topic}});
+  for (const auto& [topic, count] : view.survey.partition_counts)
+    out.add(count, {{"topic", topic}});
   out.gauge("assigned_partitions", "Those that this member owns.");
   for (const auto& each : view.survey.partition_counts) {
     out.add(std::ranges::count_if(

@@ -77,7 +77,8 @@ List sinks_of(const Status& status) {
 std::string dead_letters_of(const Status& status) {
   if (!status.plan->delivery.dead_letters_enabled) return "null";
   JsonObject by_type;
-  for (const auto& [type, count] : status.totals.dead_letters_by_type()) by_type.number(type, count);
+  for (const auto& [type, count] : status.totals.dead_letters_by_type())
+    by_type.number(type, count);
   JsonObject json;
   json.text("topic", status.plan->dead_letter_topic.name)
       .number("count", status.totals.dead_letter_count())
@@ -89,7 +90,9 @@ List partitions_of(const View& view) {
   List partitions;
   for (const auto& [partition, is_paused] : view.status.partitions) {
     JsonObject json;
-    json.text("topic", partition.topic).number("partition", partition.number).flag("paused", is_paused);
+    json.text("topic", partition.topic)
+        .number("partition", partition.number)
+        .flag("paused", is_paused);
     if (const kafka::Lag* lag = view.lag_of(partition)) {
       json.number("committed", lag->committed)
           .number("end", lag->end)

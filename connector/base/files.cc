@@ -7,8 +7,8 @@
 #include <climits>
 #include <system_error>
 
-#include "base/units.h"
 #include <pwd.h>
+#include "base/units.h"
 
 namespace penstock {
 

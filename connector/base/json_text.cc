@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/secrets.h"
 #include "base/result.h"
+#include "base/secrets.h"
+#include "base/text.h"
 
 namespace penstock {
 

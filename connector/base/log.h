@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "base/clock.h"
 #include <vector>
+#include "base/clock.h"
 
 // Lines on standard error, free of secrets, line breaks and terminal escapes. Thread-safe.
 namespace penstock::log {

@@ -101,4 +101,10 @@ std::string format_span(Duration duration) {
   return fmt::format("{}d{:02}h", hours / 24, hours % 24);
 }
 
+std::optional<UnixMillis> parse_moment(std::string_view text) {
+  if (const auto time = parse_time(text)) return std::chrono::floor<Duration>(*time);
+  const auto ago = parse_duration(text.substr(text.starts_with('-') ? 1 : 0));
+  return ago ? std::optional{wall_time() - std::min(*ago, forever)} : std::nullopt;
+}
+
 }  // namespace penstock

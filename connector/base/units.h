@@ -20,6 +20,9 @@ inline constexpr size_t GiB = 1024 * MiB;
 // `200ms`, `1.5s`, `1h30m`, `7d`. Only 0 needs no unit.
 [[nodiscard]] std::optional<Duration> parse_duration(std::string_view text);
 
+// A time as `parse_time` reads it, or how long ago: `2h` or `-2h`.
+[[nodiscard]] std::optional<UnixMillis> parse_moment(std::string_view text);
+
 // `512B`, `64KiB`, `1.5MB`. Only 0 needs no unit.
 [[nodiscard]] std::optional<int64_t> parse_size(std::string_view text);
 

@@ -173,7 +173,8 @@ bool Delivery::drained(Epoch epoch) {
     const Track& track = flow.tracks[sink];
     const auto lowest = track.lowest_lacking();
     // On a stop, a sink that is down is worth waiting for only if that may save a repeat.
-    const bool may_save_repeat = track.in_flight > 0 || (lowest <= flow.reach && !flow.is_reloading);
+    const bool may_save_repeat =
+        track.in_flight > 0 || (lowest <= flow.reach && !flow.is_reloading);
     if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || !may_save_repeat))) {
       stop_waiting(lowest, track.in_flight);
     }

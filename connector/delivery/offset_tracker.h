@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "record/message.h"
 #include <set>
+#include "record/message.h"
 
 namespace penstock {
 

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "base/clock.h"
 #include "base/units.h"
+#include "delivery/head_start.h"
 #include "record/message.h"
 #include "sink/dead_letter.h"
-#include "delivery/head_start.h"
-#include <map>
 
 namespace penstock {
 

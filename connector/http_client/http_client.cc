@@ -134,12 +134,11 @@ Exchange Client::send(const Request& request, Deadline deadline) {
   curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &request_size);
   using Kind = TransportError::Kind;
   const bool never_connected = request_size == 0 || code == CURLE_COULDNT_CONNECT;
-  
-  return std::unexpected(TransportError{
-      never_connected                    ? Kind::no_connection
-      : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
-                                         : Kind::broken,
-      connection_->explain(code)});
+
+  return std::unexpected(TransportError{never_connected                    ? Kind::no_connection
+                                        : code == CURLE_OPERATION_TIMEDOUT ? Kind::timeout
+                                                                           : Kind::broken,
+                                        connection_->explain(code)});
 }
 
 Result<> Client::reach(const std::string& url, Deadline deadline) && {

@@ -41,7 +41,8 @@ Exchange Session::send_with_token(Request request, const std::string& token, Dea
 Result<> reach(const Access& access, const std::string& url, Deadline deadline) {
   if (auto reached = Client{access.tls}.reach(url, deadline); !reached || !access.tokens)
     return reached;
-  if (const auto token = access.tokens->get(deadline); !token) return std::unexpected(token.error());
+  if (const auto token = access.tokens->get(deadline); !token)
+    return std::unexpected(token.error());
   return {};
 }
 

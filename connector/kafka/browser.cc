@@ -81,8 +81,8 @@ Result<Offsets> Browser::starts(const std::vector<Partition>& partitions) {
   return std::move(starts->all);
 }
 
-Result<> Browser::read(const Offsets& from, const Offsets& until,
-                       const Visit& visit, size_t most_of_each) {
+Result<> Browser::read(const Offsets& from, const Offsets& until, const Visit& visit,
+                       size_t most_of_each) {
   Offsets unread = from;
   std::erase_if(unread, [&](const auto& each) { return each.second >= until.at(each.first); });
   if (unread.empty()) return {};

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kafka/cluster.h"
 #include "kafka/handles.h"
 #include "kafka/settings.h"
-#include "kafka/cluster.h"
 
 namespace penstock::kafka {
 

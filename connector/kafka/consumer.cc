@@ -121,7 +121,8 @@ class Consumer final : public Source {
     const KafkaError error{rd_kafka_seek_partitions(handle(), list.get(), patience_ms)};
     const auto code = first_error(rd_kafka_error_code(error.get()), list.get());
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-      return give_up(fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
+      return give_up(
+          fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
     fetcher_->add(partition, offset);
     fetcher_->nudge();
   }
@@ -362,7 +363,6 @@ class Consumer final : public Source {
   Queue group_queue_;
   std::unique_ptr<Positions> positions_;
   std::unique_ptr<Fetcher> fetcher_;
-  
 
   Subscription subscription_;
   size_t subscribed_ = 0;

@@ -27,16 +27,15 @@ bool must_watch_joins(const SourceSettings& settings) {
 Properties consumer_properties(const SourceSettings& settings) {
   Properties properties = settings.connection;
   // Prefetch is the queue plus one fetch from each broker, which grows as it is decompressed.
-  properties.merge(Properties{
-      {"queued.max.messages.kbytes", "8192"},
-      {"queued.min.messages", "20000"},
-      {"fetch.max.bytes", fetch_size(properties)},
-      {"fetch.wait.max.ms", "100"},
-      {"topic.metadata.refresh.interval.ms", "30000"},
-      {"socket.keepalive.enable", "true"},
-      {"socket.nagle.disable", "true"},
-      {"check.crcs", "true"},
-      {"isolation.level", "read_committed"}});
+  properties.merge(Properties{{"queued.max.messages.kbytes", "8192"},
+                              {"queued.min.messages", "20000"},
+                              {"fetch.max.bytes", fetch_size(properties)},
+                              {"fetch.wait.max.ms", "100"},
+                              {"topic.metadata.refresh.interval.ms", "30000"},
+                              {"socket.keepalive.enable", "true"},
+                              {"socket.nagle.disable", "true"},
+                              {"check.crcs", "true"},
+                              {"isolation.level", "read_committed"}});
   if (library_is_at_least(2, 2)) properties.emplace("fetch.queue.backoff.ms", "5");
 
   for (const auto& [name, value] : settings.membership) properties[name] = value;

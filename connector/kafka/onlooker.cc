@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "kafka/admin.h"
 #include "kafka/client.h"
 #include "kafka/consumer_properties.h"
 #include "kafka/handles.h"
 #include "kafka/positions.h"
-#include "kafka/admin.h"
 
 namespace penstock::kafka {
 namespace {
@@ -24,8 +24,7 @@ Result<bool> may_be_compacted(Client& client, const std::string& topic, Deadline
 
 Result<std::vector<Partition>> never_held(Client& client, const SourceSettings& source,
                                           const Offsets& missing, Deadline deadline) {
-  const auto beginnings =
-      Positions{client, source}.beginnings(partitions_of(missing), deadline);
+  const auto beginnings = Positions{client, source}.beginnings(partitions_of(missing), deadline);
   if (!beginnings) return std::unexpected(beginnings.error().message);
   std::vector<Partition> unexplained;
   for (const auto& [partition, offset] : missing) {

@@ -151,7 +151,9 @@ std::string Positions::explain_out_of_range(const Partition& partition, Offset o
                          : fmt::format("{}: it ends at {}, so the topic was made anew or cut short",
                                        cause, high);
   }
-  return cause + "; to go on all the same, set source.out_of_range to earliest or latest, or run penstock offsets reset";
+  return cause +
+         "; to go on all the same, set source.out_of_range to earliest or latest, or run penstock "
+         "offsets reset";
 }
 
 }  // namespace penstock::kafka

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "kafka/admin.h"
 #include "kafka/settings.h"
 #include "kafka/source.h"
 #include "record/message.h"
-#include "kafka/admin.h"
 
 namespace penstock::kafka {
 

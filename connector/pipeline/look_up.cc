@@ -1,10 +1,10 @@
 #include "pipeline/look_up.h"
 
 #include "base/text.h"
+#include "config/templates.h"
 #include "http_client/session.h"
 #include "sink/dead_letter.h"
 #include "transform/steps.h"
-#include "config/templates.h"
 
 namespace penstock {
 namespace {
@@ -121,7 +121,7 @@ ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, cons
   const http::Access access = http::read_access(http, problems);
   return {
       .policy = {.name = step,
- .kind = "look_up",
+                 .kind = "look_up",
                  .title = "the service of " + describe_component(Stage::transform, step),
                  .concurrency = http["concurrency"].size(),
                  .timeout = http["timeout"].duration(),
@@ -134,9 +134,9 @@ ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, cons
                    const Question& question, Deadline deadline) {
           return plan.judge(session->send(
               {method, question.url, question.headers, question.body, largest_reply}, deadline));
- };
- },
- .reach = std::bind_front(http::reach, access, with_sample_data(http["url"]))};
+        };
+      },
+      .reach = std::bind_front(http::reach, access, with_sample_data(http["url"]))};
 }
 
 LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,

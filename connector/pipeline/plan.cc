@@ -131,9 +131,10 @@ void read_watching(Plan& plan, const Value& file, Problems& problems) {
   if (position < plan.sinks.size() && plan.sinks[position].sink.upkeep.write_lag) {
     plan.lag_snapshots = {position, snapshots["every"].duration(), snapshots["table"].text};
   } else if (position < plan.sinks.size() || !file["sinks"][name.text].given) {
-    problems.error(name.where,
-                   R"(the pipeline has no Postgres sink "{}"; name one, or add one with when: "false")",
-                   name.text);
+    problems.error(
+        name.where,
+        R"(the pipeline has no Postgres sink "{}"; name one, or add one with when: "false")",
+        name.text);
   }
 }
 

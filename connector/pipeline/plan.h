@@ -74,12 +74,14 @@ struct Plan {
                                             config::Problems& problems);
 
 // The same for the text of a file that need not exist yet.
-[[nodiscard]] std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::path& file,
-                                            const SinkTypes& sink_types,
-                                            config::ReadOptions options,
-                                            config::Problems& problems);
+[[nodiscard]] std::optional<Plan> parse_plan(const std::string& text,
+                                             const std::filesystem::path& file,
+                                             const SinkTypes& sink_types,
+                                             config::ReadOptions options,
+                                             config::Problems& problems);
 
 // The settings in which `next` differs from a running plan, and that a reload cannot apply.
-[[nodiscard]] std::vector<std::string> changes_that_need_restart(const Plan& running, const Plan& next);
+[[nodiscard]] std::vector<std::string> changes_that_need_restart(const Plan& running,
+                                                                 const Plan& next);
 
 }  // namespace penstock

@@ -157,8 +157,8 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
   std::string base = settings["url"].text;
   while (base.ends_with('/')) base.pop_back();
   return {.policy = {.name = "registry",
- .kind = "registry",
- .title = "the schema registry",
+                     .kind = "registry",
+                     .title = "the schema registry",
                      .concurrency = 2,
                      .timeout = settings["timeout"].duration(),
                      .retry = retry},
@@ -167,9 +167,9 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
             return [session = std::make_shared<http::Session>(access), base](
                        const Question& question, Deadline deadline) {
               return Fetch{*session, base, question.url, deadline}.run();
- };
- },
- .reach = std::bind_front(ask_for_types, access, base)};
+            };
+          },
+          .reach = std::bind_front(ask_for_types, access, base)};
 }
 
 Question schema_question(uint32_t id) { return {.url = std::to_string(id)}; }

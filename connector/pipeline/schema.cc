@@ -1,11 +1,11 @@
 #include "pipeline/schema.h"
 
+#include "base/network.h"
 #include "base/units.h"
 #include "kafka/settings.h"
 #include "pipeline/look_up.h"
 #include "pipeline/registry.h"
 #include "transform/steps.h"
-#include "base/network.h"
 
 namespace penstock {
 namespace {
@@ -238,25 +238,29 @@ Option limits_option() {
 Option admin_option() {
   return {.name = "admin",
           .type = Type::section,
-          .help = "If it is given, a port serves metrics, probes and a status page; see "
-                  "[Monitoring](monitoring.md).",
-          .children = {{.name = "listen",
-                        .help = "As `host:port`. Whoever reaches it can read it.",
-                        .required = true,
-                        .check = [](const config::Value& listen) { return network::check_address(listen.text); }},
-                       {.name = "lag_interval",
-                        .type = Type::duration,
-                        .help = "How often the brokers are asked for the lag.",
-                        .fallback = "5s",
-                        .min = 100,
-                        .max = hour}}};
+          .help =
+              "If it is given, a port serves metrics, probes and a status page; see "
+              "[Monitoring](monitoring.md).",
+          .children = {
+              {.name = "listen",
+               .help = "As `host:port`. Whoever reaches it can read it.",
+               .required = true,
+               .check =
+                   [](const config::Value& listen) { return network::check_address(listen.text); }},
+              {.name = "lag_interval",
+               .type = Type::duration,
+               .help = "How often the brokers are asked for the lag.",
+               .fallback = "5s",
+               .min = 100,
+               .max = hour}}};
 }
 
 Option lag_snapshots_option() {
   return {.name = "lag_snapshots",
           .type = Type::section,
-          .help = "If it is given, each member writes its partitions' offsets to a table; see "
-                  "[Monitoring](monitoring.md#lag-in-a-table).",
+          .help =
+              "If it is given, each member writes its partitions' offsets to a table; see "
+              "[Monitoring](monitoring.md#lag-in-a-table).",
           .children = {{.name = "sink",
                         .help = "A Postgres sink, whose database gets the table.",
                         .required = true},
@@ -318,8 +322,8 @@ Option pipeline_schema(const SinkTypes& sink_types) {
            .min = 1,
            .max = 256},
           admin_option(),
- lag_snapshots_option(),
- log_option()}};
+          lag_snapshots_option(),
+          log_option()}};
 }
 
 }  // namespace penstock

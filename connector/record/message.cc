@@ -27,7 +27,7 @@ void Chunk::append(const Message& borrowed) {
                       .key = copy(borrowed.key),
                       .value = copy(borrowed.value),
                       .headers = storage.copy(std::span<const Header>{headers}),
- .replay = borrowed.replay});
+                      .replay = borrowed.replay});
   end = borrowed.offset + 1;
 }
 

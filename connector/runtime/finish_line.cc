@@ -38,9 +38,7 @@ void FinishLine::note_commits(const Offsets& commits) {
   }
 }
 
-std::vector<Partition> FinishLine::unfinished() const {
-  return partitions_of(unfinished_ends());
-}
+std::vector<Partition> FinishLine::unfinished() const { return partitions_of(unfinished_ends()); }
 
 Offsets FinishLine::unfinished_ends() const {
   Offsets ends;

@@ -16,7 +16,8 @@ constexpr Duration letter_timeout = 30s;
 }  // namespace
 
 Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
-             std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter, std::function<void()> on_progress)
+             std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
+             std::function<void()> on_progress)
     : plan_(plan),
       on_progress_(std::move(on_progress)),
       reporter_(reporter),

@@ -19,7 +19,8 @@ class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
   Lanes(const Plan& plan, const Surroundings& surroundings,
-        std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter, std::function<void()> on_progress);
+        std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
+        std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
 
@@ -30,8 +31,6 @@ class Lanes {
     const Notifier notifier{*this};
     return use(delivery_);
   }
-
-  
 
  private:
   struct Notifier {

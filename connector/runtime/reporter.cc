@@ -54,7 +54,8 @@ void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offs
 
 void Reporter::on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) {
   const Item& first = *batch.front();
-  note_retry(sink, fmt::format("{} failed to take {}", sink.title,
+  note_retry(sink,
+             fmt::format("{} failed to take {}", sink.title,
                          batch.size() == 1 ? "record " + record_id(*first.message, first.part)
                                            : count_of(batch.size(), "record")),
              failure);
@@ -65,7 +66,8 @@ void Reporter::on_call_retry(const SinkPolicy& service, const std::string& recor
   note_retry(service, fmt::format("{} failed for record {}", service.title, record), failure);
 }
 
-void Reporter::note_retry(const SinkPolicy& destination, const std::string& what_failed, const Failure& failure) {
+void Reporter::note_retry(const SinkPolicy& destination, const std::string& what_failed,
+                          const Failure& failure) {
   const std::scoped_lock lock{mutex_};
   ++totals_.traffic[Destination::of(&destination)].retries;
   // An outage has its own lines.

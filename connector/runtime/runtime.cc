@@ -4,7 +4,6 @@
 
 namespace penstock {
 
-
 using namespace std::chrono_literals;
 
 Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 
+#include <future>
 #include "base/wakeup.h"
 #include "runtime/finish_line.h"
 #include "runtime/handover.h"
-#include <future>
 
 namespace penstock {
 

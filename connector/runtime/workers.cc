@@ -7,8 +7,12 @@
 
 namespace penstock {
 
-Workers::Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Reporter& reporter, Outputs outputs)
-    : plan_(plan), memory_(std::move(memory)), outputs_(std::move(outputs)), callers_(plan, reporter) {
+Workers::Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Reporter& reporter,
+                 Outputs outputs)
+    : plan_(plan),
+      memory_(std::move(memory)),
+      outputs_(std::move(outputs)),
+      callers_(plan, reporter) {
   for (size_t i = 0; i < plan.workers; ++i) threads_.emplace_back([this] { run(); });
 }
 

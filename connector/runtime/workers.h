@@ -24,7 +24,8 @@ class Workers {
   };
 
   // `memory` is the account of all partitions together.
-  Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Reporter& reporter, Outputs outputs);
+  Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Reporter& reporter,
+          Outputs outputs);
   ~Workers();
 
   // The chunk's parcels are charged to the chunk's account.

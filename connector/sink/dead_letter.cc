@@ -10,8 +10,6 @@
 namespace penstock {
 namespace {
 
-
-
 // Room for the first KiB of a reply, and the words around it.
 constexpr size_t longest_message = 1280;
 
@@ -42,13 +40,13 @@ std::string describe_component(Stage stage, const std::string& component) {
 std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadLetter& letter,
                                                                      const Sender& sender,
                                                                      UnixMillis failed_at) {
-  
   const Message& message = *letter.message;
   const char* stage = stage_names.at(std::to_underlying(letter.stage));
   std::vector<std::pair<std::string, std::string>> headers{
       {"dlq.version", std::to_string(dead_letter_version)},
-      {"dlq.id", fmt::format("{}/{}/{}/{}{}", sender.group, record_id(message, letter.part), stage,
-                             letter.component, letter.only_sink.empty() ? "" : '/' + letter.only_sink)},
+      {"dlq.id",
+       fmt::format("{}/{}/{}/{}{}", sender.group, record_id(message, letter.part), stage,
+                   letter.component, letter.only_sink.empty() ? "" : '/' + letter.only_sink)},
       {"dlq.topic", message.partition->topic},
       {"dlq.partition", std::to_string(message.partition->number)},
       {"dlq.offset", std::to_string(message.offset)},

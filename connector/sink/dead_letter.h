@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "base/clock.h"
 #include "base/result.h"
 #include "record/message.h"
 #include "sink/failure.h"
-#include <array>
 
 namespace penstock {
 

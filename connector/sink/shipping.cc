@@ -16,7 +16,8 @@ std::unexpected<Failure> lies_behind(const CheckpointWriter& writer, const Parti
       "it has {} up to offset {}, but the group is at {}, as after a restored backup or a reset by "
       "another tool. To deliver the records between, stop all members and run penstock offsets "
       "reset with --topic {} --partition {} --to {}; to go on without them, {}",
-      to_string(partition), stored, commit, partition.topic, partition.number, stored, writer.how_to_forget(partition)));
+      to_string(partition), stored, commit, partition.topic, partition.number, stored,
+      writer.how_to_forget(partition)));
 }
 
 SinkResult<> claim_new(CheckpointWriter& writer, std::span<Advance> advances,

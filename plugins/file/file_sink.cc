@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "config/templates.h"
-#include "file/writers.h"
 #include "file/file_upkeep.h"
+#include "file/writers.h"
 
 namespace penstock::file {
 namespace {
@@ -77,11 +77,11 @@ Sink make_file_sink(const Value& settings, Problems& problems) {
   const LineFormat format = add_line_slots(settings, sink.slots);
   if (dir && settings["format"] && settings["compression"]) {
     Layout layout = Layout::read(settings, format);
- sink.upkeep = folder_upkeep(layout, real_disk());
- sink.make_checkpoint_writer = [layout](const Surroundings& around) mutable {
-          layout.group = around.group();
-          return make_folder_writer(layout, real_disk());
-        };
+    sink.upkeep = folder_upkeep(layout, real_disk());
+    sink.make_checkpoint_writer = [layout](const Surroundings& around) mutable {
+      layout.group = around.group();
+      return make_folder_writer(layout, real_disk());
+    };
   } else {
     sink.upkeep = appender_upkeep(settings["path"].text);
     sink.make_writer = [path = settings["path"].text, format](const Surroundings&) {

@@ -26,7 +26,8 @@ class ReplayWriter final : public Writer {
     std::map<Partition, std::vector<const Item*>> runs;
     for (const Item* item : batch) runs[*item->message->partition].push_back(item);
     return guarded([&]() -> WriteResult {
-      for (const auto& [partition, items] : runs) ReplayedFiles{layout_, disk_, partition}.add(items);
+      for (const auto& [partition, items] : runs)
+        ReplayedFiles{layout_, disk_, partition}.add(items);
       return Written{};
     });
   }

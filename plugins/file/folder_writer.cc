@@ -3,9 +3,9 @@
 #include <set>
 
 #include "base/units.h"
+#include "file/disk_verdicts.h"
 #include "file/partition_files.h"
 #include "file/writers.h"
-#include "file/disk_verdicts.h"
 
 namespace penstock::file {
 namespace {

@@ -11,7 +11,10 @@ constexpr size_t most_open_files = 1024;
 }  // namespace
 
 PartitionFiles::PartitionFiles(const Layout& layout, Disk& disk, const Advance& claim)
-    : layout_(layout), disk_(disk), staging_(layout, disk, layout.staging_folder(claim.partition)), stored_(claim.stored) {
+    : layout_(layout),
+      disk_(disk),
+      staging_(layout, disk, layout.staging_folder(claim.partition)),
+      stored_(claim.stored) {
   staging_.create();
   const auto lock = staging_.lock();
   if (const auto state = staging_.recover()) {

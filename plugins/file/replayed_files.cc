@@ -59,7 +59,8 @@ void ReplayedFiles::add(Batch items) const {
 
   const auto stage = [&](const std::string& name, std::string_view content) {
     state.renames.push_back(
-        {fmt::format(".{}-{}{}", state.checkpoint.fence, state.renames.size(), part_extension), name});
+        {fmt::format(".{}-{}{}", state.checkpoint.fence, state.renames.size(), part_extension),
+         name});
     const auto file = disk_.open(staging_.folder() / state.renames.back().from, 0);
     file->append(content);
     file->sync();

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/units.h"
-#include "http/http_writer.h"
 #include "config/templates.h"
+#include "http/http_writer.h"
 #include "http_client/session.h"
 
 namespace penstock::http {
@@ -23,8 +23,9 @@ void inspect(const Endpoint& endpoint, const std::string& url, Findings& finding
               endpoint.access.tokens ? ", and the issuer gives a token" : "");
   if ((endpoint.method == "POST" || endpoint.method == "PATCH") &&
       endpoint.idempotency_header.empty() && !endpoint.address.has_header("Idempotency-Key")) {
-    findings.warn(R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
-                  R"(set "idempotency_key")");
+    findings.warn(
+        R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
+        R"(set "idempotency_key")");
   }
 }
 

@@ -29,7 +29,8 @@ class Inspection {
       findings_.fail(R"(the server is read-only; point "url" at the primary)");
     if (!target_.sql.empty()) try_statement();
     for (const auto& [name, items] : tables_of(sample)) try_table(name, items);
-    if (target_.is_exactly_once) try_own_table(target_.offsets_table, {"SELECT", "INSERT", "UPDATE"});
+    if (target_.is_exactly_once)
+      try_own_table(target_.offsets_table, {"SELECT", "INSERT", "UPDATE"});
     if (target_.id_cell)
       try_own_table(target_.processed_table, {"SELECT", "INSERT", "UPDATE", "DELETE"});
   }
@@ -59,9 +60,10 @@ class Inspection {
     if (const auto ready = make_sql_loader(target_)->get_ready(connection_, {}, deadline_); !ready)
       return findings_.fail("{}", ready.error().message);
     // Planning tries the rights, and runs nothing. Not every statement can be planned.
-    const auto planned = connection_.run(
-        {{"EXPLAIN " + target_.sql, std::vector<Parameter>(target_.argument_count, {.is_null = true})}},
-        deadline_);
+    const auto planned =
+        connection_.run({{"EXPLAIN " + target_.sql,
+                          std::vector<Parameter>(target_.argument_count, {.is_null = true})}},
+                        deadline_);
     if (!planned && planned.error().type == "postgres_42501")
       return findings_.fail("{}", planned.error().message);
     findings_.ok("the server takes the statement, with {}",
@@ -77,12 +79,14 @@ class Inspection {
     auto rows = Rows::for_table(target_, std::move(**table));
     if (!rows) return findings_.fail("{}", rows.error().message);
 
-    if (!has_rights(rows->table().name, rights_to_write()) || !has_unique_key(rows->table())) return;
+    if (!has_rights(rows->table().name, rights_to_write()) || !has_unique_key(rows->table()))
+      return;
     findings_.ok("{} has {}, and this role may write to it", rows->table().name,
                  count_of(rows->table().columns.size(), "column"));
     if (const auto sequence = ask(unusable_sequences, {{rows->table().name}}); !sequence.empty())
-      findings_.warn("a row that leaves its serial column out will fail; GRANT USAGE ON SEQUENCE {}",
-                     sequence);
+      findings_.warn(
+          "a row that leaves its serial column out will fail; GRANT USAGE ON SEQUENCE {}",
+          sequence);
     if (target_.unknown_fields == UnknownFields::add_columns &&
         ask("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass($1)",
             {{rows->table().name}}) == "f")
@@ -133,9 +137,9 @@ class Inspection {
   }
 
   void try_creating(const TableName& table) {
-    const auto may = ask(
-        "SELECT has_schema_privilege(coalesce(nullif($1, ''), current_schema()), 'CREATE')",
-        {{table.schema}});
+    const auto may =
+        ask("SELECT has_schema_privilege(coalesce(nullif($1, ''), current_schema()), 'CREATE')",
+            {{table.schema}});
     if (may == "t") return findings_.ok("{} will be created", table.quoted());
     findings_.fail("{} does not exist, and this role may not create it; create it by hand",
                    table.quoted());
@@ -185,7 +189,8 @@ class Inspection {
       if (!gets_column) faults.push_back(failure.message);
     }
     for (size_t row = 0; row < rows.size(); ++row) {
-      if (std::string fault = fault_of(rows, row); !fault.empty()) faults.push_back(std::move(fault));
+      if (std::string fault = fault_of(rows, row); !fault.empty())
+        faults.push_back(std::move(fault));
     }
     const std::string rows_tried = count_of(sample.size(), "sampled row");
     if (faults.empty()) return findings_.ok("the columns take {}", rows_tried);

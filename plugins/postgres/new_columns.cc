@@ -71,7 +71,8 @@ class NewColumns {
   }
 
   // Outside the key a whole number is numeric too, since a price of 20 may be 19.90 next.
-  [[nodiscard]] std::string definitions(const Target& target, std::string_view before_each, std::string_view between = ", ") const {
+  [[nodiscard]] std::string definitions(const Target& target, std::string_view before_each,
+                                        std::string_view between = ", ") const {
     constexpr std::array types{"text",        "boolean", "numeric", "numeric",
                                "timestamptz", "text",    "bytea",   "jsonb"};
     std::vector<std::string> parts;
@@ -148,8 +149,7 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target,
   return std::vector<Statement>{
       lock_for_definitions(),
       {fmt::format("CREATE TABLE IF NOT EXISTS {} ({}{})", name.quoted(),
-                   columns.definitions(target, ""),
-                   key_clause(target, ", "))},
+                   columns.definitions(target, ""), key_clause(target, ", "))},
       // Another lane may have been first, with other fields.
       columns.adding(target, name.quoted())};
 }

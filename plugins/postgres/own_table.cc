@@ -7,7 +7,8 @@
 namespace penstock::postgres {
 
 SinkResult<bool> has_table(Connection& connection, const std::string& name, Deadline deadline) {
-  const auto found = connection.run({{"SELECT WHERE to_regclass($1) IS NOT NULL", {{name}}}}, deadline);
+  const auto found =
+      connection.run({{"SELECT WHERE to_regclass($1) IS NOT NULL", {{name}}}}, deadline);
   if (!found) return std::unexpected(as_outage(found.error()));
   return found->front().rows() == 1;
 }

@@ -5,8 +5,8 @@
 #include "base/units.h"
 #include "config/templates.h"
 #include "postgres/postgres_options.h"
-#include "postgres/postgres_writer.h"
 #include "postgres/postgres_upkeep.h"
+#include "postgres/postgres_writer.h"
 
 namespace penstock::postgres {
 namespace {
@@ -36,12 +36,12 @@ Target read_target(const Value& settings) {
       .unknown_fields = static_cast<UnknownFields>(settings["unknown_fields"].number),
       .creates_table = settings["create"].flag(),
       .is_exactly_once = settings["delivery"].is("exactly_once"),
-.argument_count = settings["args"].children.size(),
+      .argument_count = settings["args"].children.size(),
       .offsets_table = offsets,
       .processed_table = own_table(settings["deduplicate"]["table"], "penstock_processed", table),
       .replayed_table = {offsets.schema, "penstock_replayed"},
-.keep_processed = settings["deduplicate"]["keep"].duration(),
-.schema = schema_of(table),
+      .keep_processed = settings["deduplicate"]["keep"].duration(),
+      .schema = schema_of(table),
       .table_setting = to_string(settings[table.given ? "table" : "sql"].where),
       .columns_setting = to_string(settings["columns"].where)};
 }

@@ -47,9 +47,10 @@ SinkResult<> move_offsets(const Target& target, const Surroundings& around, cons
 }  // namespace
 
 Upkeep make_upkeep(const Target& target) {
-  Upkeep upkeep{.inspect = [target](const Surroundings&, Batch sample, Findings& findings,
-                                    Deadline deadline) { inspect(target, sample, findings, deadline); },
-                .write_lag = std::bind_front(write_lag, target)};
+  Upkeep upkeep{
+      .inspect = [target](const Surroundings&, Batch sample, Findings& findings,
+                          Deadline deadline) { inspect(target, sample, findings, deadline); },
+      .write_lag = std::bind_front(write_lag, target)};
   if (!target.is_exactly_once) return upkeep;
   upkeep.read_offsets = std::bind_front(read_offsets, target);
   upkeep.move_offsets = std::bind_front(move_offsets, target);

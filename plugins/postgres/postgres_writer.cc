@@ -84,7 +84,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
       done = offsets_.advance(*connection_, shipment.advances, deadline);
     WriteResult written = done ? load(shipment.batch, deadline) : std::unexpected(done.error());
     // What is stored beside the data must not count a record that is left out.
-    if (written && !written->failed.empty() && (processed_ || replayed_ || !shipment.advances.empty()))
+    if (written && !written->failed.empty() &&
+        (processed_ || replayed_ || !shipment.advances.empty()))
       written = std::unexpected(Failure{written->failed.front()});
     if (written) done = commits ? connection_->commit(deadline) : check_deferred(deadline);
     connection_->roll_back(deadline);

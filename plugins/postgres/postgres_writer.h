@@ -13,6 +13,7 @@ namespace penstock::postgres {
                                                                        const std::string& group);
 
 // See `Upkeep::make_replay_writer`.
-[[nodiscard]] std::unique_ptr<Writer> make_replay_writer(const Target& target, const std::string& group);
+[[nodiscard]] std::unique_ptr<Writer> make_replay_writer(const Target& target,
+                                                         const std::string& group);
 
 }  // namespace penstock::postgres

@@ -228,9 +228,10 @@ std::unique_ptr<Loader> make_table_loader(const Target& target) {
 }
 
 Failure missing_table(const Target& target, const std::string& name) {
-  return Failure::down("postgres_42P01",
-                       fmt::format(R"(table {} does not exist; create it, or correct "table" at {})",
-                                   name, target.table_setting));
+  return Failure::down(
+      "postgres_42P01",
+      fmt::format(R"(table {} does not exist; create it, or correct "table" at {})", name,
+                  target.table_setting));
 }
 
 }  // namespace penstock::postgres

@@ -49,7 +49,9 @@ void inspect(const Destination& destination, bool is_exactly_once, const Surroun
   }
   if (topics.empty()) findings.warn("the records choose the topic, and the sample has none to try");
   if (!is_exactly_once)
-    findings.warn("it is not idempotent, so a crash can write a record twice; if that does harm, set delivery: exactly_once");
+    findings.warn(
+        "it is not idempotent, so a crash can write a record twice; if that does harm, set "
+        "delivery: exactly_once");
 }
 
 Sink make_sink(const Value& settings, config::Problems& problems) {

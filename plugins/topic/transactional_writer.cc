@@ -22,7 +22,8 @@ kafka::Properties transaction_properties(const Destination& destination,
   const auto instance = around.source.membership.find("group.instance.id");
   std::random_device random;
   // A replay ends that of the replay before it.
-  const std::string name = around.receipts ? "replay" : instance != around.source.membership.end()
+  const std::string name = around.receipts ? "replay"
+                           : instance != around.source.membership.end()
                                ? instance->second
                                : fmt::format("{:08x}{:08x}", random(), random());
   return {{"transactional.id", around.group() + "-" + name},
@@ -101,7 +102,8 @@ class TransactionalWriter final : public CheckpointWriter {
       // An open transaction holds up the topic's readers and the partitions' next owner.
       std::ignore = producer().settle(deadline);
       Failure failure = done.error();
-      // A replay has no commit to look up, and another may have taken over. The next reads the trail.
+      // A replay has no commit to look up, and another may have taken over. The next reads the
+      // trail.
       if (around_.receipts && failure.blameless) failure.verdict = Verdict::fatal;
       return std::unexpected(failure);
     }

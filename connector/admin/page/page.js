@@ -36,10 +36,10 @@ function shape(tag, attributes, text = '') {
   return made;
 }
 
-/** How much a figure has grown over the reports, or with one report since the start. @type {Change} */
-function change(of) {
-  return of(reports.at(-1)) - (reports.length > 1 ? of(reports[0]) ?? 0 : 0);
-}
+/**
+ * How much a figure has grown over the reports, or with one report since the start. @type {Change}
+ */
+function change(of) { return of(reports.at(-1)) - (reports.length > 1 ? of(reports[0]) ?? 0 : 0); }
 
 /** @return {string} */
 function rate(of) {
@@ -47,7 +47,9 @@ function rate(of) {
   return `${perSecond > 0 && perSecond < 10 ? perSecond.toFixed(1) : count(perSecond)}/s`;
 }
 
-/** `part` is a part of the report, which may have an outage and dead letters. @return {HTMLElement} */
+/**
+ * `part` is a part of the report, which may have an outage and dead letters. @return {HTMLElement}
+ */
 function card(title, kind, figure, part, ...lines) {
   return element(
       'div', part.outage ? 'card down' : 'card', figure && element('span', 'rate', figure),
@@ -55,7 +57,8 @@ function card(title, kind, figure, part, ...lines) {
       ...lines.map((line) => line && element('p', 'quiet', line)),
       part.dead_letters > 0 && element('p', 'warn', counted(part.dead_letters, 'dead letter')),
       part.outage &&
-          element('p', 'bad', `Unavailable for ${span(part.outage.seconds)}: ${part.outage.message}`));
+          element(
+              'p', 'bad', `Unavailable for ${span(part.outage.seconds)}: ${part.outage.message}`));
 }
 
 /** @return {HTMLElement} */
@@ -81,7 +84,8 @@ function drawFlow({source, records, steps, sinks, dead_letters: letters}) {
     sinks.map(sinkCard),
   ];
   if (letters) {
-    const types = Object.entries(letters.by_type).map(([type, number]) => `${count(number)} ${type}`);
+    const types =
+        Object.entries(letters.by_type).map(([type, number]) => `${count(number)} ${type}`);
     stages[2].push(card(
         letters.topic, 'dead letters', rate((status) => status.dead_letters?.count), letters,
         types.join(' · ') || 'none'));
@@ -96,9 +100,9 @@ function drawFlow({source, records, steps, sinks, dead_letters: letters}) {
 function drawLag(history) {
   const [left, right, top, bottom] = [64, 596, 10, 186];
   const latest = history.at(-1);
-  byId('lag-now').textContent = !latest ?
-      'not measured yet' :
-      counted(latest.lag, 'record') + (latest.lag > 0 ? `, the oldest ${span(latest.age_seconds)} old` : '');
+  byId('lag-now').textContent = !latest ? 'not measured yet' :
+                                          counted(latest.lag, 'record') +
+          (latest.lag > 0 ? `, the oldest ${span(latest.age_seconds)} old` : '');
   if (!latest) return byId('chart').replaceChildren();
 
   const highest = Math.max(10, ...history.map((point) => point.lag));
@@ -153,10 +157,15 @@ function draw(status) {
   document.title = `${status.pipeline} · Penstock`;
   byId('name').textContent = status.pipeline;
   const isWaiting = status.state === 'running' && !status.ready;
-  showState(isWaiting ? 'outage' : status.state, isWaiting ? 'bad' : status.ready ? 'good' : 'warn');
+  showState(
+      isWaiting ? 'outage' : status.state,
+      isWaiting        ? 'bad' :
+          status.ready ? 'good' :
+                         'warn');
   byId('facts').textContent = [
     `Penstock ${status.version}`, `up ${span(status.uptime_seconds)}`,
-    `${count(status.buffered_bytes / 2 ** 20)} of ${count(status.memory_limit_bytes / 2 ** 20)} MiB in use`,
+    `${count(status.buffered_bytes / 2 ** 20)} of ${
+        count(status.memory_limit_bytes / 2 ** 20)} MiB in use`,
     counted(status.rebalances, 'rebalance'), counted(status.failed_commits, 'failed commit')
   ].join(' · ');
   drawFlow(status);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <deque>
+
+#include "base/findings.h"
+#include "pipeline/plan.h"
+
+namespace penstock {
+
+struct CheckedPart {
+  // Such as `group` or `sink "db"`.
+  std::string name;
+  Findings findings;
+};
+
+// Tries all that the plan needs, on the live systems, and changes nothing. Requires a plan whose
+// services are impatient.
+[[nodiscard]] std::deque<CheckedPart> check_pipeline(const Plan& plan);
+
+}  // namespace penstock

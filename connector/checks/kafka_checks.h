@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/findings.h"
+#include "checks/lag_report.h"
+#include "pipeline/plan.h"
+
+namespace penstock {
+
+// Each changes nothing.
+
+// Tries the addresses that the brokers advertise.
+void check_brokers(const kafka::Cluster& cluster, Findings& findings);
+void check_topics(kafka::Browser& browser, const LagSample& sample, Findings& findings);
+void check_group(kafka::Browser& browser, const LagSample& sample, Findings& findings);
+void check_dead_letters(const Plan& plan, kafka::Browser& browser, Findings& findings);
+
+}  // namespace penstock

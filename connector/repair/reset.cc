@@ -1,0 +1,129 @@
+#include "repair/reset.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace penstock {
+namespace {
+
+using Kind = ResetTarget::Kind;
+
+Deadline deadline_of(const SinkPlan& sink) { return Clock::now() + sink.settings["timeout"].duration(); }
+
+Result<std::vector<Partition>> choose_partitions(const kafka::Browser& browser, const ResetOrders& orders) {
+  auto all = browser.partitions();
+  if (!all) return all;
+  std::vector<Partition> chosen;
+  std::ranges::copy_if(*all, std::back_inserter(chosen), [&](const Partition& each) {
+    return (orders.topics.empty() || std::ranges::count(orders.topics, each.topic) > 0) &&
+           (orders.partitions.empty() || std::ranges::count(orders.partitions, each.number) > 0);
+  });
+  for (const std::string& topic : orders.topics) {
+    if (std::ranges::count(*all, topic, &Partition::topic) == 0)
+      return fail(R"(the pipeline does not read topic "{}"; it reads {})", topic, to_string(*all));
+  }
+  for (const int32_t number : orders.partitions) {
+    if (std::ranges::count(chosen, number, &Partition::number) == 0)
+      return fail("there is no partition {}; the pipeline reads {}", number, to_string(*all));
+  }
+  return chosen;
+}
+
+Offset wanted_offset(const ResetTarget& target, const kafka::Lag& lag, const Offsets& at_time) {
+  switch (target.kind) {
+    case Kind::earliest: return lag.beginning;
+    case Kind::latest: return lag.end;
+    case Kind::time: return at_time.at(lag.partition);
+    case Kind::offset: return target.number;
+    case Kind::shift: return lag.position + std::min(target.number, INT64_MAX - lag.position);
+  }
+  std::unreachable();
+}
+
+Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& partitions,
+                            bool moves_sinks, std::vector<Move>& moves) {
+  for (const SinkPlan& sink : plan.sinks) {
+    if (!sink.sink.upkeep.read_offsets) continue;
+    const std::string& name = sink.settings.key;
+    const auto stored = sink.sink.upkeep.read_offsets(plan.surroundings(), partitions, deadline_of(sink));
+    if (!stored) return fail(R"(cannot read the offsets of sink "{}": {})", name, stored.error().message);
+    for (Move& move : moves) {
+      const auto found = stored->find(move.from.partition);
+      if (found == stored->end()) continue;
+      move.stored[name] = found->second;
+      if (moves_sinks || found->second >= move.to) continue;
+      return fail(R"(sink "{}" has {} only up to offset {}, and would stop the pipeline at {}; )"
+                  "use --sinks reset to skip those records there too",
+                  name, to_string(found->first), found->second, move.to);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<ResetTarget> ResetTarget::parse(std::string_view text) {
+  if (text == "earliest") return ResetTarget{Kind::earliest};
+  if (text == "latest") return ResetTarget{Kind::latest};
+  const bool goes_on = text.starts_with('+');
+  if (const auto number = parse_integer(text.substr(goes_on ? 1 : 0)); number && !text.starts_with("+-"))
+    return ResetTarget{goes_on || text.starts_with('-') ? Kind::shift : Kind::offset, *number};
+  if (const auto time = parse_moment(text)) return ResetTarget{.kind = Kind::time, .time = *time};
+  return fail(R"(--to takes earliest, latest, a time such as 2026-03-15T08:00:00Z or -2h, an offset, )"
+              R"(or a shift such as +10 or -10; not "{}"{})",
+              text, suggestion(text, std::vector<std::string>{"earliest", "latest"}));
+}
+
+Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::Browser& browser, const ResetOrders& orders) {
+  const auto partitions = choose_partitions(browser, orders);
+  if (!partitions) return std::unexpected(partitions.error());
+  const auto at_time = orders.to.kind == Kind::time ? browser.at_time(*partitions, orders.to.time) : Offsets{};
+  if (!at_time) return std::unexpected(at_time.error());
+  const auto lags = kafka::count_lag(browser, *partitions);
+  if (!lags) return std::unexpected(lags.error());
+  std::vector<Move> moves;
+  for (const kafka::Lag& lag : *lags) {
+    const Offset wanted = wanted_offset(orders.to, lag, *at_time);
+    const Offset to = std::max(std::min(wanted, lag.end), lag.beginning);
+    moves.push_back({lag, to, to != wanted});
+  }
+  if (auto added = add_stored_offsets(plan, *partitions, orders.moves_sinks, moves); !added)
+    return std::unexpected(added.error());
+  return moves;
+}
+
+Result<> check_group_is_empty(kafka::Browser& browser) {
+  const std::string& name = browser.source().group;
+  const auto group = browser.admin().describe_group(name);
+  if (!group) return std::unexpected(group.error());
+  if (group->members.empty()) return {};
+  const kafka::GroupMember& first = group->members.front();
+  return fail(R"(group "{}" has {}, such as {} on {}. Stop them all first; one that was killed, or )"
+              "is static, counts until its session has timed out",
+              name, count_of(group->members.size(), "member"), first.client_id, first.host);
+}
+
+Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vector<Move>& moves,
+                       bool moves_sinks) {
+  constexpr const char* remedy = "Some offsets may have moved: repeat the reset before a member starts";
+  if (auto is_empty = check_group_is_empty(browser); !is_empty) return is_empty;
+  for (const SinkPlan& sink : plan.sinks) {
+    Offsets offsets;
+    for (const Move& move : moves) {
+      if (moves_sinks && move.stored.contains(sink.settings.key)) offsets[move.from.partition] = move.to;
+    }
+    if (offsets.empty()) continue;
+    const auto moved = sink.sink.upkeep.move_offsets(plan.surroundings(), offsets, deadline_of(sink));
+    if (!moved)
+      return fail(R"(cannot move sink "{}": {}. {})", sink.settings.key, moved.error().message, remedy);
+  }
+  Offsets commits;
+  for (const Move& move : moves) commits[move.from.partition] = move.to;
+  if (const auto set = browser.admin().set_commits(plan.source.group, commits); !set)
+    return fail("cannot move the group: {}. {}", set.error(), remedy);
+  return {};
+}
+
+}  // namespace penstock

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "record/message.h"
+#include "sink/dead_letter.h"
+
+namespace penstock {
+
+// A dead letter as it is read back from its topic. It points into the message.
+struct StoredLetter {
+  // Fails for a record that is no dead letter, or is one of a later version.
+  [[nodiscard]] static Result<StoredLetter> read(const Message& message);
+
+  // The one sink that lacks the record, or empty if all do.
+  [[nodiscard]] std::string_view lacking_sink() const;
+
+  const Message* message = nullptr;
+  std::string_view id;
+  std::string_view group;
+  Partition partition;
+  Offset offset = 0;
+  int64_t timestamp = 0;
+  std::string_view part;
+  Stage stage = Stage::decode;
+  std::string_view component;
+  std::string_view error_type;
+  std::string_view error_message;
+  std::string_view only_sink;
+  UnixMillis failed_at;
+  int32_t replays = 0;
+  bool is_truncated = false;
+};
+
+// An empty list lets any through.
+struct LetterFilter {
+  [[nodiscard]] bool matches(const StoredLetter& letter) const;
+  // As flags of the command line.
+  [[nodiscard]] std::string str() const;
+
+  std::vector<std::string> error_types;
+  std::vector<std::string> stages;
+  std::vector<std::string> sinks;
+  std::vector<std::string> ids;
+  std::optional<UnixMillis> since;
+  // The first time that is left out.
+  std::optional<UnixMillis> until;
+};
+
+}  // namespace penstock

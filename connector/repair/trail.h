@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+
+#include "kafka/browser.h"
+#include "pipeline/plan.h"
+#include "repair/register.h"
+#include <deque>
+#include "record/document.h"
+
+namespace penstock {
+
+// The audit trail of replays: JSON events in the first partition of a topic that is kept for ever.
+
+inline constexpr int trail_version = 1;
+
+// One execution of `dlq replay`.
+struct ReplayRun {
+  std::string id;
+  std::string group;
+  std::string by;
+  // `pipeline`, `original` or a topic.
+  std::string to;
+  std::string filters;
+  std::string started_at;
+  // Empty until it has finished.
+  std::string outcome;
+  // How many letters had each result.
+  std::map<std::string, uint64_t> results;
+};
+
+// A failure that a replay takes up, as of its latest letter.
+struct Errand {
+  std::string id;
+  // Empty for all of them.
+  std::string sink;
+  std::string part;
+  int32_t replays = 0;
+  UnixMillis failed_at;
+  // `planned`, then `delivered`, `dropped`, `failed` or `sent`. Null if it must stay pending.
+  const char* result = "planned";
+  // Of `failed`.
+  std::string error_type;
+};
+
+[[nodiscard]] Receipt started_event(const ReplayRun& run);
+[[nodiscard]] Receipt alive_event(const ReplayRun& run);
+[[nodiscard]] Receipt replayed_event(const ReplayRun& run, const Errand& errand, int64_t timestamp);
+[[nodiscard]] Receipt finished_event(const ReplayRun& run);
+
+// What the trail says of one pipeline's letters. Used by one thread.
+class Trail {
+ public:
+  Trail(const Plan& plan, kafka::Browser& browser);
+
+  // Reads what is new, and returns how many events of this pipeline that was.
+  Result<uint64_t> catch_up();
+
+  [[nodiscard]] const std::string& topic() const { return partition_.topic; }
+  [[nodiscard]] Register& replayed() { return replayed_; }
+  // The latest ten thousand, oldest first.
+  [[nodiscard]] const std::deque<ReplayRun>& runs() const { return runs_; }
+
+ private:
+  // Returns whether the event is of this pipeline.
+  Result<bool> note(const Message& message);
+
+  std::string group_;
+  Partition partition_;
+  kafka::Browser& browser_;
+  Offset position_ = 0;
+  Document document_;
+  Register replayed_;
+  std::deque<ReplayRun> runs_;
+};
+
+}  // namespace penstock

@@ -9,7 +9,7 @@ case "${1:-}" in
       libsimdjson-dev libcli11-dev libcpp-httplib-dev libmimalloc-dev libbrotli-dev zlib1g-dev
       libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev tzdata catch2) ;;
   test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
-    protobuf-compiler python3 ca-certificates) ;;
+    protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
   fuzz) packages=(clang-19 libclang-rt-19-dev) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;

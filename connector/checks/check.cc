@@ -78,7 +78,8 @@ class Check {
       return {};
     }
     if (std::ranges::any_of(plan_.steps, [](const StepPlan& step) {
-          return step.settings["http"] && !step.settings["http"]["method"].is("GET");
+          const config::Value& http = step.settings["http"];
+ return http["body"].given || (http["method"] && !http["method"].is("GET"));
         })) {
       findings.warn("none was tried, since a look-up that is no GET might change something; penstock preview tries them");
       return {};
@@ -129,7 +130,7 @@ class Check {
   void check_admin_port(Findings& findings) const {
     const auto listener = network::listen_on(plan_.admin->listen);
     if (listener) return findings.ok("{} is free", plan_.admin->listen);
-    findings.warn("{}; that is as it should be if this pipeline is running here", listener.error());
+    findings.warn("cannot listen on {}: {}; that is no fault if this pipeline is running here", plan_.admin->listen, listener.error());
   }
 
   const Plan& plan_;

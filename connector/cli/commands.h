@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kafka/sample.h"
-#include "pipeline/plan.h"
+#include "repair/stored_letter.h"
 
 // One function for each command. Each returns the program's exit status.
 namespace penstock::cli {
@@ -16,6 +16,7 @@ enum ExitStatus : uint8_t { done = 0, failed_while_running = 1, wrong_usage = 2 
 int run(const std::string& file, bool until_end);
 int validate(const std::vector<std::string>& files, bool as_json);
 int test(const std::vector<std::string>& files, bool as_json);
+int check(const std::string& file, bool as_json);
 int print_reference();
 int print_schema(bool of_tests);
 
@@ -38,12 +39,64 @@ struct DemoOptions {
 };
 int demo(const DemoOptions& options);
 
+// What is empty is asked for on a terminal, or else has a default.
+struct InitOptions {
+  std::string file;
+  std::string brokers;
+  std::string topic;
+  std::string group;
+  std::string registry;
+  bool tls = false;
+  std::string ca_file;
+  std::string sasl_mechanism = "SCRAM-SHA-512";
+  std::string sasl_username;
+  std::string sink;
+  std::string url;
+  std::string table;
+  std::vector<std::string> key;
+  std::string dir;
+  bool as_json = false;
+};
+int init(InitOptions options);
+
+struct LagOptions {
+  std::string file;
+  bool watches = false;
+  std::optional<Duration> interval;
+  std::optional<int64_t> max_lag;
+  std::optional<Duration> max_age;
+  bool as_json = false;
+};
+int lag(const LagOptions& options);
+
+struct ResetOptions {
+  std::string file;
+  std::string to;
+  std::vector<std::string> topics;
+  std::vector<int32_t> partitions;
+  std::string sinks = "reset";
+  bool executes = false;
+  bool as_json = false;
+};
+int reset_offsets(const ResetOptions& options);
+
+struct LetterOptions {
+  std::string file;
+  LetterFilter filter;
+  bool as_json = false;
+  // For a list.
+  bool only_pending = false;
+  size_t limit = 20;
+  // For a replay.
+  std::string to = "pipeline";
+  std::string report;
+  bool again = false;
+  bool executes = false;
+};
+int list_letters(const LetterOptions& options);
+int replay_letters(const LetterOptions& options);
+int list_replays(const std::string& file, bool as_json);
+
 [[nodiscard]] std::string version_text();
-
-void print_problems(const config::Problems& problems);
-
-// Prints the file's problems to standard error, and sets up the log as the file says.
-[[nodiscard]] std::optional<Plan> load_for_running(const std::string& file,
-                                                   config::ReadOptions options);
 
 }  // namespace penstock::cli

@@ -5,9 +5,8 @@
 #include "base/line_reader.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "runtime/callers.h"
-#include "trial/trial.h"
+#include "cli/loading.h"
+#include "checks/live_trial.h"
 
 namespace penstock::cli {
 namespace {
@@ -72,12 +71,10 @@ std::string to_lines(const Message& message, const Fate& fate) {
 class Preview {
  public:
   Preview(const Plan& plan, bool as_json)
-      : callers_(plan),
-        trial_(plan, callers_, [this] { return callers_.tick(); }),
-        as_json_(as_json) {}
+      : trial_(plan), as_json_(as_json) {}
 
   Result<> show(const std::shared_ptr<const Chunk>& record) {
-    const auto fate = trial_.run(record);
+    const auto fate = trial_->run(record);
     if (!fate) return std::unexpected(fate.error());
     const Message& message = record->messages.front();
     fmt::print("{}\n",
@@ -87,15 +84,9 @@ class Preview {
   }
 
  private:
-  Callers callers_;
-  Trial trial_;
+  LiveTrial trial_;
   bool as_json_;
 };
-
-int report(const std::string& error, ExitStatus status) {
-  log::error("{}", error);
-  return status;
-}
 
 int preview_lines(Plan& plan, const PreviewOptions& options) {
   const std::string name = options.input == "-" ? "/dev/stdin" : options.input;
@@ -115,7 +106,7 @@ int preview_lines(Plan& plan, const PreviewOptions& options) {
                                                .offset = static_cast<Offset>(count),
                                                .timestamp = wall_time().time_since_epoch().count(),
                                                .value = *line}));
-    if (!shown) return report(shown.error(), failed_while_running);
+    if (!shown) return report(shown.error());
   }
   return done;
 }
@@ -123,15 +114,15 @@ int preview_lines(Plan& plan, const PreviewOptions& options) {
 int preview_topic(const Plan& plan, const PreviewOptions& options) {
   constexpr size_t usual_count = 10;
   const auto browser = kafka::Browser::open(plan.source);
-  if (!browser) return report(browser.error(), failed_while_running);
+  if (!browser) return report(browser.error());
   const auto sample =
       kafka::take_sample(**browser, options.from, options.count.value_or(usual_count));
-  if (!sample) return report(sample.error(), failed_while_running);
+  if (!sample) return report(sample.error());
   if (sample->empty()) log::info("there is no record to show; try another --from, or --input");
   Preview preview{plan, options.as_json};
   for (const auto& record : *sample) {
     if (const auto shown = preview.show(record); !shown)
-      return report(shown.error(), failed_while_running);
+      return report(shown.error());
   }
   return done;
 }
@@ -143,13 +134,8 @@ int preview(const PreviewOptions& options) {
   if (!options.input.empty()) reading.unneeded.emplace_back("source");
   auto plan = load_for_running(options.file, std::move(reading));
   if (!plan) return wrong_usage;
-  // Somebody is waiting.
-  for (ServicePlan& service : plan->services) {
-    service.policy.concurrency = 1;
-    service.policy.retry.outage = Duration{0};
-    service.policy.retry.dead_letter_after_outage = false;
-  }
-  return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
+  make_impatient(*plan);
+return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
 }
 
 }  // namespace penstock::cli

@@ -2,17 +2,20 @@
 
 #include <memory>
 
+#include "admin/admin_port.h"
+#include "cli/process.h"
 #include "runtime/runtime.h"
 
 namespace penstock::cli {
 
 // Ties a runtime to the process. The first SIGTERM or SIGINT stops it cleanly and the second ends
-// the process at once; so does a stop that outlasts `limits.shutdown`.
+// the process at once; so does a stop that outlasts `limits.shutdown`. SIGHUP reloads.
 //
 // Make it before any thread. It never ends: the process leaves through exit_now().
 class Supervisor {
  public:
-  explicit Supervisor(const Plan& plan);
+  // `file` is what SIGHUP reads, or empty if there is nothing to reload.
+  Supervisor(std::shared_ptr<const Plan> plan, std::string file);
 
   // Connects, runs and logs how it ended. Returns the exit status.
   int run(std::unique_ptr<DeadLetterWriter> letters, RunOptions options, Totals& totals);
@@ -21,15 +24,23 @@ class Supervisor {
   void request_stop();
 
  private:
-  [[noreturn]] void watch_signals();
+  void on_signal(int signal);
+  void reload();
+  Result<> start_watching();
+  [[nodiscard]] Status status() const;
 
-  const Plan& plan_;
-  std::mutex mutex_;
+  // The first. What a reload cannot change is read from here.
+  const std::shared_ptr<const Plan> plan_;
+  const std::string file_;
+  std::atomic<uint64_t> refused_reloads_ = 0;
+  // Guards the next four.
+  mutable std::mutex mutex_;
   std::unique_ptr<Runtime> runtime_;
   bool stop_requested_ = false;
+  bool is_signalled_ = false;
+  bool owes_reload_ = false;
+  std::optional<AdminPort> admin_port_;
+  std::optional<LagWatch> lag_snapshots_;
 };
-
-// Leaves without destructors, which would wait for a hung sink or a dead broker.
-[[noreturn]] void exit_now(int status);
 
 }  // namespace penstock::cli

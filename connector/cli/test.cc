@@ -4,7 +4,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
-#include "cli/commands.h"
+#include "cli/loading.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
 #include "trial/trial.h"

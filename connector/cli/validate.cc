@@ -1,13 +1,9 @@
 #include "base/json_text.h"
 #include "builtin_sinks.h"
-#include "cli/commands.h"
+#include "cli/loading.h"
 #include "trial/case_file.h"
 
 namespace penstock::cli {
-
-void print_problems(const config::Problems& problems) {
-  for (const std::string& line : problems.lines()) fmt::print(stderr, "{}\n", line);
-}
 
 int validate(const std::vector<std::string>& files, bool as_json) {
   bool are_valid = true;
@@ -33,14 +29,6 @@ int validate(const std::vector<std::string>& files, bool as_json) {
   }
   if (as_json) fmt::print("{}\n", JsonObject{}.list("files", reports).str());
   return are_valid ? done : wrong_usage;
-}
-
-std::optional<Plan> load_for_running(const std::string& file, config::ReadOptions options) {
-  config::Problems problems;
-  auto plan = load_plan(file, builtin_sinks(), std::move(options), problems);
-  print_problems(problems);
-  if (plan) log::configure(plan->log_level, plan->log_format);
-  return plan;
 }
 
 }  // namespace penstock::cli

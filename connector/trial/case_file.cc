@@ -144,7 +144,12 @@ std::optional<Value> load_cases(const std::filesystem::path& file, const Plan& p
     problems.error({file}, "{}; the pipeline's cases go there, under \"tests\"", text.error());
     return std::nullopt;
   }
-  const auto yaml = config::parse_yaml(*text, file, problems);
+  return parse_cases(*text, file, plan, problems);
+}
+
+std::optional<Value> parse_cases(const std::string& text, const std::filesystem::path& file, const Plan& plan,
+                                config::Problems& problems) {
+  const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
   const Value cases =
       config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}}, problems);

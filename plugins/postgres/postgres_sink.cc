@@ -7,6 +7,7 @@
 #include "postgres/postgres_options.h"
 #include "postgres/postgres_upkeep.h"
 #include "postgres/postgres_writer.h"
+#include "postgres/new_columns.h"
 
 namespace penstock::postgres {
 namespace {
@@ -115,6 +116,12 @@ SinkType sink_type() {
 
 std::string library_version() {
   return fmt::format("{}.{}", PQlibVersion() / 10'000, PQlibVersion() % 10'000);
+}
+
+std::string draft_table(const Value& settings, Batch sample) {
+  Target target = read_target(settings);
+  make_slots(settings, target);
+  return table_draft(target, parse_table_name(target.table).value(), sample);
 }
 
 }  // namespace penstock::postgres

@@ -171,8 +171,10 @@ sinks:
     if (runtime) runtime->request_stop();
   }
 
-  void start() {
-    runtime = std::make_unique<Runtime>(pipeline.plan(), std::make_unique<FakeSource>(world),
+  [[nodiscard]] std::shared_ptr<const Plan> plan() { return std::make_shared<Plan>(pipeline.plan()); }
+
+void start() {
+    runtime = std::make_unique<Runtime>(plan(), std::make_unique<FakeSource>(world),
                                         std::make_unique<FakeLetters>(world), RunOptions{});
     outcome = std::async(std::launch::async, [this] { return runtime->run(); });
   }
@@ -204,6 +206,24 @@ TEST_CASE("rebalances under load lose nothing and repeat nothing", "[runtime]") 
   for (Offset mark = 2000; mark < 40'000; mark += 2000) {
     REQUIRE(eventually([&] { return world.committed() >= mark; }));
     REQUIRE(running.take_away(false));
+  }
+  REQUIRE(eventually([&] { return world.committed() == 40'000; }));
+  CHECK(running.stop().empty());
+  CHECK(world.written.size() == 2UL * 39'600);
+  CHECK(std::ranges::adjacent_find(world.written) == world.written.end());
+  CHECK(world.letters == 400);
+}
+
+TEST_CASE("reloads under load, among rebalances, lose nothing and repeat nothing", "[runtime]") {
+  Running running{10'000};
+  World& world = running.world;
+  running.start();
+  uint64_t reloads = 0;
+  for (Offset mark = 3000; mark < 20'000; mark += 3000) {
+    REQUIRE(eventually([&] { return world.committed() >= mark; }));
+    running.runtime->request_reload(running.plan(), std::make_unique<FakeLetters>(world));
+    if (++reloads % 2 == 0) REQUIRE(running.take_away(false));
+    REQUIRE(eventually([&] { return running.runtime->status().totals.reloads == reloads; }));
   }
   REQUIRE(eventually([&] { return world.committed() == 40'000; }));
   CHECK(running.stop().empty());

@@ -1,7 +1,7 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "cli/commands.h"
+#include "cli/loading.h"
 #include "cli/demo/feeder.h"
 #include "cli/demo/letter_file.h"
 #include "cli/demo/receiver.h"
@@ -31,10 +31,7 @@ fs::path make_fresh_folder(std::string name) {
 
 template <class T>
 T or_exit(Result<T> result) {
-  if (!result) {
-    log::error("{}", result.error());
-    exit_now(failed_while_running);
-  }
+  if (!result) exit_now(report(result.error()));
   if constexpr (!std::is_void_v<T>) return std::move(*result);
 }
 
@@ -51,6 +48,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
       .topics = {topic},
       .group = plan.source.group.empty() ? "demo" : plan.source.group};
   plan.commit_interval = std::chrono::milliseconds{5};
+plan.admin.reset();
+plan.lag_snapshots.reset();
   // The feeder waits for commits, since the broker keeps little.
   for (SinkPolicy& sink : plan.delivery.sinks) {
     sink.idle_interval = plan.commit_interval;
@@ -78,15 +77,16 @@ int demo(const DemoOptions& options) {
     input_name = report.folder / "orders.jsonl";
   }
   DemoReceiver receiver;
-  auto plan = load_for_running(
+  auto loaded = load_for_running(
       file, {.variables = {.extra = {{"DEMO_RECEIVER", receiver.url()}}}, .unneeded = {"source"}});
   std::ifstream input{input_name, std::ios::binary};
   input.peek();
   if (input.fail()) fmt::print(stderr, "cannot read {}: {}\n", input_name, system_error_text());
-  if (!plan || input.fail()) return wrong_usage;
+  if (!loaded || input.fail()) return wrong_usage;
+const auto plan = std::make_shared<Plan>(std::move(*loaded));
   if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
 
-  Supervisor supervisor{*plan};
+  Supervisor supervisor{plan, ""};
   receiver.start();
   const auto broker = or_exit(kafka::EmbeddedBroker::start());
   use_embedded_broker(*plan, *broker);

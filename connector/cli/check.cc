@@ -1,0 +1,39 @@
+#include "checks/check.h"
+
+#include "base/json_text.h"
+#include "base/text_table.h"
+#include "cli/loading.h"
+#include "trial/trial.h"
+
+namespace penstock::cli {
+
+int check(const std::string& file, bool as_json) {
+  constexpr std::array levels{"ok", "warning", "failure"};
+  auto plan = load_for_running(file, {});
+  if (!plan) return wrong_usage;
+  make_impatient(*plan);
+  TextTable table{{"RESULT", "PART", "FINDING"}};
+  std::vector<std::string> objects;
+  size_t warnings = 0;
+  size_t failures = 0;
+  for (const auto& [part, findings] : check_pipeline(*plan)) {
+    warnings += findings.count(Findings::Level::warning);
+    failures += findings.count(Findings::Level::failure);
+    for (const auto& [level, message] : findings.all()) {
+      const char* result = levels.at(std::to_underlying(level));
+      table.add({result, part, message});
+      objects.push_back(JsonObject{}.text("result", result).text("part", part).redacted("message", message).str());
+    }
+  }
+  if (as_json) {
+    fmt::print("{}\n", JsonObject{}.flag("ok", failures == 0).number("failures", failures)
+                           .number("warnings", warnings).list("findings", objects).str());
+  } else {
+    fmt::print("{}\n{}: {}{}\n", table.str(), file,
+               failures == 0 ? "ready to run" : count_of(failures, "failure"),
+               warnings == 0 ? "" : ", with " + count_of(warnings, "warning"));
+  }
+  return failures == 0 ? done : failed_while_running;
+}
+
+}  // namespace penstock::cli

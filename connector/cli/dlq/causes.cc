@@ -1,0 +1,48 @@
+#include "cli/dlq/causes.h"
+
+#include "base/json_text.h"
+#include "base/text.h"
+#include "base/text_table.h"
+
+namespace penstock::cli {
+
+std::string causes_table(const Tally& tally) {
+  TextTable table{{"ERROR TYPE", "STAGE", "COMPONENT", ">LETTERS", ">PENDING", "LATEST MESSAGE"}};
+  for (const auto& [cause, count] : tally.causes()) {
+    table.add({cause.error_type, stage_names.at(std::to_underlying(cause.stage)), cause.component,
+               format_count(count.letters), format_count(count.pending), count.message});
+  }
+  return table.size() > 0 ? table.str() + '\n' : "";
+}
+
+std::vector<std::string> causes_json(const Tally& tally) {
+  std::vector<std::string> objects;
+  for (const auto& [cause, count] : tally.causes()) {
+    objects.push_back(JsonObject{}.text("error_type", cause.error_type)
+                          .text("stage", stage_names.at(std::to_underlying(cause.stage)))
+                          .text("component", cause.component).number("letters", count.letters)
+                          .number("pending", count.pending).text("latest_failed_at", format_time(count.latest))
+                          .redacted("latest_message", count.message).str());
+  }
+  return objects;
+}
+
+std::string counts_text(const std::map<std::string, uint64_t>& counts) {
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(name + ' ' + format_count(count));
+  return parts.empty() ? "none" : join(parts, ", ");
+}
+
+std::string counts_json(const std::map<std::string, uint64_t>& counts) {
+  JsonObject json;
+  for (const auto& [name, count] : counts) json.number(name, count);
+  return json.str();
+}
+
+void log_foreign(const Omissions& foreign) {
+  for (const auto& [reason, count] : foreign)
+    log::info("the topic also has {} {}", count_of(count, "record"), reason);
+}
+
+}  // namespace penstock::cli

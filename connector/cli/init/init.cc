@@ -1,0 +1,165 @@
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/json_text.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "builtin_sinks.h"
+#include "checks/live_trial.h"
+#include "cli/init/drafts.h"
+#include "cli/init/guesses.h"
+#include "cli/init/questions.h"
+#include "cli/loading.h"
+#include "postgres/postgres_sink.h"
+#include "trial/case_file.h"
+#include "trial/case_runner.h"
+#include "base/handle.h"
+
+namespace penstock::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Sample = std::vector<std::shared_ptr<const Chunk>>;
+
+Result<Plan> plan_of(const std::string& text, const InitOptions& answers) {
+  config::Problems problems;
+  auto plan = parse_plan(text, answers.file, builtin_sinks(),
+                         {.variables = {.extra = {{"REGISTRY_URL", answers.registry}}}, .unneeded = {"sinks"}}, problems);
+  if (!plan) return fail("these answers make no pipeline: {}", join(problems.lines(), "; "));
+  make_impatient(*plan);
+  return std::move(*plan);
+}
+
+// One that hands each value out as JSON.
+Result<Plan> reading_plan(const InitOptions& answers, const std::string& format) {
+  return plan_of(draft_source(answers, format) + "sinks: {out: {type: stdout}}", answers);
+}
+
+// For each record, or empty for one that has no value or cannot be decoded.
+Result<std::vector<std::string>> values_of(const Sample& sample, const Plan& reading) {
+  LiveTrial trial{reading};
+  std::vector<std::string> values;
+  for (const auto& record : sample) {
+    const auto fate = trial->run(record);
+    if (!fate) return std::unexpected(fate.error());
+    values.push_back(fate->handouts.empty() ? "" : fate->handouts.front().data);
+  }
+  return values;
+}
+
+Result<std::string> draft_table(const Sample& sample, const Plan& plan, const std::string& topic) {
+  LiveTrial trial{plan};
+  std::vector<std::unique_ptr<Parcel>> parcels;
+  std::vector<const Item*> items;
+  for (const auto& record : sample) {
+    auto parcel = trial->process(record);
+    if (!parcel) return std::unexpected(parcel.error());
+    for (const Item& item : parcels.emplace_back(std::move(*parcel))->items) items.push_back(&item);
+  }
+  if (items.empty()) return fail(R"(no record of "{}" is an object, so there are no columns to go by; try --sink file)", topic);
+  return fmt::format("-- The types are guessed from {}. Narrow them where you know better.\n{}", count_of(items.size(), "record"),
+                     postgres::draft_table(plan.sinks.front().settings, items));
+}
+
+// Takes only the records that YAML can hold unchanged, which their passing shows.
+std::string draft_cases(const Sample& sample, const std::vector<std::string>& values, Plan& plan) {
+  constexpr size_t most_cases = 3;
+  const bool needs_registry = plan.formats.value == Format::registry;
+  use_written_formats(plan);
+  LiveTrial trial{plan};
+  std::vector<std::string> cases;
+  for (size_t i = sample.size(); i-- > 0 && cases.size() < most_cases;) {
+    Message message = sample[i]->messages.front();
+    if (needs_registry) message.value = values[i];
+    if (values[i].empty() || values[i].size() > 16 * KiB) continue;
+    const auto record = Chunk::of(message);
+    const auto fate = trial->run(record);
+    if (!fate || (fate->handouts.empty() && fate->letters.empty())) continue;
+    std::string text = draft_case(message, *message.value, *fate);
+    config::Problems problems;
+    const auto read = parse_cases("tests:\n" + text, "", plan, problems);
+    if (read && run_case(read->children.front(), plan).empty()) cases.push_back(std::move(text));
+  }
+  cases.emplace_back("  - name: a tombstone is skipped\n    input: {key: gone}\n    expect: {dropped: true}\n");
+  return "# `penstock test` runs these offline. They hold real records: take out what is private.\ntests:\n" + join(cases, "");
+}
+
+// In the order of `files_for`.
+Result<std::vector<std::string>> draft_files(const InitOptions& answers, const Sample& sample) {
+  Guesses guesses{guess_format(sample)};
+  if (guesses.format == "registry" && answers.registry.empty())
+    return fail("the records name schemas of a registry; give its address with --registry");
+  const auto reading = reading_plan(answers, guesses.format);
+  const auto values = reading ? values_of(sample, *reading) : std::unexpected(reading.error());
+  if (!values) return std::unexpected(values.error());
+  std::vector<std::string> decoded = *values;
+  std::erase(decoded, "");
+  guesses.id_field = guess_id_field(decoded);
+  std::vector<std::string> texts{draft_pipeline(answers, guesses), ""};
+  auto plan = plan_of(texts.front(), answers);
+  if (!plan) return std::unexpected(plan.error());
+  if (answers.sink == "postgres") {
+    auto table = draft_table(sample, *plan, answers.topic);
+    if (!table) return std::unexpected(table.error());
+    texts.push_back(std::move(*table));
+  }
+  texts[1] = draft_cases(sample, *values, *plan);
+  return texts;
+}
+
+std::vector<std::string> files_for(const InitOptions& answers) {
+  const fs::path file = answers.file;
+  std::vector<std::string> files{file, fs::path{file}.replace_extension(".test") += file.extension()};
+  if (answers.sink == "postgres") files.push_back(fs::path{file}.replace_extension(".sql"));
+  return files;
+}
+
+Result<> write_new(const std::string& file, const std::string& text) {
+  const Handle<FILE, fclose> out{std::fopen(file.c_str(), "wx")};
+  if (out && std::fputs(text.c_str(), out.get()) >= 0 && std::fflush(out.get()) == 0) return {};
+  return fail("cannot write {}: {}", file, system_error_text());
+}
+
+void print_next_steps(const InitOptions& answers, const std::vector<std::string>& files, size_t sampled) {
+  const std::string variable = url_variable(answers);
+  fmt::print("Wrote {}, from the newest {} of \"{}\". Next:\n\n", join(files, ", "), count_of(sampled, "record"), answers.topic);
+  if (!variable.empty()) fmt::print("  export {}=...  # kept out of the file\n", variable);
+  if (answers.registry.contains('@')) fmt::print("  export REGISTRY_URL=...  # kept out of the file\n");
+  if (answers.sink == "postgres")
+    fmt::print("  psql {} -f {}\n", variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"', files.back());
+  fmt::print("  penstock check {0}\n  penstock run {0}\n", answers.file);
+}
+
+}  // namespace
+
+int init(InitOptions options) {
+  constexpr size_t sample_size = 200;
+  if (const auto complete = complete_answers(options); !complete) return report(complete.error(), wrong_usage);
+  for (const std::string& url : {options.url, options.registry}) secrets::remember_credentials_in(url);
+  const auto files = files_for(options);
+  for (const std::string& file : files) {
+    if (fs::exists(fs::symlink_status(file)))
+      return report(fmt::format("{} exists, and init overwrites nothing; name another file", file), wrong_usage);
+  }
+  const auto reading = reading_plan(options, "bytes");
+  if (!reading) return report(reading.error(), wrong_usage);
+  const auto browser = kafka::Browser::open(reading->source);
+  if (!browser) return report(browser.error());
+  const auto sample = kafka::take_sample(**browser, kafka::SampleFrom::latest, sample_size);
+  if (!sample) return report(sample.error());
+  if (sample->empty() && options.sink == "postgres")
+    return report(fmt::format(R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
+  const auto texts = draft_files(options, *sample);
+  if (!texts) return report(texts.error());
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (const auto written = write_new(files[i], (*texts)[i]); !written) return report(written.error());
+  }
+  if (options.as_json) {
+    fmt::print("{}\n", JsonObject{}.texts("files", files).number("sampled", sample->size()).str());
+  } else {
+    print_next_steps(options, files, sample->size());
+  }
+  return done;
+}
+
+}  // namespace penstock::cli

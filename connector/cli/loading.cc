@@ -1,0 +1,29 @@
+#include "cli/loading.h"
+
+#include "builtin_sinks.h"
+
+namespace penstock::cli {
+
+void print_problems(const config::Problems& problems) {
+  for (const std::string& line : problems.lines()) fmt::print(stderr, "{}\n", line);
+}
+
+std::optional<Plan> load_for_running(const std::string& file, config::ReadOptions options) {
+  config::Problems problems;
+  auto plan = load_plan(file, builtin_sinks(), std::move(options), problems);
+  print_problems(problems);
+  if (plan) log::configure(plan->log_level, plan->log_format);
+  return plan;
+}
+
+std::optional<Plan> load_for_kafka(const std::string& file) {
+  return load_for_running(file, {.unneeded = {"sinks", "transforms", "registry", "admin"}});
+}
+
+int report(const std::string& error, ExitStatus status) {
+  std::fflush(stdout);
+  log::error("{}", error);
+  return status;
+}
+
+}  // namespace penstock::cli

@@ -33,10 +33,11 @@ add_dependencies(integration_tests penstock)
 # These stop a service or fill the machine.
 catch_discover_tests(integration_tests TEST_SPEC "[alone]" PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE)
 
-foreach(name formats schema)
-  add_test(NAME "with other programs: ${name}" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND packaging/python.sh -m unittest tests.interop.test_${name})
-  set_tests_properties("with other programs: ${name}" PROPERTIES TIMEOUT 600
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(module ${modules})
+  add_test(NAME ${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND packaging/python.sh -m unittest tests/${module})
+  set_tests_properties(${module} PROPERTIES TIMEOUT 900
                        ENVIRONMENT PENSTOCK_PROGRAM=${PROJECT_BINARY_DIR}/penstock)
 endforeach()
 

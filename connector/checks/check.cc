@@ -31,7 +31,9 @@ class Check {
   }
 
  private:
-  Findings& part(std::string name) { return parts_.emplace_back(CheckedPart{std::move(name)}).findings; }
+  Findings& part(std::string name) {
+    return parts_.emplace_back(CheckedPart{std::move(name)}).findings;
+  }
 
   // Null unless the topics can be read.
   std::unique_ptr<kafka::Browser> check_kafka() {
@@ -79,9 +81,11 @@ class Check {
     }
     if (std::ranges::any_of(plan_.steps, [](const StepPlan& step) {
           const config::Value& http = step.settings["http"];
- return http["body"].given || (http["method"] && !http["method"].is("GET"));
+          return http["body"].given || (http["method"] && !http["method"].is("GET"));
         })) {
-      findings.warn("none was tried, since a look-up that is no GET might change something; penstock preview tries them");
+      findings.warn(
+          "none was tried, since a look-up that is no GET might change something; penstock preview "
+          "tries them");
       return {};
     }
     LiveTrial trial{plan_};
@@ -104,8 +108,10 @@ class Check {
     const auto first = std::ranges::find_if(parcels, is_rejected);
     if (first == parcels.end()) return findings.ok("the newest {} pass the steps", parcels.size());
     const DeadLetter& letter = (*first)->rejections.front().letter;
-    const std::string example = fmt::format("{} fails in {} with {}: {}", record_id(*letter.message, letter.part),
-        describe_component(letter.stage, letter.component), letter.error.type, letter.error.message);
+    const std::string example =
+        fmt::format("{} fails in {} with {}: {}", record_id(*letter.message, letter.part),
+                    describe_component(letter.stage, letter.component), letter.error.type,
+                    letter.error.message);
     const auto count = std::ranges::count_if(parcels, is_rejected);
     if (count == std::ssize(parcels))
       return findings.fail("each of the newest {} would be a dead letter; {}", count, example);
@@ -121,8 +127,9 @@ class Check {
     std::vector<std::future<void>> inspections;
     inspections.reserve(batches.size());
     for (size_t i = 0; i < batches.size(); ++i) {
-      inspections.push_back(std::async(std::launch::async, plan_.sinks[i].sink.upkeep.inspect, std::cref(around),
-                                       Batch{batches[i]}, std::ref(part(plan_.delivery.sinks[i].title)), deadline));
+      inspections.push_back(std::async(std::launch::async, plan_.sinks[i].sink.upkeep.inspect,
+                                       std::cref(around), Batch{batches[i]},
+                                       std::ref(part(plan_.delivery.sinks[i].title)), deadline));
     }
     for (auto& inspection : inspections) inspection.get();
   }
@@ -130,7 +137,8 @@ class Check {
   void check_admin_port(Findings& findings) const {
     const auto listener = network::listen_on(plan_.admin->listen);
     if (listener) return findings.ok("{} is free", plan_.admin->listen);
-    findings.warn("cannot listen on {}: {}; that is no fault if this pipeline is running here", plan_.admin->listen, listener.error());
+    findings.warn("cannot listen on {}: {}; that is no fault if this pipeline is running here",
+                  plan_.admin->listen, listener.error());
   }
 
   const Plan& plan_;

@@ -16,8 +16,10 @@ using kafka::Lag;
 using kafka::Reset;
 
 // Empty if it cannot be read, or stands for "no limit".
-std::optional<int64_t> number_in(const Result<kafka::Properties>& settings, const std::string& name) {
-  const auto number = settings && settings->contains(name) ? parse_integer(settings->at(name)) : std::nullopt;
+std::optional<int64_t> number_in(const Result<kafka::Properties>& settings,
+                                 const std::string& name) {
+  const auto number =
+      settings && settings->contains(name) ? parse_integer(settings->at(name)) : std::nullopt;
   return number >= 0 ? number : std::nullopt;
 }
 
@@ -33,33 +35,45 @@ std::vector<Partition> partitions_where(std::span<const Lag> lags, const Conditi
 void check_topic(kafka::Browser& browser, std::span<const Lag> lags, Findings& findings) {
   const std::string& topic = lags.front().partition.topic;
   findings.ok(R"("{}" has {})", topic, count_of(lags.size(), "partition"));
-  const auto outside = partitions_where(lags, [](const Lag& lag) { return lag.gone() > 0 || lag.position > lag.end; });
+  const auto outside = partitions_where(
+      lags, [](const Lag& lag) { return lag.gone() > 0 || lag.position > lag.end; });
   if (!outside.empty() && browser.source().out_of_range == Reset::error) {
-    findings.fail("the log no longer holds the commits of {}; run penstock offsets reset, or set source.out_of_range", to_string(outside));
+    findings.fail(
+        "the log no longer holds the commits of {}; run penstock offsets reset, or set "
+        "source.out_of_range",
+        to_string(outside));
   } else if (!outside.empty()) {
-    findings.warn("the log no longer holds the commits of {}, so source.out_of_range will move them", to_string(outside));
+    findings.warn(
+        "the log no longer holds the commits of {}, so source.out_of_range will move them",
+        to_string(outside));
   }
   auto settings = browser.admin().topic_settings(topic);
   const bool deletes = !settings || (*settings)["cleanup.policy"] != "compact";
   const auto retention = number_in(settings, "retention.ms");
   const auto endangered = partitions_where(lags, [&](const Lag& lag) {
     const bool is_old = retention && lag.age.count() > *retention / 4 * 3;
-    const bool is_first = lag.beginning > 0 && lag.position - lag.beginning < (lag.end - lag.beginning) / 10;
+    const bool is_first =
+        lag.beginning > 0 && lag.position - lag.beginning < (lag.end - lag.beginning) / 10;
     return deletes && lag.committed && lag.records() > 0 && lag.gone() == 0 && (is_old || is_first);
   });
   if (endangered.empty()) return;
-  findings.warn("the commits of {} are close to the log's start, so retention may remove records "
-                "before they are read; catch up, or raise the topic's retention", to_string(endangered));
+  findings.warn(
+      "the commits of {} are close to the log's start, so retention may remove records "
+      "before they are read; catch up, or raise the topic's retention",
+      to_string(endangered));
 }
 
 void check_start(const kafka::SourceSettings& source, const LagSample& sample, Findings& findings) {
   const auto fresh = partitions_where(sample.lags, [](const Lag& lag) { return !lag.committed; });
   if (fresh.empty()) return;
   if (source.start_from == Reset::error) {
-    findings.fail("it has no commit for {}, and source.start_from is error; check the group's name", to_string(fresh));
+    findings.fail("it has no commit for {}, and source.start_from is error; check the group's name",
+                  to_string(fresh));
   } else if (source.start_from == Reset::latest) {
-    findings.warn("it has no commit for {} and starts at latest, so it will never read what is "
-                  "there now; to read that, set source.start_from: earliest", to_string(fresh));
+    findings.warn(
+        "it has no commit for {} and starts at latest, so it will never read what is "
+        "there now; to read that, set source.start_from: earliest",
+        to_string(fresh));
   } else {
     findings.ok("it has no commit for {}, and starts at {}", to_string(fresh),
                 source.start_from == Reset::time ? format_time(source.start_time) : "earliest");
@@ -71,27 +85,34 @@ void check_expiry(kafka::Browser& browser, const LagSample& sample, Findings& fi
   Duration idle{-1};
   for (const Lag& lag : sample.lags) idle = lag.committed ? std::max(idle, lag.age) : idle;
   if (!sample.group.members.empty() || idle < 0ms) return;
-  const auto minutes = number_in(browser.admin().broker_settings(browser.cluster().brokers.begin()->first),
-                                 "offsets.retention.minutes");
+  const auto minutes =
+      number_in(browser.admin().broker_settings(browser.cluster().brokers.begin()->first),
+                "offsets.retention.minutes");
   const Duration kept = minutes ? std::chrono::minutes{*minutes} : Duration{7 * 24h};
   if (idle < kept / 2) return;
-  findings.warn("it has no member, and records have waited for {}. Kafka forgets its commits {} "
-                "after the last member left, and start_from then applies; start a member",
-                format_span(idle), format_duration(kept));
+  findings.warn(
+      "it has no member, and records have waited for {}. Kafka forgets its commits {} "
+      "after the last member left, and start_from then applies; start a member",
+      format_span(idle), format_duration(kept));
 }
 
-void check_protocol(const kafka::SourceSettings& source, const kafka::Group& group, Findings& findings) {
+void check_protocol(const kafka::SourceSettings& source, const kafka::Group& group,
+                    Findings& findings) {
   const auto strategy = source.membership.find("partition.assignment.strategy");
   const std::string own = strategy != source.membership.end() ? strategy->second : "";
   const std::string live = group.is_classic && !group.members.empty() ? group.assignor : "";
   if (!own.empty() && !live.empty() && own != live) {
-    findings.fail("its members use the assignor {}, and this file {}; set the same "
-                  "source.assignor, or stop them first", live, own);
+    findings.fail(
+        "its members use the assignor {}, and this file {}; set the same "
+        "source.assignor, or stop them first",
+        live, own);
   }
   const std::string& used = live.empty() ? own : live;
   if (used != "range" && used != "roundrobin") return;
-  findings.warn("it rebalances eagerly ({}), so all members stop whenever one comes or goes; use "
-                "assignor: cooperative-sticky, or protocol: consumer", used);
+  findings.warn(
+      "it rebalances eagerly ({}), so all members stop whenever one comes or goes; use "
+      "assignor: cooperative-sticky, or protocol: consumer",
+      used);
 }
 
 }  // namespace
@@ -103,12 +124,15 @@ void check_brokers(const kafka::Cluster& cluster, Findings& findings) {
     tries[id] = std::async(std::launch::async, network::reach, address, deadline);
   for (auto& [id, tried] : tries) {
     if (const auto reached = tried.get(); !reached) {
-      findings.fail("broker {} advertises {}, which cannot be reached from here: {}; correct its advertised.listeners",
-                    id, cluster.brokers.at(id), reached.error());
+      findings.fail(
+          "broker {} advertises {}, which cannot be reached from here: {}; correct its "
+          "advertised.listeners",
+          id, cluster.brokers.at(id), reached.error());
     }
   }
   if (findings.all().empty())
-    findings.ok("signed in, and reached {}: {}", count_of(tries.size(), "broker"), join(cluster.addresses(), ", "));
+    findings.ok("signed in, and reached {}: {}", count_of(tries.size(), "broker"),
+                join(cluster.addresses(), ", "));
 }
 
 void check_topics(kafka::Browser& browser, const LagSample& sample, Findings& findings) {
@@ -125,8 +149,10 @@ void check_group(kafka::Browser& browser, const LagSample& sample, Findings& fin
   findings.ok(R"("{}" has {}, and is {} behind)", source.group, count_of(members, "member"),
               count_of(static_cast<uint64_t>(kafka::total_records(sample.lags)), "record"));
   if (members > sample.lags.size()) {
-    findings.warn("it has more members than partitions ({}), so some only stand by; to share the "
-                  "work further, add partitions", sample.lags.size());
+    findings.warn(
+        "it has more members than partitions ({}), so some only stand by; to share the "
+        "work further, add partitions",
+        sample.lags.size());
   }
   check_start(source, sample, findings);
   check_expiry(browser, sample, findings);
@@ -139,19 +165,26 @@ void check_dead_letters(const Plan& plan, kafka::Browser& browser, Findings& fin
     return findings.ok("they are off, so the first failed record stops the pipeline");
   if (browser.partitions(name).empty()) {
     if (!plan.dead_letter_topic.create)
-      return findings.fail(R"(topic "{}" does not exist; create it, or set dead_letter.create: true)", name);
-    const auto allowed = browser.admin().create_topic(kafka::new_topic_for(plan.dead_letter_topic), true);
+      return findings.fail(
+          R"(topic "{}" does not exist; create it, or set dead_letter.create: true)", name);
+    const auto allowed =
+        browser.admin().create_topic(kafka::new_topic_for(plan.dead_letter_topic), true);
     if (allowed) return findings.ok(R"(topic "{}" will be created)", name);
-    return findings.fail(R"(topic "{}" cannot be created: {}; create it by hand, or allow this user to)", name, allowed.error());
+    return findings.fail(
+        R"(topic "{}" cannot be created: {}; create it by hand, or allow this user to)", name,
+        allowed.error());
   }
   if (browser.admin().may_write(name) == false)
     return findings.fail(R"(this user may not write to topic "{}"; allow it)", name);
   auto settings = browser.admin().topic_settings(name);
   if (settings && (*settings)["cleanup.policy"].contains("compact"))
-    return findings.fail(R"(topic "{}" is compacted, so it keeps one letter for each key; set its cleanup.policy to delete)", name);
+    return findings.fail(
+        R"(topic "{}" is compacted, so it keeps one letter for each key; set its cleanup.policy to delete)",
+        name);
   findings.ok(R"(topic "{}" exists)", name);
   if (const auto kept = number_in(settings, "retention.ms"); kept && Duration{*kept} < 3 * 24h)
-    findings.warn("it keeps letters for only {}, less than a long weekend; raise its retention.ms", format_duration(Duration{*kept}));
+    findings.warn("it keeps letters for only {}, less than a long weekend; raise its retention.ms",
+                  format_duration(Duration{*kept}));
 }
 
 }  // namespace penstock

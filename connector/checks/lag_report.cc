@@ -49,7 +49,8 @@ LagReport::LagReport(const LagSample& latest, const LagSample* earlier, Duration
     if (const auto* owner = latest.group.owner_of(lag.partition))
       row.owner = {owner->id, owner->client_id, owner->instance_id, owner->host};
     if (earlier == nullptr) continue;
-    const auto before = std::ranges::lower_bound(earlier->lags, lag.partition, {}, &kafka::Lag::partition);
+    const auto before =
+        std::ranges::lower_bound(earlier->lags, lag.partition, {}, &kafka::Lag::partition);
     if (before == earlier->lags.end() || before->partition != lag.partition) continue;
     row.arriving = static_cast<double>(lag.end - before->end) / seconds;
     in += *row.arriving;
@@ -62,7 +63,9 @@ LagReport::LagReport(const LagSample& latest, const LagSample* earlier, Duration
     committing = out;
     // A member that keeps up is between nothing and one commit behind.
     const double swing = std::max(std::min(in, out), 0.0) * in_seconds(commit_interval) / seconds;
-    trend = std::abs(in - out) <= swing ? Trend::steady : in > out ? Trend::growing : Trend::shrinking;
+    trend = std::abs(in - out) <= swing ? Trend::steady
+            : in > out                  ? Trend::growing
+                                        : Trend::shrinking;
   }
   if (records == 0) {
     trend = Trend::none;

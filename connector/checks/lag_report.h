@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kafka/admin.h"
-#include "kafka/lag.h"
 #include "kafka/browser.h"
+#include "kafka/lag.h"
 
 namespace penstock {
 

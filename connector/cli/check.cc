@@ -22,12 +22,20 @@ int check(const std::string& file, bool as_json) {
     for (const auto& [level, message] : findings.all()) {
       const char* result = levels.at(std::to_underlying(level));
       table.add({result, part, message});
-      objects.push_back(JsonObject{}.text("result", result).text("part", part).redacted("message", message).str());
+      objects.push_back(JsonObject{}
+                            .text("result", result)
+                            .text("part", part)
+                            .redacted("message", message)
+                            .str());
     }
   }
   if (as_json) {
-    fmt::print("{}\n", JsonObject{}.flag("ok", failures == 0).number("failures", failures)
-                           .number("warnings", warnings).list("findings", objects).str());
+    fmt::print("{}\n", JsonObject{}
+                           .flag("ok", failures == 0)
+                           .number("failures", failures)
+                           .number("warnings", warnings)
+                           .list("findings", objects)
+                           .str());
   } else {
     fmt::print("{}\n{}: {}{}\n", table.str(), file,
                failures == 0 ? "ready to run" : count_of(failures, "failure"),

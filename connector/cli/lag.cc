@@ -3,13 +3,13 @@
 #include <deque>
 #include <thread>
 
+#include <cmath>
 #include "base/json_text.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "checks/lag_report.h"
 #include "cli/loading.h"
-#include <cmath>
 
 namespace penstock::cli {
 namespace {
@@ -18,14 +18,16 @@ using namespace std::chrono_literals;
 using Trend = LagReport::Trend;
 
 std::string counted(double number) {
-  return (number <= -0.5 ? "-" : "") + format_count(static_cast<uint64_t>(std::llround(std::abs(number))));
+  return (number <= -0.5 ? "-" : "") +
+         format_count(static_cast<uint64_t>(std::llround(std::abs(number))));
 }
 
 std::vector<std::string> notes_on(const LagReport::Row& row) {
   std::vector<std::string> notes;
   if (row.is_hot) notes.emplace_back("hot");
   if (!row.lag.committed) notes.emplace_back("no commit");
-  if (row.lag.gone() > 0) notes.push_back(format_count(static_cast<uint64_t>(row.lag.gone())) + " gone unread");
+  if (row.lag.gone() > 0)
+    notes.push_back(format_count(static_cast<uint64_t>(row.lag.gone())) + " gone unread");
   if (row.lag.position > row.lag.end) notes.emplace_back("past the end");
   return notes;
 }
@@ -35,8 +37,10 @@ std::string describe_trend(const LagReport& report) {
   const std::string rates = fmt::format("{} arrive and {} are committed a second",
                                         counted(*report.arriving), counted(*report.committing));
   if (report.trend == Trend::shrinking)
-    return fmt::format("It is shrinking: {}. It will catch up in about {}.\n", rates, format_span(*report.time_to_catch_up));
-  return fmt::format("It is {}: {}.\n", report.trend == Trend::growing ? "growing" : "steady", rates);
+    return fmt::format("It is shrinking: {}. It will catch up in about {}.\n", rates,
+                       format_span(*report.time_to_catch_up));
+  return fmt::format("It is {}: {}.\n", report.trend == Trend::growing ? "growing" : "steady",
+                     rates);
 }
 
 std::string to_text(const LagReport& report, const std::string& group) {
@@ -47,16 +51,24 @@ std::string to_text(const LagReport& report, const std::string& group) {
     if (!row.owner) unowned.push_back(lag.partition);
     table.add({lag.partition.topic, std::to_string(lag.partition.number),
                lag.committed ? std::to_string(*lag.committed) : "-", std::to_string(lag.end),
-               format_count(static_cast<uint64_t>(lag.records())), lag.records() > 0 ? format_span(lag.age) : "-",
+               format_count(static_cast<uint64_t>(lag.records())),
+               lag.records() > 0 ? format_span(lag.age) : "-",
                !row.owner ? "none"
-                          : fmt::format("{} ({})", row.owner->instance_id.empty() ? row.owner->client_id : row.owner->instance_id, row.owner->host),
+                          : fmt::format("{} ({})",
+                                        row.owner->instance_id.empty() ? row.owner->client_id
+                                                                       : row.owner->instance_id,
+                                        row.owner->host),
                join(notes_on(row), ", ")});
   }
-  return fmt::format(
-      "{}\nGroup \"{}\" has {} and {}.\n{}{}", table.str(), secrets::shown(group), count_of(report.members, "member"),
-      report.records == 0 ? "no lag"
-                          : fmt::format("a lag of {}, the oldest {} old", count_of(static_cast<uint64_t>(report.records), "record"), format_span(report.age)),
-      describe_trend(report), unowned.empty() ? "" : fmt::format("Nobody reads {}.\n", to_string(unowned)));
+  return fmt::format("{}\nGroup \"{}\" has {} and {}.\n{}{}", table.str(), secrets::shown(group),
+                     count_of(report.members, "member"),
+                     report.records == 0
+                         ? "no lag"
+                         : fmt::format("a lag of {}, the oldest {} old",
+                                       count_of(static_cast<uint64_t>(report.records), "record"),
+                                       format_span(report.age)),
+                     describe_trend(report),
+                     unowned.empty() ? "" : fmt::format("Nobody reads {}.\n", to_string(unowned)));
 }
 
 std::string to_json(const LagReport& report, const std::string& group, bool is_within_limits) {
@@ -64,39 +76,63 @@ std::string to_json(const LagReport& report, const std::string& group, bool is_w
   std::vector<std::string> partitions;
   partitions.reserve(report.rows.size());
   for (const auto& [lag, owner, arriving, is_hot] : report.rows) {
-    partitions.push_back(
-        JsonObject{}.text("topic", lag.partition.topic).number("partition", lag.partition.number)
-            .number("committed", lag.committed).number("start", lag.beginning).number("end", lag.end)
-            .number("lag", lag.records()).number("age_seconds", in_seconds(lag.age))
-            .number("arriving_per_second", arriving).flag("hot", is_hot)
-            .json("owner", !owner ? "null"
-                                  : JsonObject{}.text("member_id", owner->id).text("client_id", owner->client_id)
-                                        .text("instance_id", owner->instance_id).text("host", owner->host).str())
-            .str());
+    partitions.push_back(JsonObject{}
+                             .text("topic", lag.partition.topic)
+                             .number("partition", lag.partition.number)
+                             .number("committed", lag.committed)
+                             .number("start", lag.beginning)
+                             .number("end", lag.end)
+                             .number("lag", lag.records())
+                             .number("age_seconds", in_seconds(lag.age))
+                             .number("arriving_per_second", arriving)
+                             .flag("hot", is_hot)
+                             .json("owner", !owner ? "null"
+                                                   : JsonObject{}
+                                                         .text("member_id", owner->id)
+                                                         .text("client_id", owner->client_id)
+                                                         .text("instance_id", owner->instance_id)
+                                                         .text("host", owner->host)
+                                                         .str())
+                             .str());
   }
-  return JsonObject{}.text("time", format_time(wall_time())).text("group", group).text("state", report.group_state)
-      .number("members", report.members).number("lag", report.records).number("age_seconds", in_seconds(report.age))
-      .text("trend", trends.at(std::to_underlying(report.trend)))
-      .number("arriving_per_second", report.arriving).number("committing_per_second", report.committing)
-      .number("catch_up_seconds", report.time_to_catch_up ? std::optional{in_seconds(*report.time_to_catch_up)} : std::nullopt)
-      .flag("within_limits", is_within_limits).list("partitions", partitions).str() + '\n';
+  return JsonObject{}
+             .text("time", format_time(wall_time()))
+             .text("group", group)
+             .text("state", report.group_state)
+             .number("members", report.members)
+             .number("lag", report.records)
+             .number("age_seconds", in_seconds(report.age))
+             .text("trend", trends.at(std::to_underlying(report.trend)))
+             .number("arriving_per_second", report.arriving)
+             .number("committing_per_second", report.committing)
+             .number("catch_up_seconds", report.time_to_catch_up
+                                             ? std::optional{in_seconds(*report.time_to_catch_up)}
+                                             : std::nullopt)
+             .flag("within_limits", is_within_limits)
+             .list("partitions", partitions)
+             .str() +
+         '\n';
 }
 
 Result<> check_limits(const LagReport& report, const LagOptions& options) {
   if (options.max_lag && report.records > *options.max_lag)
     return fail("the lag is {}, above --max-lag {}", report.records, *options.max_lag);
   if (options.max_age && report.age > *options.max_age)
-    return fail("the oldest record is {} old, above --max-age {}", format_span(report.age), format_duration(*options.max_age));
+    return fail("the oldest record is {} old, above --max-age {}", format_span(report.age),
+                format_duration(*options.max_age));
   return {};
 }
 
 int show(const std::deque<LagSample>& samples, const Plan& plan, const LagOptions& options) {
   constexpr const char* clear_screen = "\x1b[H\x1b[2J";
-  const LagReport lags{samples.back(), samples.size() > 1 ? &samples.front() : nullptr, plan.commit_interval};
+  const LagReport lags{samples.back(), samples.size() > 1 ? &samples.front() : nullptr,
+                       plan.commit_interval};
   const auto within = check_limits(lags, options);
   if (options.watches && !options.as_json)
-    fmt::print("{}{}\n", isatty(STDOUT_FILENO) == 1 ? clear_screen : "\n", format_time(wall_time()));
-  fmt::print("{}", options.as_json ? to_json(lags, plan.source.group, within.has_value()) : to_text(lags, plan.source.group));
+    fmt::print("{}{}\n", isatty(STDOUT_FILENO) == 1 ? clear_screen : "\n",
+               format_time(wall_time()));
+  fmt::print("{}", options.as_json ? to_json(lags, plan.source.group, within.has_value())
+                                   : to_text(lags, plan.source.group));
   if (std::fflush(stdout) != 0) return failed_while_running;
   return within ? done : report(within.error());
 }
@@ -109,7 +145,8 @@ int lag(const LagOptions& options) {
   if (!plan) return wrong_usage;
   const bool is_probe = !options.watches && (options.max_lag || options.max_age);
   const Duration interval = std::min(options.interval.value_or(is_probe ? 0s : 3s), forever);
-  if (options.watches && interval == 0s) return report("--watch needs an --interval above 0", wrong_usage);
+  if (options.watches && interval == 0s)
+    return report("--watch needs an --interval above 0", wrong_usage);
   const auto browser = kafka::Browser::open(plan->source);
   if (!browser) return report(browser.error());
   std::deque<LagSample> samples;
@@ -122,7 +159,8 @@ int lag(const LagOptions& options) {
       samples.push_back(std::move(*sample));
       if (samples.size() > samples_in_trend) samples.pop_front();
       if (options.watches || samples.size() > 1 || interval == 0s) {
-        if (const int status = show(samples, *plan, options); status != done || !options.watches) return status;
+        if (const int status = show(samples, *plan, options); status != done || !options.watches)
+          return status;
       }
     } else {
       log::warn("{}", sample.error());

@@ -9,7 +9,8 @@ namespace penstock::cli {
 void print_problems(const config::Problems& problems);
 
 // Prints the file's problems to standard error, and sets up the log as the file says.
-[[nodiscard]] std::optional<Plan> load_for_running(const std::string& file, config::ReadOptions options);
+[[nodiscard]] std::optional<Plan> load_for_running(const std::string& file,
+                                                   config::ReadOptions options);
 // For a command that only asks Kafka, and so needs no other secret.
 [[nodiscard]] std::optional<Plan> load_for_kafka(const std::string& file);
 

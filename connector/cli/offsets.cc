@@ -17,32 +17,47 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
   TextTable table{headings};
   for (const auto& [from, to, is_clamped, stored] : moves) {
     const std::string count = format_count(static_cast<uint64_t>(std::abs(to - from.position)));
-    const std::string effect = to == from.position ? "stays" : to < from.position ? "reads " + count + " again" : "skips " + count;
-    std::vector<std::string> cells{
-        from.partition.topic, std::to_string(from.partition.number),
-        from.committed ? std::to_string(*from.committed) : "-", std::to_string(to),
-        effect + (!is_clamped ? "" : to == from.end ? " (the log ends there)" : " (the log starts there)")};
+    const std::string effect = to == from.position  ? "stays"
+                               : to < from.position ? "reads " + count + " again"
+                                                    : "skips " + count;
+    std::vector<std::string> cells{from.partition.topic, std::to_string(from.partition.number),
+                                   from.committed ? std::to_string(*from.committed) : "-",
+                                   std::to_string(to),
+                                   effect + (!is_clamped      ? ""
+                                             : to == from.end ? " (the log ends there)"
+                                                              : " (the log starts there)")};
     for (const std::string& sink : sinks) {
       cells.push_back(!stored.contains(sink) ? "-"
-                      : moves_sinks ? fmt::format("{} -> {}", stored.at(sink), to)
-                                    : fmt::format("stays at {}", stored.at(sink)));
+                      : moves_sinks          ? fmt::format("{} -> {}", stored.at(sink), to)
+                                             : fmt::format("stays at {}", stored.at(sink)));
     }
     table.add(std::move(cells));
   }
   return table.str();
 }
 
-std::string to_json(const std::vector<Move>& moves, const Plan& plan, bool moves_sinks, bool has_executed) {
+std::string to_json(const std::vector<Move>& moves, const Plan& plan, bool moves_sinks,
+                    bool has_executed) {
   std::vector<std::string> partitions;
   for (const auto& [from, to, is_clamped, stored] : moves) {
     JsonObject sinks;
     for (const auto& [sink, offset] : stored)
-      sinks.json(sink, JsonObject{}.number("from", offset).number("to", moves_sinks ? to : offset).str());
-    partitions.push_back(JsonObject{}.text("topic", from.partition.topic).number("partition", from.partition.number)
-                             .number("from", from.committed).number("to", to).flag("clamped", is_clamped)
-                             .json("sinks", sinks.str()).str());
+      sinks.json(sink,
+                 JsonObject{}.number("from", offset).number("to", moves_sinks ? to : offset).str());
+    partitions.push_back(JsonObject{}
+                             .text("topic", from.partition.topic)
+                             .number("partition", from.partition.number)
+                             .number("from", from.committed)
+                             .number("to", to)
+                             .flag("clamped", is_clamped)
+                             .json("sinks", sinks.str())
+                             .str());
   }
-  return JsonObject{}.text("group", plan.source.group).flag("executed", has_executed).list("partitions", partitions).str();
+  return JsonObject{}
+      .text("group", plan.source.group)
+      .flag("executed", has_executed)
+      .list("partitions", partitions)
+      .str();
 }
 
 }  // namespace
@@ -50,20 +65,24 @@ std::string to_json(const std::vector<Move>& moves, const Plan& plan, bool moves
 int reset_offsets(const ResetOptions& options) {
   const auto target = ResetTarget::parse(options.to);
   if (!target) return report(target.error(), wrong_usage);
-  const auto plan = load_for_running(options.file, {.unneeded = {"transforms", "registry", "admin"}});
+  const auto plan =
+      load_for_running(options.file, {.unneeded = {"transforms", "registry", "admin"}});
   if (!plan) return wrong_usage;
   const auto browser = kafka::Browser::open(plan->source);
   if (!browser) return report(browser.error());
   const bool moves_sinks = options.sinks == "reset";
-  const auto moves = plan_reset(*plan, **browser, {*target, options.topics, options.partitions, moves_sinks});
+  const auto moves =
+      plan_reset(*plan, **browser, {*target, options.topics, options.partitions, moves_sinks});
   if (!moves) return report(moves.error());
-  const auto result = options.executes ? execute_reset(*plan, **browser, *moves, moves_sinks) : check_group_is_empty(**browser);
+  const auto result = options.executes ? execute_reset(*plan, **browser, *moves, moves_sinks)
+                                       : check_group_is_empty(**browser);
   if (options.as_json) {
     fmt::print("{}\n", to_json(*moves, *plan, moves_sinks, options.executes && result));
   } else {
     fmt::print("{}\n{}", to_text(*moves, *plan, moves_sinks),
                !options.executes ? "Nothing was changed. Add --execute to move the offsets.\n"
-               : result          ? "The offsets are moved.\n" : "");
+               : result          ? "The offsets are moved.\n"
+                                 : "");
   }
   if (!result && !options.executes) log::warn("{}", result.error());
   return result || !options.executes ? done : report(result.error());

@@ -5,8 +5,8 @@
 #include "base/line_reader.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "cli/loading.h"
 #include "checks/live_trial.h"
+#include "cli/loading.h"
 
 namespace penstock::cli {
 namespace {
@@ -70,8 +70,7 @@ std::string to_lines(const Message& message, const Fate& fate) {
 
 class Preview {
  public:
-  Preview(const Plan& plan, bool as_json)
-      : trial_(plan), as_json_(as_json) {}
+  Preview(const Plan& plan, bool as_json) : trial_(plan), as_json_(as_json) {}
 
   Result<> show(const std::shared_ptr<const Chunk>& record) {
     const auto fate = trial_->run(record);
@@ -121,8 +120,7 @@ int preview_topic(const Plan& plan, const PreviewOptions& options) {
   if (sample->empty()) log::info("there is no record to show; try another --from, or --input");
   Preview preview{plan, options.as_json};
   for (const auto& record : *sample) {
-    if (const auto shown = preview.show(record); !shown)
-      return report(shown.error());
+    if (const auto shown = preview.show(record); !shown) return report(shown.error());
   }
   return done;
 }
@@ -135,7 +133,7 @@ int preview(const PreviewOptions& options) {
   auto plan = load_for_running(options.file, std::move(reading));
   if (!plan) return wrong_usage;
   make_impatient(*plan);
-return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
+  return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
 }
 
 }  // namespace penstock::cli

@@ -87,8 +87,8 @@ Status Supervisor::status() const {
 }
 
 Result<> Supervisor::start_watching() {
-  const StatusSource source = [this] { return status(); };
-  lag_snapshots_.emplace(source, snapshot_orders());
+  const admin::StatusSource source = [this] { return status(); };
+  lag_snapshots_.emplace(source, admin::snapshot_orders());
   if (!plan_->admin) return {};
   auto listener = network::listen_on(plan_->admin->listen);
   if (!listener) {
@@ -117,7 +117,8 @@ int Supervisor::run(std::unique_ptr<DeadLetterWriter> letters, RunOptions option
   options.on_stopping = [this] { set_alarm(plan_->shutdown_limit); };
   {
     const std::scoped_lock lock{mutex_};
-    runtime_ = std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters), std::move(options));
+    runtime_ = std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters),
+                                         std::move(options));
     if (stop_requested_) runtime_->request_stop();
     if (owes_reload_) kill(getpid(), SIGHUP);
   }

@@ -39,8 +39,8 @@ class Supervisor {
   bool stop_requested_ = false;
   bool is_signalled_ = false;
   bool owes_reload_ = false;
-  std::optional<AdminPort> admin_port_;
-  std::optional<LagWatch> lag_snapshots_;
+  std::optional<admin::AdminPort> admin_port_;
+  std::optional<admin::LagWatch> lag_snapshots_;
 };
 
 }  // namespace penstock::cli

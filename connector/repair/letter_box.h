@@ -25,7 +25,10 @@ class LetterBox {
 
  private:
   LetterBox(std::string group, kafka::Browser& browser, Offsets from, Offsets until)
-      : group_(std::move(group)), browser_(&browser), from_(std::move(from)), until_(std::move(until)) {}
+      : group_(std::move(group)),
+        browser_(&browser),
+        from_(std::move(from)),
+        until_(std::move(until)) {}
 
   std::string group_;
   kafka::Browser* browser_;

@@ -26,7 +26,8 @@ class PipelineCourier final : public Courier, private Reporter {
   Result<> deliver(Round& round) override {
     begin(round);
     std::optional<Deadline> stop_by;
-    for (TimePoint now = Clock::now(); now < stop_by.value_or(TimePoint::max()); now = Clock::now()) {
+    for (TimePoint now = Clock::now(); now < stop_by.value_or(TimePoint::max());
+         now = Clock::now()) {
       if (auto reason = engine_.tick(now, stop_by.has_value())) halt(std::move(*reason));
       if (stops_) halt("interrupted");
       if (!stop_by && has_halted_) stop_by = now + plan_->shutdown_limit;
@@ -37,7 +38,9 @@ class PipelineCourier final : public Courier, private Reporter {
     return end(round);
   }
 
-  [[nodiscard]] bool writes_receipts() const override { return plan_->delivery.sink_commits_offsets; }
+  [[nodiscard]] bool writes_receipts() const override {
+    return plan_->delivery.sink_commits_offsets;
+  }
 
  private:
   Surroundings surroundings() {
@@ -71,8 +74,9 @@ class PipelineCourier final : public Courier, private Reporter {
       bool is_all_over = true;
       for (const auto& [partition, epoch] : epochs_) {
         if (is_stopping) delivery.drain(epoch, Delivery::Leaving::stop);
-        is_all_over &= is_stopping ? delivery.drained(epoch)
-                                   : delivery.committable(epoch) > round.at(partition).rbegin()->first;
+        is_all_over &= is_stopping
+                           ? delivery.drained(epoch)
+                           : delivery.committable(epoch) > round.at(partition).rbegin()->first;
       }
       return is_all_over;
     });
@@ -129,7 +133,8 @@ class PipelineCourier final : public Courier, private Reporter {
     std::vector<Receipt> receipts;
     for (const Advance& advance : shipment.advances) {
       const auto& tasks = round_->at(advance.partition);
-      for (auto at = tasks.lower_bound(advance.stored.next); at != tasks.end() && at->first < advance.to; ++at)
+      for (auto at = tasks.lower_bound(advance.stored.next);
+           at != tasks.end() && at->first < advance.to; ++at)
         at->second.add_receipts(run_, receipts);
     }
     return receipts;
@@ -180,7 +185,8 @@ Result<std::unique_ptr<Courier>> make_pipeline_courier(std::shared_ptr<const Pla
                                                        const std::atomic<bool>& stops) {
   auto letters = open_dead_letter_topic(*plan);
   if (!letters) return std::unexpected(letters.error());
-  return std::make_unique<PipelineCourier>(std::move(plan), std::move(run), std::move(*letters), stops);
+  return std::make_unique<PipelineCourier>(std::move(plan), std::move(run), std::move(*letters),
+                                           stops);
 }
 
 }  // namespace penstock

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "base/files.h"
-#include "repair/couriers.h"
 #include "base/text.h"
+#include "repair/couriers.h"
 
 namespace penstock {
 namespace {
@@ -29,18 +29,21 @@ Errand errand_for(const StoredLetter& letter, const Register::Entry& entry) {
           static_cast<int32_t>(entry.replays), entry.failed_until()};
 }
 
-std::shared_ptr<Chunk> restored(const StoredLetter& letter, const Message& content, int32_t replay) {
+std::shared_ptr<Chunk> restored(const StoredLetter& letter, const Message& content,
+                                int32_t replay) {
   std::vector<Header> headers;
   std::ranges::copy_if(content.headers, std::back_inserter(headers),
                        [](const Header& header) { return !header.name.starts_with("dlq."); });
   auto chunk = std::make_shared<Chunk>(letter.partition, letter.offset);
-  chunk->append({nullptr, letter.offset, letter.timestamp, content.key, content.value, headers, replay});
+  chunk->append(
+      {nullptr, letter.offset, letter.timestamp, content.key, content.value, headers, replay});
   return chunk;
 }
 
 }  // namespace
 
-Replay::Replay(Plan plan, kafka::Browser& browser, ReplayOrders orders, const std::atomic<bool>& stops)
+Replay::Replay(Plan plan, kafka::Browser& browser, ReplayOrders orders,
+               const std::atomic<bool>& stops)
     : plan_(adapted(std::move(plan))),
       browser_(browser),
       orders_(std::move(orders)),
@@ -70,7 +73,8 @@ Result<> Replay::read_stored_offsets() {
   const auto partitions = browser_.partitions().value_or(std::vector<Partition>{});
   for (const auto& [settings, sink] : plan_->sinks) {
     const auto& wanted = orders_.filter.sinks;
-    if (!sink.upkeep.read_offsets || (!wanted.empty() && std::ranges::count(wanted, settings.key) == 0))
+    if (!sink.upkeep.read_offsets ||
+        (!wanted.empty() && std::ranges::count(wanted, settings.key) == 0))
       continue;
     auto stored = sink.upkeep.read_offsets(plan_->surroundings(), partitions,
                                            Clock::now() + settings["timeout"].duration());
@@ -94,8 +98,10 @@ std::string Replay::obstacle_to(const StoredLetter& letter) const {
   // A member may yet deliver such a record itself, and the sink would then have it twice.
   for (const auto& [name, offsets] : stored_offsets_) {
     const auto stored = offsets.find(letter.partition);
-    if ((sink.empty() || sink == name) && stored != offsets.end() && stored->second <= letter.offset)
-      return fmt::format(R"(that the stored offset of sink "{}" has not passed; try again once it has)", name);
+    if ((sink.empty() || sink == name) && stored != offsets.end() &&
+        stored->second <= letter.offset)
+      return fmt::format(
+          R"(that the stored offset of sink "{}" has not passed; try again once it has)", name);
   }
   return "";
 }
@@ -120,7 +126,8 @@ Result<> Replay::consider(const StoredLetter& letter) {
   entry.is_due = true;
   outcome_.planned.add(letter, true);
   if (orders_.executes) return {};
-  return orders_.report(std::array{replayed_event(outcome_.run, errand_for(letter, entry), letter.timestamp)});
+  return orders_.report(
+      std::array{replayed_event(outcome_.run, errand_for(letter, entry), letter.timestamp)});
 }
 
 Result<> Replay::execute() {
@@ -144,7 +151,9 @@ Result<> Replay::take(const StoredLetter& letter) {
 
   const auto same_place = [&]() -> Task* {
     const auto tasks = round_.find(letter.partition);
-    return tasks != round_.end() && tasks->second.contains(letter.offset) ? &tasks->second.at(letter.offset) : nullptr;
+    return tasks != round_.end() && tasks->second.contains(letter.offset)
+               ? &tasks->second.at(letter.offset)
+               : nullptr;
   };
   Task* task = same_place();
   if (task != nullptr && task->message().timestamp == letter.timestamp) {
@@ -166,7 +175,8 @@ Result<> Replay::take(const StoredLetter& letter) {
   }
   if (!is_to_pipeline() && !(errand.sink.empty() && errand.part.empty())) {
     // The whole record is sent, so its other letters need not send it again.
-    const auto whole = trail_.replayed().find_or_add(record_id((*chunk)->messages.front(), ""), letter.timestamp);
+    const auto whole =
+        trail_.replayed().find_or_add(record_id((*chunk)->messages.front(), ""), letter.timestamp);
     if (!whole) return std::unexpected(whole.error());
     if ((*whole)->is_due) {
       ++outcome_.run.results[errand.result = "sent"];
@@ -191,7 +201,8 @@ Result<std::shared_ptr<Chunk>> Replay::original_of(const StoredLetter& letter, i
   const auto beginnings = originals_->beginnings({partition});
   const auto ends = beginnings ? originals_->ends({partition}) : beginnings;
   if (!ends) return std::unexpected(ends.error());
-  if (letter.offset < beginnings->at(partition) || letter.offset >= ends->at(partition)) return nullptr;
+  if (letter.offset < beginnings->at(partition) || letter.offset >= ends->at(partition))
+    return nullptr;
   std::shared_ptr<Chunk> chunk;
   const auto read = originals_->read({{partition, letter.offset}}, {{partition, letter.offset + 1}},
                                      [&](const Message& message) {

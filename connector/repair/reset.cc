@@ -8,11 +8,12 @@
 namespace penstock {
 namespace {
 
-using Kind = ResetTarget::Kind;
+Deadline deadline_of(const SinkPlan& sink) {
+  return Clock::now() + sink.settings["timeout"].duration();
+}
 
-Deadline deadline_of(const SinkPlan& sink) { return Clock::now() + sink.settings["timeout"].duration(); }
-
-Result<std::vector<Partition>> choose_partitions(const kafka::Browser& browser, const ResetOrders& orders) {
+Result<std::vector<Partition>> choose_partitions(const kafka::Browser& browser,
+                                                 const ResetOrders& orders) {
   auto all = browser.partitions();
   if (!all) return all;
   std::vector<Partition> chosen;
@@ -32,12 +33,18 @@ Result<std::vector<Partition>> choose_partitions(const kafka::Browser& browser, 
 }
 
 Offset wanted_offset(const ResetTarget& target, const kafka::Lag& lag, const Offsets& at_time) {
+  using Kind = ResetTarget::Kind;
   switch (target.kind) {
-    case Kind::earliest: return lag.beginning;
-    case Kind::latest: return lag.end;
-    case Kind::time: return at_time.at(lag.partition);
-    case Kind::offset: return target.number;
-    case Kind::shift: return lag.position + std::min(target.number, INT64_MAX - lag.position);
+    case Kind::earliest:
+      return lag.beginning;
+    case Kind::latest:
+      return lag.end;
+    case Kind::time:
+      return at_time.at(lag.partition);
+    case Kind::offset:
+      return target.number;
+    case Kind::shift:
+      return lag.position + std::min(target.number, INT64_MAX - lag.position);
   }
   std::unreachable();
 }
@@ -47,8 +54,10 @@ Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& part
   for (const SinkPlan& sink : plan.sinks) {
     if (!sink.sink.upkeep.read_offsets) continue;
     const std::string& name = sink.settings.key;
-    const auto stored = sink.sink.upkeep.read_offsets(plan.surroundings(), partitions, deadline_of(sink));
-    if (!stored) return fail(R"(cannot read the offsets of sink "{}": {})", name, stored.error().message);
+    const auto stored =
+        sink.sink.upkeep.read_offsets(plan.surroundings(), partitions, deadline_of(sink));
+    if (!stored)
+      return fail(R"(cannot read the offsets of sink "{}": {})", name, stored.error().message);
     for (Move& move : moves) {
       const auto found = stored->find(move.from.partition);
       if (found == stored->end()) continue;
@@ -68,18 +77,23 @@ Result<ResetTarget> ResetTarget::parse(std::string_view text) {
   if (text == "earliest") return ResetTarget{Kind::earliest};
   if (text == "latest") return ResetTarget{Kind::latest};
   const bool goes_on = text.starts_with('+');
-  if (const auto number = parse_integer(text.substr(goes_on ? 1 : 0)); number && !text.starts_with("+-"))
+  if (const auto number = parse_integer(text.substr(goes_on ? 1 : 0));
+      number && !text.starts_with("+-"))
     return ResetTarget{goes_on || text.starts_with('-') ? Kind::shift : Kind::offset, *number};
   if (const auto time = parse_moment(text)) return ResetTarget{.kind = Kind::time, .time = *time};
-  return fail(R"(--to takes earliest, latest, a time such as 2026-03-15T08:00:00Z or -2h, an offset, )"
-              R"(or a shift such as +10 or -10; not "{}"{})",
-              text, suggestion(text, std::vector<std::string>{"earliest", "latest"}));
+  return fail(
+      R"(--to takes earliest, latest, a time such as 2026-03-15T08:00:00Z or -2h, an offset, )"
+      R"(or a shift such as +10 or -10; not "{}"{})",
+      text, suggestion(text, std::vector<std::string>{"earliest", "latest"}));
 }
 
-Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::Browser& browser, const ResetOrders& orders) {
+Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::Browser& browser,
+                                     const ResetOrders& orders) {
   const auto partitions = choose_partitions(browser, orders);
   if (!partitions) return std::unexpected(partitions.error());
-  const auto at_time = orders.to.kind == Kind::time ? browser.at_time(*partitions, orders.to.time) : Offsets{};
+  const auto at_time = orders.to.kind == ResetTarget::Kind::time
+                           ? browser.at_time(*partitions, orders.to.time)
+                           : Offsets{};
   if (!at_time) return std::unexpected(at_time.error());
   const auto lags = kafka::count_lag(browser, *partitions);
   if (!lags) return std::unexpected(lags.error());
@@ -100,24 +114,29 @@ Result<> check_group_is_empty(kafka::Browser& browser) {
   if (!group) return std::unexpected(group.error());
   if (group->members.empty()) return {};
   const kafka::GroupMember& first = group->members.front();
-  return fail(R"(group "{}" has {}, such as {} on {}. Stop them all first; one that was killed, or )"
-              "is static, counts until its session has timed out",
-              name, count_of(group->members.size(), "member"), first.client_id, first.host);
+  return fail(
+      R"(group "{}" has {}, such as {} on {}. Stop them all first; one that was killed, or )"
+      "is static, counts until its session has timed out",
+      name, count_of(group->members.size(), "member"), first.client_id, first.host);
 }
 
 Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vector<Move>& moves,
                        bool moves_sinks) {
-  constexpr const char* remedy = "Some offsets may have moved: repeat the reset before a member starts";
+  constexpr const char* remedy =
+      "Some offsets may have moved: repeat the reset before a member starts";
   if (auto is_empty = check_group_is_empty(browser); !is_empty) return is_empty;
   for (const SinkPlan& sink : plan.sinks) {
     Offsets offsets;
     for (const Move& move : moves) {
-      if (moves_sinks && move.stored.contains(sink.settings.key)) offsets[move.from.partition] = move.to;
+      if (moves_sinks && move.stored.contains(sink.settings.key))
+        offsets[move.from.partition] = move.to;
     }
     if (offsets.empty()) continue;
-    const auto moved = sink.sink.upkeep.move_offsets(plan.surroundings(), offsets, deadline_of(sink));
+    const auto moved =
+        sink.sink.upkeep.move_offsets(plan.surroundings(), offsets, deadline_of(sink));
     if (!moved)
-      return fail(R"(cannot move sink "{}": {}. {})", sink.settings.key, moved.error().message, remedy);
+      return fail(R"(cannot move sink "{}": {}. {})", sink.settings.key, moved.error().message,
+                  remedy);
   }
   Offsets commits;
   for (const Move& move : moves) commits[move.from.partition] = move.to;

@@ -63,7 +63,8 @@ void Task::note_failure(const DeadLetter& letter) {
 
 void Task::add_receipts(const ReplayRun& run, std::vector<Receipt>& receipts) const {
   for (const Errand& errand : errands) {
-    if (errand.result != nullptr) receipts.push_back(replayed_event(run, errand, message().timestamp));
+    if (errand.result != nullptr)
+      receipts.push_back(replayed_event(run, errand, message().timestamp));
   }
 }
 

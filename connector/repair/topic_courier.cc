@@ -34,8 +34,9 @@ class TopicCourier final : public Courier {
       senders[i]->is_done = sent[i].has_value();
       for (Errand& errand : senders[i]->errands) errand.result = "sent";
       if (!sent[i] && result) {
-        result = fail(R"(cannot send record {} to topic "{}": {})",
-                      record_id(senders[i]->message(), ""), records[i].topic, sent[i].error().message);
+        result =
+            fail(R"(cannot send record {} to topic "{}": {})", record_id(senders[i]->message(), ""),
+                 records[i].topic, sent[i].error().message);
       }
     }
     return result;

@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include <deque>
 #include "kafka/browser.h"
 #include "pipeline/plan.h"
-#include "repair/register.h"
-#include <deque>
 #include "record/document.h"
+#include "repair/register.h"
 
 namespace penstock {
 

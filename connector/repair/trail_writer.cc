@@ -51,10 +51,9 @@ TrailWriter::TrailWriter(const Plan& plan, ReplayRun run)
 Result<> TrailWriter::create_topic(kafka::Browser& browser) {
   if (!browser.partitions(topic_).empty()) return {};
   const auto created =
-      may_create_
-          ? browser.admin().create_topic(
-                {topic_, 1, {{"retention.ms", "-1"}, {"cleanup.policy", "delete"}}})
-          : fail("dead_letter.create is false");
+      may_create_ ? browser.admin().create_topic(
+                        {topic_, 1, {{"retention.ms", "-1"}, {"cleanup.policy", "delete"}}})
+                  : fail("dead_letter.create is false");
   if (!created) {
     return fail(R"(cannot create topic "{}", which records the replays: {}. Create it with one )"
                 "partition and retention.ms=-1",

@@ -147,8 +147,8 @@ std::optional<Value> load_cases(const std::filesystem::path& file, const Plan& p
   return parse_cases(*text, file, plan, problems);
 }
 
-std::optional<Value> parse_cases(const std::string& text, const std::filesystem::path& file, const Plan& plan,
-                                config::Problems& problems) {
+std::optional<Value> parse_cases(const std::string& text, const std::filesystem::path& file,
+                                 const Plan& plan, config::Problems& problems) {
   const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
   const Value cases =

@@ -21,8 +21,10 @@ namespace penstock {
                                                       const Plan& plan, config::Problems& problems);
 
 // The same for the text of a file that need not exist yet.
-[[nodiscard]] std::optional<config::Value> parse_cases(const std::string& text, const std::filesystem::path& file,
- const Plan& plan, config::Problems& problems);
+[[nodiscard]] std::optional<config::Value> parse_cases(const std::string& text,
+                                                       const std::filesystem::path& file,
+                                                       const Plan& plan,
+                                                       config::Problems& problems);
 
 // The record that a case's `input` describes.
 [[nodiscard]] std::shared_ptr<const Chunk> input_record(const config::Value& input,

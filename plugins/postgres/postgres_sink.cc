@@ -4,10 +4,10 @@
 
 #include "base/units.h"
 #include "config/templates.h"
+#include "postgres/new_columns.h"
 #include "postgres/postgres_options.h"
 #include "postgres/postgres_upkeep.h"
 #include "postgres/postgres_writer.h"
-#include "postgres/new_columns.h"
 
 namespace penstock::postgres {
 namespace {

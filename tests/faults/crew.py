@@ -37,6 +37,7 @@ class Crew:
                 "source": source | PROTOCOLS[protocol],
                 "transforms": [{"filter": "value.keep == true"}],
                 "retry": {"max_backoff": "1s"},
+                "admin": {"listen": "127.0.0.1:0", "lag_interval": "1s"},
                 "sinks": {
                     name: sink | {"timeout": timeout} for name, sink in workload.set_up().items()
                 },

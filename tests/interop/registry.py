@@ -66,6 +66,8 @@ class Registry:
         if self.outage or (self.authorization and authorization != self.authorization):
             return self.outage or 401, {"error_code": self.outage or 401, "message": "not now"}
         match path:
+            case ["schemas", "types"]:
+                return 200, ["AVRO", "JSON", "PROTOBUF"]
             case ["schemas", "ids", number] if 0 < int(number) <= len(self._schemas):
                 return 200, self._as_text(int(number))
             case ["schemas", "ids", number]:

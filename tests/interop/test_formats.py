@@ -195,6 +195,22 @@ class Formats(unittest.TestCase):
             [None, 2, "1970-01-01T00:00:01.000000005Z"],
         )
 
+    def test_init_and_check_read_avro(self):
+        self.produce(self.avro(record("Order", id="long", note="string"), {"id": 7, "note": "a"}))
+
+        def penstock(*arguments):
+            command = [PROGRAM, *arguments]
+            return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+
+        init = ["init", "p.yaml", "--brokers", BROKERS, "--topic", self.topic, "--sink", "stdout"]
+        self.assertIn("give its address with --registry", penstock(*init).stderr)
+        self.assertEqual(penstock(*init, "--registry", self.registry.url).returncode, 0)
+        self.assertIn('{"id":7,"note":"a"}', (self.folder / "p.test.yaml").read_text())
+        self.assertIn("2 tests passed", penstock("test", "p.yaml").stdout)
+        self.assertIn("ready to run", penstock("check", "p.yaml").stdout)
+        self.registry.outage = 401
+        self.assertEqual(penstock("check", "p.yaml").returncode, 1)
+
     def test_json_schema(self):
         value = {"n": 123456789012345678901234567890}
         serializer = JSONSerializer('{"title": "N", "type": "object"}', self.client)

@@ -59,6 +59,10 @@ def secure_listeners(settings: dict[str, str | int], folder: Path) -> dict[str, 
         )
     scram = f"{MODULES}.scram.ScramLoginModule required;"
     settings |= {
+        # Everybody may do everything, until a test denies the user "app" a right.
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
+        "super.users": "User:ANONYMOUS",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": str(store),
         "ssl.truststore.type": "PEM",

@@ -171,9 +171,11 @@ sinks:
     if (runtime) runtime->request_stop();
   }
 
-  [[nodiscard]] std::shared_ptr<const Plan> plan() { return std::make_shared<Plan>(pipeline.plan()); }
+  [[nodiscard]] std::shared_ptr<const Plan> plan() {
+    return std::make_shared<Plan>(pipeline.plan());
+  }
 
-void start() {
+  void start() {
     runtime = std::make_unique<Runtime>(plan(), std::make_unique<FakeSource>(world),
                                         std::make_unique<FakeLetters>(world), RunOptions{});
     outcome = std::async(std::launch::async, [this] { return runtime->run(); });

@@ -1,12 +1,12 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "cli/loading.h"
 #include "cli/demo/feeder.h"
 #include "cli/demo/letter_file.h"
 #include "cli/demo/receiver.h"
 #include "cli/demo/report.h"
 #include "cli/demo/sample.h"
+#include "cli/loading.h"
 #include "cli/supervisor.h"
 #include "kafka/embedded_broker.h"
 #include "runtime/dead_letter_topic.h"
@@ -48,8 +48,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
       .topics = {topic},
       .group = plan.source.group.empty() ? "demo" : plan.source.group};
   plan.commit_interval = std::chrono::milliseconds{5};
-plan.admin.reset();
-plan.lag_snapshots.reset();
+  plan.admin.reset();
+  plan.lag_snapshots.reset();
   // The feeder waits for commits, since the broker keeps little.
   for (SinkPolicy& sink : plan.delivery.sinks) {
     sink.idle_interval = plan.commit_interval;
@@ -83,7 +83,7 @@ int demo(const DemoOptions& options) {
   input.peek();
   if (input.fail()) fmt::print(stderr, "cannot read {}: {}\n", input_name, system_error_text());
   if (!loaded || input.fail()) return wrong_usage;
-const auto plan = std::make_shared<Plan>(std::move(*loaded));
+  const auto plan = std::make_shared<Plan>(std::move(*loaded));
   if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
 
   Supervisor supervisor{plan, ""};

@@ -18,11 +18,15 @@ std::string causes_table(const Tally& tally) {
 std::vector<std::string> causes_json(const Tally& tally) {
   std::vector<std::string> objects;
   for (const auto& [cause, count] : tally.causes()) {
-    objects.push_back(JsonObject{}.text("error_type", cause.error_type)
+    objects.push_back(JsonObject{}
+                          .text("error_type", cause.error_type)
                           .text("stage", stage_names.at(std::to_underlying(cause.stage)))
-                          .text("component", cause.component).number("letters", count.letters)
-                          .number("pending", count.pending).text("latest_failed_at", format_time(count.latest))
-                          .redacted("latest_message", count.message).str());
+                          .text("component", cause.component)
+                          .number("letters", count.letters)
+                          .number("pending", count.pending)
+                          .text("latest_failed_at", format_time(count.latest))
+                          .redacted("latest_message", count.message)
+                          .str());
   }
   return objects;
 }

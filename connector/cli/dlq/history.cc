@@ -17,13 +17,22 @@ int list_replays(const std::string& file, bool as_json) {
   std::vector<std::string> objects;
   for (const ReplayRun& run : trail.runs()) {
     const std::string outcome = run.outcome.empty() ? "unfinished" : run.outcome;
-    table.add({run.started_at, run.by, run.to, run.filters.empty() ? "none" : run.filters, counts_text(run.results), outcome});
-    objects.push_back(JsonObject{}.text("run", run.id).text("started_at", run.started_at).text("by", run.by)
-                          .text("to", run.to).text("filters", run.filters).json("results", counts_json(run.results))
-                          .redacted("outcome", outcome).str());
+    table.add({run.started_at, run.by, run.to, run.filters.empty() ? "none" : run.filters,
+               counts_text(run.results), outcome});
+    objects.push_back(JsonObject{}
+                          .text("run", run.id)
+                          .text("started_at", run.started_at)
+                          .text("by", run.by)
+                          .text("to", run.to)
+                          .text("filters", run.filters)
+                          .json("results", counts_json(run.results))
+                          .redacted("outcome", outcome)
+                          .str());
   }
-  fmt::print("{}", as_json ? JsonObject{}.text("topic", trail.topic()).list("runs", objects).str() + '\n'
-                   : objects.empty() ? "No dead letter has been replayed.\n" : table.str());
+  fmt::print("{}",
+             as_json ? JsonObject{}.text("topic", trail.topic()).list("runs", objects).str() + '\n'
+             : objects.empty() ? "No dead letter has been replayed.\n"
+                               : table.str());
   return done;
 }
 

@@ -19,20 +19,34 @@ std::string id_of(const StoredLetter& letter) {
 }
 
 std::vector<std::string> to_cells(const StoredLetter& letter, bool is_pending) {
-  return {format_time(letter.failed_at), id_of(letter), is_pending ? "pending" : "replayed",
-          std::string{letter.error_type}, std::string{letter.component},
-          beginning_of(letter.message->key.value_or("-"), 24), beginning_of(letter.error_message, 160)};
+  return {
+      format_time(letter.failed_at),          id_of(letter),
+      is_pending ? "pending" : "replayed",    std::string{letter.error_type},
+      std::string{letter.component},          beginning_of(letter.message->key.value_or("-"), 24),
+      beginning_of(letter.error_message, 160)};
 }
 
 std::string to_json(const StoredLetter& letter, bool is_pending) {
-  const auto content = [](const NullableBytes& bytes) { return bytes ? json_string(beginning_of(*bytes, KiB)) : "null"; };
-  return JsonObject{}.text("id", letter.id).flag("pending", is_pending).text("topic", letter.partition.topic)
-      .number("partition", letter.partition.number).number("offset", letter.offset).text("part", letter.part)
-      .text("stage", stage_names.at(std::to_underlying(letter.stage))).text("component", letter.component)
-      .text("error_type", letter.error_type).redacted("error_message", letter.error_message)
-      .text("failed_at", format_time(letter.failed_at)).number("replays", letter.replays)
-      .flag("truncated", letter.is_truncated).json("key", content(letter.message->key))
-      .json("value", content(letter.message->value)).str();
+  const auto content = [](const NullableBytes& bytes) {
+    return bytes ? json_string(beginning_of(*bytes, KiB)) : "null";
+  };
+  return JsonObject{}
+      .text("id", letter.id)
+      .flag("pending", is_pending)
+      .text("topic", letter.partition.topic)
+      .number("partition", letter.partition.number)
+      .number("offset", letter.offset)
+      .text("part", letter.part)
+      .text("stage", stage_names.at(std::to_underlying(letter.stage)))
+      .text("component", letter.component)
+      .text("error_type", letter.error_type)
+      .redacted("error_message", letter.error_message)
+      .text("failed_at", format_time(letter.failed_at))
+      .number("replays", letter.replays)
+      .flag("truncated", letter.is_truncated)
+      .json("key", content(letter.message->key))
+      .json("value", content(letter.message->value))
+      .str();
 }
 
 // By the time of failure. Each is a row's cells, or one JSON object.
@@ -42,17 +56,24 @@ void print_text(const Tally& tally, const Newest& newest, const std::string& top
   TextTable table{{"FAILED AT", "RECORD", "STATE", "ERROR TYPE", "COMPONENT", "KEY", "MESSAGE"}};
   for (const auto& [time, cells] : newest) table.add(cells);
   const Tally::Count& total = tally.total();
-  fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(tally), newest.empty() ? "" : table.str() + '\n',
-             count_of(total.letters, "dead letter"), topic, format_count(total.pending),
-             newest.size() < total.letters ? fmt::format(" The newest {} are shown; see --limit.", newest.size()) : "");
+  fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(tally),
+             newest.empty() ? "" : table.str() + '\n', count_of(total.letters, "dead letter"),
+             topic, format_count(total.pending),
+             newest.size() < total.letters
+                 ? fmt::format(" The newest {} are shown; see --limit.", newest.size())
+                 : "");
 }
 
 void print_json(const Tally& tally, const Newest& newest, const std::string& topic) {
   std::vector<std::string> letters;
   for (const auto& [time, object] : newest) letters.push_back(object.front());
-  fmt::print("{}\n", JsonObject{}.text("topic", topic).number("total", tally.total().letters)
-                         .number("pending", tally.total().pending).list("causes", causes_json(tally))
-                         .list("letters", letters).str());
+  fmt::print("{}\n", JsonObject{}
+                         .text("topic", topic)
+                         .number("total", tally.total().letters)
+                         .number("pending", tally.total().pending)
+                         .list("causes", causes_json(tally))
+                         .list("letters", letters)
+                         .str());
 }
 
 }  // namespace
@@ -72,8 +93,11 @@ int list_letters(const LetterOptions& options) {
     const bool is_pending = !trail.replayed().covers(letter);
     if (options.only_pending && !is_pending) return {};
     tally.add(letter, is_pending);
-    if (newest.size() == options.limit && (newest.empty() || letter.failed_at < newest.begin()->first)) return {};
-    newest.emplace(letter.failed_at, options.as_json ? std::vector{to_json(letter, is_pending)} : to_cells(letter, is_pending));
+    if (newest.size() == options.limit &&
+        (newest.empty() || letter.failed_at < newest.begin()->first))
+      return {};
+    newest.emplace(letter.failed_at, options.as_json ? std::vector{to_json(letter, is_pending)}
+                                                     : to_cells(letter, is_pending));
     if (newest.size() > options.limit) newest.erase(newest.begin());
     return {};
   });

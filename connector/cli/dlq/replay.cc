@@ -21,19 +21,25 @@ Result<> check_destination(const std::string& to, const Plan& plan, const kafka:
   if (cluster.topics.contains(to)) return {};
   std::vector<std::string> known{"pipeline", "original"};
   for (const auto& [topic, partitions] : cluster.topics) known.push_back(topic);
-  return fail(R"(--to takes pipeline, original or a topic that exists, not "{}"{})", to, suggestion(to, known));
+  return fail(R"(--to takes pipeline, original or a topic that exists, not "{}"{})", to,
+              suggestion(to, known));
 }
 
 std::string describe_plan(const ReplayOutcome& outcome, const std::string& to) {
   const uint64_t count = outcome.planned.total().letters;
   return fmt::format(
       "{}{}{}\n", causes_table(outcome.planned),
-      count == 0 ? "There is nothing to replay."
-                 : fmt::format("{} to replay {}.", count_of(count, "dead letter"),
-                               to == "pipeline" ? "through the pipeline, for the sinks that lack them"
-                               : to == "original" ? "to their topics, where every sink and every other group gets them again"
-                                                  : fmt::format(R"(to topic "{}")", to)),
-      outcome.replayed_before == 0 ? "" : fmt::format(" Replayed before: {}.", format_count(outcome.replayed_before)));
+      count == 0
+          ? "There is nothing to replay."
+          : fmt::format(
+                "{} to replay {}.", count_of(count, "dead letter"),
+                to == "pipeline" ? "through the pipeline, for the sinks that lack them"
+                : to == "original"
+                    ? "to their topics, where every sink and every other group gets them again"
+                    : fmt::format(R"(to topic "{}")", to)),
+      outcome.replayed_before == 0
+          ? ""
+          : fmt::format(" Replayed before: {}.", format_count(outcome.replayed_before)));
 }
 
 std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
@@ -42,17 +48,24 @@ std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
     text += fmt::format("Left pending: {} {}.\n", count_of(count, "letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
   if (!has_executed) return text + "Nothing was changed. Add --execute to replay them.\n";
-  return fmt::format("Result: {}.{}\n{}", counts_text(outcome.run.results),
-                     outcome.run.results.contains("failed") ? " Those that failed are new dead letters." : "", text);
+  return fmt::format(
+      "Result: {}.{}\n{}", counts_text(outcome.run.results),
+      outcome.run.results.contains("failed") ? " Those that failed are new dead letters." : "",
+      text);
 }
 
 std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Result<>& result) {
   JsonObject json;
-  json.text("run", outcome.run.id).text("to", outcome.run.to).flag("executed", has_executed)
-      .number("planned", outcome.planned.total().letters).number("replayed_before", outcome.replayed_before)
-      .list("causes", causes_json(outcome.planned)).json("results", counts_json(outcome.run.results))
+  json.text("run", outcome.run.id)
+      .text("to", outcome.run.to)
+      .flag("executed", has_executed)
+      .number("planned", outcome.planned.total().letters)
+      .number("replayed_before", outcome.replayed_before)
+      .list("causes", causes_json(outcome.planned))
+      .json("results", counts_json(outcome.run.results))
       .json("left_pending", counts_json(outcome.left));
-  return (result ? json.json("error", "null") : json.redacted("error", result.error())).str() + '\n';
+  return (result ? json.json("error", "null") : json.redacted("error", result.error())).str() +
+         '\n';
 }
 
 const std::atomic<bool>& watch_for_stop() {
@@ -67,11 +80,14 @@ const std::atomic<bool>& watch_for_stop() {
 }  // namespace
 
 int replay_letters(const LetterOptions& options) {
-  auto plan = options.to == "pipeline" ? load_for_running(options.file, {.unneeded = {"admin"}}) : load_for_kafka(options.file);
+  auto plan = options.to == "pipeline" ? load_for_running(options.file, {.unneeded = {"admin"}})
+                                       : load_for_kafka(options.file);
   if (!plan) return wrong_usage;
   std::ofstream events;
   if (!options.report.empty()) events.open(options.report, std::ios::app);
-  const auto cannot_report = [&] { return fail("cannot write to {}: {}", options.report, system_error_text()); };
+  const auto cannot_report = [&] {
+    return fail("cannot write to {}: {}", options.report, system_error_text());
+  };
   if (!events) return report(cannot_report().error(), wrong_usage);
   const auto note = [&](std::span<const Receipt> receipts) -> Result<> {
     if (!events.is_open()) return {};
@@ -85,8 +101,12 @@ int replay_letters(const LetterOptions& options) {
   if (const auto valid = check_destination(options.to, *plan, (*browser)->cluster()); !valid)
     return report(valid.error(), wrong_usage);
 
-  FILE* out = plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
-  Replay replay{std::move(*plan), **browser, {options.filter, options.to, options.again, options.executes, note}, stops};
+  FILE* out =
+      plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
+  Replay replay{std::move(*plan),
+                **browser,
+                {options.filter, options.to, options.again, options.executes, note},
+                stops};
   const ReplayOutcome& outcome = replay.outcome();
   auto result = replay.survey();
   if (!result) exit_now(report(replay.finish(result).error()));
@@ -94,8 +114,12 @@ int replay_letters(const LetterOptions& options) {
   if (!options.as_json) fmt::print(out, "{}", describe_plan(outcome, options.to));
   std::fflush(out);
   if (options.executes) result = replay.finish(replay.execute());
-  fmt::print(out, "{}", options.as_json ? to_json(outcome, options.executes, result) : describe_end(outcome, options.executes));
-  if (!result) exit_now(report(result.error() + ". The rest is still pending; the same command goes on from here"));
+  fmt::print(out, "{}",
+             options.as_json ? to_json(outcome, options.executes, result)
+                             : describe_end(outcome, options.executes));
+  if (!result)
+    exit_now(
+        report(result.error() + ". The rest is still pending; the same command goes on from here"));
   exit_now(options.executes && !outcome.left.empty() ? failed_while_running : done);
 }
 

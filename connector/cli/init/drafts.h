@@ -20,6 +20,7 @@ struct Guesses {
 [[nodiscard]] std::string draft_pipeline(const InitOptions& answers, const Guesses& guesses);
 
 // One entry under `tests`, which expects what has become of the record. `value` is its bytes.
-[[nodiscard]] std::string draft_case(const Message& message, std::string_view value, const Fate& fate);
+[[nodiscard]] std::string draft_case(const Message& message, std::string_view value,
+                                     const Fate& fate);
 
 }  // namespace penstock::cli

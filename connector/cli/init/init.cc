@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "base/handle.h"
 #include "base/json_text.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -13,7 +14,6 @@
 #include "postgres/postgres_sink.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
-#include "base/handle.h"
 
 namespace penstock::cli {
 namespace {
@@ -23,8 +23,10 @@ using Sample = std::vector<std::shared_ptr<const Chunk>>;
 
 Result<Plan> plan_of(const std::string& text, const InitOptions& answers) {
   config::Problems problems;
-  auto plan = parse_plan(text, answers.file, builtin_sinks(),
-                         {.variables = {.extra = {{"REGISTRY_URL", answers.registry}}}, .unneeded = {"sinks"}}, problems);
+  auto plan = parse_plan(
+      text, answers.file, builtin_sinks(),
+      {.variables = {.extra = {{"REGISTRY_URL", answers.registry}}}, .unneeded = {"sinks"}},
+      problems);
   if (!plan) return fail("these answers make no pipeline: {}", join(problems.lines(), "; "));
   make_impatient(*plan);
   return std::move(*plan);
@@ -56,8 +58,12 @@ Result<std::string> draft_table(const Sample& sample, const Plan& plan, const st
     if (!parcel) return std::unexpected(parcel.error());
     for (const Item& item : parcels.emplace_back(std::move(*parcel))->items) items.push_back(&item);
   }
-  if (items.empty()) return fail(R"(no record of "{}" is an object, so there are no columns to go by; try --sink file)", topic);
-  return fmt::format("-- The types are guessed from {}. Narrow them where you know better.\n{}", count_of(items.size(), "record"),
+  if (items.empty())
+    return fail(
+        R"(no record of "{}" is an object, so there are no columns to go by; try --sink file)",
+        topic);
+  return fmt::format("-- The types are guessed from {}. Narrow them where you know better.\n{}",
+                     count_of(items.size(), "record"),
                      postgres::draft_table(plan.sinks.front().settings, items));
 }
 
@@ -80,8 +86,11 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
     const auto read = parse_cases("tests:\n" + text, "", plan, problems);
     if (read && run_case(read->children.front(), plan).empty()) cases.push_back(std::move(text));
   }
-  cases.emplace_back("  - name: a tombstone is skipped\n    input: {key: gone}\n    expect: {dropped: true}\n");
-  return "# `penstock test` runs these offline. They hold real records: take out what is private.\ntests:\n" + join(cases, "");
+  cases.emplace_back(
+      "  - name: a tombstone is skipped\n    input: {key: gone}\n    expect: {dropped: true}\n");
+  return "# `penstock test` runs these offline. They hold real records: take out what is "
+         "private.\ntests:\n" +
+         join(cases, "");
 }
 
 // In the order of `files_for`.
@@ -109,7 +118,8 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
 
 std::vector<std::string> files_for(const InitOptions& answers) {
   const fs::path file = answers.file;
-  std::vector<std::string> files{file, fs::path{file}.replace_extension(".test") += file.extension()};
+  std::vector<std::string> files{file,
+                                 fs::path{file}.replace_extension(".test") += file.extension()};
   if (answers.sink == "postgres") files.push_back(fs::path{file}.replace_extension(".sql"));
   return files;
 }
@@ -120,13 +130,17 @@ Result<> write_new(const std::string& file, const std::string& text) {
   return fail("cannot write {}: {}", file, system_error_text());
 }
 
-void print_next_steps(const InitOptions& answers, const std::vector<std::string>& files, size_t sampled) {
+void print_next_steps(const InitOptions& answers, const std::vector<std::string>& files,
+                      size_t sampled) {
   const std::string variable = url_variable(answers);
-  fmt::print("Wrote {}, from the newest {} of \"{}\". Next:\n\n", join(files, ", "), count_of(sampled, "record"), answers.topic);
+  fmt::print("Wrote {}, from the newest {} of \"{}\". Next:\n\n", join(files, ", "),
+             count_of(sampled, "record"), answers.topic);
   if (!variable.empty()) fmt::print("  export {}=...  # kept out of the file\n", variable);
-  if (answers.registry.contains('@')) fmt::print("  export REGISTRY_URL=...  # kept out of the file\n");
+  if (answers.registry.contains('@'))
+    fmt::print("  export REGISTRY_URL=...  # kept out of the file\n");
   if (answers.sink == "postgres")
-    fmt::print("  psql {} -f {}\n", variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"', files.back());
+    fmt::print("  psql {} -f {}\n",
+               variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"', files.back());
   fmt::print("  penstock check {0}\n  penstock run {0}\n", answers.file);
 }
 
@@ -134,12 +148,15 @@ void print_next_steps(const InitOptions& answers, const std::vector<std::string>
 
 int init(InitOptions options) {
   constexpr size_t sample_size = 200;
-  if (const auto complete = complete_answers(options); !complete) return report(complete.error(), wrong_usage);
-  for (const std::string& url : {options.url, options.registry}) secrets::remember_credentials_in(url);
+  if (const auto complete = complete_answers(options); !complete)
+    return report(complete.error(), wrong_usage);
+  for (const std::string& url : {options.url, options.registry})
+    secrets::remember_credentials_in(url);
   const auto files = files_for(options);
   for (const std::string& file : files) {
     if (fs::exists(fs::symlink_status(file)))
-      return report(fmt::format("{} exists, and init overwrites nothing; name another file", file), wrong_usage);
+      return report(fmt::format("{} exists, and init overwrites nothing; name another file", file),
+                    wrong_usage);
   }
   const auto reading = reading_plan(options, "bytes");
   if (!reading) return report(reading.error(), wrong_usage);
@@ -148,11 +165,13 @@ int init(InitOptions options) {
   const auto sample = kafka::take_sample(**browser, kafka::SampleFrom::latest, sample_size);
   if (!sample) return report(sample.error());
   if (sample->empty() && options.sink == "postgres")
-    return report(fmt::format(R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
+    return report(fmt::format(
+        R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
   const auto texts = draft_files(options, *sample);
   if (!texts) return report(texts.error());
   for (size_t i = 0; i < files.size(); ++i) {
-    if (const auto written = write_new(files[i], (*texts)[i]); !written) return report(written.error());
+    if (const auto written = write_new(files[i], (*texts)[i]); !written)
+      return report(written.error());
   }
   if (options.as_json) {
     fmt::print("{}\n", JsonObject{}.texts("files", files).number("sampled", sample->size()).str());

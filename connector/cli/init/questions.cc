@@ -35,7 +35,9 @@ Result<> complete_answers(InitOptions& answers) {
   if (auto valid = kafka::check_topic_name({.text = answers.topic}); !valid) return valid;
   ask(answers.group, "The consumer group", answers.topic + "-penstock");
   ask(answers.sink, "Where the records go: postgres, http, file or stdout",
-      answers.url.starts_with("http") ? "http" : answers.dir.empty() ? "postgres" : "file");
+      answers.url.starts_with("http") ? "http"
+      : answers.dir.empty()           ? "postgres"
+                                      : "file");
   if (answers.sink == "postgres") {
     ask(answers.url, "The database's URL, or nothing for $DATABASE_URL", "");
     ask(answers.table, "The table", table_for(answers.topic));

@@ -1,0 +1,1 @@
+"""The operator's commands and the admin port, on real services."""

@@ -36,8 +36,13 @@ Positions::Answer<Offsets> Positions::commits(const std::vector<Partition>& part
                                               Deadline deadline) {
   if (partitions.empty()) return {};
   const PartitionList list = to_list(partitions);
-  return to_answer(rd_kafka_committed(client_.get(), list.get(), milliseconds_until(deadline)),
-                   list);
+  auto answer =
+      to_answer(rd_kafka_committed(client_.get(), list.get(), milliseconds_until(deadline)), list);
+  // The library goes on looking for a coordinator that it may not use, and only times out.
+  if (!answer && answer.error().message == rd_kafka_err2str(RD_KAFKA_RESP_ERR__TIMED_OUT))
+    answer.error().message += fmt::format(
+        R"(; if Kafka has ACLs, allow this user to read the group "{}")", settings_.group);
+  return answer;
 }
 
 Positions::Answer<Offsets> Positions::look_up(const std::vector<Partition>& partitions,

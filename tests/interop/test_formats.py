@@ -200,7 +200,9 @@ class Formats(unittest.TestCase):
 
         def penstock(*arguments):
             command = [PROGRAM, *arguments]
-            return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+            return subprocess.run(
+                command, cwd=self.folder, capture_output=True, text=True, check=False
+            )
 
         init = ["init", "p.yaml", "--brokers", BROKERS, "--topic", self.topic, "--sink", "stdout"]
         self.assertIn("give its address with --registry", penstock(*init).stderr)

@@ -28,7 +28,9 @@ WATCHED = {"listen": "127.0.0.1:0", "lag_interval": "200ms"}
 
 
 def producer(**settings):
-    return Producer({"bootstrap.servers": BROKERS, "enable.idempotence": True, "log_level": 3} | settings)
+    return Producer(
+        {"bootstrap.servers": BROKERS, "enable.idempotence": True, "log_level": 3} | settings
+    )
 
 
 def numbered(first, end):

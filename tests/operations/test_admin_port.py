@@ -16,13 +16,19 @@ MARKUP = "<img src=x onerror=document.title='owned'></li><script>document.title=
 
 class AdminPort(Rig):
     def metric(self, member, name, labels=""):
-        lines = re.findall(rf"^penstock_{name}{{.*{labels}.*}} (\S+)$", fetch(member.url + "/metrics")[1], re.M)
+        lines = re.findall(
+            rf"^penstock_{name}{{.*{labels}.*}} (\S+)$", fetch(member.url + "/metrics")[1], re.M
+        )
         return sum(map(float, lines))
 
     def busy_member(self):
         self.sql("CREATE TABLE t (n int)")
-        self.pipeline(FILE | {"db": self.table()}, admin=WATCHED, retry={"max_backoff": "200ms"},
-                      script="if value.error then reject(value.error) end return value.n ~= 0 and record")
+        self.pipeline(
+            FILE | {"db": self.table()},
+            admin=WATCHED,
+            retry={"max_backoff": "200ms"},
+            script="if value.error then reject(value.error) end return value.n ~= 0 and record",
+        )
         member = self.member()
         self.produce([*numbered(0, 10), {"error": MARKUP}])
         self.await_commits()
@@ -33,7 +39,10 @@ class AdminPort(Rig):
         member = self.busy_member()
         eventually(lambda: self.metric(member, "records_total", 'outcome="delivered"') == 18)
         self.assertEqual(self.metric(member, "records_total", 'outcome="dropped"'), 1)
-        self.assertEqual([fetch(member.url + path)[0] for path in ("/healthz", "/readyz", "/nothing")], [200, 200, 404])
+        self.assertEqual(
+            [fetch(member.url + path)[0] for path in ("/healthz", "/readyz", "/nothing")],
+            [200, 200, 404],
+        )
         metrics = fetch(member.url + "/metrics")[1]
         self.assertNotIn("owned", metrics)
         subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
@@ -43,22 +52,45 @@ class AdminPort(Rig):
 
         self.sql("ALTER TABLE t RENAME TO gone")
         self.produce(numbered(10, 16))
-        eventually(lambda: self.metric(member, "outage", 'name="db"') == 1 and self.metric(member, "lag_records") == 6)
+        eventually(
+            lambda: (
+                self.metric(member, "outage", 'name="db"') == 1
+                and self.metric(member, "lag_records") == 6
+            )
+        )
         self.assertGreater(self.metric(member, "lag_seconds"), 0)
         self.assertEqual(fetch(member.url + "/healthz")[0], 200)
         self.assertEqual(fetch(member.url + "/readyz"), (503, 'sink "db" is unavailable\n'))
-        self.assertIn("does not exist", json.loads(fetch(member.url + "/status")[1])["sinks"][1]["outage"]["message"])
+        self.assertIn(
+            "does not exist",
+            json.loads(fetch(member.url + "/status")[1])["sinks"][1]["outage"]["message"],
+        )
         self.sql("ALTER TABLE gone RENAME TO t")
-        eventually(lambda: fetch(member.url + "/readyz")[0] == 200 and self.metric(member, "lag_records") == 0)
+        eventually(
+            lambda: (
+                fetch(member.url + "/readyz")[0] == 200 and self.metric(member, "lag_records") == 0
+            )
+        )
         self.assertEqual(self.metric(member, "outages_total"), 1)
 
     def test_no_secret_shows(self):
         url = f"http://user:hunter22@127.0.0.1:{free_port()}/"
-        self.pipeline({"service": {"type": "http", "url": url}}, admin=WATCHED, script="if value.n == 1 then reject('hunter22') end")
+        self.pipeline(
+            {"service": {"type": "http", "url": url}},
+            admin=WATCHED,
+            script="if value.n == 1 then reject('hunter22') end",
+        )
         member = self.member()
         self.produce(numbered(0, 2))
-        eventually(lambda: self.metric(member, "outage") == 1 and self.metric(member, "dead_letters_total") == 1)
-        shown = "".join(fetch(member.url + path)[1] for path in ("/", "/status", "/metrics", "/readyz"))
+        eventually(
+            lambda: (
+                self.metric(member, "outage") == 1
+                and self.metric(member, "dead_letters_total") == 1
+            )
+        )
+        shown = "".join(
+            fetch(member.url + path)[1] for path in ("/", "/status", "/metrics", "/readyz")
+        )
         self.assertIn("script_error: ***", shown)
         self.assertNotIn("hunter22", shown + member.log)
 
@@ -67,7 +99,9 @@ class AdminPort(Rig):
         member = self.member()
 
         def send(data):
-            client = self.enterContext(socket.create_connection(("127.0.0.1", urlsplit(member.url).port), 30))
+            client = self.enterContext(
+                socket.create_connection(("127.0.0.1", urlsplit(member.url).port), 30)
+            )
             client.sendall(data)
             return client
 
@@ -92,31 +126,64 @@ class AdminPort(Rig):
 
     def test_the_page_shows_markup_as_text(self):
         member = self.busy_member()
-        browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={self.folder}/profile",
-                   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking",
-                   "--virtual-time-budget=3000", "--dump-dom", member.url]
-        page = subprocess.run(browser, capture_output=True, text=True, timeout=300, check=True).stdout
+        browser = [
+            "chromium",
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            f"--user-data-dir={self.folder}/profile",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--disable-background-networking",
+            "--virtual-time-budget=3000",
+            "--dump-dom",
+            member.url,
+        ]
+        page = subprocess.run(
+            browser, capture_output=True, text=True, timeout=300, check=True
+        ).stdout
         self.assertIn("<title>orders · Penstock</title>", page)
         self.assertIn("&lt;img src=x onerror", page)
         self.assertNotIn("<img", page)
-        for part in (f"<td class=\"\">{self.topic}-1</td>", "9 delivered", "1 script_error", "<polyline"):
+        for part in (
+            f'<td class="">{self.topic}-1</td>',
+            "9 delivered",
+            "1 script_error",
+            "<polyline",
+        ):
             self.assertIn(part, page)
         self.assertNotRegex(fetch(member.url)[1], r"(src|href)=\"?(https?:)?//|url\(|@import")
 
     def test_each_query_of_the_dashboard_has_data_in_prometheus(self):
         member = self.busy_member()
         port = free_port()
-        scrape = {"job_name": "penstock", "static_configs": [{"targets": [urlsplit(member.url).netloc]}]}
-        settings = {"global": {"scrape_interval": "500ms"}, "scrape_configs": [scrape], "rule_files": [str(MONITORING / "alerts.yaml")]}
+        scrape = {
+            "job_name": "penstock",
+            "static_configs": [{"targets": [urlsplit(member.url).netloc]}],
+        }
+        settings = {
+            "global": {"scrape_interval": "500ms"},
+            "scrape_configs": [scrape],
+            "rule_files": [str(MONITORING / "alerts.yaml")],
+        }
         (self.folder / "prometheus.yml").write_text(json.dumps(settings))
-        command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=error", f"--web.listen-address=127.0.0.1:{port}"]
+        command = [
+            "prometheus",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=data",
+            "--log.level=error",
+            f"--web.listen-address=127.0.0.1:{port}",
+        ]
         server = self.enterContext(subprocess.Popen(command, cwd=self.folder))
         self.addCleanup(server.kill)
 
         def has_data(query):
             query = query.replace("$pipeline", "orders").replace("$__rate_interval", "1m")
-            status, body = fetch(f"http://127.0.0.1:{port}/api/v1/query?{urlencode({'query': query})}")
-            return status == 200 and any(each["value"][1] != "NaN" for each in json.loads(body)["data"]["result"])
+            status, body = fetch(
+                f"http://127.0.0.1:{port}/api/v1/query?{urlencode({'query': query})}"
+            )
+            return status == 200 and any(
+                each["value"][1] != "NaN" for each in json.loads(body)["data"]["result"]
+            )
 
         eventually(lambda: is_listening(port) and has_data("penstock_info"))
         self.produce(numbered(1, 10))

@@ -18,14 +18,21 @@ from ..services.machine import free_port
 from .rig import ADMIN, BROKERS, FILE, Rig, eventually, numbered
 
 ORDERS = [
-    {"order_id": f"o-{n}", "cents": -1 if n % 10 == 3 else n, "at": "2026-03-15T08:00:00Z", "tags": ["a"]}
+    {
+        "order_id": f"o-{n}",
+        "cents": -1 if n % 10 == 3 else n,
+        "at": "2026-03-15T08:00:00Z",
+        "tags": ["a"],
+    }
     for n in range(100)
 ]
 
 
 class Init(Rig):
     def init(self, *flags, status=0):
-        return self.penstock("init", "--brokers", BROKERS, "--topic", self.topic, *flags, status=status)
+        return self.penstock(
+            "init", "--brokers", BROKERS, "--topic", self.topic, *flags, status=status
+        )
 
     def test_the_whole_story(self):
         self.produce(ORDERS)
@@ -97,8 +104,14 @@ class Check(Rig):
         self.produce([{"n": 1, "extra": 2}, {"n": "x"}, b"{"])
         self.pipeline({"db": self.table()}, source={"start_from": "latest", "assignor": "range"})
         warnings = self.findings("warning")
-        for part in ("starts at latest", "rebalances eagerly", "not idempotent", "left out: extra",
-                     "1 of the newest 3 would be dead letters", "refuse 1 of 2 sampled rows: column n"):
+        for part in (
+            "starts at latest",
+            "rebalances eagerly",
+            "not idempotent",
+            "left out: extra",
+            "1 of the newest 3 would be dead letters",
+            "refuse 1 of 2 sampled rows: column n",
+        ):
             self.assertIn(part, warnings)
 
     def test_members_beyond_the_partitions_and_another_assignor(self):
@@ -107,7 +120,9 @@ class Check(Rig):
             self.member()
         eventually(lambda: "more members than partitions" in self.findings("warning"))
         self.pipeline(source={"assignor": "range"})
-        self.assertIn("its members use the assignor cooperative-sticky", self.findings("failure", 1))
+        self.assertIn(
+            "its members use the assignor cooperative-sticky", self.findings("failure", 1)
+        )
 
     def test_offsets_near_expiry_near_the_start_and_past_it(self):
         self.pipeline()
@@ -126,23 +141,40 @@ class Check(Rig):
             self.assertIn(part, self.findings(result, status))
 
     def test_each_kind_of_sink_is_tried(self):
-        self.sql(f"CREATE TABLE t (n int); CREATE ROLE {self.name} LOGIN; GRANT USAGE ON SCHEMA {self.name} TO PUBLIC")
+        self.sql(
+            f"CREATE TABLE t (n int); CREATE ROLE {self.name} LOGIN; GRANT USAGE ON SCHEMA {self.name} TO PUBLIC"
+        )
         self.produce(numbered(0, 4))
         (self.folder / "taken").touch()
         self.create_topic(self.dlq, cleanup_policy="compact")
-        self.pipeline({
-            "rights": self.table(url=self.url.replace("app@", f"{self.name}@")),
-            "column": self.table(columns={"m": "value.n"}),
-            "index": self.table(mode="upsert", key="n"),
-            "statement": {"type": "postgres", "url": self.url, "sql": "UPDATE nothing SET n = 1"},
-            "service": {"type": "http", "url": f"http://127.0.0.1:{free_port()}/"},
-            "folder": {"type": "file", "dir": "taken/below"},
-            "topic": {"type": "kafka", "topic": f"{self.name}.missing"},
-        })
-        failures = [each for each in self.report("check", status=1)["findings"] if each["result"] == "failure"]
+        self.pipeline(
+            {
+                "rights": self.table(url=self.url.replace("app@", f"{self.name}@")),
+                "column": self.table(columns={"m": "value.n"}),
+                "index": self.table(mode="upsert", key="n"),
+                "statement": {
+                    "type": "postgres",
+                    "url": self.url,
+                    "sql": "UPDATE nothing SET n = 1",
+                },
+                "service": {"type": "http", "url": f"http://127.0.0.1:{free_port()}/"},
+                "folder": {"type": "file", "dir": "taken/below"},
+                "topic": {"type": "kafka", "topic": f"{self.name}.missing"},
+            }
+        )
+        failures = [
+            each
+            for each in self.report("check", status=1)["findings"]
+            if each["result"] == "failure"
+        ]
         sinks = json.loads(self.file.read_text())["sinks"]
-        self.assertEqual([each["part"] for each in failures], ["dead letters", *(f'sink "{name}"' for name in sinks)])
-        self.assertIn(f"GRANT INSERT ON {self.name}.t TO {self.name}", failures[1]["message"].replace('"', ""))
+        self.assertEqual(
+            [each["part"] for each in failures],
+            ["dead letters", *(f'sink "{name}"' for name in sinks)],
+        )
+        self.assertIn(
+            f"GRANT INSERT ON {self.name}.t TO {self.name}", failures[1]["message"].replace('"', "")
+        )
 
     def test_rights_and_addresses_in_kafka(self):
         self.produce(numbered(0, 2))
@@ -153,8 +185,15 @@ class Check(Rig):
         }
         self.pipeline(source=signed_in)
         self.penstock("check")
-        denial = AclBinding(ResourceType.GROUP, self.name, ResourcePatternType.LITERAL, "User:app", "*",
-                            AclOperation.ALL, AclPermissionType.DENY)
+        denial = AclBinding(
+            ResourceType.GROUP,
+            self.name,
+            ResourcePatternType.LITERAL,
+            "User:app",
+            "*",
+            AclOperation.ALL,
+            AclPermissionType.DENY,
+        )
         ADMIN.create_acls([denial])[denial].result()
         self.assertIn("allow this user to read", self.findings("failure", 1))
         signed_in["sasl"]["password"] = "wrong-secret"
@@ -166,11 +205,24 @@ class Check(Rig):
     def test_every_command_names_dead_brokers_and_no_secret(self):
         brokers = f"127.0.0.1:{free_port()}"
         self.pipeline(
-            FILE | {"db": self.table(url=f"postgresql://app:hunter22@127.0.0.1:{free_port()}/shop")},
-            source={"brokers": brokers, "sasl": {"mechanism": "PLAIN", "username": "a", "password": "hunter22"}},
+            FILE
+            | {"db": self.table(url=f"postgresql://app:hunter22@127.0.0.1:{free_port()}/shop")},
+            source={
+                "brokers": brokers,
+                "sasl": {"mechanism": "PLAIN", "username": "a", "password": "hunter22"},
+            },
         )
-        commands = ["run", "check", "preview", "lag", "lag --watch", "dlq list", "dlq history",
-                    "dlq replay --execute", "offsets reset --to latest --execute"]
+        commands = [
+            "run",
+            "check",
+            "preview",
+            "lag",
+            "lag --watch",
+            "dlq list",
+            "dlq history",
+            "dlq replay --execute",
+            "offsets reset --to latest --execute",
+        ]
         processes = [self.start(*words.split(), self.file) for words in commands]
         processes.append(self.start("init", "--brokers", brokers, "--topic", "t"))
         for process in processes:

@@ -22,12 +22,19 @@ class Reload(Rig):
         for version in range(1, 6):
             self.pipeline(sinks, script=f"value.version = {version}")
             self.reload(member)
-            eventually(lambda wanted=version: self.sql("SELECT max(version) FROM t") == [str(wanted)])
+            eventually(
+                lambda wanted=version: self.sql("SELECT max(version) FROM t") == [str(wanted)]
+            )
         load.stop()
         expected = sorted(load.acknowledged)
         eventually(lambda: len(self.written()) >= len(expected))
         self.assertEqual(member.stop(), 0)
-        for delivered in (self.rows(), self.rows("once"), self.written(), self.written("out/*.jsonl")):
+        for delivered in (
+            self.rows(),
+            self.rows("once"),
+            self.written(),
+            self.written("out/*.jsonl"),
+        ):
             self.assertEqual(delivered, expected)
         self.assertEqual(member.log.count(" assigned "), 1)
         self.assertNotRegex(member.log, " revoked | warning ")
@@ -44,7 +51,9 @@ class Reload(Rig):
         load.stop()
         self.await_commits()
         self.assertEqual(member.stop(), 0)
-        self.assertEqual(sorted(int(each["payload"]) for each in self.consume(target)), sorted(load.acknowledged))
+        self.assertEqual(
+            sorted(int(each["payload"]) for each in self.consume(target)), sorted(load.acknowledged)
+        )
 
     def test_an_error_or_a_change_that_needs_a_restart_leaves_the_old_one_running(self):
         self.pipeline(admin=WATCHED)
@@ -60,7 +69,9 @@ class Reload(Rig):
         self.assertEqual(json.loads(fetch(member.url + "/status")[1])["refused_reloads"], 3)
 
     def test_it_mends_a_sink_that_is_down_and_the_other_gets_no_repeat(self):
-        self.pipeline(FILE | {"service": {"type": "http", "url": f"http://127.0.0.1:{free_port()}/"}})
+        self.pipeline(
+            FILE | {"service": {"type": "http", "url": f"http://127.0.0.1:{free_port()}/"}}
+        )
         member = self.member()
         self.produce(numbered(0, 100))
         eventually(lambda: "is unavailable" in member.log and self.written())

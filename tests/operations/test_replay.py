@@ -9,7 +9,9 @@ from ..services.network import Receiver
 from .rig import ADMIN, FILE, Rig, eventually, numbered
 
 REFUSES_ODD = "if value.n % 2 == 1 then reject('odd') end"
-SPLITS = "local parts = {} for i, n in ipairs(value) do parts[i] = record:with({n = n}) end return parts"
+SPLITS = (
+    "local parts = {} for i, n in ipairs(value) do parts[i] = record:with({n = n}) end return parts"
+)
 
 
 class Letters(Rig):
@@ -23,7 +25,9 @@ class Letters(Rig):
 class Listing(Letters):
     def test_counts_filters_and_what_else_the_topic_holds(self):
         self.sql("CREATE TABLE t (n int CHECK (n > 3))")
-        self.pipeline({"db": self.table()}, script="if value.n == 9 then reject('\\27[2J ' .. value.s) end")
+        self.pipeline(
+            {"db": self.table()}, script="if value.n == 9 then reject('\\27[2J ' .. value.s) end"
+        )
         self.assertIn("0 dead letters", self.penstock("dlq list"))
         self.produce([*numbered(1, 6), b"{", {"n": 9, "s": "hunter22"}])
         self.catch_up()
@@ -36,12 +40,22 @@ class Listing(Letters):
         report = self.report("dlq list", "-n", "2")
         self.assertEqual(
             [(each["error_type"], each["component"], each["letters"]) for each in report["causes"]],
-            [("postgres_23514", "db", 3), ("invalid_json", "source", 1), ("script_error", "script-1", 1)],
+            [
+                ("postgres_23514", "db", 3),
+                ("invalid_json", "source", 1),
+                ("script_error", "script-1", 1),
+            ],
         )
         self.assertEqual(len(report["letters"]), 2)
         for flags, count in {
-            "--error-type invalid_json,script_error": 2, "--stage sink": 3, "--sink db": 3, "--sink other": 0,
-            "--since 1h": 5, "--until 1h": 0, "--since 2999-01-01": 0, "--until 2999-01-01 --stage decode": 1,
+            "--error-type invalid_json,script_error": 2,
+            "--stage sink": 3,
+            "--sink db": 3,
+            "--sink other": 0,
+            "--since 1h": 5,
+            "--until 1h": 0,
+            "--since 2999-01-01": 0,
+            "--until 2999-01-01 --stage decode": 1,
             f"--id {report['letters'][0]['id']}": 1,
         }.items():
             self.assertEqual(self.report("dlq list", *flags.split())["total"], count, flags)
@@ -57,7 +71,13 @@ class Replaying(Letters):
         self.produce(numbered(0, 10), timestamp=1_700_000_000_000, headers={"trace": "abc"})
         self.catch_up()
         # As a crash repeats them.
-        self.produce([b'{"n":1}'], self.dlq, headers=next(each for each in self.consume(self.dlq) if each["payload"] == '{"n": 1}')["headers"])
+        self.produce(
+            [b'{"n":1}'],
+            self.dlq,
+            headers=next(each for each in self.consume(self.dlq) if each["payload"] == '{"n": 1}')[
+                "headers"
+            ],
+        )
         self.assertEqual(self.replay(), {"failed": 5})
         letters = self.report("dlq list", "--pending")["letters"]
         self.assertEqual([each["replays"] for each in letters], [1] * 5)
@@ -67,18 +87,26 @@ class Replaying(Letters):
         self.assertEqual(self.replay(), {"failed": 5})
         self.sql("ALTER TABLE t DROP CONSTRAINT t_n_check")
         self.pipeline(sinks, script="return value.n ~= 9 and record")
-        self.assertEqual(self.replay("--sink", "db", "--report", "report.jsonl"), {"delivered": 4, "dropped": 1})
+        self.assertEqual(
+            self.replay("--sink", "db", "--report", "report.jsonl"), {"delivered": 4, "dropped": 1}
+        )
         self.assertEqual((self.replay(), self.pending()), ({}, 0))
         self.assertEqual((self.rows(), self.written()), (list(range(9)), list(range(10))))
-        self.assertEqual(self.sql("SELECT * FROM t WHERE n = 3"), [f"3|{self.topic}-1-1|1700000000000|abc"])
+        self.assertEqual(
+            self.sql("SELECT * FROM t WHERE n = 3"), [f"3|{self.topic}-1-1|1700000000000|abc"]
+        )
 
-        events = [json.loads(line) for line in (self.folder / "report.jsonl").read_text().splitlines()]
+        events = [
+            json.loads(line) for line in (self.folder / "report.jsonl").read_text().splitlines()
+        ]
         trail = [json.loads(each["payload"]) for each in self.consume(f"{self.dlq}.replays")]
         self.assertEqual(events, [each for each in trail if each["event"] == "replayed"][-5:])
         self.assertEqual({each["version"] for each in trail}, {1})
         runs = self.report("dlq history")["runs"]
         self.assertEqual([run["outcome"] for run in runs], ["done"] * 4)
-        self.assertEqual((runs[2]["filters"], runs[2]["results"]), ("--sink db", {"delivered": 4, "dropped": 1}))
+        self.assertEqual(
+            (runs[2]["filters"], runs[2]["results"]), ("--sink db", {"delivered": 4, "dropped": 1})
+        )
         self.assertRegex(runs[2]["by"], r".+@.+")
 
     def test_a_part_of_a_split_record(self):
@@ -115,7 +143,9 @@ class Replaying(Letters):
         self.assertEqual((self.rows(), self.written("out/*.jsonl")), (list(range(200)),) * 2)
 
         self.penstock("offsets reset", "--to", "earliest", "--execute")
-        self.assertIn("has not passed", self.penstock("dlq replay", "--again", "--execute", status=1))
+        self.assertIn(
+            "has not passed", self.penstock("dlq replay", "--again", "--execute", status=1)
+        )
         self.pipeline(sinks, script="if value.n == 1 then reject('no') end return false")
         self.catch_up()
         self.pipeline(sinks)
@@ -134,7 +164,10 @@ class Replaying(Letters):
         eventually(lambda: self.pending() == 1)
         self.pipeline(sinks)
         self.assertEqual((self.replay(), self.replay()), ({"delivered": 1}, {}))
-        self.assertEqual(sorted(json.loads(each["payload"])["n"] for each in self.consume(target)), list(range(20)))
+        self.assertEqual(
+            sorted(json.loads(each["payload"])["n"] for each in self.consume(target)),
+            list(range(20)),
+        )
         self.assertEqual(self.group.committed(), committed)
 
     def test_to_a_topic_each_record_goes_once(self):
@@ -142,16 +175,23 @@ class Replaying(Letters):
         self.pipeline({"a": self.table(), "b": self.table()})
         self.produce(numbered(0, 2), headers={"trace": "abc"})
         self.catch_up()
-        self.assertIn("a topic that exists", self.penstock("dlq replay", "--to", "pipline", status=2))
+        self.assertIn(
+            "a topic that exists", self.penstock("dlq replay", "--to", "pipline", status=2)
+        )
         self.assertIn("name another", self.penstock("dlq replay", "--to", self.dlq, status=2))
         self.assertEqual(self.replay("--to", "original"), {"sent": 2})
         self.catch_up()
         letters = self.report("dlq list", "--pending")["letters"]
-        self.assertEqual([(each["partition"], each["offset"], each["replays"]) for each in letters], [(1, 1, 1)] * 2)
+        self.assertEqual(
+            [(each["partition"], each["offset"], each["replays"]) for each in letters],
+            [(1, 1, 1)] * 2,
+        )
         other = self.create_topic(f"{self.name}.other")
         self.assertEqual((self.replay("--to", other), self.pending()), ({"sent": 2}, 0))
         [sent] = self.consume(other)
-        self.assertEqual((sent["key"], sent["payload"], sent["headers"]["trace"]), ("k1", '{"n": 1}', "abc"))
+        self.assertEqual(
+            (sent["key"], sent["payload"], sent["headers"]["trace"]), ("k1", '{"n": 1}', "abc")
+        )
 
     def test_a_truncated_letter_is_read_from_its_topic(self):
         self.create_topic(self.dlq, max_message_bytes="10000")
@@ -161,7 +201,9 @@ class Replaying(Letters):
         for deleted in ADMIN.delete_records([TopicPartition(self.topic, 0, 1)]).values():
             deleted.result()
         self.pipeline()
-        self.assertIn("no longer in their topic", self.penstock("dlq replay", "--execute", status=1))
+        self.assertIn(
+            "no longer in their topic", self.penstock("dlq replay", "--execute", status=1)
+        )
         self.assertEqual((self.written(), self.pending()), ([1], 1))
 
 
@@ -170,7 +212,12 @@ class Interrupting(Letters):
         super().setUp()
         self.sql("CREATE TABLE t (n int)")
         self.receiver = Receiver(delay=0.05)
-        service = {"type": "http", "url": self.receiver.url, "format": "ndjson", "batch": {"records": 5}}
+        service = {
+            "type": "http",
+            "url": self.receiver.url,
+            "format": "ndjson",
+            "batch": {"records": 5},
+        }
         sinks = {"db": self.table(delivery="exactly_once"), "service": service}
         self.pipeline(sinks, script="reject('no')", dead_letter={"stop_after": "never"})
         self.produce(numbered(0, 3000))
@@ -180,7 +227,9 @@ class Interrupting(Letters):
         eventually(lambda: len(self.received()) > 200)
 
     def received(self):
-        return sorted(json.loads(line)["n"] for _, body in self.receiver.bodies for line in body.splitlines())
+        return sorted(
+            json.loads(line)["n"] for _, body in self.receiver.bodies for line in body.splitlines()
+        )
 
     def test_a_second_is_refused_and_a_stopped_one_resumes_with_no_repeat(self):
         self.assertIn("has been replaying", self.penstock("dlq replay", "--execute", status=1))
@@ -188,11 +237,19 @@ class Interrupting(Letters):
         self.assertIn("interrupted", self.end(self.first, 1))
         self.receiver.delay = 0
         self.assertLess(self.replay()["delivered"], 3000)
-        self.assertEqual((self.received(), self.rows(), self.pending()), (list(range(3000)), list(range(3000)), 0))
+        self.assertEqual(
+            (self.received(), self.rows(), self.pending()),
+            (list(range(3000)), list(range(3000)), 0),
+        )
 
     def test_a_killed_one_resumes_and_repeats_nothing_in_an_exactly_once_sink(self):
         self.first.kill()
         self.receiver.delay = 0
         self.assertLess(self.replay()["delivered"], 3000)
-        self.assertEqual((set(self.received()), self.rows(), self.pending()), (set(range(3000)), list(range(3000)), 0))
-        self.assertEqual([run["outcome"] for run in self.report("dlq history")["runs"]], ["unfinished", "done"])
+        self.assertEqual(
+            (set(self.received()), self.rows(), self.pending()),
+            (set(range(3000)), list(range(3000)), 0),
+        )
+        self.assertEqual(
+            [run["outcome"] for run in self.report("dlq history")["runs"]], ["unfinished", "done"]
+        )

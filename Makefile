@@ -59,6 +59,7 @@ docs: all
 
 bench: all
 	@packaging/install-packages.sh test
+	@$(toolchain) cmake --build $(BUILD) --target bench_receiver
 	$(python) -m tests.bench --penstock $(BUILD)/penstock $(ARGS)
 
 faults: all

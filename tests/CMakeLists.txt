@@ -41,6 +41,10 @@ foreach(module ${modules})
                        ENVIRONMENT PENSTOCK_PROGRAM=${PROJECT_BINARY_DIR}/penstock)
 endforeach()
 
+add_executable(bench_receiver bench/receiver.cc)
+target_link_libraries(bench_receiver PRIVATE base)
+target_compile_options(bench_receiver PRIVATE -O2)
+
 # Only linked where libFuzzer is, but always compiled and linted.
 add_library(fuzz_targets OBJECT fuzz/targets.cc)
 target_link_libraries(fuzz_targets PUBLIC decode config)

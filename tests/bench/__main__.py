@@ -1,27 +1,42 @@
 """make bench"""
 
 import argparse
+import functools
 import sys
 from pathlib import Path
 
+from ..services.machine import ROOT
 from ..services.scratch import running
-from . import restart, shaping, slow_sinks, throughput
+from . import formats, light_load, restart, shaping, slow_sinks, strain, throughput
+from .runners import Runners
 
-OTHER_WORKS = ["cliff", "backlog", "restart", "look_up", "growth"]
+# Each gets the services, the options and a function that makes the input and gives its runners.
+OTHER_WORKS = {
+    "latency": lambda services, options, _: light_load.latency(services, options.penstock),
+    "idle": lambda services, options, _: light_load.idle(services, options.penstock),
+    "bad_records": lambda _, options, runners: strain.bad_records(runners(), options.rounds),
+    "growth": lambda _, options, runners: strain.growth(runners(), options.rounds),
+    "drift": lambda _, options, runners: strain.drift(runners(), options.minutes),
+    "workers": lambda _, options, runners: strain.workers(runners(), options.rounds),
+    "formats": lambda _, options, runners: formats.run(runners(), options.rounds),
+    "replay": lambda _, options, runners: strain.replay(runners()),
+    "restart": lambda services, options, _: restart.run(services, options.penstock),
+    "look_up": lambda services, options, _: shaping.look_up(services, options.penstock),
+    "fields": lambda services, options, _: shaping.fields(services.folder, options.penstock),
+    "cliff": lambda services, options, _: slow_sinks.cliff(services, options.penstock, options.poll_interval),
+    "backlog": lambda services, options, _: slow_sinks.backlog(services, options.penstock, options.records or 10_000_000),
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench ARGS=...")
-    parser.add_argument(
-        "works",
-        nargs="*",
-        help=f"by default {', '.join(throughput.WORKS)}; also {', '.join(OTHER_WORKS)}",
-    )
+    parser.add_argument("works", nargs="*", help=f"by default {', '.join(throughput.WORKS)}; also {', '.join(OTHER_WORKS)}")
     parser.add_argument("--penstock", type=Path, required=True)
-    parser.add_argument(
-        "--records", type=int, help="by default 2 million, or for backlog 10 million"
-    )
+    parser.add_argument("--records", type=int, help="by default 2 million, or for backlog 10 million")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-peers", action="store_true", help="without Kafka Connect and Python")
+    parser.add_argument("--chart", type=Path, default=ROOT / "docs/images/throughput.svg", help="drawn after all six works")
+    parser.add_argument("--minutes", type=int, default=10, help="for drift")
     parser.add_argument("--poll-interval", type=int, default=300, help="for cliff, in seconds")
     options = parser.parse_args()
     works = options.works or throughput.WORKS
@@ -30,24 +45,10 @@ def main() -> int:
 
     results = []
     with running(jvm=["-Xmx1g"]) as services:
+        runners = functools.cache(lambda: Runners(services, options.penstock, options.records or 2_000_000))
         if set(works) & set(throughput.WORKS):
-            results.append(
-                throughput.run(
-                    services, options.penstock, works, options.records or 2_000_000, options.rounds
-                )
-            )
-        if "restart" in works:
-            results.append(restart.run(services, options.penstock))
-        if "look_up" in works:
-            results.append(shaping.look_up(services, options.penstock))
-        if "growth" in works:
-            results.append(shaping.growth(services.folder, options.penstock))
-        if "cliff" in works:
-            results.append(slow_sinks.cliff(services, options.penstock, options.poll_interval))
-        if "backlog" in works:
-            results.append(
-                slow_sinks.backlog(services, options.penstock, options.records or 10_000_000)
-            )
+            results.append(throughput.run(runners(), works, options.rounds, options.chart, options.no_peers))
+        results += [OTHER_WORKS[work](services, options, runners) for work in works if work in OTHER_WORKS]
     if not all(results):
         print("A target is missed.")
     return 0 if all(results) else 1

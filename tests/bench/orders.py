@@ -8,6 +8,8 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
+from ..services.kafka import Kafka
+
 PLACES = [
     ("DE", "München", "80331"),
     ("FR", "Lyon", "69001"),
@@ -91,12 +93,22 @@ def producer_for(brokers: str) -> Producer:
     )
 
 
-def send(producer: Producer, topic: str, order: Order) -> None:
+def send(producer: Producer, topic: str, value: bytes, key: str) -> None:
     while True:
         try:
-            return producer.produce(topic, order.value, order.key)
+            return producer.produce(topic, value, key)
         except BufferError:
             producer.poll(0.05)
+
+
+def fill(kafka: Kafka, topic: str, partitions: int, values: list[bytes], count: int) -> None:
+    """A new topic, with the values over and over."""
+    kafka.create_topic(topic, partitions)
+    producer = producer_for(kafka.address)
+    for number in range(count):
+        send(producer, topic, values[number % len(values)], str(number % 100_000))
+    if producer.flush(120) > 0:
+        raise RuntimeError("Kafka did not take the input")
 
 
 def produce(brokers: str, topic: str, count: int, rows: Path) -> dict[str, Digest]:
@@ -105,7 +117,7 @@ def produce(brokers: str, topic: str, count: int, rows: Path) -> dict[str, Diges
     producer = producer_for(brokers)
     with rows.open("w") as out:
         for order in orders(count):
-            send(producer, topic, order)
+            send(producer, topic, order.value, order.key)
             out.write(order.row)
             expected["copy"].add(order.value + b"\n")
             if order.shaped:

@@ -1,4 +1,4 @@
-"""The works `look_up` and `growth`."""
+"""The works `look_up` and `fields`."""
 
 import itertools
 import json
@@ -81,7 +81,7 @@ GROWING: dict[str, tuple[list[Any], Callable[[int], Any]]] = {
 }
 
 
-def growth(folder: Path, penstock: Path) -> bool:
+def fields(folder: Path, penstock: Path) -> bool:
     """The processor time of a record in `preview`, less the program's start."""
 
     def seconds(steps: list[Any], record: Any, count: int) -> float:

@@ -1,6 +1,5 @@
 """What a slow or stuck sink does to a member: the works `cliff` and `backlog`."""
 
-import itertools
 import time
 from pathlib import Path
 
@@ -81,14 +80,10 @@ def cliff(services: Services, penstock: Path, poll_interval: int) -> bool:
 def backlog(services: Services, penstock: Path, count: int) -> bool:
     """The memory of a member whose sink never answers, with the default limits.memory of 64 MiB."""
     holds = True
-    distinct = list(orders.orders(min(count, 200_000)))
+    distinct = [order.value for order in orders.orders(min(count, 200_000))]
     for partitions in (12, 1000):
         topic = f"backlog-{partitions}"
-        services.kafka.create_topic(topic, partitions)
-        producer = orders.producer_for(services.kafka.address)
-        for order in itertools.islice(itertools.cycle(distinct), count):
-            orders.send(producer, topic, order)
-        producer.flush(120)
+        orders.fill(services.kafka, topic, partitions, distinct, count)
         pipeline = write_pipeline(
             services.folder / "backlog.yaml",
             {

@@ -152,7 +152,7 @@ class Kafka:
             raise RuntimeError(f"{name} failed:\n{result.stdout}{result.stderr}")
         return result.stdout
 
-    def create_topic(self, name: str, partitions: int) -> None:
+    def create_topic(self, name: str, partitions: int, *settings: str) -> None:
         replicas = str(len(self.brokers))
         self.tool(
             "TopicCommand",
@@ -163,6 +163,7 @@ class Kafka:
             str(partitions),
             "--replication-factor",
             replicas,
+            *(f"--config={setting}" for setting in settings),
         )
 
     def _settings(self, number: int) -> dict[str, str | int]:

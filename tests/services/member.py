@@ -35,7 +35,7 @@ def protocols_of(penstock: Path, folder: Path) -> list[str]:
     return [name for name in PROTOCOLS if has_all or name != "kip-848"]
 
 
-def usage_of(pid: int) -> tuple[float, float]:
+def usage_of(pid: int | str) -> tuple[float, float]:
     """Seconds of processor time, and the peak resident MiB."""
     fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
     peak = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]

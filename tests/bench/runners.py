@@ -1,0 +1,159 @@
+"""Each way of getting the orders out of Kafka. Every one checks its output."""
+
+import itertools
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..services.kafka import connect_standalone
+from ..services.machine import free_port, is_listening, wait_for
+from ..services.member import write_pipeline
+from ..services.scratch import Services
+from . import orders
+from .measure import Figures, measure
+
+SHAPE = [{"lua": str(Path(__file__).with_name("shape.lua"))}]
+SUMMARY = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
+
+
+class Runners:
+    def __init__(self, services: Services, penstock: Path, count: int) -> None:
+        self.services = services
+        self.program = penstock
+        self.count = count
+        self.out = services.folder / "out.jsonl"
+        self._rows = services.folder / "rows.tsv"
+        self._groups = (f"bench-{number}" for number in itertools.count())
+        self._table_size = 0
+        self._table_digest = ""
+        services.kafka.create_topic("orders", 12)
+        self._expected = orders.produce(services.kafka.address, "orders", count, self._rows)
+
+    def penstock(self, sink: dict[str, Any], source: dict[str, Any] | None = None, **more: Any) -> list[Any]:
+        """The command, for a new group."""
+        own = {"brokers": self.services.kafka.address, "topics": "orders", "group": next(self._groups)}
+        pipeline = {"source": own | (source or {}), "sinks": {"out": sink}} | more
+        return [self.program, "run", write_pipeline(self.services.folder / "bench.yaml", pipeline), "--until-end"]
+
+    def file_sink(self) -> dict[str, Any]:
+        self.out.unlink(missing_ok=True)
+        return {"type": "file", "path": str(self.out)}
+
+    def table_sink(self, **settings: Any) -> dict[str, Any]:
+        return {"type": "postgres", "url": self.services.postgres.url, "table": "orders"} | settings
+
+    def _to_file(self, work: str, command: list[Any], stdout: Any = subprocess.DEVNULL) -> Figures:
+        figures = measure(command, self.count, self.out, self._expected[work].size, stdout=stdout)
+        if orders.Digest.of_file(self.out) != self._expected[work]:
+            raise RuntimeError(f"the output of {command[0]} is wrong")
+        return figures
+
+    def kcat(self) -> Figures:
+        limits = ["-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2097151"]
+        command = ["kcat", "-C", "-e", "-q", "-b", self.services.kafka.address, "-t", "orders"]
+        self.out.unlink(missing_ok=True)
+        with self.out.open("wb") as out:
+            return self._to_file("copy", command + limits, out)
+
+    def dd(self) -> Figures:
+        """Follows `kcat`, whose output it copies."""
+        source = self.out.rename(self.out.with_suffix(".source"))
+        command = ["dd", f"if={source}", f"of={self.out}", "bs=1M", "conv=fdatasync"]
+        figures = measure(command, self.count, self.out, source.stat().st_size, runs_to_exit=True)
+        source.unlink()
+        return figures
+
+    def connect(self) -> Figures:
+        converter = "org.apache.kafka.connect.storage.StringConverter"
+        worker = {"key.converter": converter, "value.converter": converter, "consumer.max.poll.records": 5000}
+        sink = {
+            "name": next(self._groups),
+            "connector.class": "FileStreamSink",
+            "tasks.max": 1,
+            "topics": "orders",
+            "file": self.file_sink()["path"],
+        }
+        # The heap and collector of Kafka's own start script.
+        options = ["-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-Dfile.encoding=UTF-8"]
+        services = self.services
+        return self._to_file("copy", connect_standalone(services.kafka, services.folder, worker, sink, options))
+
+    def python_loop(self) -> Figures:
+        script = Path(__file__).with_name("python_loop.py")
+        arguments = [self.services.kafka.address, next(self._groups), self.file_sink()["path"]]
+        return self._to_file("shape", [sys.executable, script, *arguments])
+
+    def copy(self) -> Figures:
+        return self._to_file("copy", self.penstock(self.file_sink()))
+
+    def shape(self, **settings: Any) -> Figures:
+        return self._to_file("shape", self.penstock(self.file_sink(), transforms=SHAPE, **settings))
+
+    def make_table(self, constraint: str = "") -> None:
+        self.services.postgres.query(
+            f"DROP TABLE IF EXISTS orders; CREATE TABLE orders ({orders.COLUMNS}{constraint}) "
+            "WITH (autovacuum_enabled = off)"
+        )
+
+    def _to_table(self, command: list[Any], has_key: bool, is_full: bool = False) -> Figures:
+        postgres = self.services.postgres
+        if not self._table_size:
+            self.make_table()
+            postgres.query(f"\\copy orders FROM {self._rows}")
+            self._table_size = int(postgres.query("SELECT pg_relation_size('orders')"))
+            self._table_digest = postgres.query(SUMMARY)
+        if not is_full:
+            self.make_table(", PRIMARY KEY (order_id)" if has_key else "")
+        postgres.query("CHECKPOINT")
+        heap = postgres.folder / "data" / postgres.query("SELECT pg_relation_filepath('orders')")
+        figures = measure(command, self.count, None if is_full else heap, self._table_size, runs_to_exit=True)
+        if postgres.query(SUMMARY) != self._table_digest:
+            raise RuntimeError(f"the rows of {command[0]} are wrong")
+        return figures
+
+    def psql(self, has_key: bool = False) -> Figures:
+        return self._to_table(["psql", "-X", self.services.postgres.url, "-c", f"\\copy orders FROM {self._rows}"], has_key)
+
+    def insert(self, **settings: Any) -> Figures:
+        return self._to_table(self.penstock(self.table_sink(**settings)), has_key=False)
+
+    def upsert(self, is_full: bool = False) -> Figures:
+        """With `is_full`, it follows another, whose rows it meets."""
+        return self._to_table(self.penstock(self.table_sink(mode="upsert")), True, is_full)
+
+    @contextmanager
+    def receiver(self, delay_ms: int = 0) -> Iterator[tuple[str, Path, Path]]:
+        """Its URL, and the files whose sizes are its lines and its bytes."""
+        port = free_port()
+        counts = self.services.folder / "lines", self.services.folder / "bytes"
+        for file in counts:
+            file.write_bytes(b"")
+        with subprocess.Popen([self.program.with_name("bench_receiver"), str(port), str(delay_ms), *counts]) as process:
+            try:
+                wait_for("the receiver", lambda: is_listening(port), 10)
+                yield f"http://127.0.0.1:{port}/", *counts
+            finally:
+                process.kill()
+
+    def http(self) -> Figures:
+        with self.receiver() as (url, lines, size):
+            figures = measure(self.penstock({"type": "http", "url": url, "format": "ndjson"}), self.count, lines, self.count)
+            if (lines.stat().st_size, size.stat().st_size) != (self.count, self._expected["copy"].size):
+                raise RuntimeError("the receiver's counts are wrong")
+        return figures
+
+    def slow(self) -> Figures:
+        """On a topic of its own, since all the orders would take seven minutes."""
+        count = 50_000
+        if "slow" not in self._expected:
+            self.services.kafka.create_topic("slow", 12)
+            self._expected["slow"] = orders.produce(self.services.kafka.address, "slow", count, Path("/dev/null"))["copy"]
+        with self.receiver(50) as (url, lines, size):
+            sink = {"type": "http", "url": url, "order": "key", "concurrency": 256}
+            figures = measure(self.penstock(sink, {"topics": "slow"}), count, lines, count)
+            if (lines.stat().st_size, size.stat().st_size + count) != (count, self._expected["slow"].size):
+                raise RuntimeError("the receiver's counts are wrong")
+        return figures

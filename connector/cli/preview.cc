@@ -129,7 +129,7 @@ int preview_topic(const Plan& plan, const PreviewOptions& options) {
 
 int preview(const PreviewOptions& options) {
   config::ReadOptions reading{.unneeded = {"sinks"}};
-  if (!options.input.empty()) reading.unneeded.emplace_back("source");
+  if (!options.input.empty()) reading.unneeded = {"sinks", "source"};
   auto plan = load_for_running(options.file, std::move(reading));
   if (!plan) return wrong_usage;
   make_impatient(*plan);

@@ -33,6 +33,8 @@ if(PENSTOCK_SANITIZE MATCHES fuzzer)
   add_compile_options(-w)
 endif()
 
+add_link_options(-Wl,-z,relro,-z,now)
+
 include(packaging/dependencies.cmake)
 
 # One static library for each folder. packaging/check_includes.py keeps them in order.
@@ -99,8 +101,10 @@ target_link_libraries(penstock PRIVATE admin repair checks plugins CLI11::CLI11 
 foreach(target penstock http_client admin)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
-install(TARGETS penstock)
-install(FILES plugins/plugin/penstock_plugin.h TYPE INCLUDE COMPONENT headers)
+set_source_files_properties(connector/cli/version.cc PROPERTIES COMPILE_DEFINITIONS
+  "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}\"")
+
+include(packaging/install.cmake)
 
 if(PENSTOCK_TESTS)
   enable_testing()

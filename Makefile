@@ -11,7 +11,7 @@ toolchain := packaging/toolchain.sh $(TOOLCHAIN)
 python := packaging/python.sh
 jobs := $(shell nproc)
 
-.PHONY: all configure demo test test-full test-threads services lint format docs bench faults fuzz debezium clean
+.PHONY: all configure demo test test-full test-threads services lint format docs bench faults fuzz debezium deb tarball package test-package clean
 
 all: configure
 	@$(toolchain) cmake --build $(BUILD) -j$(jobs) --target penstock
@@ -76,6 +76,27 @@ fuzz:
 debezium: all
 	@packaging/install-packages.sh test
 	$(python) -m tests.interop.debezium $(BUILD)/penstock
+
+deb:
+	@$(MAKE) --no-print-directory TOOLCHAIN=system
+	@packaging/install-packages.sh package
+	@rm -f build/package/*.deb
+	packaging/deb/build.sh build build/package
+
+tarball:
+	@$(MAKE) --no-print-directory TOOLCHAIN=conda
+	@packaging/install-packages.sh package
+	@rm -f build/package/*.tar.gz
+	packaging/toolchain.sh conda /usr/bin/python3 packaging/make_tarball.py build/conda build/package
+
+package: deb tarball
+
+# Needs root, for a bare Debian of its own. ONLY=words runs the tests whose names have them.
+test-package: package
+	@packaging/install-packages.sh test
+	@packaging/install-packages.sh inspect
+	PENSTOCK_PROGRAM=$(CURDIR)/build/penstock python3 -m tests.services run $(python) -m unittest -v \
+	  $(if $(ONLY),-k "$(ONLY)") tests/package/installs.py
 
 clean:
 	rm -rf build

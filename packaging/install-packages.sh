@@ -9,11 +9,13 @@ case "${1:-}" in
       libsimdjson-dev libcli11-dev libcpp-httplib-dev libmimalloc-dev libbrotli-dev zlib1g-dev
       libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev tzdata catch2) ;;
   test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
-    protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus) ;;
+    protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
+  package) packages=(dpkg-dev gettext-base patchelf binutils python3) ;;
+  inspect) packages=(lintian debootstrap buildah umoci crun git zsh fish) ;;
   fuzz) packages=(clang-19 libclang-rt-19-dev) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;
-  *) echo "usage: $0 build|test|lint|fuzz|python" >&2; exit 2 ;;
+  *) echo "usage: $0 build|test|lint|package|inspect|fuzz|python" >&2; exit 2 ;;
 esac
 
 if ! command -v dpkg-query >/dev/null; then

@@ -1,7 +1,6 @@
 #include "admin/lag_watch.h"
 
-#include <condition_variable>
-
+#include "base/wakeup.h"
 #include "kafka/subscription.h"
 
 namespace penstock::admin {
@@ -15,9 +14,7 @@ LagWatch::LagWatch(StatusSource status, Orders orders)
 
 void LagWatch::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "lag");
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any sleep;
+
   for (TimePoint last; !stop.stop_requested();) {
     const Status status = status_();
     const auto interval = orders_.interval(*status.plan);
@@ -39,7 +36,7 @@ void LagWatch::run(const std::stop_token& stop) {
       }
       wake = std::min(wake, last + *interval);
     }
-    sleep.wait_until(lock, stop, wake, [] { return false; });
+    sleep_until(wake, stop);
   }
 }
 

@@ -11,7 +11,8 @@ const kafka::Lag* View::lag_of(const Partition& partition) const {
 
 std::string View::why_unhealthy() const {
   const auto silence = std::chrono::floor<Duration>(Clock::now() - status.taken_at);
-  if (silence < std::chrono::minutes{1}) return "";
+  constexpr Duration patience = std::chrono::minutes{1};
+  if (silence < patience) return status.worker_overdue < patience ? "" : "a worker is stuck";
   return "the consumer thread has not moved for " + format_span(silence);
 }
 

@@ -47,4 +47,10 @@ std::string user_at_host() {
   return name + '@' + host_name();
 }
 
+std::string environment(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment does not change once threads run.
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
 }  // namespace penstock

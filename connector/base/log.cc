@@ -1,13 +1,16 @@
 #include "base/log.h"
 
 #include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cstdio>
 
+#include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -27,11 +30,32 @@ std::mutex output_mutex;
 std::string progress_line;
 std::vector<Line> problems;
 
+struct JournalLevel final : spdlog::custom_flag_formatter {
+  void format(const spdlog::details::log_msg& line, const std::tm& /*time*/,
+              spdlog::memory_buf_t& out) override {
+    constexpr std::array priorities{7, 7, 6, 4, 3};
+    fmt::format_to(std::back_inserter(out), "<{}>", priorities.at(static_cast<size_t>(line.level)));
+  }
+  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<JournalLevel>();
+  }
+};
+
+std::unique_ptr<spdlog::formatter> formatter_for(Format format) {
+  const std::string pattern = format == Format::json ? json_pattern
+                              : goes_to_journal()    ? "%v"
+                                                     : text_pattern;
+  auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
+  formatter->need_localtime();
+  formatter->add_flag<JournalLevel>('*').set_pattern((goes_to_journal() ? "%*" : "") + pattern);
+  return formatter;
+}
+
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
     spdlog::logger made{"penstock", std::make_shared<spdlog::sinks::stderr_sink_st>()};
     made.set_level(spdlog::level::debug);
-    made.set_pattern(text_pattern, spdlog::pattern_time_type::utc);
+    made.set_formatter(formatter_for(Format::text));
     return made;
   }();
   return instance;
@@ -43,8 +67,7 @@ void configure(Level level, Format format) {
   const std::scoped_lock lock{output_mutex};
   threshold = level;
   line_format = format;
-  logger().set_pattern(format == Format::json ? json_pattern : text_pattern,
-                       spdlog::pattern_time_type::utc);
+  logger().set_formatter(formatter_for(format));
 }
 
 void write(Level level, std::string message) {
@@ -96,6 +119,14 @@ void Throttle::write(Level level, std::string message) {
     }
   }
   log::write(level, std::move(message));
+}
+
+bool goes_to_journal() {
+  struct stat stream{};
+  static const bool does =
+      fstat(STDERR_FILENO, &stream) == 0 &&
+      environment("JOURNAL_STREAM") == fmt::format("{}:{}", stream.st_dev, stream.st_ino);
+  return does;
 }
 
 }  // namespace penstock::log

@@ -27,6 +27,9 @@ struct Line {
 // The latest twenty warnings and errors that were written, newest first.
 [[nodiscard]] std::vector<Line> latest_problems();
 
+// The journal stamps each line itself, and takes its level from a prefix.
+[[nodiscard]] bool goes_to_journal();
+
 // Whether `show_progress` has a terminal to draw on.
 [[nodiscard]] bool can_show_progress();
 

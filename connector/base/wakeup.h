@@ -40,4 +40,12 @@ inline void wait_for_work(std::condition_variable& work, std::unique_lock<std::m
   }
 }
 
+// Returns false, at once, if a stop is requested.
+inline bool sleep_until(TimePoint time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  return !std::condition_variable_any{}.wait_until(lock, stop, time,
+                                                   [&] { return stop.stop_requested(); });
+}
+
 }  // namespace penstock

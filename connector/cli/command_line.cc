@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/usage.h"
 
 namespace penstock::cli {
 namespace {
@@ -78,6 +79,8 @@ struct Arguments {
   bool as_json = false;
   bool until_end = false;
   bool of_tests = false;
+  bool wants_ready = false;
+  std::string word;
 };
 using Simple = Command<Arguments>;
 
@@ -296,7 +299,42 @@ void add_dlq(CLI::App& app, int& status) {
   history.takes_json();
 }
 
+void add_health(CLI::App& app, int& status) {
+  Simple command{app, "health", "Ask a running pipeline's admin port whether it is alive", status,
+                 [](const Arguments& given) { return health(given.word, given.wants_ready); }};
+  command.option("ADDRESS", command->word,
+                 "As host:port; by default PENSTOCK_ADMIN_LISTEN, or 127.0.0.1:9464");
+  command.flag("--ready", command->wants_ready, "Ask whether it is delivering instead");
+}
+
+Usage usage_of(const CLI::App& command, const std::string& name) {
+  Usage usage{name, command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    Usage::Argument argument{.help = option->get_description(),
+                             .takes_value = option->get_items_expected_max() > 0};
+    for (const std::string& letter : option->get_snames()) argument.names.push_back('-' + letter);
+    argument.names.push_back(option->get_name());
+    usage.arguments.push_back(std::move(argument));
+  }
+  for (const CLI::App* below : command.get_subcommands({}))
+    usage.commands.push_back(usage_of(*below, name + ' ' + below->get_name()));
+  return usage;
+}
+
 void add_descriptions(CLI::App& app, int& status) {
+  const Simple man{app, "man", "Print the man page", status, [&app](const Arguments&) {
+                     fmt::print("{}", man_page(usage_of(app, "penstock")));
+                     return done;
+                   }};
+  Simple shell{app, "completions", "Print a shell's completion script", status,
+               [&app](const Arguments& given) {
+                 fmt::print("{}", completions(usage_of(app, "penstock"), given.word));
+                 return done;
+               }};
+  shell.option("SHELL", shell->word, "bash, zsh or fish")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   const Simple reference{app, "reference", "Print every key of a pipeline file, as Markdown",
                          status, [](const Arguments&) { return print_reference(); }};
   Simple schema{app, "schema", "Print the JSON Schema of a pipeline file, for editors", status,
@@ -335,7 +373,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   int status = done;
   for (const auto add : {add_demo, add_init, add_validate, add_test, add_preview, add_check,
-                         add_run, add_lag, add_dlq, add_offsets, add_descriptions})
+                         add_run, add_lag, add_dlq, add_offsets, add_health, add_descriptions})
     add(app, status);
   app.footer(examples);
   try {

@@ -17,6 +17,8 @@ int run(const std::string& file, bool until_end);
 int validate(const std::vector<std::string>& files, bool as_json);
 int test(const std::vector<std::string>& files, bool as_json);
 int check(const std::string& file, bool as_json);
+// `address` may be empty, for that of the environment.
+int health(std::string address, bool wants_ready);
 int print_reference();
 int print_schema(bool of_tests);
 

@@ -5,7 +5,13 @@
 namespace penstock::cli {
 
 void print_problems(const config::Problems& problems) {
-  for (const std::string& line : problems.lines()) fmt::print(stderr, "{}\n", line);
+  for (const std::string& line : problems.lines()) {
+    if (log::goes_to_journal()) {
+      log::write(problems.has_errors() ? log::Level::error : log::Level::warn, line);
+    } else {
+      fmt::print(stderr, "{}\n", line);
+    }
+  }
 }
 
 std::optional<Plan> load_for_running(const std::string& file, config::ReadOptions options) {

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 
@@ -10,6 +11,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    // OpenSSL reads it, for libpq's sslrootcert=system.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+    setenv("SSL_CERT_FILE", system_ca_file().c_str(), 0);
     return cli::dispatch(argc, argv);
   } catch (const std::exception& error) {
     log::write(log::Level::error, error.what());

@@ -64,7 +64,9 @@ void Supervisor::reload() {
     if (owes_reload_) return;
   }
   log::info("SIGHUP: reading the pipeline file again");
+  notifier_->tell("RELOADING=1");
   auto plan = load_again(file_, *plan_);
+  notifier_->tell("READY=1");
   auto letters = plan ? open_dead_letter_topic(*plan) : std::unexpected(plan.error());
   if (!letters) {
     ++refused_reloads_;
@@ -88,6 +90,7 @@ Status Supervisor::status() const {
 
 Result<> Supervisor::start_watching() {
   const admin::StatusSource source = [this] { return status(); };
+  notifier_.emplace(source);
   lag_snapshots_.emplace(source, admin::snapshot_orders());
   if (!plan_->admin) return {};
   auto listener = network::listen_on(plan_->admin->listen);
@@ -114,7 +117,10 @@ int Supervisor::run(std::unique_ptr<DeadLetterWriter> letters, RunOptions option
     log::error("{}", source.error().message);
     return source.error().is_configuration ? wrong_usage : failed_while_running;
   }
-  options.on_stopping = [this] { set_alarm(plan_->shutdown_limit); };
+  options.on_stopping = [this] {
+    set_alarm(plan_->shutdown_limit);
+    notifier_->tell("STOPPING=1");
+  };
   {
     const std::scoped_lock lock{mutex_};
     runtime_ = std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters),
@@ -122,6 +128,7 @@ int Supervisor::run(std::unique_ptr<DeadLetterWriter> letters, RunOptions option
     if (stop_requested_) runtime_->request_stop();
     if (owes_reload_) kill(getpid(), SIGHUP);
   }
+  notifier_->tell("READY=1");
   Outcome outcome = runtime_->run();
   set_alarm(forever);
   log::info("stopped: {}", to_string(outcome.totals));

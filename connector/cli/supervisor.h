@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "admin/admin_port.h"
+#include "admin/notifier.h"
 #include "cli/process.h"
 #include "runtime/runtime.h"
 
@@ -39,6 +40,7 @@ class Supervisor {
   bool stop_requested_ = false;
   bool is_signalled_ = false;
   bool owes_reload_ = false;
+  std::optional<admin::Notifier> notifier_;
   std::optional<admin::AdminPort> admin_port_;
   std::optional<admin::LagWatch> lag_snapshots_;
 };

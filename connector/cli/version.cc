@@ -7,9 +7,16 @@
 namespace penstock::cli {
 
 std::string version_text() {
-  return fmt::format("penstock {}\nlibrdkafka {}, {}, libcurl {}, libpq {}", PENSTOCK_VERSION,
-                     kafka::library_version(), lua_release(), http::library_version(),
-                     postgres::library_version());
+  const auto mark = [](bool has) { return has ? '+' : '-'; };
+  return fmt::format(
+      "penstock {}\nlibrdkafka {}, {}, libcurl {}, libpq {}, {}\nfeatures: {}kip-848 "
+      "{}scram-with-kafka-4 {}oauthbearer {}tls {}gzip {}snappy {}lz4 {}zstd",
+      PENSTOCK_VERSION, kafka::library_version(), lua_release(), http::library_version(),
+      postgres::library_version(), PENSTOCK_LIBRARIES, mark(kafka::library_is_at_least(2, 12)),
+      mark(kafka::library_is_at_least(2, 6, 1)), mark(kafka::library_has("oidc")),
+      mark(kafka::library_has("ssl")), mark(kafka::library_has("gzip")),
+      mark(kafka::library_has("snappy")), mark(kafka::library_has("lz4")),
+      mark(kafka::library_has("zstd")));
 }
 
 }  // namespace penstock::cli

@@ -66,7 +66,7 @@ Expanded from_environment(const Variables& variables, std::string_view reference
         "expected ${NAME}, ${NAME:-default} or ${file:PATH}; write $${ for a plain ${");
   }
   const auto extra = variables.extra.find(name);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in this process changes the environment.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment does not change once threads run.
   const char* value = extra != variables.extra.end() ? extra->second.c_str() : getenv(name.c_str());
   if (separator != std::string_view::npos && (value == nullptr || *value == '\0')) {
     return variables.expand(reference.substr(separator + 2));

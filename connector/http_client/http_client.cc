@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/handle.h"
+#include "base/machine.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -91,6 +92,8 @@ Client::Client(const Tls& tls) {
   if (!tls.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, tls.ca_file.c_str());
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  } else if (static const std::string bundle = system_ca_file(); !bundle.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle.c_str());
   }
   if (!tls.cert_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_SSLCERT, tls.cert_file.c_str());

@@ -1,10 +1,10 @@
 #include "pipeline/plan.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/machine.h"
+#include "base/network.h"
 #include "pipeline/processor.h"
 #include "pipeline/registry.h"
 #include "pipeline/schema.h"
@@ -15,12 +15,6 @@ namespace {
 
 using config::Problems;
 using config::Value;
-
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(CPU_COUNT(&cores))
-                                                         : 1;
-}
 
 RetryPolicy read_retry(const Value& own, const Value& inherited, Problems& problems) {
   const auto pick = [&](std::string_view key) -> const Value& {
@@ -123,6 +117,11 @@ void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
 void read_watching(Plan& plan, const Value& file, Problems& problems) {
   if (const Value& admin = file["admin"]; admin["listen"])
     plan.admin = {admin["listen"].text, admin["lag_interval"].duration()};
+  if (const std::string listen = environment(admin_variable); !listen.empty()) {
+    if (const auto valid = network::check_address(listen); !valid)
+      problems.error(file.where, "{}: {}", admin_variable, valid.error());
+    plan.admin = {listen, plan.admin ? plan.admin->lag_interval : AdminPlan::usual_lag_interval};
+  }
   const Value& snapshots = file["lag_snapshots"];
   const Value& name = snapshots["sink"];
   if (!name) return;

@@ -21,7 +21,12 @@ struct SinkPlan {
   Sink sink;
 };
 
+// Replaces `admin.listen`, so that an image's health check knows the port whatever the file says.
+inline constexpr const char* admin_variable = "PENSTOCK_ADMIN_LISTEN";
+
 struct AdminPlan {
+  static constexpr Duration usual_lag_interval{5000};
+
   bool operator==(const AdminPlan&) const = default;
 
   std::string listen;

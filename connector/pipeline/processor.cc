@@ -84,7 +84,6 @@ size_t Processor::resume(Course& course, Parcel& parcel) {
 }
 
 void Processor::start_more(Course& course, size_t limit, Parcel& parcel) {
-  constexpr size_t records_between_clock_reads = 32;
   auto& journeys = course.journeys_;
   for (size_t count = 1; !has_stopped_early_; ++count) {
     // One partition that is stuck must leave the others room to wait.

@@ -12,6 +12,8 @@ namespace penstock {
 // Each worker has its own, which must be made, used and destroyed on its thread.
 class Processor {
  public:
+  static constexpr size_t records_between_clock_reads = 32;
+
   // Reports Lua that does not compile; process() must then not be called. `services` may be null
   // if no record will need one.
   Processor(const Plan& plan, Services* services, config::Problems& problems);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "kafka/settings.h"
 #include "pipeline/look_up.h"
+#include "pipeline/plan.h"
 #include "pipeline/registry.h"
 #include "transform/steps.h"
 
@@ -243,14 +244,15 @@ Option admin_option() {
               "[Monitoring](monitoring.md).",
           .children = {
               {.name = "listen",
-               .help = "As `host:port`. Whoever reaches it can read it.",
+               .help = "As `host:port`. Whoever reaches it can read it. The variable "
+                       "`PENSTOCK_ADMIN_LISTEN` replaces it.",
                .required = true,
                .check =
                    [](const config::Value& listen) { return network::check_address(listen.text); }},
               {.name = "lag_interval",
                .type = Type::duration,
                .help = "How often the brokers are asked for the lag.",
-               .fallback = "5s",
+               .fallback = format_duration(AdminPlan::usual_lag_interval),
                .min = 100,
                .max = hour}}};
 }
@@ -316,7 +318,8 @@ Option pipeline_schema(const SinkTypes& sink_types) {
           limits_option(),
           {.name = "workers",
            .type = Type::integer,
-           .help = "Threads that decode and transform. `auto` is one for each core, up to 8.",
+           .help = "Threads that decode and transform. `auto` is one for each core that the cgroup "
+                   "allows, up to 8.",
            .fallback = "auto",
            .words = {"auto"},
            .min = 1,

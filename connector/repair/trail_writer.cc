@@ -1,10 +1,10 @@
 #include "repair/trail_writer.h"
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "base/log.h"
 #include "base/units.h"
+#include "base/wakeup.h"
 
 namespace penstock {
 namespace {
@@ -109,10 +109,7 @@ Result<> TrailWriter::write(std::span<const Receipt> events) {
 }
 
 void TrailWriter::beat(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any sleep;
-  while (!sleep.wait_for(lock, stop, heartbeat, [&] { return stop.stop_requested(); })) {
+  while (sleep_until(Clock::now() + heartbeat, stop)) {
     if (!write(std::array{alive_event(run_)})) continue;
     if (!check_turn()) has_lapsed_ = true;
     written_at_ = Clock::now();

@@ -230,6 +230,7 @@ void Runtime::publish(TimePoint now) {
   using enum Status::Phase;
   next_status_ = now + 400ms;
   Status status{.plan = engine_->plan(),
+                .worker_overdue = engine_->workers().overdue(now),
                 .phase = stop_          ? stopping
                          : !has_joined_ ? starting
                          : reload_by_   ? reloading

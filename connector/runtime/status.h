@@ -18,6 +18,8 @@ struct Status {
   std::shared_ptr<const Plan> plan;
   // The consumer thread was alive then.
   TimePoint taken_at = Clock::now();
+  // See `Workers::overdue`.
+  Duration worker_overdue{0};
   // It is starting until the group has let it in.
   Phase phase = Phase::starting;
   std::vector<Held> partitions;

@@ -57,6 +57,15 @@ void Workers::notice_freed_memory() {
   if (!ready_.empty()) changed_.notify_one();
 }
 
+Duration Workers::overdue(TimePoint now) {
+  const auto calls = static_cast<int64_t>(Processor::records_between_clock_reads *
+                                          (plan_.steps.size() + plan_.sinks.size()));
+  const std::scoped_lock lock{mutex_};
+  const auto busy =
+      std::chrono::floor<Duration>(now - (busy_since_.empty() ? now : *busy_since_.begin()));
+  return std::max(busy - calls * plan_.script_limits.time, Duration{0});
+}
+
 std::optional<Epoch> Workers::take_ready() {
   // Splits can make much of little, and a stuck partition must leave the others room. One with no
   // parcel out goes on all the same, since its chunks are freed in no other way.
@@ -99,12 +108,14 @@ bool Workers::work_until_spent() {
     for (auto& chunk : taken.arrivals) course->add(std::move(chunk));
     taken.arrivals.clear();
     taken.has_news = false;
+    const auto busy = busy_since_.insert(Clock::now());
     lock.unlock();
     if (auto parcel = course->is_empty() ? nullptr : processor.process(*course)) {
       parcel->charge = {account, parcel->bytes()};
       outputs_.on_parcel(*epoch, std::move(parcel));
     }
     lock.lock();
+    busy_since_.erase(busy);
 
     const auto found = backlogs_.find(*epoch);
     if (found == backlogs_.end()) continue;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include <set>
 #include "delivery/parcel.h"
 #include "pipeline/course.h"
 #include "runtime/callers.h"
@@ -33,6 +34,9 @@ class Workers {
   // Drops what waits. A parcel in the making may still come out.
   void cancel(Epoch epoch);
   void notice_freed_memory();
+
+  // How far the slowest worker is past the time that its scripts could take at their limits.
+  [[nodiscard]] Duration overdue(TimePoint now);
 
   [[nodiscard]] Callers& callers() { return callers_; }
 
@@ -63,6 +67,8 @@ class Workers {
   std::map<Epoch, Backlog> backlogs_;
   // Those with something to do and no worker.
   std::deque<Epoch> ready_;
+  // When each busy worker took its work.
+  std::multiset<TimePoint> busy_since_;
   bool is_closing_ = false;
   // Its threads call wake(), and the workers call it.
   Callers callers_;

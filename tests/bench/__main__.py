@@ -23,19 +23,34 @@ OTHER_WORKS = {
     "restart": lambda services, options, _: restart.run(services, options.penstock),
     "look_up": lambda services, options, _: shaping.look_up(services, options.penstock),
     "fields": lambda services, options, _: shaping.fields(services.folder, options.penstock),
-    "cliff": lambda services, options, _: slow_sinks.cliff(services, options.penstock, options.poll_interval),
-    "backlog": lambda services, options, _: slow_sinks.backlog(services, options.penstock, options.records or 10_000_000),
+    "cliff": lambda services, options, _: slow_sinks.cliff(
+        services, options.penstock, options.poll_interval
+    ),
+    "backlog": lambda services, options, _: slow_sinks.backlog(
+        services, options.penstock, options.records or 10_000_000
+    ),
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench ARGS=...")
-    parser.add_argument("works", nargs="*", help=f"by default {', '.join(throughput.WORKS)}; also {', '.join(OTHER_WORKS)}")
+    parser.add_argument(
+        "works",
+        nargs="*",
+        help=f"by default {', '.join(throughput.WORKS)}; also {', '.join(OTHER_WORKS)}",
+    )
     parser.add_argument("--penstock", type=Path, required=True)
-    parser.add_argument("--records", type=int, help="by default 2 million, or for backlog 10 million")
+    parser.add_argument(
+        "--records", type=int, help="by default 2 million, or for backlog 10 million"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peers", action="store_true", help="without Kafka Connect and Python")
-    parser.add_argument("--chart", type=Path, default=ROOT / "docs/images/throughput.svg", help="drawn after all six works")
+    parser.add_argument(
+        "--chart",
+        type=Path,
+        default=ROOT / "docs/images/throughput.svg",
+        help="drawn after all six works",
+    )
     parser.add_argument("--minutes", type=int, default=10, help="for drift")
     parser.add_argument("--poll-interval", type=int, default=300, help="for cliff, in seconds")
     options = parser.parse_args()
@@ -45,10 +60,16 @@ def main() -> int:
 
     results = []
     with running(jvm=["-Xmx1g"]) as services:
-        runners = functools.cache(lambda: Runners(services, options.penstock, options.records or 2_000_000))
+        runners = functools.cache(
+            lambda: Runners(services, options.penstock, options.records or 2_000_000)
+        )
         if set(works) & set(throughput.WORKS):
-            results.append(throughput.run(runners(), works, options.rounds, options.chart, options.no_peers))
-        results += [OTHER_WORKS[work](services, options, runners) for work in works if work in OTHER_WORKS]
+            results.append(
+                throughput.run(runners(), works, options.rounds, options.chart, options.no_peers)
+            )
+        results += [
+            OTHER_WORKS[work](services, options, runners) for work in works if work in OTHER_WORKS
+        ]
     if not all(results):
         print("A target is missed.")
     return 0 if all(results) else 1

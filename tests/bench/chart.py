@@ -5,8 +5,15 @@ from pathlib import Path
 from .measure import Figures
 
 GROUPS = {
-    "JSON to a file": {"Penstock `copy`": "Penstock", "kcat": "kcat (no check, no sync)", "Kafka Connect `copy`": "Kafka Connect"},
-    "Reshaped, to a file": {"Penstock `shape`": "Penstock, with Lua", "Python `shape`": "a Python loop"},
+    "JSON to a file": {
+        "Penstock `copy`": "Penstock",
+        "kcat": "kcat (no check, no sync)",
+        "Kafka Connect `copy`": "Kafka Connect",
+    },
+    "Reshaped, to a file": {
+        "Penstock `shape`": "Penstock, with Lua",
+        "Python `shape`": "a Python loop",
+    },
     "Into Postgres": {"Penstock `insert`": "Penstock", "psql": "psql (ready rows, no Kafka)"},
     "To an HTTP service": {"Penstock `http`": "Penstock"},
 }
@@ -14,7 +21,9 @@ GROUPS = {
 
 def draw(medians: dict[str, Figures], file: Path) -> None:
     highest = max(medians[name].rate for group in GROUPS.values() for name in group)
-    parts = ['<text x="16" y="26" fill="#57606a">Records a second and peak memory, on two cores</text>']
+    parts = [
+        '<text x="16" y="26" fill="#57606a">Records a second and peak memory, on two cores</text>'
+    ]
     y = 32
     for title, group in GROUPS.items():
         y += 30

@@ -33,14 +33,21 @@ def run(runners: Runners, rounds: int) -> bool:
     objects = [json.loads(text) for text in texts]
     registry = Registry({PROTO.name: PROTO.read_text()})
     client = SchemaRegistryClient({"url": registry.url})
-    compiled = subprocess.check_output(["/usr/bin/protoc", f"-I{PROTO.parent}", "-o/dev/stdout", PROTO.name])
-    message = message_factory.GetMessages(descriptor_pb2.FileDescriptorSet.FromString(compiled).file)["bench.Order"]
+    compiled = subprocess.check_output(
+        ["/usr/bin/protoc", f"-I{PROTO.parent}", "-o/dev/stdout", PROTO.name]
+    )
+    message = message_factory.GetMessages(
+        descriptor_pb2.FileDescriptorSet.FromString(compiled).file
+    )["bench.Order"]
     avro = AvroSerializer(client, json.dumps(avro_type("order", objects[0])))
     protobuf = ProtobufSerializer(message, client)
     values = {
         "JSON": texts,
         "Avro": [avro(each, SerializationContext("Avro", MessageField.VALUE)) for each in objects],
-        "Protobuf": [protobuf(message(**each), SerializationContext("Protobuf", MessageField.VALUE)) for each in objects],
+        "Protobuf": [
+            protobuf(message(**each), SerializationContext("Protobuf", MessageField.VALUE))
+            for each in objects
+        ],
     }
     expected = orders.Digest()
     for number in range(runners.count):
@@ -54,10 +61,14 @@ def run(runners: Runners, rounds: int) -> bool:
             raise RuntimeError(f"the output from {name} is wrong")
         return figures
 
-    print("| `copy` from | Records a second | CPU µs a record | Peak MiB |\n| --- | ---: | ---: | ---: |")
+    print(
+        "| `copy` from | Records a second | CPU µs a record | Peak MiB |\n| --- | ---: | ---: | ---: |"
+    )
     for name, each in values.items():
         orders.fill(runners.services.kafka, name, 12, each, runners.count)
         figures = Figures.median(copy(name) for _ in range(rounds))
-        print(f"| {name} | {round(figures.rate, -3):,.0f} | {figures.cpu_micros:.2f} | {figures.peak_mib:.0f} |")
+        print(
+            f"| {name} | {round(figures.rate, -3):,.0f} | {figures.cpu_micros:.2f} | {figures.peak_mib:.0f} |"
+        )
     registry.close()
     return True

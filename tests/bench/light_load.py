@@ -19,18 +19,33 @@ from ..services.network import Receiver
 from ..services.scratch import Services
 
 
-def member_on(services: Services, penstock: Path, topic: str, partitions: int, sink: dict[str, Any]) -> Member:
+def member_on(
+    services: Services, penstock: Path, topic: str, partitions: int, sink: dict[str, Any]
+) -> Member:
     services.kafka.create_topic(topic, partitions)
     source = {"brokers": services.kafka.address, "topics": topic, "group": topic}
-    member = Member(penstock, write_pipeline(services.folder / f"{topic}.yaml", {"source": source, "sinks": {"out": sink}}))
+    member = Member(
+        penstock,
+        write_pipeline(
+            services.folder / f"{topic}.yaml", {"source": source, "sinks": {"out": sink}}
+        ),
+    )
     member.wait_until_assigned()
     return member
 
 
-def delays_of(services: Services, penstock: Path, topic: str, sink: dict[str, Any], arrivals: Callable[[], dict[int, float]]) -> list[float]:
+def delays_of(
+    services: Services,
+    penstock: Path,
+    topic: str,
+    sink: dict[str, Any],
+    arrivals: Callable[[], dict[int, float]],
+) -> list[float]:
     """In milliseconds, at 1,000 records a second, once the broker's compiler has warmed up."""
     warm_up, count = 15_000, 35_000
-    producer = Producer({"bootstrap.servers": services.kafka.address, "linger.ms": 0, "socket.nagle.disable": True})
+    producer = Producer(
+        {"bootstrap.servers": services.kafka.address, "linger.ms": 0, "socket.nagle.disable": True}
+    )
     sent = []
     with member_on(services, penstock, topic, 12, sink):
         started = time.time()
@@ -54,7 +69,9 @@ def listening(url: str, channel: str) -> Iterator[list[tuple[float, str]]]:
 
         def collect() -> None:
             while not stopping.is_set():
-                notices.extend((time.time(), each.payload) for each in connection.notifies(timeout=0.5))
+                notices.extend(
+                    (time.time(), each.payload) for each in connection.notifies(timeout=0.5)
+                )
 
         pool.submit(collect)
         try:
@@ -77,11 +94,17 @@ def latency(services: Services, penstock: Path) -> bool:
     with listening(postgres.url, "rows") as notices:
         delays = {
             "a visible row": delays_of(
-                services, penstock, "latency-table", {"type": "postgres", "url": postgres.url, "table": "latency"},
+                services,
+                penstock,
+                "latency-table",
+                {"type": "postgres", "url": postgres.url, "table": "latency"},
                 lambda: {int(n): at for at, text in list(notices) for n in text.split(",")},
             ),
             "a received request": delays_of(
-                services, penstock, "latency-http", {"type": "http", "url": receiver.url},
+                services,
+                penstock,
+                "latency-http",
+                {"type": "http", "url": receiver.url},
                 lambda: {json.loads(body)["n"]: at + offset for at, body in list(receiver.bodies)},
             ),
         }
@@ -103,5 +126,7 @@ def idle(services: Services, penstock: Path) -> bool:
             time.sleep(seconds)
             after, peak = usage_of(member.process.pid)
         usage[partitions] = (after - before) / seconds * 100, peak
-        print(f"Idle with {partitions:,} partitions: {usage[partitions][0]:.2f}% of a core, {peak:.0f} MiB.")
+        print(
+            f"Idle with {partitions:,} partitions: {usage[partitions][0]:.2f}% of a core, {peak:.0f} MiB."
+        )
     return usage[12][0] < 1 and usage[12][1] < 30

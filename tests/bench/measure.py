@@ -44,7 +44,10 @@ def measure(
     started = time.monotonic()
     first = None
     tenth = None if watched else (started, 0.0)
-    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=stdout, stderr=log) as process:
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=stdout, stderr=log) as process,
+    ):
 
         def failure() -> RuntimeError:
             log.seek(0)
@@ -75,4 +78,6 @@ def measure(
     if tenth is None or now == tenth[0]:
         raise RuntimeError("too few records to measure")
     rate = records * (1 - tenth[1]) / (now - tenth[0])
-    return Figures(rate, cpu / records * 1e6, peak, (first or started) - started, main / max(cpu, 0.01))
+    return Figures(
+        rate, cpu / records * 1e6, peak, (first or started) - started, main / max(cpu, 0.01)
+    )

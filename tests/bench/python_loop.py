@@ -9,8 +9,14 @@ import sys
 from confluent_kafka import Consumer
 
 brokers, group, path = sys.argv[1:]
-consumer = Consumer({"bootstrap.servers": brokers, "group.id": group, "auto.offset.reset": "earliest",
-    "fetch.queue.backoff.ms": 5})
+consumer = Consumer(
+    {
+        "bootstrap.servers": brokers,
+        "group.id": group,
+        "auto.offset.reset": "earliest",
+        "fetch.queue.backoff.ms": 5,
+    }
+)
 consumer.subscribe(["orders"])
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 with open(path, "w", encoding="utf-8") as out:
@@ -18,7 +24,9 @@ with open(path, "w", encoding="utf-8") as out:
         for message in consumer.consume(5000, 0.1):
             order = json.loads(message.value())
             if order["status"] != "test":
-                order["total_cents"] = sum(item["qty"] * item["price_cents"] for item in order["items"])
+                order["total_cents"] = sum(
+                    item["qty"] * item["price_cents"] for item in order["items"]
+                )
                 del order["customer"]["email"]
                 out.write(encode(order) + "\n")
         out.flush()

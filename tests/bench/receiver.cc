@@ -34,7 +34,8 @@ struct Counts {
 
 size_t count_lines(std::string_view text) {
   size_t count = 0;
-  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
+  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1))
+    ++count;
   return count;
 }
 
@@ -43,11 +44,14 @@ void serve(const Descriptor& socket, Duration delay, Counts& counts) {
   constexpr std::string_view length_header = "Content-Length: ";
   std::vector<char> buffer(128 * KiB);
   const auto receive = [&] {
-    return std::string_view{buffer.data(), static_cast<size_t>(std::max<ssize_t>(recv(socket.get(), buffer.data(), buffer.size(), 0), 0))};
+    return std::string_view{buffer.data(),
+                            static_cast<size_t>(std::max<ssize_t>(
+                                recv(socket.get(), buffer.data(), buffer.size(), 0), 0))};
   };
   // On the loopback a request's head arrives in one piece.
   for (std::string_view data = receive(); !data.empty(); data = receive()) {
-    const size_t length = std::stoul(std::string{data.substr(data.find(length_header) + length_header.size(), 20)});
+    const size_t length =
+        std::stoul(std::string{data.substr(data.find(length_header) + length_header.size(), 20)});
     data.remove_prefix(data.find("\r\n\r\n") + 4);
     size_t lines = count_lines(data);
     for (size_t got = data.size(); got < length; got += data.size()) {

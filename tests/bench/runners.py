@@ -32,11 +32,22 @@ class Runners:
         services.kafka.create_topic("orders", 12)
         self._expected = orders.produce(services.kafka.address, "orders", count, self._rows)
 
-    def penstock(self, sink: dict[str, Any], source: dict[str, Any] | None = None, **more: Any) -> list[Any]:
+    def penstock(
+        self, sink: dict[str, Any], source: dict[str, Any] | None = None, **more: Any
+    ) -> list[Any]:
         """The command, for a new group."""
-        own = {"brokers": self.services.kafka.address, "topics": "orders", "group": next(self._groups)}
+        own = {
+            "brokers": self.services.kafka.address,
+            "topics": "orders",
+            "group": next(self._groups),
+        }
         pipeline = {"source": own | (source or {}), "sinks": {"out": sink}} | more
-        return [self.program, "run", write_pipeline(self.services.folder / "bench.yaml", pipeline), "--until-end"]
+        return [
+            self.program,
+            "run",
+            write_pipeline(self.services.folder / "bench.yaml", pipeline),
+            "--until-end",
+        ]
 
     def file_sink(self) -> dict[str, Any]:
         self.out.unlink(missing_ok=True)
@@ -68,7 +79,11 @@ class Runners:
 
     def connect(self) -> Figures:
         converter = "org.apache.kafka.connect.storage.StringConverter"
-        worker = {"key.converter": converter, "value.converter": converter, "consumer.max.poll.records": 5000}
+        worker = {
+            "key.converter": converter,
+            "value.converter": converter,
+            "consumer.max.poll.records": 5000,
+        }
         sink = {
             "name": next(self._groups),
             "connector.class": "FileStreamSink",
@@ -79,7 +94,9 @@ class Runners:
         # The heap and collector of Kafka's own start script.
         options = ["-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-Dfile.encoding=UTF-8"]
         services = self.services
-        return self._to_file("copy", connect_standalone(services.kafka, services.folder, worker, sink, options))
+        return self._to_file(
+            "copy", connect_standalone(services.kafka, services.folder, worker, sink, options)
+        )
 
     def python_loop(self) -> Figures:
         script = Path(__file__).with_name("python_loop.py")
@@ -109,13 +126,18 @@ class Runners:
             self.make_table(", PRIMARY KEY (order_id)" if has_key else "")
         postgres.query("CHECKPOINT")
         heap = postgres.folder / "data" / postgres.query("SELECT pg_relation_filepath('orders')")
-        figures = measure(command, self.count, None if is_full else heap, self._table_size, runs_to_exit=True)
+        figures = measure(
+            command, self.count, None if is_full else heap, self._table_size, runs_to_exit=True
+        )
         if postgres.query(SUMMARY) != self._table_digest:
             raise RuntimeError(f"the rows of {command[0]} are wrong")
         return figures
 
     def psql(self, has_key: bool = False) -> Figures:
-        return self._to_table(["psql", "-X", self.services.postgres.url, "-c", f"\\copy orders FROM {self._rows}"], has_key)
+        return self._to_table(
+            ["psql", "-X", self.services.postgres.url, "-c", f"\\copy orders FROM {self._rows}"],
+            has_key,
+        )
 
     def insert(self, **settings: Any) -> Figures:
         return self._to_table(self.penstock(self.table_sink(**settings)), has_key=False)
@@ -131,7 +153,9 @@ class Runners:
         counts = self.services.folder / "lines", self.services.folder / "bytes"
         for file in counts:
             file.write_bytes(b"")
-        with subprocess.Popen([self.program.with_name("bench_receiver"), str(port), str(delay_ms), *counts]) as process:
+        with subprocess.Popen(
+            [self.program.with_name("bench_receiver"), str(port), str(delay_ms), *counts]
+        ) as process:
             try:
                 wait_for("the receiver", lambda: is_listening(port), 10)
                 yield f"http://127.0.0.1:{port}/", *counts
@@ -140,8 +164,16 @@ class Runners:
 
     def http(self) -> Figures:
         with self.receiver() as (url, lines, size):
-            figures = measure(self.penstock({"type": "http", "url": url, "format": "ndjson"}), self.count, lines, self.count)
-            if (lines.stat().st_size, size.stat().st_size) != (self.count, self._expected["copy"].size):
+            figures = measure(
+                self.penstock({"type": "http", "url": url, "format": "ndjson"}),
+                self.count,
+                lines,
+                self.count,
+            )
+            if (lines.stat().st_size, size.stat().st_size) != (
+                self.count,
+                self._expected["copy"].size,
+            ):
                 raise RuntimeError("the receiver's counts are wrong")
         return figures
 
@@ -150,10 +182,15 @@ class Runners:
         count = 50_000
         if "slow" not in self._expected:
             self.services.kafka.create_topic("slow", 12)
-            self._expected["slow"] = orders.produce(self.services.kafka.address, "slow", count, Path("/dev/null"))["copy"]
+            self._expected["slow"] = orders.produce(
+                self.services.kafka.address, "slow", count, Path("/dev/null")
+            )["copy"]
         with self.receiver(50) as (url, lines, size):
             sink = {"type": "http", "url": url, "order": "key", "concurrency": 256}
             figures = measure(self.penstock(sink, {"topics": "slow"}), count, lines, count)
-            if (lines.stat().st_size, size.stat().st_size + count) != (count, self._expected["slow"].size):
+            if (lines.stat().st_size, size.stat().st_size + count) != (
+                count,
+                self._expected["slow"].size,
+            ):
                 raise RuntimeError("the receiver's counts are wrong")
         return figures

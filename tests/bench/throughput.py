@@ -35,10 +35,22 @@ ENTRIES = [
     Entry("Penstock `shape`", "shape", Runners.shape, "file", 0.7, 1.8),
     Entry("psql", "insert", Runners.psql),
     Entry("Penstock `insert`", "insert", Runners.insert, "psql", 0.85, 1.2),
-    Entry("Penstock `insert`, exactly once", "insert", lambda on: on.insert(delivery="exactly_once"), "Penstock `insert`", 0.9, 1.2),
+    Entry(
+        "Penstock `insert`, exactly once",
+        "insert",
+        lambda on: on.insert(delivery="exactly_once"),
+        "Penstock `insert`",
+        0.9,
+        1.2,
+    ),
     Entry("psql, with a key", "upsert", lambda on: on.psql(has_key=True)),
     Entry("Penstock `upsert`", "upsert", Runners.upsert, "psql, with a key", 0.65, 1.2),
-    Entry("Penstock `upsert`, every key exists", "upsert", lambda on: on.upsert(is_full=True), "psql, with a key"),
+    Entry(
+        "Penstock `upsert`, every key exists",
+        "upsert",
+        lambda on: on.upsert(is_full=True),
+        "psql, with a key",
+    ),
     Entry("Penstock `http`", "http", Runners.http, "kcat", 1.3, 0.8),
     Entry("Penstock `slow`", "slow", Runners.slow, "5,120", 4600 / 5120),
 ]
@@ -58,11 +70,15 @@ def run(runners: Runners, works: list[str], rounds: int, chart_file: Path, ours_
     entries = [each for each in ENTRIES if set(each.works.split()) & set(works)]
     entries = [each for each in entries if each.is_ours or not (ours_only and each.yardstick)]
     results = [[entry.run(runners) for entry in entries] for _ in range(rounds)]
-    medians = {entry.name: Figures.median(runs) for entry, *runs in zip(entries, *results, strict=True)}
+    medians = {
+        entry.name: Figures.median(runs) for entry, *runs in zip(entries, *results, strict=True)
+    }
     rates = {name: figures.rate for name, figures in medians.items()} | {"5,120": 5120}
     to_file = min({"kcat", "dd"} & set(rates), key=rates.__getitem__)
     missed = []
-    print("| Runner | Records a second | Of its yardstick | CPU µs a record | Of kcat's | Peak MiB | First output |")
+    print(
+        "| Runner | Records a second | Of its yardstick | CPU µs a record | Of kcat's | Peak MiB | First output |"
+    )
     print("| --- | ---: | --- | ---: | ---: | ---: | ---: |")
     for entry in entries:
         figures = medians[entry.name]

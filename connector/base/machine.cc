@@ -1,0 +1,56 @@
+#include "base/machine.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace penstock {
+namespace {
+
+namespace fs = std::filesystem;
+
+// No limit is "max" in version 2 of cgroups, and -1 in version 1.
+int64_t limit_of(const fs::path& group) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  std::ifstream{group / "cpu.max"} >> quota >> period;
+  std::ifstream{group / "cpu.cfs_quota_us"} >> quota;
+  std::ifstream{group / "cpu.cfs_period_us"} >> period;
+  return quota > 0 && period > 0 ? (quota + period - 1) / period : INT64_MAX;
+}
+
+}  // namespace
+
+size_t usable_cores(const fs::path& root) {
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  std::ifstream groups{root / "proc/self/cgroup"};
+  for (std::string line; std::getline(groups, line);) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
+    // A limit holds for all the groups below it.
+    fs::path group = root / "sys/fs/cgroup" / (fields[1].empty() ? "" : "cpu");
+    cores = std::min(cores, limit_of(group));
+    for (const fs::path& name : fs::path{fields[2]}.relative_path())
+      cores = std::min(cores, limit_of(group /= name));
+  }
+  return static_cast<size_t>(cores);
+}
+
+std::string system_ca_file() {
+  if (std::string chosen = environment("SSL_CERT_FILE"); !chosen.empty()) return chosen;
+  for (const char* bundle :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(bundle, R_OK) == 0) return bundle;
+  }
+  return "";
+}
+
+}  // namespace penstock

@@ -93,9 +93,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS connector/cli/*.cc)
 add_executable(penstock ${cli_sources})
 target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
 if(NOT PENSTOCK_SANITIZE)
-  # First, so that it replaces malloc for librdkafka and Lua too.
-  target_link_libraries(penstock PRIVATE
-                        "-Wl,--push-state,--no-as-needed,$<TARGET_LINKER_FILE:mimalloc>,--pop-state")
+  target_link_libraries(penstock PRIVATE mimalloc)
 endif()
 target_link_libraries(penstock PRIVATE admin repair checks plugins CLI11::CLI11 httplib)
 foreach(target penstock http_client admin)

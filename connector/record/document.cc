@@ -34,7 +34,7 @@ void Document::clear() {
 
 NodeId Document::make(Kind kind, std::string_view text) {
   const bool is_json = kind == Kind::null || kind == Kind::boolean || kind == Kind::number;
-  nodes_.push_back({.text = text, .kind = kind, .verbatim = is_json});
+  nodes_.emplace_back(text, kind, is_json);
   return static_cast<NodeId>(nodes_.size() - 1);
 }
 

@@ -120,6 +120,9 @@ class Document {
   friend class JsonWriter;
 
   struct Node {
+    Node(std::string_view own_text, Kind own_kind, bool is_verbatim, bool is_escaped = false)
+        : text(own_text), kind(own_kind), verbatim(is_verbatim), escaped(is_escaped) {}
+
     std::string_view text;
     // The container in whose text this one lies. Only that one can be outdated by an edit here.
     NodeId parent = no_node;

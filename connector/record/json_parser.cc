@@ -1,24 +1,27 @@
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "base/text.h"
 #include "record/document.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace penstock {
 namespace {
 
-// The first quote, backslash or control character, looking at eight bytes at a time.
-const char* find_string_special(const char* at, const char* end) {
-  constexpr uint64_t ones = 0x0101010101010101;
-  for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
-    uint64_t word = 0;
-    std::memcpy(&word, at, sizeof word);
-    const uint64_t hits =
-        (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * 0x20)) &
-        ~word & (ones * 0x80);
-    if (hits != 0) return at + std::countr_zero(hits) / 8;
+// The first quote, backslash or control character.
+inline const char* find_string_special(const char* at, const char* end) {
+#ifdef __SSE2__
+  for (; end - at >= 16; at += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+    const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1F)), bytes);
+    const int hits = _mm_movemask_epi8(controls | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
+                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+    if (hits != 0) return at + std::countr_zero(static_cast<unsigned>(hits));
   }
+#endif
   while (at != end && *at != '"' && *at != '\\' && static_cast<unsigned char>(*at) >= 0x20) ++at;
   return at;
 }
@@ -74,181 +77,167 @@ std::string unescape(std::string_view text) {
 }  // namespace
 
 // Checks RFC 8259 and builds the index in one pass. Numbers are checked but not converted.
+// Each step takes a position and returns the one after it, or null, which keeps it in a register.
 class JsonParser {
  public:
   JsonParser(Document& document, std::string_view text)
-      : document_(document), begin_(text.begin()), at_(begin_), end_(text.end()) {}
+      : document_(document), begin_(text.begin()), end_(text.end()) {}
 
   Result<NodeId> parse() {
     document_.open_members_.clear();
-    const NodeId root = value(no_node, 0);
-    if (root != no_node) {
-      skip_space();
-      if (at_ == end_) return root;
-      expect("the end of the value");
+    const NodeId root = next_node();
+    const char* at = value(skip_space(begin_), no_node, 0);
+    if (at != nullptr) {
+      at = skip_space(at);
+      if (at == end_) return root;
+      expect("the end of the value", at);
     }
     if (expected_ == nullptr) return fail("it is nested deeper than {} levels", max_json_depth);
-    if (at_ == end_)
-      return fail("expected {}, but it ends after {} bytes", expected_, at_ - begin_);
-    return fail(R"(expected {} at byte {}, found "{}")", expected_, at_ - begin_ + 1,
-                printable({at_, end_}, 12));
+    if (fault_ == end_)
+      return fail("expected {}, but it ends after {} bytes", expected_, fault_ - begin_);
+    return fail(R"(expected {} at byte {}, found "{}")", expected_, fault_ - begin_ + 1,
+                printable({fault_, end_}, 12));
   }
 
  private:
-  NodeId expect(const char* what) {
+  [[gnu::cold]] const char* expect(const char* what, const char* at) {
     expected_ = what;
-    return no_node;
+    fault_ = at;
+    return nullptr;
   }
 
-  [[nodiscard]] char peek() const { return at_ == end_ ? '\0' : *at_; }
+  [[nodiscard]] char peek(const char* at) const { return at == end_ ? '\0' : *at; }
+  [[nodiscard]] NodeId next_node() const { return static_cast<NodeId>(document_.nodes_.size()); }
 
-  bool skip(char c) {
-    if (peek() != c) return false;
-    ++at_;
-    return true;
-  }
-
-  void skip_space() {
-    for (; at_ != end_ && *at_ <= ' '; ++at_) {
-      if (*at_ == '\n' || *at_ == '\r') {
+  const char* skip_space(const char* at) {
+    for (; at != end_ && *at <= ' '; ++at) {
+      if (*at == '\n' || *at == '\r') {
         ++line_breaks_;
-      } else if (*at_ != ' ' && *at_ != '\t') {
-        return;
+      } else if (*at != ' ' && *at != '\t') {
+        break;
       }
     }
+    return at;
   }
 
-  bool skip_digits() {
-    const char* start = at_;
-    while (is_digit(peek())) ++at_;
-    return at_ != start;
+  [[gnu::always_inline]] const char* add(Kind kind, const char* start, const char* at,
+                                         bool escaped = false) {
+    if (at != nullptr)
+      document_.nodes_.emplace_back(std::string_view{start, at}, kind, true, escaped);
+    return at;
   }
 
-  NodeId add(Kind kind, const char* start, bool escaped = false) {
-    auto& node = document_.nodes_.emplace_back();
-    node.text = {start, at_};
-    node.kind = kind;
-    node.verbatim = true;
-    node.escaped = escaped;
-    return static_cast<NodeId>(document_.nodes_.size() - 1);
-  }
-
-  NodeId value(NodeId parent, int depth) {
-    skip_space();
-    const char* start = at_;
-    switch (peek()) {
-      case '"': {
-        bool escaped = false;
-        return skip_string(escaped) ? add(Kind::string, start, escaped) : no_node;
-      }
-      case '{':
-        return container(Kind::object, '}', parent, depth);
-      case '[':
-        return container(Kind::array, ']', parent, depth);
-      case 't':
-        return word(Kind::boolean, "true");
-      case 'f':
-        return word(Kind::boolean, "false");
-      case 'n':
-        return word(Kind::null, "null");
-      default:
-        return number();
+  // The value's node is the next one.
+  [[gnu::always_inline]] const char* value(const char* at, NodeId parent, int depth) {
+    const char first = peek(at);
+    if (first == '"') {
+      bool escaped = false;
+      const char* end = skip_string(at, escaped);
+      return add(Kind::string, at, end, escaped);
     }
+    if (first == '{') return container<Kind::object, '}'>(at, parent, depth);
+    if (first == '[') return container<Kind::array, ']'>(at, parent, depth);
+    if (first == 't' || first == 'f')
+      return word(at, Kind::boolean, first == 't' ? "true" : "false");
+    return first == 'n' ? word(at, Kind::null, "null") : add(Kind::number, at, skip_number(at));
   }
 
-  NodeId word(Kind kind, std::string_view spelling) {
-    if (!std::string_view{at_, end_}.starts_with(spelling)) return expect("a value");
-    at_ += spelling.size();
-    return add(kind, at_ - spelling.size());
+  const char* word(const char* at, Kind kind, std::string_view spelling) {
+    if (!std::string_view{at, end_}.starts_with(spelling)) return expect("a value", at);
+    return add(kind, at, at + spelling.size());
   }
 
-  NodeId number() {
-    const char* start = at_;
-    skip('-');
-    if (!skip('0') && !skip_digits()) return expect(at_ == start ? "a value" : "a digit");
-    if (skip('.') && !skip_digits()) return expect("a digit");
-    if (skip('e') || skip('E')) {
-      if (!skip('+')) skip('-');
-      if (!skip_digits()) return expect("a digit");
-    }
-    return add(Kind::number, start);
+  const char* skip_digits(const char* at, const char* expected = "a digit") {
+    if (!is_digit(peek(at))) return expect(expected, at);
+    while (is_digit(peek(at))) ++at;
+    return at;
   }
 
-  bool skip_string(bool& escaped) {
-    for (++at_;; escaped = true) {
-      at_ = find_string_special(at_, end_);
-      if (skip('"')) return true;
-      if (!skip('\\')) {
-        expect("a closing quote or an escape");
-        return false;
-      }
-      if (escape_letters.contains(peek())) {
-        ++at_;
-      } else if (skip('u') && read_code_unit({at_, end_})) {
-        at_ += 4;
+  const char* skip_number(const char* at) {
+    const bool has_sign = peek(at) == '-';
+    if (has_sign) ++at;
+    at = peek(at) == '0' ? at + 1 : skip_digits(at, has_sign ? "a digit" : "a value");
+    if (at != nullptr && peek(at) == '.') at = skip_digits(at + 1);
+    if (at == nullptr || (peek(at) != 'e' && peek(at) != 'E')) return at;
+    ++at;
+    return skip_digits(peek(at) == '+' || peek(at) == '-' ? at + 1 : at);
+  }
+
+  [[gnu::always_inline]] const char* skip_string(const char* at, bool& escaped) {
+    at = find_string_special(at + 1, end_);
+    escaped = peek(at) != '"';
+    return escaped ? skip_escapes(at) : at + 1;
+  }
+
+  // The rest of a string, from its first special character.
+  const char* skip_escapes(const char* at) {
+    for (; peek(at) != '"'; at = find_string_special(at, end_)) {
+      if (peek(at) != '\\') return expect("a closing quote or an escape", at);
+      const char letter = peek(++at);
+      if (escape_letters.contains(letter)) {
+        ++at;
+      } else if (letter == 'u' && read_code_unit({++at, end_})) {
+        at += 4;
       } else {
-        expect("a valid escape");
-        return false;
+        return expect("a valid escape", at);
       }
     }
+    return at + 1;
   }
 
-  bool name(Member& member) {
-    skip_space();
-    const char* start = at_;
+  // Up to its value.
+  [[gnu::always_inline]] const char* name(const char* start, Member& member) {
+    if (peek(start) != '"') return expect("a field name in double quotes", start);
     bool escaped = false;
-    if (peek() != '"') {
-      expect("a field name in double quotes");
-      return false;
-    }
-    if (!skip_string(escaped)) return false;
-    member.name = {start + 1, at_ - 1};
+    const char* at = skip_string(start, escaped);
+    if (at == nullptr) return nullptr;
+    member.name = {start + 1, at - 1};
     if (escaped) {
-      member.spelling = add(Kind::string, start, true);
+      member.spelling = next_node();
+      add(Kind::string, start, at, true);
       member.name = document_.text(member.spelling);
     }
-    skip_space();
-    if (skip(':')) return true;
-    expect("a colon");
-    return false;
+    at = skip_space(at);
+    return peek(at) == ':' ? skip_space(at + 1) : expect("a colon", at);
   }
 
-  NodeId container(Kind kind, char closer, NodeId parent, int depth) {
-    if (depth >= max_json_depth) return expect(nullptr);
-    const char* start = at_++;
+  template <Kind kind, char closer>
+  const char* container(const char* start, NodeId parent, int depth) {
+    if (depth >= max_json_depth) return expect(nullptr, start);
     const size_t breaks_before = line_breaks_;
-    const NodeId id = add(kind, start);
+    const NodeId id = next_node();
     auto& open = document_.open_members_;
     const size_t base = open.size();
-    skip_space();
-    if (!skip(closer)) {
-      do {
-        Member member;
-        if (kind == Kind::object && !name(member)) return no_node;
-        member.value = value(id, depth + 1);
-        if (member.value == no_node) return no_node;
-        open.push_back(member);
-        skip_space();
-      } while (skip(','));
-      if (!skip(closer)) return expect(kind == Kind::object ? "a comma or }" : "a comma or ]");
+    const char* at = skip_space(add(kind, start, start + 1));
+    for (bool has_more = peek(at) != closer; has_more;) {
+      Member& member = open.emplace_back();
+      if constexpr (kind == Kind::object) at = name(at, member);
+      member.value = next_node();
+      if (at != nullptr) at = value(at, id, depth + 1);
+      if (at == nullptr) return nullptr;
+      at = skip_space(at);
+      has_more = peek(at) == ',';
+      if (has_more) at = skip_space(at + 1);
     }
+    if (peek(at) != closer)
+      return expect(kind == Kind::object ? "a comma or }" : "a comma or ]", at);
     auto& node = document_.nodes_[id];
-    node.text = {start, at_};
+    node.text = {start, at + 1};
     node.parent = parent;
     node.first = static_cast<uint32_t>(document_.members_.size());
     node.count = static_cast<uint32_t>(open.size() - base);
     node.verbatim = line_breaks_ == breaks_before;
     document_.members_.insert(document_.members_.end(), open.end() - node.count, open.end());
     open.resize(base);
-    return id;
+    return at + 1;
   }
 
   Document& document_;
-  const char* begin_;
-  const char* at_;
-  const char* end_;
+  const char* const begin_;
+  const char* const end_;
   size_t line_breaks_ = 0;
   const char* expected_ = nullptr;
+  const char* fault_ = nullptr;
 };
 
 Result<NodeId> Document::parse(std::string_view text) {

@@ -3,12 +3,13 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <condition_variable>
+
 #include <map>
 #include <pqxx/pqxx>
 #include <thread>
 
 #include "base/text.h"
+#include "base/wakeup.h"
 #include "postgres/errors.h"
 
 namespace penstock::postgres {
@@ -17,6 +18,7 @@ namespace {
 constexpr std::string_view signature = R"(
 md5(concat_ws(' ', c.oid, c.relchecks, c.relhasrules, c.relrowsecurity,
   (SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
+  (SELECT array_agg(indexrelid ORDER BY indexrelid) FROM pg_index WHERE indrelid = c.oid),
   (SELECT array_agg((attname, atttypid, atttypmod, attnotnull, atthasdef, attidentity, attgenerated)
                     ORDER BY attnum)
    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0))))";
@@ -87,10 +89,7 @@ TypeKind kind_of(const std::string& type) {
 // libpqxx has no timeout for a server that has frozen, so its socket is shut at the deadline.
 std::jthread cut_off_at(Deadline deadline, int socket) {
   return std::jthread{[deadline, socket](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock{mutex};
-    std::condition_variable_any{}.wait_until(lock, stop, deadline, [] { return false; });
-    if (!stop.stop_requested()) shutdown(socket, SHUT_RDWR);
+    if (sleep_until(deadline, stop)) shutdown(socket, SHUT_RDWR);
   }};
 }
 

@@ -81,7 +81,7 @@ class Connection {
   SinkResult<> run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows,
                             Deadline deadline);
 
-  // `next_block` appends rows in COPY's text format, and returns whether there are more.
+  // `next_block` appends COPY's data, and returns whether there are more.
   SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block,
                     Deadline deadline);
 

@@ -179,22 +179,6 @@ std::string copy_sql(const Table& table, const Shape& shape) {
   return fmt::format("COPY {} ({}) FROM STDIN", table.name, for_each(table, shape, "{0}"));
 }
 
-void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& shape) {
-  for (const size_t column : shape) {
-    std::string_view text = row[column].text();
-    if (row[column].kind() != Cell::Kind::text) out += "\\N";
-    const auto is_special = [](char c) { return c == '\\' || c == '\t' || c == '\n' || c == '\r'; };
-    for (const auto* at = std::ranges::find_if(text, is_special); at != text.end();
-         at = std::ranges::find_if(text, is_special)) {
-      out.append(text.begin(), at) += '\\';
-      out += *at == '\t' ? 't' : *at == '\n' ? 'n' : *at == '\r' ? 'r' : '\\';
-      text = {at + 1, text.end()};
-    }
-    out.append(text) += '\t';
-  }
-  out.back() = '\n';
-}
-
 std::vector<Statement> insert_statements(const Rows& rows, const Target& target) {
   const Table& table = rows.table();
   const std::string ending =
@@ -209,6 +193,15 @@ std::vector<Statement> insert_statements(const Rows& rows, const Target& target)
                                     select_from_arrays(table, *shape), ending),
                         column_arrays(rows, all_rows(rows, *shape))});
   return statements;
+}
+
+Statement any_stored_query(const Rows& rows) {
+  const Table& table = rows.table();
+  // OFFSET keeps the planner from reading the whole table in place of its index.
+  return {fmt::format("SELECT FROM ({}) AS incoming, LATERAL (SELECT FROM {} AS stored WHERE {} "
+                      "OFFSET 0) AS found LIMIT 1",
+                      select_from_arrays(table, key_of(table)), table.name, same_key(table)),
+          column_arrays(rows, all_rows(rows, key_of(table)))};
 }
 
 std::vector<Statement> delete_statements(const Rows& rows) {

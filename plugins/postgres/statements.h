@@ -17,7 +17,9 @@ using Shape = std::vector<size_t>;
 [[nodiscard]] std::optional<Shape> common_shape(const Rows& rows);
 
 [[nodiscard]] std::string copy_sql(const Table& table, const Shape& shape);
-void append_copy_row(std::string& out, std::span<const Cell> row, const Shape& shape);
+
+// Gives a row if the table has the key of any of the rows.
+[[nodiscard]] Statement any_stored_query(const Rows& rows);
 
 // Only an upsert may have both writes and deletes.
 [[nodiscard]] std::vector<Statement> insert_statements(const Rows& rows, const Target& target);

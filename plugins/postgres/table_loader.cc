@@ -6,40 +6,12 @@
 #include "postgres/errors.h"
 #include "postgres/loader.h"
 #include "postgres/new_columns.h"
+#include "postgres/row_sender.h"
 #include "postgres/statements.h"
 #include "sink/selection.h"
 
 namespace penstock::postgres {
 namespace {
-
-SinkResult<> copy_rows(Connection& connection, const Rows& rows, const Shape& shape,
-                       Deadline deadline) {
-  // The server parses one block while the next is made.
-  constexpr size_t block_size = 64 * KiB;
-  size_t next = 0;
-  const auto next_block = [&](std::string& block) {
-    while (next < rows.size() && block.size() < block_size)
-      append_copy_row(block, rows[next++], shape);
-    return next < rows.size();
-  };
-  return connection.copy(copy_sql(rows.table(), shape), next_block, deadline);
-}
-
-// A failure's `item` is a row.
-SinkResult<> send_rows(Connection& connection, const Target& target, const Rows& rows,
-                       Deadline deadline) {
-  if (rows.size() == 0) return {};
-  const bool copies = target.mode == Mode::insert && rows.table().takes_copy && !rows.is_delete(0);
-  if (const auto shape = copies ? common_shape(rows) : std::nullopt)
-    return copy_rows(connection, rows, *shape, deadline);
-  auto sent = connection.run(target.mode == Mode::upsert ? upsert_statements(rows)
-                             : rows.is_delete(0)         ? delete_statements(rows)
-                                                         : insert_statements(rows, target),
-                             deadline);
-  if (sent) return {};
-  sent.error().item.reset();
-  return std::unexpected(std::move(sent.error()));
-}
 
 bool is_name_taken(const Failure& failure) {
   return failure.type == "postgres_42809" || failure.type == "postgres_42710" ||
@@ -71,7 +43,7 @@ class TableLoader final : public Loader {
       if (found == tables_.end()) continue;
       auto written = items.in_whole(load_table(connection, found->second, items.batch(), deadline));
       if (!written) return written;
-      if (target_.table_cell) found->second.clear();
+      if (target_.table_cell) found->second.rows.clear();
       std::ranges::move(written->failed, std::back_inserter(all.failed));
       all.ignored_fields += written->ignored_fields;
     }
@@ -97,6 +69,10 @@ class TableLoader final : public Loader {
   }
 
  private:
+  struct KnownTable {
+    Rows rows;
+    RowSender sender;
+  };
   using Groups = std::vector<std::pair<std::string_view, Selection>>;
 
   // In the order of their first items.
@@ -132,9 +108,9 @@ class TableLoader final : public Loader {
   // Null if the table does not exist.
   SinkResult<Rows*> learn(Connection& connection, const std::string& name, Deadline deadline) {
     if (const auto known = tables_.find(name); known != tables_.end()) {
-      const auto current = is_current(connection, known->second.table(), deadline);
+      const auto current = is_current(connection, known->second.rows.table(), deadline);
       if (!current) return std::unexpected(current.error());
-      if (*current) return &known->second;
+      if (*current) return &known->second.rows;
       tables_.erase(known);
     }
     auto table = read_table(target_.connection, parse_table_name(name).value(), deadline);
@@ -142,7 +118,7 @@ class TableLoader final : public Loader {
     if (!*table) return nullptr;
     auto rows = Rows::for_table(target_, std::move(**table));
     if (!rows) return unfit(rows.error());
-    return &tables_.emplace(name, std::move(*rows)).first->second;
+    return &tables_.emplace(name, KnownTable{std::move(*rows)}).first->second.rows;
   }
 
   SinkResult<> get_table_ready(Connection& connection, const std::string& name, Batch batch,
@@ -191,7 +167,9 @@ class TableLoader final : public Loader {
     return {};
   }
 
-  WriteResult load_table(Connection& connection, Rows& rows, Batch batch, Deadline deadline) {
+  WriteResult load_table(Connection& connection, KnownTable& table, Batch batch,
+                         Deadline deadline) {
+    auto& [rows, sender] = table;
     Written all;
     for (size_t first = 0, end = 0; first < batch.size(); first = end) {
       // Only an upsert can sort writes and deletes by their keys.
@@ -201,11 +179,16 @@ class TableLoader final : public Loader {
       };
       while (end < batch.size() && goes_along(batch[end])) ++end;
       Written written = rows.load(batch.subspan(first, end - first));
-      if (auto sent = send_rows(connection, target_, rows, deadline); !sent) {
+      auto sent = sender.send(connection, target_, rows, deadline);
+      if (!sent) {
         failed_ = &rows;
         auto& row = sent.error().item;
         row = row && *row < rows.size() ? std::optional{first + rows.item_of(*row)} : std::nullopt;
         return std::unexpected(std::move(sent.error()));
+      }
+      for (Failure& failure : *sent) {
+        failure.item = rows.item_of(failure.item.value());
+        written.failed.push_back(std::move(failure));
       }
       for (Failure& failure : written.failed)
         all.failed.emplace_back(std::move(failure)).item.value() += first;
@@ -216,7 +199,7 @@ class TableLoader final : public Loader {
 
   const Target& target_;
   // By the name that the settings give.
-  std::map<std::string, Rows, std::less<>> tables_;
+  std::map<std::string, KnownTable, std::less<>> tables_;
   // Those that the server last refused.
   const Rows* failed_ = nullptr;
 };

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "postgres/rows.h"
+
+namespace penstock::postgres {
+
+// Chooses the quickest way for a batch into one table, and remembers how that went.
+class RowSender {
+ public:
+  // Within a transaction. Returns the rows that were left out. Each failure's `item` is a row.
+  SinkResult<std::vector<Failure>> send(Connection& connection, const Target& target,
+                                        const Rows& rows, Deadline deadline);
+
+ private:
+  SinkResult<bool> copy_if_new(Connection& connection, const Rows& rows, Deadline deadline);
+
+  // An upsert has worked, which shows that the key has its unique index.
+  bool has_upserted_ = false;
+  // Large batches in a row whose keys were all new.
+  int new_in_a_row_ = 0;
+};
+
+}  // namespace penstock::postgres

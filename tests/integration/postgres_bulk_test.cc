@@ -1,0 +1,108 @@
+// Large batches take quicker ways than small ones, and must come to the same.
+
+#include <fmt/format.h>
+
+#include <future>
+#include <random>
+
+#include <set>
+#include "support/table.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+Table::Values with_ids(int count, const std::function<std::string(int)>& field) {
+  Table::Values values;
+  values.reserve(count);
+  for (int id = 0; id < count; ++id)
+    values.push_back(fmt::format(R"({{"id":{},"v":{}}})", id, field(id)));
+  return values;
+}
+
+TEST_CASE("a value is stored the same in a large batch as alone", "[postgres]") {
+  const std::map<std::string, Lines> spellings{
+      {"int2", {"32767", "-32768", "32768", "1.0", R"(" 7")", R"("")"}},
+      {"int8", {"-9223372036854775808", "9223372036854775808", "-0"}},
+      {"bool", {"true", "false", R"("yes")", R"("truer")"}},
+      {"float8", {"0.1", "-0.0", "1e308", "1e400", "1e-400", "5e-324", R"("NaN")"}},
+      {"numeric",
+       {"0", "-0.00", "10000", "12345.678900", "-0.00001", "1E3", R"("007.")", R"("-")",
+        "123456789012345678901234567890.5"}},
+      {"numeric(4,1)", {"1.25", "999.95"}},
+      {"varchar(3)", {R"("äö\\")", R"("")", R"("abcd")", R"("a\t\n")", "null"}},
+      {"char(3)", {R"("a")"}},
+      {"jsonb", {R"({"a":[1.10,null]})", R"("s")", R"("\u0000")"}},
+      {"json", {R"({"b":1,"a":2})"}},
+      {"uuid",
+       {R"("E3E70682-c209-4cac-629f-6fbed82c07cd")", R"("e3e70682c2094cac629f6fbed82c07cd")",
+        R"("g3e70682-c209-4cac-629f-6fbed82c07cd")"}},
+      {"timestamptz",
+       {R"("2026-03-15T18:42:42.042Z")", R"("1500-01-01 00:00:00-09:30")",
+        R"("2026-03-15T18:42:42.0000019Z")", R"("2016-12-31T23:59:60Z")",
+        R"("0000-01-01T00:00:00Z")", R"("2026-03-15T18:42:42+23:00")", R"("2026-02-30T00:00:00Z")",
+        R"("2026-03-15T18:42:42,5Z")", "1700000000123", R"("Z")"}},
+      {"timestamp(0)", {R"("2026-03-15T18:42:42.6+02:00")"}}};
+  for (const auto& [type, values] : spellings) {
+    Table table{fmt::format("CREATE TABLE t (id int, v {})", type)};
+    for (const std::string& value : values) {
+      INFO(type << ": " << value);
+      const auto outcome = [&](int count) {
+        table.sql("TRUNCATE t");
+        const Lines rejections =
+            table.write(with_ids(count, [&](int id) { return id == 0 ? value : "null"; }));
+        return rejections.empty() ? table.sql("SELECT v::text FROM t WHERE id = 0").at(0)
+                                  : rejections[0].substr(0, 14);
+      };
+      CHECK(outcome(300) == outcome(1));
+    }
+  }
+}
+
+TEST_CASE("one write leaves out the rows that a table refuses, wherever they stand", "[postgres]") {
+  std::mt19937 random{GENERATE(1U, 2U, 3U)};
+  std::set<int> stored;
+  std::vector<size_t> bad;
+  const auto values = with_ids(1000, [&](int id) {
+    const int value = id == 0 || id == 999 ? -1 : static_cast<int>(random() % 5000) - 100;
+    if (value < 0 || !stored.insert(value).second) bad.push_back(id);
+    return std::to_string(value);
+  });
+  Table table{"CREATE TABLE t (id int, v int UNIQUE CHECK (v >= 0))"};
+  const auto written = table.try_write(values, 10min);
+  REQUIRE(written);
+  std::vector<size_t> named;
+  for (const Failure& failure : written->failed) named.push_back(failure.item.value());
+  CHECK(named == bad);
+  CHECK(table.sql.count("t") == std::ssize(stored));
+}
+
+TEST_CASE("an upsert that has seen only new keys still replaces a row that exists", "[postgres]") {
+  Table table{"CREATE TABLE t (id int PRIMARY KEY, v int, kept text DEFAULT 'new')",
+              "table: t, mode: upsert"};
+  table.sql("INSERT INTO t VALUES (300, -1, 'old'), (2300, -1, 'old')");
+  CHECK(table.write(with_ids(3000, [](int id) { return std::to_string(id); }), 250).empty());
+  CHECK(table.sql("SELECT count(*), sum(v - id), count(*) FILTER (WHERE kept = 'old') FROM t") ==
+        Lines{"3000|0|2"});
+}
+
+TEST_CASE("a column that is retyped during a write gets no bytes of the old type", "[postgres]") {
+  Table table{"CREATE TABLE t (id int, v int8)"};
+  REQUIRE(table.write({R"({"id":-1})"}).empty());
+  const auto has_lock = [&](const char* state) {
+    return table.sql.count("pg_locks WHERE relation = 't'::regclass AND "s + state) > 0;
+  };
+  auto retyping = std::async(std::launch::async, [&] {
+    table.sql(
+        "ALTER TABLE t ALTER v TYPE float8; DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks "
+        "WHERE "
+        "relation = 't'::regclass AND NOT granted) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$");
+  });
+  REQUIRE(eventually([&] { return has_lock("mode = 'AccessExclusiveLock'"); }));
+  CHECK(table.write(with_ids(300, [](int) { return "7"; })).empty());
+  retyping.get();
+  CHECK(table.sql("SELECT DISTINCT v FROM t WHERE id >= 0") == Lines{"7"});
+}
+
+}  // namespace
+}  // namespace penstock

@@ -20,7 +20,7 @@ int health(std::string address, bool wants_ready) {
   if (!reply)
     return report(
         fmt::format("{}; is a pipeline running, with that admin.listen?", reply.error().message));
-  fmt::print("{}\n", printable(trim(reply->body), KiB));
+  fmt::print("{}\n", printable(trim(reply->body_start), KiB));
   return reply->status == 200 ? done : failed_while_running;
 }
 

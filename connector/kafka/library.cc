@@ -16,7 +16,7 @@ bool library_has(std::string_view feature) {
 
 std::string needs_newer_library(std::string_view feature) {
   return fmt::format(
-      "{} needs a newer librdkafka than this build's {}; build with make TOOLCHAIN=conda", feature,
+      "{} needs a newer librdkafka than this build's {}; use the tarball, or make TOOLCHAIN=conda", feature,
       library_version());
 }
 

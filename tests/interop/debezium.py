@@ -53,7 +53,7 @@ def start_debezium(services: Services) -> subprocess.Popen[bytes]:
     }
     converter = "org.apache.kafka.connect.json.JsonConverter"
     worker = {"key.converter": converter, "value.converter": converter, "plugin.path": PLUGINS}
-    command = connect_standalone(services.kafka, services.folder, worker, connector)
+    command = connect_standalone(services.kafka.address, services.folder, worker, connector)
     with (services.folder / "connect.log").open("wb") as log:
         return subprocess.Popen(command, stdout=log, stderr=log)
 

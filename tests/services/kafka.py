@@ -39,7 +39,7 @@ def write_properties(path: Path, settings: dict[str, Any]) -> str:
 
 
 def connect_standalone(
-    kafka: "Kafka",
+    brokers: str,
     folder: Path,
     worker: dict[str, Any],
     connector: dict[str, Any],
@@ -47,7 +47,7 @@ def connect_standalone(
 ) -> list[str]:
     """The command that runs Kafka Connect with one connector."""
     worker = worker | {
-        "bootstrap.servers": kafka.address,
+        "bootstrap.servers": brokers,
         "offset.storage.file.filename": folder / "connect.offsets",
         "listeners": f"http://127.0.0.1:{free_port()}",
         "plugin.discovery": "service_load",

@@ -1,8 +1,10 @@
+#include "base/machine.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "record/message.h"
 #include "record/number.h"
+#include "support/scratch.h"
 #include "support/test.h"
 
 namespace penstock {
@@ -62,6 +64,26 @@ TEST_CASE("a number is a double only if that gives its digits back", "[base]") {
   CHECK_FALSE(exact_integer("1e99999999999999999999"));
   CHECK(compare_numbers("1e30", "1000000000000000000000000000000") == 0);
   CHECK(compare_numbers("-1e30", "-1000000000000000000000000000001") > 0);
+}
+
+TEST_CASE("the usable cores follow the lowest limit of a cgroup and those above it", "[base]") {
+  const Scratch root;
+  const size_t all = usable_cores(root.path());
+  CHECK(all >= 1);
+  root.write("proc/self/cgroup", "0::/pods/one\n");
+  root.write("sys/fs/cgroup/pods/one/cpu.max", "max 100000\n");
+  CHECK(usable_cores(root.path()) == all);
+  root.write("sys/fs/cgroup/pods/cpu.max", "150000 100000\n");
+  CHECK(usable_cores(root.path()) == std::min<size_t>(all, 2));
+  root.write("sys/fs/cgroup/pods/cpu.max", "25000 100000\n");
+  CHECK(usable_cores(root.path()) == 1);
+
+  root.write("proc/self/cgroup", "5:memory:/other\n4:cpu,cpuacct:/one\n");
+  root.write("sys/fs/cgroup/cpu/one/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/one/cpu.cfs_quota_us", "-1\n");
+  CHECK(usable_cores(root.path()) == all);
+  root.write("sys/fs/cgroup/cpu/one/cpu.cfs_quota_us", "100000\n");
+  CHECK(usable_cores(root.path()) == 1);
 }
 
 TEST_CASE("partitions are listed in ranges", "[base]") {

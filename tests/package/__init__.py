@@ -1,0 +1,1 @@
+"""The packages as they are installed. `make test-package` runs these."""

@@ -92,7 +92,7 @@ configure_file(connector/cli/embedded_files.h.in generated/embedded_files.h @ONL
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS connector/cli/*.cc)
 add_executable(penstock ${cli_sources})
 target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
-if(NOT PENSTOCK_SANITIZE)
+if(NOT PENSTOCK_SANITIZE MATCHES "address|thread")
   target_link_libraries(penstock PRIVATE mimalloc)
 endif()
 target_link_libraries(penstock PRIVATE admin repair checks plugins CLI11::CLI11 httplib)

@@ -4,6 +4,7 @@
 
 #include "admin/lag_watch.h"
 #include "base/files.h"
+#include "base/machine.h"
 
 namespace penstock::admin {
 

@@ -38,12 +38,4 @@ class Descriptor {
 // Refuses a file of more than `limit` bytes.
 [[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path, size_t limit);
 
-// Empty if the variable is not set.
-[[nodiscard]] std::string environment(const char* name);
-
-[[nodiscard]] std::string host_name();
-
-// `name@host`; under sudo, of the person who called it.
-[[nodiscard]] std::string user_at_host();
-
 }  // namespace penstock

@@ -14,6 +14,12 @@ std::string json_string(std::string_view text) {
   return quoted;
 }
 
+std::string counts_json(const std::map<std::string, uint64_t>& counts) {
+  JsonObject json;
+  for (const auto& [name, count] : counts) json.number(name, count);
+  return json.str();
+}
+
 JsonObject& JsonObject::json(std::string_view name, std::string_view value) {
   fields_.append(fields_.empty() ? "" : ",").append(json_string(name)).append(":").append(value);
   return *this;

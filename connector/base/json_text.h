@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,9 @@ namespace penstock {
 
 // `text` as a JSON string. Bytes that are not UTF-8 become `\xNN`.
 [[nodiscard]] std::string json_string(std::string_view text);
+
+// An object with a number for each name.
+[[nodiscard]] std::string counts_json(const std::map<std::string, uint64_t>& counts);
 
 // Writes the JSON of a report, a field at a time.
 class JsonObject {

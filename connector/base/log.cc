@@ -10,7 +10,7 @@
 #include <atomic>
 #include <cstdio>
 
-#include "base/files.h"
+#include "base/machine.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -46,7 +46,6 @@ std::unique_ptr<spdlog::formatter> formatter_for(Format format) {
                               : goes_to_journal()    ? "%v"
                                                      : text_pattern;
   auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->need_localtime();
   formatter->add_flag<JournalLevel>('*').set_pattern((goes_to_journal() ? "%*" : "") + pattern);
   return formatter;
 }

@@ -1,12 +1,14 @@
 #include "base/machine.h"
 
+#include <pwd.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <fstream>
 
-#include "base/files.h"
 #include "base/text.h"
 
 namespace penstock {
@@ -51,6 +53,28 @@ std::string system_ca_file() {
     if (access(bundle, R_OK) == 0) return bundle;
   }
   return "";
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string user_at_host() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> storage{};
+  getpwuid_r(getuid(), &entry, storage.data(), storage.size(), &found);
+  std::string name = found != nullptr ? found->pw_name : std::to_string(getuid());
+  if (std::string caller = environment("SUDO_USER"); !caller.empty()) name = std::move(caller);
+  return name + '@' + host_name();
+}
+
+std::string environment(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment does not change once threads run.
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace penstock

@@ -13,4 +13,12 @@ namespace penstock {
 // Libraries that travel with the program know only where it was on the machine that built them.
 [[nodiscard]] std::string system_ca_file();
 
+// Empty if the variable is not set.
+[[nodiscard]] std::string environment(const char* name);
+
+[[nodiscard]] std::string host_name();
+
+// `name@host`; under sudo, of the person who called it.
+[[nodiscard]] std::string user_at_host();
+
 }  // namespace penstock

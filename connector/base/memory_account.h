@@ -40,7 +40,6 @@ class MemoryCharge {
   }
 
   [[nodiscard]] const std::shared_ptr<MemoryAccount>& account() const { return account_; }
-  [[nodiscard]] size_t bytes() const { return bytes_; }
 
  private:
   std::shared_ptr<MemoryAccount> account_;

@@ -4,7 +4,6 @@
 #include <future>
 
 #include "base/network.h"
-#include "base/units.h"
 #include "checks/kafka_checks.h"
 #include "checks/live_trial.h"
 #include "kafka/sample.h"

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/machine.h"
 #include "base/network.h"
 #include "base/text.h"
 #include "cli/loading.h"

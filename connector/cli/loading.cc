@@ -1,5 +1,6 @@
 #include "cli/loading.h"
 
+#include "base/files.h"
 #include "builtin_sinks.h"
 
 namespace penstock::cli {
@@ -24,6 +25,14 @@ std::optional<Plan> load_for_running(const std::string& file, config::ReadOption
 
 std::optional<Plan> load_for_kafka(const std::string& file) {
   return load_for_running(file, {.unneeded = {"sinks", "transforms", "registry", "admin"}});
+}
+
+std::optional<std::ifstream> open_input(const std::string& name) {
+  std::ifstream input{name == "-" ? "/dev/stdin" : name, std::ios::binary};
+  input.peek();
+  if (!input.fail()) return input;
+  log::error("cannot read {}: {}", name, system_error_text());
+  return std::nullopt;
 }
 
 int report(const std::string& error, ExitStatus status) {

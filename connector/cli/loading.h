@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fstream>
+
 #include "cli/commands.h"
 #include "pipeline/plan.h"
 
@@ -13,6 +15,9 @@ void print_problems(const config::Problems& problems);
                                                    config::ReadOptions options);
 // For a command that only asks Kafka, and so needs no other secret.
 [[nodiscard]] std::optional<Plan> load_for_kafka(const std::string& file);
+
+// What `--input` names. Prints why, if it cannot be read.
+[[nodiscard]] std::optional<std::ifstream> open_input(const std::string& name);
 
 // Prints the error, and returns the status.
 int report(const std::string& error, ExitStatus status = failed_while_running);

@@ -88,18 +88,15 @@ class Preview {
 };
 
 int preview_lines(Plan& plan, const PreviewOptions& options) {
-  const std::string name = options.input == "-" ? "/dev/stdin" : options.input;
-  std::ifstream input{name, std::ios::binary};
-  input.peek();
-  if (input.fail())
-    return report(fmt::format("cannot read {}: {}", name, system_error_text()), wrong_usage);
+  auto input = open_input(options.input);
+  if (!input) return wrong_usage;
   use_written_formats(plan);
   Preview preview{plan, options.as_json};
   const Partition partition{first_topic(plan, "preview")};
-  LineReader lines{input, max_value_size};
+  LineReader lines{*input, max_value_size};
   for (size_t count = 0; count != options.count; ++count) {
     const auto line = lines.next();
-    if (!line) return report(fmt::format("{}: {}", name, line.error()), wrong_usage);
+    if (!line) return report(fmt::format("{}: {}", options.input, line.error()), wrong_usage);
     if (!*line) break;
     const auto shown = preview.show(Chunk::of({.partition = &partition,
                                                .offset = static_cast<Offset>(count),

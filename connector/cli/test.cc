@@ -41,10 +41,7 @@ FileResult test_pipeline(const fs::path& file) {
   FileResult result{file};
   auto plan =
       load_plan(file, builtin_sinks(), {.unneeded = {"source", "sinks", "http"}}, result.problems);
-  const auto cases = plan
-                         ? load_cases(fs::path{file}.replace_extension(".test") += file.extension(),
-                                      *plan, result.problems)
-                         : std::nullopt;
+  const auto cases = plan ? load_cases(case_file_of(file), *plan, result.problems) : std::nullopt;
   if (!cases) return result;
   use_written_formats(*plan);
   for (const config::Value& test : cases->children) {

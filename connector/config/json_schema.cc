@@ -1,7 +1,6 @@
 #include "config/json_schema.h"
 
 #include "base/json_text.h"
-#include "base/text.h"
 
 namespace penstock::config {
 namespace {

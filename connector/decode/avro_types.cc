@@ -5,8 +5,6 @@
 #include <map>
 #include <stdexcept>
 
-#include "base/text.h"
-
 namespace penstock::avro {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "config/combinations.h"
 
 namespace penstock::http {
 namespace {
@@ -93,15 +94,7 @@ void check_one_authorization(const Value& owner, config::Problems& problems) {
 }  // namespace
 
 Option tls_option() {
-  return {.name = "tls",
-          .type = Type::section,
-          .children = {
-              {.name = "ca_file",
-               .type = Type::path,
-               .help = "The authorities to trust for `https`, as PEM.",
-               .computed_default = "the system's"},
-              {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."},
-              {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."}}};
+  return {.name = "tls", .type = Type::section, .children = config::tls_files()};
 }
 
 std::vector<Option> access_options() {
@@ -116,8 +109,7 @@ void Access::use_basic(const Value& credentials) {
 Access read_access(const Value& owner, config::Problems& problems) {
   check_one_authorization(owner, problems);
   const Value& tls = owner["tls"];
-  if (tls["cert_file"].given != tls["key_file"].given)
-    problems.error(tls.where, R"(a client certificate needs both "cert_file" and "key_file")");
+  config::check_tls_files(tls, problems);
   Access access{.tls = {tls["ca_file"].text, tls["cert_file"].text, tls["key_file"].text}};
   if (owner["basic_auth"].given) access.use_basic(owner["basic_auth"]);
   if (const Value& oauth = owner["oauth2"]; oauth.given) {

@@ -31,12 +31,6 @@ std::string form_of(const ClientCredentials& credentials) {
   return form;
 }
 
-std::string_view scalar_field(Document& document, NodeId object, std::string_view name) {
-  const NodeId node = document.is(object, Kind::object) ? document.find(object, name) : no_node;
-  return document.is(node, Kind::string) || document.is(node, Kind::number) ? document.text(node)
-                                                                            : "";
-}
-
 }  // namespace
 
 std::string basic_authorization(std::string_view user, std::string_view password) {
@@ -59,10 +53,10 @@ Result<> Tokens::fetch(Deadline deadline) {
 
   Document document;
   const NodeId answer = document.parse(reply->body_start).value_or(no_node);
-  const std::string_view token = scalar_field(document, answer, "access_token");
+  const std::string_view token = document.field_text(answer, "access_token");
   if (token.empty() || !std::ranges::all_of(token, [](char c) { return c >= ' ' && c <= '~'; }))
     return fail(R"(the answer has no usable "access_token"; check oauth2.token_url)");
-  const std::string_view seconds = scalar_field(document, answer, "expires_in");
+  const std::string_view seconds = document.field_text(answer, "expires_in");
   const Duration life = std::chrono::seconds{std::clamp<int64_t>(
       parse_integer(seconds.substr(0, seconds.find('.'))).value_or(3600), 1, 86'400)};
   token_ = token;

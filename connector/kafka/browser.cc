@@ -66,6 +66,13 @@ Result<Offsets> Browser::ends(const std::vector<Partition>& partitions) {
   return to_result(Positions{*client_, source_}.ends(partitions, soon()));
 }
 
+Result<std::pair<Offsets, Offsets>> Browser::bounds(const std::vector<Partition>& partitions) {
+  auto first = beginnings(partitions);
+  auto last = first ? ends(partitions) : first;
+  if (!last) return std::unexpected(last.error());
+  return std::pair{std::move(*first), std::move(*last)};
+}
+
 Result<Offsets> Browser::at_time(const std::vector<Partition>& partitions, UnixMillis time) {
   return to_result(Positions{*client_, source_}.at_time(partitions, time, soon()));
 }

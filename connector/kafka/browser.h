@@ -34,6 +34,8 @@ class Browser {
   Result<Offsets> beginnings(const std::vector<Partition>& partitions);
   // Under `read_committed`, the last stable offsets.
   Result<Offsets> ends(const std::vector<Partition>& partitions);
+  // Both, the ends last.
+  Result<std::pair<Offsets, Offsets>> bounds(const std::vector<Partition>& partitions);
   // Of the first records from that time on, or else the ends.
   Result<Offsets> at_time(const std::vector<Partition>& partitions, UnixMillis time);
   // The group's. Leaves out the partitions that have none.

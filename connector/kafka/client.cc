@@ -2,7 +2,6 @@
 
 #include <syslog.h>
 
-#include "base/text.h"
 #include "kafka/library.h"
 
 namespace penstock::kafka {

@@ -3,10 +3,8 @@
 #include <syslog.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "kafka/consumer_properties.h"
 #include "kafka/fetcher.h"
-#include "kafka/library.h"
 #include "kafka/positions.h"
 #include "kafka/subscription.h"
 

@@ -16,8 +16,8 @@ bool library_has(std::string_view feature) {
 
 std::string needs_newer_library(std::string_view feature) {
   return fmt::format(
-      "{} needs a newer librdkafka than this build's {}; use the tarball, or make TOOLCHAIN=conda", feature,
-      library_version());
+      "{} needs a newer librdkafka than this build's {}; use the tarball, or make TOOLCHAIN=conda",
+      feature, library_version());
 }
 
 Result<> library_accepts(const std::string& name, const std::string& value) {

@@ -208,17 +208,12 @@ Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline d
   if (!exists) return std::unexpected(exists.error());
   if (*exists) return {};
   if (!topic.create) return fail("it does not exist; create it, or set dead_letter.create: true");
-  const auto created = create_topic(new_topic_for(topic), deadline);
+  const auto created = Admin{*client_, deadline}.create_topic(new_topic_for(topic));
   if (!created)
     return fail("cannot create it: {}; create it by hand, or set dead_letter.topic",
                 created.error());
   log::info(R"(created the dead-letter topic "{}")", topic.name);
   return {};
-}
-
-Result<> Producer::create_topic(const NewTopic& topic, Deadline deadline) {
-  if (auto opened = open(); !opened) return opened;
-  return Admin{*client_, deadline}.create_topic(topic);
 }
 
 }  // namespace penstock::kafka

@@ -68,8 +68,6 @@ class Producer {
 
   // Makes the topic if it is missing and the settings allow it.
   Result<> prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline);
-  // As `Admin::create_topic`.
-  Result<> create_topic(const NewTopic& topic, Deadline deadline);
 
  private:
   void discard_client();

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "config/combinations.h"
 #include "kafka/library.h"
 
 namespace penstock::kafka {
@@ -13,9 +14,7 @@ using config::Value;
 
 void read_tls(const Value& tls, Properties& properties, Problems& problems) {
   properties["ssl.ca.location"] = tls["ca_file"] ? tls["ca_file"].text : "probe";
-  if (tls["cert_file"].given != tls["key_file"].given) {
-    problems.error(tls.where, R"(a client certificate needs both "cert_file" and "key_file")");
-  }
+  config::check_tls_files(tls, problems);
   if (tls["cert_file"]) properties["ssl.certificate.location"] = tls["cert_file"].text;
   if (tls["key_file"]) properties["ssl.key.location"] = tls["key_file"].text;
 }
@@ -61,13 +60,7 @@ config::Option tls_option() {
           .type = Type::toggle,
           .help = "Whether to reach the brokers by TLS.",
           .fallback = "false",
-          .children = {
-              {.name = "ca_file",
-               .type = Type::path,
-               .help = "The authorities to trust, as PEM.",
-               .computed_default = "the system's"},
-              {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."},
-              {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."}}};
+          .children = config::tls_files()};
 }
 
 config::Option sasl_option() {

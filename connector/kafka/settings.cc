@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "kafka/library.h"
 #include "kafka/properties.h"

@@ -75,8 +75,8 @@ void add_services(Plan& plan, const Value& file, Problems& problems) {
   const Value& registry = source["registry"];
   if (!format.is("registry")) {
     if (registry.given && source["format"] && format)
-      problems.error(registry.where,
-                     R"("registry" is not used; set format: registry, or key_format: registry)");
+      problems.warning(registry.where,
+                       R"("registry" is not used; set format: registry, or key_format: registry)");
     return;
   }
   if (!registry.given && !registry.is_misspelt)

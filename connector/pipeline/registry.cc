@@ -48,9 +48,7 @@ class Fetch {
     if (!body) return std::unexpected(body.error());
     Document json;
     const auto text = [&](NodeId object, const char* key) {
-      const NodeId node = json.is(object, Kind::object) ? json.find(object, key) : no_node;
-      const bool is_text = json.is(node, Kind::string) || json.is(node, Kind::number);
-      return std::string{is_text ? json.text(node) : ""};
+      return std::string{json.field_text(object, key)};
     };
     const NodeId root = json.parse(*body).value_or(no_node);
     if (text(root, "schema").empty())

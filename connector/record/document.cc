@@ -114,6 +114,11 @@ NodeId Document::find(NodeId object, std::string_view name) {
   return index ? members(object)[*index].value : no_node;
 }
 
+std::string_view Document::field_text(NodeId object, std::string_view name) {
+  const NodeId node = is(object, Kind::object) ? find(object, name) : no_node;
+  return is(node, Kind::string) || is(node, Kind::number) ? text(node) : "";
+}
+
 bool Document::counts(NodeId object, size_t index) {
   const Member& member = members(object)[index];
   return member.value != no_node && position(object, member.name) == index;

@@ -88,6 +88,8 @@ class Document {
   // Objects. Where a name is repeated, the last one counts.
   [[nodiscard]] std::optional<size_t> position(NodeId object, std::string_view name);
   [[nodiscard]] NodeId find(NodeId object, std::string_view name);
+  // That of a string or a number. Empty for anything else, also if `object` is no object.
+  [[nodiscard]] std::string_view field_text(NodeId object, std::string_view name);
   // Whether the member at `index` is neither removed nor shadowed by a later one.
   [[nodiscard]] bool counts(NodeId object, size_t index);
   // `no_node` removes the field. No other field changes its position.

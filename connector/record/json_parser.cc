@@ -48,8 +48,7 @@ void append_code_point(std::string& out, uint32_t code) {
 constexpr std::string_view escape_letters = "\"\\/bfnrt";
 constexpr std::string_view escaped_characters = "\"\\/\b\f\n\r\t";
 
-// Half a surrogate pair is kept as its three bytes, which no sink takes for text, rather than
-// being replaced unnoticed.
+// Half a surrogate pair is kept as its three bytes, rather than being replaced unnoticed.
 std::string unescape(std::string_view text) {
   std::string out;
   for (size_t slash = text.find('\\'); slash != std::string_view::npos; slash = text.find('\\')) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "base/files.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "repair/couriers.h"
 
@@ -198,10 +198,9 @@ Result<std::shared_ptr<Chunk>> Replay::original_of(const StoredLetter& letter, i
   }
   const Partition& partition = letter.partition;
   if (std::ssize(originals_->partitions(partition.topic)) <= partition.number) return nullptr;
-  const auto beginnings = originals_->beginnings({partition});
-  const auto ends = beginnings ? originals_->ends({partition}) : beginnings;
-  if (!ends) return std::unexpected(ends.error());
-  if (letter.offset < beginnings->at(partition) || letter.offset >= ends->at(partition))
+  const auto bounds = originals_->bounds({partition});
+  if (!bounds) return std::unexpected(bounds.error());
+  if (letter.offset < bounds->first.at(partition) || letter.offset >= bounds->second.at(partition))
     return nullptr;
   std::shared_ptr<Chunk> chunk;
   const auto read = originals_->read({{partition, letter.offset}}, {{partition, letter.offset + 1}},

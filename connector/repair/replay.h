@@ -4,6 +4,7 @@
 
 #include "repair/letter_box.h"
 #include "repair/round.h"
+#include "repair/tally.h"
 #include "repair/trail_writer.h"
 
 namespace penstock {

@@ -10,9 +10,13 @@ bool is_for(const Errand& errand, std::string_view sink) {
   return errand.sink.empty() || errand.sink == sink;
 }
 
+bool is_of_sink(const DeadLetter& letter) {
+  return letter.stage == Stage::sink && letter.error.type != "unrouted";
+}
+
 bool concerns(const DeadLetter& letter, const Errand& errand) {
   if (!is_within(letter.part, errand.part) && !is_within(errand.part, letter.part)) return false;
-  if (letter.stage == Stage::sink) return is_for(errand, letter.component);
+  if (is_of_sink(letter)) return is_for(errand, letter.component);
   return letter.only_sink.empty() || is_for(errand, letter.only_sink);
 }
 
@@ -20,7 +24,7 @@ bool concerns(const DeadLetter& letter, const Errand& errand) {
 Rejection narrowed(Rejection rejection, const Errand& errand) {
   DeadLetter& letter = rejection.letter;
   if (is_within(errand.part, letter.part)) letter.part = errand.part;
-  if (letter.stage != Stage::sink) letter.only_sink = errand.sink;
+  if (!is_of_sink(letter)) letter.only_sink = errand.sink;
   return rejection;
 }
 

@@ -50,20 +50,20 @@ Trail::Trail(const Plan& plan, kafka::Browser& browser)
 
 Result<uint64_t> Trail::catch_up() {
   if (browser_.partitions(topic()).empty()) return 0;
-  const auto beginnings = browser_.beginnings({partition_});
-  const auto ends = beginnings ? browser_.ends({partition_}) : beginnings;
-  if (!ends) return std::unexpected(ends.error());
+  const auto bounds = browser_.bounds({partition_});
+  if (!bounds) return std::unexpected(bounds.error());
+  const auto& [beginnings, ends] = *bounds;
   uint64_t events = 0;
   Result<bool> noted = true;
-  const auto read = browser_.read({{partition_, std::max(position_, beginnings->at(partition_))}},
-                                  *ends, [&](const Message& message) {
+  const auto read = browser_.read({{partition_, std::max(position_, beginnings.at(partition_))}},
+                                  ends, [&](const Message& message) {
                                     noted = note(message);
                                     events += noted.value_or(false) ? 1U : 0U;
                                     return noted.has_value();
                                   });
   if (!read) return std::unexpected(read.error());
   if (!noted) return std::unexpected(noted.error());
-  position_ = ends->at(partition_);
+  position_ = ends.at(partition_);
   return events;
 }
 
@@ -73,8 +73,7 @@ Result<bool> Trail::note(const Message& message) {
   const NodeId root = document_.parse(message.value.value_or("")).value_or(no_node);
   if (!document_.is(root, Kind::object)) return false;
   const auto text = [&](std::string_view name) {
-    const NodeId node = document_.find(root, name);
-    return std::string{node == no_node ? "" : document_.text(node)};
+    return std::string{document_.field_text(root, name)};
   };
   const auto number = [&](std::string_view name) { return parse_integer(text(name)).value_or(0); };
   if (text("group") != group_) return false;

@@ -1,7 +1,6 @@
 #include "requests/verdicts.h"
 
 #include <array>
-#include "base/text.h"
 #include "config/value.h"
 
 namespace penstock::http {

@@ -1,7 +1,5 @@
 #include "runtime/reporter.h"
 
-#include "base/text.h"
-
 namespace penstock {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "config/variables.h"
 #include "transform/library.h"
 
 namespace penstock {
@@ -148,8 +149,13 @@ std::optional<ScriptSource> read_script(const Value& step, Problems& problems) {
   }
   if (const Value& lua = step["lua"]) {
     const fs::path file{lua.text};
-    auto text = read_file(file, MiB);
-    if (text) return ScriptSource{file.filename(), std::move(*text), file.parent_path()};
+    const auto text = read_file(file, MiB);
+    if (text) {
+      auto plain = config::refuse_variables(*text);
+      if (plain) return ScriptSource{file.filename(), std::move(*plain), file.parent_path()};
+      problems.error(lua.where, "{}: {}", file.filename().string(), plain.error().message);
+      return std::nullopt;
+    }
     problems.error(
         lua.where,
         R"({}; a path starts at the pipeline file's folder, and Lua in place goes under "script")",

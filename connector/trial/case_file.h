@@ -14,6 +14,10 @@ namespace penstock {
   return file.stem().extension() == ".test";
 }
 
+[[nodiscard]] inline std::filesystem::path case_file_of(const std::filesystem::path& pipeline) {
+  return std::filesystem::path{pipeline}.replace_extension(".test") += pipeline.extension();
+}
+
 [[nodiscard]] config::Option case_file_schema();
 
 // The `tests` of the file, checked against the pipeline. Empty if `problems` has an error.

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "file/disk_verdicts.h"
 #include "file/writers.h"
 
 namespace penstock::file {
@@ -101,14 +102,12 @@ class Appender final : public Writer {
                                          "name one, or use type: stdout"));
     }
     // A new name is durable only once its folder is, and so on up for new folders.
-    for (fs::path at = fs::canonical(path_, ignored); at.has_relative_path();) {
-      at = at.parent_path();
-      const Descriptor folder{open(at.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-      if (folder && fsync(folder.get()) != 0 && errno != EINVAL && errno != EROFS)
-        return down("sync the folder of");
-    }
-    file_ = std::move(file);
-    return {};
+    return guarded([&]() -> SinkResult<> {
+      for (fs::path at = fs::canonical(path_, ignored); at.has_relative_path();)
+        real_disk().sync_folder(at = at.parent_path());
+      file_ = std::move(file);
+      return {};
+    });
   }
 
   bool read_at(off_t place, off_t count) {

@@ -1,6 +1,7 @@
 #include "file/file_sink.h"
 
 #include "base/units.h"
+#include "config/combinations.h"
 #include "config/templates.h"
 #include "file/file_upkeep.h"
 #include "file/writers.h"
@@ -31,10 +32,7 @@ Result<> check_path(const Value& path) {
 }
 
 void check_combination(const Value& settings, Problems& problems) {
-  const auto forbid = [&](const char* key, bool is_wrong, const char* reason) {
-    if (settings[key].given && is_wrong)
-      problems.error(settings[key].where, R"("{}" {})", key, reason);
-  };
+  const auto forbid = std::bind_front(config::forbid, std::cref(settings), std::ref(problems));
   const bool has_path = settings["path"].given;
   const bool is_csv = settings["format"].is("csv");
   if (!has_path && !settings["dir"].given && !settings["path"].is_misspelt &&

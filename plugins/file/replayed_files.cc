@@ -67,8 +67,7 @@ void ReplayedFiles::add(Batch items) const {
   };
   for (auto& [folder, file] : files) {
     auto& [name, content] = file;
-    if (layout_.compression != Compression::none)
-      append_compressed(content, std::exchange(content, {}), layout_.compression);
+    append_compressed(content, std::exchange(content, {}), layout_.compression);
     stage(name, content);
   }
   if (layout_.is_exactly_once) {

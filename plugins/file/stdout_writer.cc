@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "file/writers.h"
 
 namespace penstock::file {
@@ -16,9 +18,10 @@ class StdoutWriter final : public Writer {
   WriteResult write(Batch batch, Deadline /*deadline*/) override {
     static std::mutex shared_by_all_sinks;
     const std::scoped_lock lock{shared_by_all_sinks};
-    // Only a file can be synced; a pipe or a terminal refuses.
-    if (write_lines(STDOUT_FILENO, batch, {}, buffer_, [](size_t) {}) &&
-        (fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) {
+    // Only a file can be synced; a pipe refuses.
+    if (is_terminal_ ? show(batch)
+                     : write_lines(STDOUT_FILENO, batch, {}, buffer_, [](size_t) {}) &&
+                           (fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) {
       return Written{};
     }
     return std::unexpected(Failure{Verdict::fatal, "stdout_error",
@@ -26,6 +29,17 @@ class StdoutWriter final : public Writer {
   }
 
  private:
+  // A terminal would obey a record's control characters.
+  bool show(Batch batch) {
+    return std::ranges::all_of(batch, [this](const Item* item) {
+      buffer_.clear();
+      LineFormat{}.append(*item, buffer_);
+      buffer_.pop_back();
+      return write_all(STDOUT_FILENO, printable(buffer_, 4 * buffer_.size() + 4) + '\n');
+    });
+  }
+
+  const bool is_terminal_ = isatty(STDOUT_FILENO) == 1;
   std::string buffer_;
 };
 

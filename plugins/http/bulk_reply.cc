@@ -89,7 +89,7 @@ WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts&
     return unreadable(fmt::format("broke off, or is longer than {}", format_size(limit(records))),
                       reply);
   Document document;
-  const auto root = document.parse(without_bom(reply.body_start));
+  const auto root = document.parse(reply.body_start);
   if (!root) return unreadable("is not JSON", reply);
   const NodeId items = follow(items_, document, *root);
   // A reply to one record need not be a list.

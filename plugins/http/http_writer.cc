@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/digest.h"
-#include "base/text.h"
 #include "http_client/session.h"
 #include "requests/verdicts.h"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include <arpa/inet.h>
+#include "postgres/binary_values.h"
 #include "postgres/errors.h"
 
 namespace penstock::postgres {
@@ -38,11 +38,6 @@ struct Bound {
   std::vector<int> formats;
 };
 
-void append_int32(std::string& out, size_t value) {
-  const uint32_t bytes = htonl(static_cast<uint32_t>(value));
-  out.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
-}
-
 void ignore_answer(const Answer& /*answer*/) {}
 
 Failure failure_of(const PGresult* answer) {
@@ -66,11 +61,11 @@ TextArray::TextArray(size_t size) {
   constexpr size_t text_oid = 25;
   // Dimensions, whether it may have nulls, the element type, the length and the first index.
   for (const size_t field : {size_t{1}, size_t{1}, text_oid, size, size_t{1}})
-    append_int32(data_, field);
+    append_big_endian(data_, static_cast<uint32_t>(field));
 }
 
 void TextArray::add(std::optional<std::string_view> text) {
-  append_int32(data_, text ? text->size() : std::string::npos);
+  append_big_endian(data_, text ? static_cast<int32_t>(text->size()) : -1);
   data_ += text.value_or("");
 }
 

@@ -20,11 +20,12 @@ std::string one_line(std::string_view text) {
   return join(lines, " ");
 }
 
-// From `COPY orders, line 7, column qty: "x"`.
+// From `COPY orders, line 7, column qty: "x"`, which may follow a line that quotes the value too.
 void read_copy_context(std::string_view context, Failure& failure) {
+  const size_t start = context.starts_with("COPY ") ? 0 : context.find("\nCOPY ");
   constexpr std::string_view line_label = ", line ";
   constexpr std::string_view column_label = ", column ";
-  const size_t label = context.find(line_label, context.find("COPY "));
+  const size_t label = context.find(line_label, start);
   if (label == std::string_view::npos) return;
   size_t line = 0;
   const char* end =
@@ -45,7 +46,8 @@ Failure server_failure(const ServerError& error) {
   if (error.state == "42P10")
     failure.message += R"(; "key" needs a unique index on exactly its columns)";
   // Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
-  const bool is_bad_input = error.state == "42601" && !error.context.contains("function");
+  const bool is_bad_input = error.state == "42601" && (error.context.starts_with("COPY ") ||
+                                                       !error.context.contains("function"));
   if (is_bad_input || starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
     failure.verdict = Verdict::rejected;
     read_copy_context(error.context, failure);

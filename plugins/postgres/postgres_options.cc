@@ -1,7 +1,9 @@
 #include "postgres/postgres_options.h"
 
 #include "base/secrets.h"
+#include "config/combinations.h"
 #include "config/templates.h"
+#include "postgres/connection_string.h"
 #include "postgres/target.h"
 #include "sink/sink.h"
 
@@ -96,10 +98,7 @@ std::vector<config::Option> options() {
 }
 
 void check_combination(const Value& settings, config::Problems& problems) {
-  const auto forbid = [&](const char* key, bool is_wrong, const char* reason) {
-    if (settings[key].given && is_wrong)
-      problems.error(settings[key].where, R"("{}" {})", key, reason);
-  };
+  const auto forbid = std::bind_front(config::forbid, std::cref(settings), std::ref(problems));
   const bool has_sql = settings["sql"].given;
   if (!has_sql && !settings["table"].given && !settings["table"].is_misspelt &&
       !settings["sql"].is_misspelt)

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "config/templates.h"
+#include "postgres/connection_string.h"
 #include "postgres/new_columns.h"
 #include "postgres/postgres_options.h"
 #include "postgres/postgres_upkeep.h"

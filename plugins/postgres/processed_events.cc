@@ -38,9 +38,10 @@ RecordResult<std::string> id_of(const Cell& cell) {
     return refuse("missing_value",
                   "deduplicate.id is nil or empty for this record, so a repeat could not be told");
   std::string id = cell.kind() == Cell::Kind::bytes ? hex(cell.text()) : std::string{cell.text()};
-  if (id.size() > longest_id || id.contains('\0'))
+  if (id.size() > longest_id || id.contains('\0') || !is_utf8(id))
     return refuse("invalid_id",
-                  "deduplicate.id has a NUL or more than 1,000 bytes; use a hash of it");
+                  "deduplicate.id has a NUL, bytes that are not UTF-8, or more than 1,000 bytes; "
+                  "use a hash of it");
   return id;
 }
 

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "base/log.h"
-#include "base/units.h"
 #include "postgres/errors.h"
 #include "postgres/loader.h"
 #include "postgres/new_columns.h"

@@ -74,7 +74,4 @@ inline constexpr size_t longest_name = 63;
 RecordResult<> escape_for_table(std::string_view text, std::string& table);
 RecordResult<> check_filled_table(std::string_view table);
 
-// The URL or `name=value` string as the latter, with timeouts and an encoding where it has none.
-[[nodiscard]] Result<std::string> connection_string(const std::string& url);
-
 }  // namespace penstock::postgres

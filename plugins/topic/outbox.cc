@@ -1,6 +1,5 @@
 #include "topic/outbox.h"
 
-#include "base/units.h"
 #include "kafka/subscription.h"
 
 namespace penstock::topic {

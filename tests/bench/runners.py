@@ -95,7 +95,8 @@ class Runners:
         options = ["-Xms256M", "-Xmx2G", "-XX:+UseG1GC", "-Dfile.encoding=UTF-8"]
         services = self.services
         return self._to_file(
-            "copy", connect_standalone(services.kafka.address, services.folder, worker, sink, options)
+            "copy",
+            connect_standalone(services.kafka.address, services.folder, worker, sink, options),
         )
 
     def python_loop(self) -> Figures:

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/machine.h"
 #include "support/live.h"
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "base/files.h"
+#include "base/machine.h"
 #include "kafka/library.h"
 #include "support/live.h"
 #include "support/receiver.h"

@@ -58,6 +58,7 @@ TEST_CASE("OAUTHBEARER goes on through a token's expiry", "[security]") {
   std::atomic<int64_t> first_expiry = 0;
   const Receiver issuer{[&](const Receiver::Request& request) -> Receiver::Response {
     if (request.headers.at("authorization") != "Basic " + base64("app:app-secret")) return {401};
+    if (!request.body.contains("scope=orders")) return {400};
     const int64_t now = time(nullptr);
     if (first_expiry == 0) first_expiry = now + 6;
     const auto token = fmt::format(
@@ -71,7 +72,7 @@ TEST_CASE("OAUTHBEARER goes on through a token's expiry", "[security]") {
   live.brokers = service("BROKERS_SASL");
   live.source = fmt::format(
       "{}, sasl: {{mechanism: OAUTHBEARER, token_url: '{}', client_id: app, client_secret: "
-      "app-secret}}",
+      "app-secret, scope: orders}}",
       tls(), issuer.url());
   const auto program = live.start(file_sink);
   if (!kafka::library_has("oidc")) {

@@ -81,7 +81,8 @@ class Init(Rig):
             for sink in ("postgres", "http", "file", "stdout"):
                 self.file = self.folder / f"{name}-{sink}.yaml"
                 self.topic = f"{self.name}.{name}"
-                self.init("--sink", sink)
+                self.init("--sink", sink, "--json")
+                self.assertIn(self.file.name, json.loads(self.out)["files"])
                 self.assertIn(f"format: {name}", self.file.read_text())
                 self.assertRegex(self.penstock("test"), expected)
 

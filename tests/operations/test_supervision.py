@@ -87,10 +87,21 @@ class Notifications(Rig):
 class Files(Rig):
     def test_systemd_finds_no_fault_in_the_unit_and_little_exposure(self):
         unit = self.folder / "penstock@orders.service"
-        unit.write_text(UNIT.replace("=penstock run", f"={PROGRAM} run").replace("=penstock validate", f"={PROGRAM} validate"))
-        verify = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True, check=False)
+        unit.write_text(
+            UNIT.replace("=penstock run", f"={PROGRAM} run").replace(
+                "=penstock validate", f"={PROGRAM} validate"
+            )
+        )
+        verify = subprocess.run(
+            ["systemd-analyze", "verify", "--man=no", unit],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         self.assertEqual((verify.returncode, verify.stdout + verify.stderr), (0, ""))
-        score = subprocess.check_output(["systemd-analyze", "security", "--offline=yes", unit], text=True)
+        score = subprocess.check_output(
+            ["systemd-analyze", "security", "--offline=yes", unit], text=True
+        )
         self.assertLessEqual(float(re.search(r"exposure level.*: ([\d.]+)", score)[1]), 2.0)
 
     def test_each_supervisor_waits_longer_than_a_stop_takes(self):
@@ -105,7 +116,9 @@ class Files(Rig):
             self.assertGreater(int(re.search(rf"{key}(\d+)", text)[1]), stop)
 
     def test_the_pipeline_for_kubernetes_is_valid(self):
-        settings, *_ = yaml.safe_load_all((ROOT / "packaging/container/kubernetes.yaml").read_text())
+        settings, *_ = yaml.safe_load_all(
+            (ROOT / "packaging/container/kubernetes.yaml").read_text()
+        )
         self.file.write_text(settings["data"]["pipeline.yaml"].replace("/etc/secrets/", ""))
         (self.folder / "kafka-password").write_text("secret\n")
         (self.folder / "database-url").write_text(self.url)
@@ -137,4 +150,6 @@ class Files(Rig):
         for typed, offered in (("dl", "dlq"), ("dlq rep", "replay"), ("run x --un", "--until-end")):
             words = f"COMP_WORDS=(penstock {typed}) COMP_CWORD={len(typed.split())}"
             command = f'{script}\n{words}; _penstock; echo "${{COMPREPLY[@]}}"'
-            self.assertEqual(subprocess.check_output(["bash", "-c", command], text=True), offered + "\n")
+            self.assertEqual(
+                subprocess.check_output(["bash", "-c", command], text=True), offered + "\n"
+            )

@@ -13,7 +13,12 @@ NETWORK = ["etc/hosts", "etc/resolv.conf", "usr/local/share/ca-certificates"]
 
 def output_of(*command, status=0, **settings):
     done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False, **settings
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+        **settings,
     )
     if done.returncode != status:
         raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stdout[-6000:]}")
@@ -29,7 +34,14 @@ class Debian:
             partial.rename(PRISTINE)
         self.root = root
         output_of("cp", "-a", PRISTINE, root)
-        output_of("cp", "-rL", "--parents", *filter(lambda name: Path("/", name).exists(), NETWORK), root, cwd="/")
+        output_of(
+            "cp",
+            "-rL",
+            "--parents",
+            *filter(lambda name: Path("/", name).exists(), NETWORK),
+            root,
+            cwd="/",
+        )
         self.write("usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n").chmod(0o755)
 
     def write(self, name, text):
@@ -41,12 +53,30 @@ class Debian:
     def run(self, script, status=0):
         """Whatever it starts or mounts ends with it."""
         enter = 'mount --bind "$0" "$0" && cd "$0" && mount -t proc proc proc && mount --rbind /dev dev && exec chroot . "$@"'
-        clean = ["env", "-i", "HOME=/root", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "DEBIAN_FRONTEND=noninteractive"]
+        clean = [
+            "env",
+            "-i",
+            "HOME=/root",
+            "PATH=/usr/local/bin:/usr/sbin:/usr/bin",
+            "DEBIAN_FRONTEND=noninteractive",
+        ]
         return output_of(
-            *["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", enter, self.root],
+            *[
+                "unshare",
+                "--mount",
+                "--pid",
+                "--fork",
+                "--kill-child",
+                "sh",
+                "-c",
+                enter,
+                self.root,
+            ],
             *[*clean, "sh", "-ec", script],
             status=status,
         )
 
     def install(self, *packages):
-        self.run(f"apt-get update -qq; apt-get install -y -qq --no-install-recommends {' '.join(packages)}")
+        self.run(
+            f"apt-get update -qq; apt-get install -y -qq --no-install-recommends {' '.join(packages)}"
+        )

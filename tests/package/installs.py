@@ -34,7 +34,10 @@ class Installed(Rig):
         super().setUp()
         self.debian = Debian(self.folder / "root")
         self.root = self.debian.root
-        shutil.copy(CERTIFICATES / "ca.pem", self.debian.write("usr/local/share/ca-certificates/test.crt", ""))
+        shutil.copy(
+            CERTIFICATES / "ca.pem",
+            self.debian.write("usr/local/share/ca-certificates/test.crt", ""),
+        )
         self.file = self.debian.write("etc/penstock/orders.yaml", "")
         self.sql("CREATE TABLE t (n int, hour int)")
         self.produce(numbered(0, 10))
@@ -53,14 +56,18 @@ class Installed(Rig):
         for part in PARTS:
             self.assertTrue(list((self.root / prefix).glob(part)), part)
         program = f"/{prefix}/bin/penstock"
-        self.debian.run(f"cd /tmp; {program} demo; {program} test /{prefix}/share/doc/penstock/configs/orders.yaml")
+        self.debian.run(
+            f"cd /tmp; {program} demo; {program} test /{prefix}/share/doc/penstock/configs/orders.yaml"
+        )
         self.debian.run(f"{program} run /etc/penstock/orders.yaml --until-end")
         self.assert_delivered()
 
 
 class Packages(Installed):
     def test_the_deb(self):
-        self.assertEqual(output_of("lintian", "--allow-root", "--fail-on", "error,warning", DEB), "")
+        self.assertEqual(
+            output_of("lintian", "--allow-root", "--fail-on", "error,warning", DEB), ""
+        )
         self.install_deb()
         self.assert_works("usr")
         pipeline = self.file.read_text()
@@ -75,13 +82,20 @@ class Packages(Installed):
         prefix.mkdir()
         output_of("tar", "-xf", TARBALL, "-C", prefix, "--strip-components=1")
         self.assert_works("opt/anywhere")
-        self.assertRegex(self.debian.run("/opt/anywhere/bin/penstock --version"), r"features:( \+\S+)+\n")
+        self.assertRegex(
+            self.debian.run("/opt/anywhere/bin/penstock --version"), r"features:( \+\S+)+\n"
+        )
         licences = prefix / "share/doc/penstock/licences"
         for name in re.findall(r"^(\S+) \S+: ", (licences / "README").read_text(), re.M):
             self.assertTrue(list((licences / name).iterdir()), name)
 
         receiver = self.enterContext(
-            subprocess.Popen(["python3", ROOT / "tests/services/https.py", CERTIFICATES], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+            subprocess.Popen(
+                ["python3", ROOT / "tests/services/https.py", CERTIFICATES],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
         )
         self.addCleanup(receiver.kill)
         mine = {"cert_file": "client.pem", "key_file": "client.key"}
@@ -110,7 +124,9 @@ class Packages(Installed):
 class Systemd(Installed):
     def boot(self):
         command = ["systemd-nspawn", "-qb", "--register=no", "--keep-unit", "-D", self.root]
-        machine = self.enterContext(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL))
+        machine = self.enterContext(
+            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        )
         self.addCleanup(machine.terminate)
         children = Path(f"/proc/{machine.pid}/task/{machine.pid}/children")
 
@@ -133,7 +149,9 @@ class Systemd(Installed):
         self.debian.write("etc/credstore/orders.database", self.url).chmod(0o600)
         self.debian.write("etc/penstock/orders.env", "OUT=out.jsonl\n")
         sinks = {
-            "db": self.table(url="${file:${CREDENTIALS_DIRECTORY:-/etc/credstore}/orders.database}"),
+            "db": self.table(
+                url="${file:${CREDENTIALS_DIRECTORY:-/etc/credstore}/orders.database}"
+            ),
             "out": {"type": "file", "path": "/var/lib/penstock/orders/${OUT}"},
         }
         self.pipeline(sinks, ZONED, self.by_tls, admin={"listen": "127.0.0.1:0"})
@@ -142,7 +160,9 @@ class Systemd(Installed):
         self.await_commits()
         self.assert_delivered()
         eventually(lambda: self.state("StatusText").startswith("reading 2 partitions; read 10"))
-        self.inside("penstock lag /etc/penstock/orders.yaml --max-lag 0; systemctl reload penstock@orders")
+        self.inside(
+            "penstock lag /etc/penstock/orders.yaml --max-lag 0; systemctl reload penstock@orders"
+        )
         eventually(lambda: "reloaded, with" in self.inside("journalctl -u penstock@orders"))
 
         first = self.state("MainPID")
@@ -187,15 +207,25 @@ class Image(Installed):
         settings["root"]["readonly"] = True
         settings["process"]["terminal"] = False
         variables = settings["process"]["env"]
-        variables[variables.index("PENSTOCK_ADMIN_LISTEN=0.0.0.0:9464")] = f"PENSTOCK_ADMIN_LISTEN=127.0.0.1:{free_port()}"
+        variables[variables.index("PENSTOCK_ADMIN_LISTEN=0.0.0.0:9464")] = (
+            f"PENSTOCK_ADMIN_LISTEN=127.0.0.1:{free_port()}"
+        )
         linux = settings["linux"]
         linux["namespaces"].remove({"type": "network"})
         linux["resources"] = {"cpu": {"quota": 50_000, "period": 100_000}}
-        settings["mounts"].append({"destination": "/etc/penstock/pipeline.yaml", "source": str(self.file), "options": ["bind", "ro"]})
+        settings["mounts"].append(
+            {
+                "destination": "/etc/penstock/pipeline.yaml",
+                "source": str(self.file),
+                "options": ["bind", "ro"],
+            }
+        )
         (bundle / "config.json").write_text(json.dumps(settings))
 
         crun = ["crun", "--root", self.folder / "crun"]
-        container = self.enterContext(subprocess.Popen([*crun, "run", "-b", bundle, self.name], stdin=subprocess.DEVNULL))
+        container = self.enterContext(
+            subprocess.Popen([*crun, "run", "-b", bundle, self.name], stdin=subprocess.DEVNULL)
+        )
         self.addCleanup(subprocess.call, [*crun, "delete", "-f", self.name])
         eventually(lambda: self.group.lag() == 0 or container.poll() is not None)
         self.assert_delivered()

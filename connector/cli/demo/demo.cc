@@ -40,13 +40,14 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   const std::string topic = first_topic(plan, "demo");
   use_written_formats(plan);
   plan.dead_letter_topic.name = topic.substr(0, 200) + ".demo.dlq";
-  plan.source = {
-      .connection = {{"bootstrap.servers", broker.address()}, {"fetch.wait.max.ms", "5"}},
-      // Sinks store offsets under this name, and no other run may find them.
-      .membership = {{"group.id", "demo-" + format_time(wall_time())},
-                     {"partition.assignment.strategy", "range"}},
-      .topics = {topic},
-      .group = plan.source.group.empty() ? "demo" : plan.source.group};
+  plan.source = {.connection = {{"bootstrap.servers", broker.address()},
+                                {"client.id", "demo"},
+                                {"fetch.wait.max.ms", "5"}},
+                 // Sinks store offsets under this name, and no other run may find them.
+                 .membership = {{"group.id", "demo-" + format_time(wall_time())},
+                                {"partition.assignment.strategy", "range"}},
+                 .topics = {topic},
+                 .group = plan.source.group.empty() ? "demo" : plan.source.group};
   plan.commit_interval = std::chrono::milliseconds{5};
   plan.admin.reset();
   plan.lag_snapshots.reset();
@@ -69,7 +70,7 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
 int demo(const DemoOptions& options) {
   DemoReport report{.is_built_in = options.file.empty()};
   std::string file = options.file;
-  std::string input_name = options.input == "-" ? "/dev/stdin" : options.input;
+  std::string input_name = options.input;
   if (report.is_built_in) {
     report.folder = make_fresh_folder(options.folder);
     write_sample(report.folder);
@@ -79,10 +80,8 @@ int demo(const DemoOptions& options) {
   DemoReceiver receiver;
   auto loaded = load_for_running(
       file, {.variables = {.extra = {{"DEMO_RECEIVER", receiver.url()}}}, .unneeded = {"source"}});
-  std::ifstream input{input_name, std::ios::binary};
-  input.peek();
-  if (input.fail()) fmt::print(stderr, "cannot read {}: {}\n", input_name, system_error_text());
-  if (!loaded || input.fail()) return wrong_usage;
+  auto input = open_input(input_name);
+  if (!loaded || !input) return wrong_usage;
   const auto plan = std::make_shared<Plan>(std::move(*loaded));
   if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
 
@@ -99,7 +98,7 @@ int demo(const DemoOptions& options) {
   Feeder feeder{plan->source.connection, plan->source.topics.front()};
   std::atomic<bool> has_bad_input = false;
   std::thread{[&] {
-    if (const auto fed = feeder.feed(input); !fed) {
+    if (const auto fed = feeder.feed(*input); !fed) {
       log::error("{}: {}", input_name, fed.error());
       has_bad_input = true;
     }

@@ -2,23 +2,20 @@
 
 #include <fstream>
 
+#include "base/json_text.h"
 #include "base/text.h"
 
 namespace penstock::cli {
 namespace {
 
 std::string to_json(const DeadLetter& letter, const Sender& sender) {
-  std::string json = "{";
-  for (const auto& [name, text] : dead_letter_headers(letter, sender, wall_time())) {
-    append_json_string(json, name);
-    append_json_string(json += ':', text);
-    json += ',';
-  }
+  JsonObject json;
+  for (const auto& [name, text] : dead_letter_headers(letter, sender, wall_time()))
+    json.text(name, text);
   const std::string_view value = letter.message->value.value_or("");
-  const bool is_text = is_utf8(value);
-  append_json_string(json += is_text ? R"("value":)" : R"("value_base64":)",
-                     is_text ? value : base64(value));
-  return json + "}\n";
+  return (is_utf8(value) ? json.text("value", value) : json.text("value_base64", base64(value)))
+             .str() +
+         '\n';
 }
 
 class LetterFile final : public DeadLetterWriter {

@@ -1,21 +1,9 @@
 #include "cli/demo/report.h"
 
+#include "base/json_text.h"
 #include "base/text.h"
 
 namespace penstock::cli {
-namespace {
-
-std::string json_object(const std::map<std::string, uint64_t>& counts) {
-  std::vector<std::string> members;
-  for (const auto& [name, count] : counts) {
-    append_json_string(members.emplace_back(), name);
-    members.back() += fmt::format(":{}", count);
-  }
-  return "{" + join(members, ",") + "}";
-}
-
-}  // namespace
-
 std::string to_table(const DemoReport& report) {
   const Totals& totals = report.totals;
   std::string table = "\n";
@@ -51,15 +39,19 @@ std::string to_table(const DemoReport& report) {
 
 std::string to_json(const DemoReport& report) {
   const Totals& totals = report.totals;
-  std::string folder;
-  append_json_string(folder, printable(report.folder.string(), 4 * KiB));
-  return fmt::format(
-      R"({{"produced":{},"read":{},"dropped":{},"unrouted":{},"tombstones_skipped":{},"retries":{},"delivered":{},)"
-      R"("dead_letters":{},"committed":{},"folder":{}}})"
-      "\n",
-      report.produced, totals.records.read, totals.records.dropped, totals.records.unrouted,
-      totals.records.skipped_tombstones, totals.retries(), json_object(totals.delivered),
-      json_object(totals.dead_letters_by_type()), report.committed, folder);
+  return JsonObject{}
+             .number("produced", report.produced)
+             .number("read", totals.records.read)
+             .number("dropped", totals.records.dropped)
+             .number("unrouted", totals.records.unrouted)
+             .number("tombstones_skipped", totals.records.skipped_tombstones)
+             .number("retries", totals.retries())
+             .json("delivered", counts_json(totals.delivered))
+             .json("dead_letters", counts_json(totals.dead_letters_by_type()))
+             .number("committed", report.committed)
+             .text("folder", report.folder.string())
+             .str() +
+         '\n';
 }
 
 }  // namespace penstock::cli

@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "runtime/reporter.h"
+#include "record/message.h"
+#include "runtime/totals.h"
 
 namespace penstock::cli {
 

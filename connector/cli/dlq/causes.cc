@@ -38,12 +38,6 @@ std::string counts_text(const std::map<std::string, uint64_t>& counts) {
   return parts.empty() ? "none" : join(parts, ", ");
 }
 
-std::string counts_json(const std::map<std::string, uint64_t>& counts) {
-  JsonObject json;
-  for (const auto& [name, count] : counts) json.number(name, count);
-  return json.str();
-}
-
 void log_foreign(const Omissions& foreign) {
   for (const auto& [reason, count] : foreign)
     log::info("the topic also has {} {}", count_of(count, "record"), reason);

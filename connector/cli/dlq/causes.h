@@ -1,6 +1,7 @@
 #pragma once
 
 #include "repair/letter_box.h"
+#include "repair/tally.h"
 
 // The parts that the reports on dead letters share.
 namespace penstock::cli {
@@ -10,7 +11,6 @@ namespace penstock::cli {
 
 // `delivered 5, failed 1`.
 [[nodiscard]] std::string counts_text(const std::map<std::string, uint64_t>& counts);
-[[nodiscard]] std::string counts_json(const std::map<std::string, uint64_t>& counts);
 
 void log_foreign(const Omissions& foreign);
 

@@ -118,8 +118,7 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
 
 std::vector<std::string> files_for(const InitOptions& answers) {
   const fs::path file = answers.file;
-  std::vector<std::string> files{file,
-                                 fs::path{file}.replace_extension(".test") += file.extension()};
+  std::vector<std::string> files{file, case_file_of(file)};
   if (answers.sink == "postgres") files.push_back(fs::path{file}.replace_extension(".sql"));
   return files;
 }

@@ -6,7 +6,6 @@ find_package(CLI11 REQUIRED)
 find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
-find_package(mimalloc REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(absl REQUIRED)
 

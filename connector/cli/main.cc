@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 
 #include "base/log.h"
@@ -10,6 +12,9 @@ int main(int argc, char** argv) {
   // A closed pipe and a file at its size limit are failures of one write, not of the program.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // By default there are eight pools a core, and each keeps the most that its threads ever held.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+  mallopt(M_ARENA_MAX, static_cast<int>(usable_cores()) + 1);
   try {
     // OpenSSL reads it, for libpq's sslrootcert=system.
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.

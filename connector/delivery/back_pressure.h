@@ -19,7 +19,7 @@ class BackPressure {
   [[nodiscard]] size_t room(size_t held, size_t paused) const {
     if (held >= limit_) return 0;
     paused = std::min(paused, held);
-    const size_t window = std::max((limit_ - paused) / 2, limit_ / 16);
+    const size_t window = std::max((limit_ - paused) / 8 * 3, limit_ / 16);
     return std::min(window - std::min(window, held - paused), limit_ - held);
   }
 
@@ -33,7 +33,7 @@ class BackPressure {
   }
 
  private:
-  [[nodiscard]] size_t share(size_t partitions) const { return limit_ / 4 / partitions; }
+  [[nodiscard]] size_t share(size_t partitions) const { return limit_ / 16 * 3 / partitions; }
 
   size_t limit_;
 };

@@ -104,7 +104,11 @@ std::optional<size_t> Document::position(NodeId object, std::string_view name) {
   }
   const auto fields = members(object);
   for (size_t i = fields.size(); i-- > 0;) {
-    if (fields[i].name == name) return i;
+    // The last byte settles most names of equal length without a call.
+    const std::string_view other = fields[i].name;
+    if (other.size() == name.size() && (name.empty() || other.back() == name.back()) &&
+        other == name)
+      return i;
   }
   return std::nullopt;
 }

@@ -42,11 +42,29 @@ class JsonWriter {
     for (const Member& member : document_.members(id)) {
       if (is_object && member.value == no_node) continue;
       if (!std::exchange(is_first, false)) out_ += ',';
+      if (const auto field = is_object ? as_it_was_read(id, member) : ""; !field.empty()) {
+        out_ += field;
+        if (out_.size() > size_limit_) return false;
+        continue;
+      }
       if (is_object) name(member);
       if (!value(member.value, depth + 1)) return false;
     }
     out_ += is_object ? '}' : ']';
     return true;
+  }
+
+  // `"name":value`, if the object's own text has the field just so.
+  [[nodiscard]] std::string_view as_it_was_read(NodeId object, const Member& member) const {
+    const std::string_view whole = document_.nodes_[object].text;
+    const auto& value = document_.nodes_[member.value];
+    const std::less<const char*> is_before;
+    const bool is_inside =
+        is_before(whole.begin(), member.name.begin()) && is_before(member.name.end(), whole.end());
+    if (!is_inside || !value.verbatim || member.spelling != no_node ||
+        value.text.begin() != member.name.end() + 2 || member.name.end()[1] != ':')
+      return {};
+    return {member.name.begin() - 1, value.text.end()};
   }
 
   void name(const Member& member) {

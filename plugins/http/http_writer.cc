@@ -1,6 +1,7 @@
 #include "http/http_writer.h"
 
 #include <array>
+#include <numeric>
 
 #include "base/digest.h"
 #include "http_client/session.h"
@@ -12,6 +13,10 @@ namespace {
 void write_body(BodyFormat format, Batch batch, std::string& body) {
   const bool is_array = format == BodyFormat::json_array;
   body.assign(is_array ? "[" : "");
+  // Growing step by step would leave each lane with up to twice as much.
+  body.reserve(
+      std::transform_reduce(batch.begin(), batch.end(), batch.size() + 1, std::plus{},
+                            [](const Item* item) { return item->cells.back().text().size(); }));
   for (const Item* item : batch) {
     body += item->cells.back().text();
     if (format != BodyFormat::json) body += is_array ? ',' : '\n';

@@ -38,6 +38,12 @@ void append_escaped(std::string& out, std::string_view text) {
 Copier::Copier(Connection& connection, const Rows& rows, Shape shape, Deadline deadline)
     : connection_(connection), rows_(rows), shape_(std::move(shape)), deadline_(deadline) {
   starts_.reserve(rows.size() + 1);
+  constexpr size_t overhead_of_value = 12;
+  size_t size = 0;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    for (const size_t column : shape_) size += rows[row][column].text().size() + overhead_of_value;
+  }
+  data_.reserve(size);
   is_binary_ = rows.size() >= large_batch && encode_binary();
   if (!is_binary_) encode_text();
   sql_ = copy_sql(rows.table(), shape_) + (is_binary_ ? " (FORMAT binary)" : "");

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "postgres/errors.h"
 #include "postgres/own_table.h"

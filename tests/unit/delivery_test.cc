@@ -453,10 +453,10 @@ TEST_CASE("a stop waits for writes in flight, even if another has just found the
 
 TEST_CASE("a stalled partition is paused, and leaves the others room", "[delivery]") {
   const BackPressure pressure{64 * MiB};
-  CHECK(pressure.room(32 * MiB, 0) == 0);
+  CHECK(pressure.room(24 * MiB, 0) == 0);
   CHECK_FALSE(pressure.should_pause(32 * MiB, false, 12));
   CHECK(pressure.should_pause(32 * MiB, true, 12));
-  CHECK(pressure.room(32 * MiB, 32 * MiB) == 16 * MiB);
+  CHECK(pressure.room(32 * MiB, 32 * MiB) == 12 * MiB);
   CHECK(pressure.room(64 * MiB, 64 * MiB) == 0);
   CHECK(pressure.should_resume(100 * KiB, 12));
 }

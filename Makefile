@@ -40,6 +40,7 @@ test-threads:
 
 test-full: test-threads
 	@$(MAKE) --no-print-directory TOOLCHAIN=conda SANITIZE=address,undefined test
+	@$(MAKE) --no-print-directory fuzz ARGS="--seconds 10"
 
 services:
 	@packaging/install-packages.sh test

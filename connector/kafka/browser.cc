@@ -115,8 +115,10 @@ Result<> Browser::read(const Offsets& from, const Offsets& until, const Visit& v
       deadline = soon();
     }
   }
-  fetcher.remove(to_partitions(all.get()));
   rd_kafka_assign(client_->get(), nullptr);
+  // This also waits until the partitions have stopped. Stopping cuts a partition off from its
+  // queue, and must not do that to the next read's.
+  rd_kafka_resume_partitions(client_->get(), all.get());
   if (!goes_on || unread.empty()) return {};
   return fail("cannot read {}: {}", to_string(unread.begin()->first), complaint);
 }

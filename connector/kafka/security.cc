@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/machine.h"
 #include "config/combinations.h"
 #include "kafka/library.h"
 
@@ -13,7 +14,8 @@ using config::Type;
 using config::Value;
 
 void read_tls(const Value& tls, Properties& properties, Problems& problems) {
-  properties["ssl.ca.location"] = tls["ca_file"] ? tls["ca_file"].text : "probe";
+  const std::string authorities = tls["ca_file"] ? tls["ca_file"].text : system_ca_file();
+  properties["ssl.ca.location"] = authorities.empty() ? "probe" : authorities;
   config::check_tls_files(tls, problems);
   if (tls["cert_file"]) properties["ssl.certificate.location"] = tls["cert_file"].text;
   if (tls["key_file"]) properties["ssl.key.location"] = tls["key_file"].text;

@@ -5,6 +5,7 @@ import os
 import pty
 import time
 
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -12,7 +13,6 @@ from confluent_kafka.admin import (
     ResourcePatternType,
     ResourceType,
 )
-from confluent_kafka import TopicPartition
 
 from ..services.machine import free_port
 from .rig import ADMIN, BROKERS, FILE, Rig, eventually, numbered

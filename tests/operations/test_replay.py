@@ -109,6 +109,14 @@ class Replaying(Letters):
         )
         self.assertRegex(runs[2]["by"], r".+@.+")
 
+    def test_one_read_of_the_letters_does_not_cut_off_the_next(self):
+        self.pipeline(script=REFUSES_ODD)
+        self.produce(numbered(1, 2))
+        self.catch_up()
+        self.pipeline()
+        for _ in range(25):
+            self.assertEqual(self.replay("--again"), {"delivered": 1})
+
     def test_a_part_of_a_split_record(self):
         self.sql("CREATE TABLE t (n int CHECK (n <> 2))")
         self.pipeline({"db": self.table(delivery="exactly_once")}, script=SPLITS)

@@ -65,7 +65,8 @@ class Source(Settings):
         member = self.lose_records_while_running("earliest")
         self.await_commits()
         self.assertEqual(member.stop(), 0)
-        self.assertIn("offset resets 1", member.log)
+        # The first was the new group's start.
+        self.assertIn("offset resets 2", member.log)
 
     def test_tls_without_an_authority_trusts_the_systems(self):
         self.pipeline(source={"brokers": os.environ["PENSTOCK_TEST_BROKERS_TLS"], "tls": True})
@@ -202,7 +203,7 @@ class Routing(Settings):
         self.produce(numbered(0, 1))
         self.catch_up()
         self.pipeline({"db": self.table(when="value.n > 0")}, unrouted="dead_letter")
-        self.end(self.start("dlq", "replay", self.file, "--execute"), 1)
+        self.assertEqual(self.report("dlq replay", "--execute")["results"], {"failed": 1})
         self.assertEqual(self.letters(), ["postgres_23514", "unrouted"])
 
     def test_the_demo_takes_a_kafka_sink(self):

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "decode/protobuf_files.h"
 #include "decode/protobuf_known.h"
@@ -105,13 +106,13 @@ class ProtobufReader {
   static void drop_replaced(std::vector<Occurrence>& all, const pb::Descriptor& type) {
     std::vector<std::pair<const FieldType*, bool>> last(
         static_cast<size_t>(type.oneof_decl_count()));
-    for (auto each = all.rbegin(); each != all.rend(); ++each) {
-      const pb::OneofDescriptor* oneof = each->field->containing_oneof();
+    for (Occurrence& each : std::views::reverse(all)) {
+      const pb::OneofDescriptor* oneof = each.field->containing_oneof();
       if (oneof == nullptr) continue;
       auto& [member, is_closed] = last[static_cast<size_t>(oneof->index())];
-      if (member == nullptr) member = each->field;
-      is_closed |= member != each->field;
-      if (is_closed) each->field = nullptr;
+      if (member == nullptr) member = each.field;
+      is_closed |= member != each.field;
+      if (is_closed) each.field = nullptr;
     }
     std::erase_if(all, [](const Occurrence& each) { return each.field == nullptr; });
   }

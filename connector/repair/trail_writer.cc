@@ -28,6 +28,7 @@ Result<> await_silence(Trail& trail) {
   const auto& runs = trail.runs();
   const auto last = std::ranges::find_if(runs.rbegin(), runs.rend(), had_turn);
   if (last == runs.rend() || !is_open(*last)) return {};
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): catching up moves the runs.
   const ReplayRun other = *last;
   log::info("the replay that {} began at {} has not finished; waiting {} for a sign of it",
             other.by, other.started_at, format_duration(takeover));

@@ -9,11 +9,12 @@ using namespace std::chrono_literals;
 Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
                  std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
     : options_(std::move(options)),
-      status_{plan},
+      status_{std::move(plan)},
       source_(std::move(source)),
-      engine_(make_engine({plan, std::move(letters)})),
-      holdings_(*source_, *engine_, memory_, plan->memory_limit),
-      committer_(*source_, plan->commit_interval, plan->delivery.sink_commits_offsets) {}
+      engine_(make_engine({status_.plan, std::move(letters)})),
+      holdings_(*source_, *engine_, memory_, status_.plan->memory_limit),
+      committer_(*source_, status_.plan->commit_interval,
+                 status_.plan->delivery.sink_commits_offsets) {}
 
 std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
   Surroundings surroundings = with.plan->surroundings();

@@ -78,7 +78,8 @@ TEST_CASE("a call that keeps failing while others work uses up its attempts", "[
   for (int i = 0; !bad->is_done; ++i) {
     REQUIRE(i < 50);
     for (const auto good = rig.ask(std::to_string(i)); !good->is_done;)
-      rig.reply([&](auto url) { return url == "bad" ? SinkResult<Answer>{failure} : Answer{}; });
+      rig.reply(
+          [&](const auto& url) { return url == "bad" ? SinkResult<Answer>{failure} : Answer{}; });
     rig.now += 1s;
   }
   CHECK(bad->result.error().type == failure.error().type);

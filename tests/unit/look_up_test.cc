@@ -113,7 +113,7 @@ TEST_CASE("answers in any order give records in order, and each script sees each
       Lines values;
       for (size_t left = random() % 4; left > 0; --left)
         values.push_back(next_record(rig.added + std::ssize(values)));
-      rig.add(values, random() % 3);
+      rig.add(values, static_cast<Offset>(random() % 3));
       ++chunks;
     } else {
       REQUIRE_FALSE(rig.services.open.empty());

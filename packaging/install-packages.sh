@@ -12,7 +12,7 @@ case "${1:-}" in
     protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
   package) packages=(dpkg-dev gettext-base patchelf binutils python3) ;;
-  inspect) packages=(lintian debootstrap buildah umoci crun systemd-container git zsh fish) ;;
+  inspect) packages=(lintian debootstrap buildah umoci runc systemd-container git zsh fish) ;;
   fuzz) packages=(clang-19 libclang-rt-19-dev) ;;
   python) packages=(python3 python3-venv ca-certificates) ;;
   *) echo "usage: $0 build|test|lint|package|inspect|fuzz|python" >&2; exit 2 ;;

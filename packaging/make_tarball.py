@@ -33,12 +33,14 @@ def copy_licences(libraries: list[Path], prefix: Path, folder: Path) -> None:
         package = json.loads(record.read_text())
         if not files & set(package["files"]) and package["name"] not in ("cli11", "cpp-httplib"):
             continue
-        info = Path(package["extracted_package_dir"]) / "info"
-        texts = info / "licenses"
-        if texts.exists():
-            shutil.copytree(texts, folder / package["name"])
+        texts = Path(package["extracted_package_dir"]) / "info/licenses"
+        if package["license"].startswith("GPL-3.0-only WITH GCC-exception"):
+            # These packages bring only the exception, and keep it elsewhere.
+            own = prefix / next(name for name in package["files"] if "/licenses/" in name)
+            shutil.copytree(own.parent, folder / package["name"])
+            shutil.copy("/usr/share/common-licenses/GPL-3", folder / package["name"])
         else:
-            print(f"{package['name']} has no licence text", file=sys.stderr)
+            shutil.copytree(texts, folder / package["name"])
         lines.append(f"{package['name']} {package['version']}: {package['license']}\n")
     (folder / "README").write_text(
         "The libraries, as conda-forge builds them.\n\n" + "".join(lines)

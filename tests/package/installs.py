@@ -222,17 +222,17 @@ class Image(Installed):
         )
         (bundle / "config.json").write_text(json.dumps(settings))
 
-        crun = ["crun", "--root", self.folder / "crun"]
+        runc = ["runc", "--root", self.folder / "runc"]
         container = self.enterContext(
-            subprocess.Popen([*crun, "run", "-b", bundle, self.name], stdin=subprocess.DEVNULL)
+            subprocess.Popen([*runc, "run", "-b", bundle, self.name], stdin=subprocess.DEVNULL)
         )
-        self.addCleanup(subprocess.call, [*crun, "delete", "-f", self.name])
+        self.addCleanup(subprocess.call, [*runc, "delete", "-f", self.name], stderr=subprocess.DEVNULL)
         eventually(lambda: self.group.lag() == 0 or container.poll() is not None)
         self.assert_delivered()
-        output_of(*crun, "exec", self.name, *self.health_check)
-        process = Path("/proc", str(json.loads(output_of(*crun, "state", self.name))["pid"]))
+        output_of(*runc, "exec", self.name, *self.health_check)
+        process = Path("/proc", str(json.loads(output_of(*runc, "state", self.name))["pid"]))
         self.assertRegex((process / "status").read_text(), r"NSpid:\t\d+\t1\n")
         threads = [name.read_text() for name in process.glob("task/*/comm")]
         self.assertEqual(sum(name.startswith("worker") for name in threads), 1)
-        output_of(*crun, "kill", self.name, "TERM")
+        output_of(*runc, "kill", self.name, "TERM")
         self.assertEqual(container.wait(60), 0)

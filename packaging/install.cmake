@@ -24,6 +24,7 @@ install(FILES packaging/systemd/penstock.conf DESTINATION lib/sysusers.d)
 
 # In the layout of the source, so that the manual's links hold.
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs configs TYPE DOC)
+install(DIRECTORY docs configs lua TYPE DOC)
+install(FILES plugins/plugin/penstock_plugin.h DESTINATION ${CMAKE_INSTALL_DOCDIR}/plugins/plugin)
 install(DIRECTORY packaging/monitoring packaging/container packaging/systemd
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)

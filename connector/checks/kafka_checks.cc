@@ -131,7 +131,7 @@ void check_brokers(const kafka::Cluster& cluster, Findings& findings) {
     }
   }
   if (findings.all().empty())
-    findings.ok("signed in, and reached {}: {}", count_of(tries.size(), "broker"),
+    findings.ok("reached {}: {}", count_of(tries.size(), "broker"),
                 join(cluster.addresses(), ", "));
 }
 

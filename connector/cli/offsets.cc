@@ -33,7 +33,13 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
     }
     table.add(std::move(cells));
   }
-  return table.str();
+  const bool repeats = moves_sinks && std::ranges::any_of(moves, [](const Move& move) {
+                         return std::ranges::any_of(
+                             move.stored, [&](const auto& sink) { return move.to < sink.second; });
+                       });
+  return table.str() + (repeats ? "\nExactly-once sinks get those records again: remove the old "
+                                  "rows or files, or add --sinks keep.\n"
+                                : "");
 }
 
 std::string to_json(const std::vector<Move>& moves, const Plan& plan, bool moves_sinks,

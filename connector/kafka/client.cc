@@ -16,6 +16,8 @@ std::string remedy_for(std::string_view failure) {
     return "set source.tls.ca_file to the authority that signed the broker's certificate, and "
            "use a host name that the certificate holds";
   }
+  if (failure.contains("Invalid response size"))
+    return "what answers there is not Kafka, or wants TLS: check source.brokers and source.tls";
   if (failure.contains("alert"))
     return "the broker may want a client certificate: check source.tls.cert_file";
   if (failure.contains("SASL") && !failure.contains("might")) return "check source.sasl";

@@ -214,7 +214,9 @@ std::vector<std::string> changes_that_need_restart(const Plan& running, const Pl
                                 running.source.group != next.source.group);
   note("a Kafka sink's exactly_once",
        running.source.commits_in_transactions == next.source.commits_in_transactions);
-  // Those three show in the source's settings too.
+
+  note("source.group", running.source.group == next.source.group);
+  // Those above show in the source's settings too.
   note("source", (running.source == next.source || !changes.empty()) &&
                      running.commit_interval == next.commit_interval);
   note("limits.memory", running.memory_limit == next.memory_limit);

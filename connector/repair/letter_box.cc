@@ -18,6 +18,8 @@ Result<Omissions> LetterBox::read(const LetterFilter& filter,
       ++omissions[letter ? "of another group" : letter.error()];
     } else if (filter.matches(*letter)) {
       visited = visit(*letter);
+    } else {
+      ++omissions["that the filters leave out"];
     }
     return visited.has_value();
   });

@@ -61,7 +61,7 @@ class Reload(Rig):
         self.pipeline(admin=WATCHED, script="this is no Lua")
         self.reload(member, "orders.yaml has errors")
         self.pipeline(admin=WATCHED, source={"group": "another"})
-        self.reload(member, "a change of source needs a restart")
+        self.reload(member, "a change of source.group needs a restart")
         self.file.unlink()
         self.reload(member, "not reloaded")
         self.produce(numbered(0, 4))

@@ -78,13 +78,13 @@ class Replaying(Letters):
                 "headers"
             ],
         )
-        self.assertEqual(self.replay(), {"failed": 5})
+        self.assertEqual(self.replay(status=1), {"failed": 5})
         letters = self.report("dlq list", "--pending")["letters"]
         self.assertEqual([each["replays"] for each in letters], [1] * 5)
 
         # It now fails before the sinks, and must still remember which one lacks it.
         self.pipeline(sinks, script=REFUSES_ODD)
-        self.assertEqual(self.replay(), {"failed": 5})
+        self.assertEqual(self.replay(status=1), {"failed": 5})
         self.sql("ALTER TABLE t DROP CONSTRAINT t_n_check")
         self.pipeline(sinks, script="return value.n ~= 9 and record")
         self.assertEqual(
@@ -168,7 +168,7 @@ class Replaying(Letters):
         self.catch_up()
         committed = self.group.committed()
         self.pipeline(sinks, script="if value.n == 5 then reject('no') end")
-        self.assertEqual(self.replay(), {"delivered": 9, "failed": 1})
+        self.assertEqual(self.replay(status=1), {"delivered": 9, "failed": 1})
         eventually(lambda: self.pending() == 1)
         self.pipeline(sinks)
         self.assertEqual((self.replay(), self.replay()), ({"delivered": 1}, {}))

@@ -131,6 +131,15 @@ class Postgres(Settings):
         self.catch_up()
         self.assertEqual(self.sql("SELECT flush, idle <> '0' FROM t"), ["on|t"])
 
+    def test_a_reset_warns_of_rows_that_would_come_again(self):
+        self.sql("CREATE TABLE t (n int)")
+        self.pipeline({"db": self.table(delivery="exactly_once")})
+        self.produce(numbered(0, 2))
+        self.catch_up()
+        for flags, warns in (((), True), (("--sinks", "keep"), False)):
+            said = self.penstock("offsets reset", "--to", "earliest", *flags)
+            self.assertEqual("get those records again" in said, warns)
+
     def test_only_a_tombstone_deletes(self):
         self.sql(
             "CREATE TABLE t (k text PRIMARY KEY, n int); INSERT INTO t VALUES ('k0', 0), ('k1', 1), ('k2', 2)"
@@ -203,8 +212,17 @@ class Routing(Settings):
         self.produce(numbered(0, 1))
         self.catch_up()
         self.pipeline({"db": self.table(when="value.n > 0")}, unrouted="dead_letter")
-        self.assertEqual(self.report("dlq replay", "--execute")["results"], {"failed": 1})
+        self.assertEqual(self.report("dlq replay", "--execute", status=1)["results"], {"failed": 1})
         self.assertEqual(self.letters(), ["postgres_23514", "unrouted"])
+
+    def test_a_filter_that_leaves_nothing_is_pointed_out(self):
+        self.produce([{"n": 1}, b"{"])
+        self.pipeline(transforms=[{"filter": "value.m"}])
+        self.catch_up()
+        said = self.penstock("dlq list", "--error-type", "json")
+        self.assertIn("1 record that the filters leave out", said)
+        self.produce(numbered(0, 50))
+        self.assertIn("none of the newest 50 would reach a sink", self.penstock("check"))
 
     def test_the_demo_takes_a_kafka_sink(self):
         self.pipeline({"out": {"type": "kafka", "topic": "out"}})

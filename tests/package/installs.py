@@ -226,7 +226,9 @@ class Image(Installed):
         container = self.enterContext(
             subprocess.Popen([*runc, "run", "-b", bundle, self.name], stdin=subprocess.DEVNULL)
         )
-        self.addCleanup(subprocess.call, [*runc, "delete", "-f", self.name], stderr=subprocess.DEVNULL)
+        self.addCleanup(
+            subprocess.call, [*runc, "delete", "-f", self.name], stderr=subprocess.DEVNULL
+        )
         eventually(lambda: self.group.lag() == 0 or container.poll() is not None)
         self.assert_delivered()
         output_of(*runc, "exec", self.name, *self.health_check)

@@ -120,7 +120,8 @@ int replay_letters(const LetterOptions& options) {
   if (!result)
     exit_now(
         report(result.error() + ". The rest is still pending; the same command goes on from here"));
-  exit_now(options.executes && !outcome.left.empty() ? failed_while_running : done);
+  const bool is_incomplete = !outcome.left.empty() || outcome.run.results.contains("failed");
+  exit_now(options.executes && is_incomplete ? failed_while_running : done);
 }
 
 }  // namespace penstock::cli

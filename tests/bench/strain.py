@@ -80,7 +80,7 @@ def growth(runners: Runners, rounds: int) -> bool:
 
 
 def drift(runners: Runners, minutes: int) -> bool:
-    """`shape` to an HTTP receiver, as fast as kcat can produce beside it."""
+    """`shape` to an HTTP receiver, while kcat keeps up a backlog beside it."""
     kafka = runners.services.kafka
     kafka.create_topic("drift", 12, "retention.ms=120000", "segment.bytes=50000000")
     sample = runners.services.folder / "drift.jsonl"
@@ -111,6 +111,8 @@ def drift(runners: Runners, minutes: int) -> bool:
                 samples = []
                 deadline = time.monotonic() + 60
                 while time.monotonic() < deadline:
+                    # Never so far ahead that retention takes a record that is unread.
+                    wait_for("the member", lambda sent=sent: sent - lines.stat().st_size < 1e6, 120)
                     subprocess.run(produce, check=True)
                     sent += 19 * 20_000
                     samples.append(

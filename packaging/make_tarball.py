@@ -33,14 +33,14 @@ def copy_licences(libraries: list[Path], prefix: Path, folder: Path) -> None:
         package = json.loads(record.read_text())
         if not files & set(package["files"]) and package["name"] not in ("cli11", "cpp-httplib"):
             continue
-        texts = Path(package["extracted_package_dir"]) / "info/licenses"
+        target = folder / package["name"]
         if package["license"].startswith("GPL-3.0-only WITH GCC-exception"):
             # These packages bring only the exception, and keep it elsewhere.
             own = prefix / next(name for name in package["files"] if "/licenses/" in name)
-            shutil.copytree(own.parent, folder / package["name"])
-            shutil.copy("/usr/share/common-licenses/GPL-3", folder / package["name"])
+            shutil.copytree(own.parent, target)
+            shutil.copy("/usr/share/common-licenses/GPL-3", target)
         else:
-            shutil.copytree(texts, folder / package["name"])
+            shutil.copytree(Path(package["extracted_package_dir"]) / "info/licenses", target)
         lines.append(f"{package['name']} {package['version']}: {package['license']}\n")
     (folder / "README").write_text(
         "The libraries, as conda-forge builds them.\n\n" + "".join(lines)

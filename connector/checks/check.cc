@@ -101,21 +101,22 @@ class Check {
     return parcels;
   }
 
+  static void judge_routing(const Parcels& parcels, Findings& findings) {
+    const auto kept =
+        std::ranges::count_if(parcels, [](const auto& parcel) { return !parcel->items.empty(); });
+    if (kept > 0)
+      return findings.ok("of the newest {}, {} reach a sink, and none fails", parcels.size(), kept);
+    findings.warn(
+        "none of the newest {} would reach a sink; look for a misspelt field in a filter or a "
+        "\"when\"",
+        parcels.size());
+  }
+
   static void judge(const Parcels& parcels, Findings& findings) {
     if (parcels.empty()) return findings.ok("the topics have none to try");
     const auto is_rejected = [](const auto& parcel) { return !parcel->rejections.empty(); };
     const auto first = std::ranges::find_if(parcels, is_rejected);
-    if (first == parcels.end()) {
-      const auto kept =
-          std::ranges::count_if(parcels, [](const auto& parcel) { return !parcel->items.empty(); });
-      if (kept > 0)
-        return findings.ok("of the newest {}, {} reach a sink, and none fails", parcels.size(),
-                           kept);
-      return findings.warn(
-          "none of the newest {} would reach a sink; look for a misspelt field in a filter or a "
-          "\"when\"",
-          parcels.size());
-    }
+    if (first == parcels.end()) return judge_routing(parcels, findings);
     const DeadLetter& letter = (*first)->rejections.front().letter;
     const std::string example =
         fmt::format("{} fails in {} with {}: {}", record_id(*letter.message, letter.part),

@@ -15,6 +15,7 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
     headings.push_back("SINK " + settings.key);
   }
   TextTable table{headings};
+  bool repeats = false;
   for (const auto& [from, to, is_clamped, stored] : moves) {
     const std::string count = format_count(static_cast<uint64_t>(std::abs(to - from.position)));
     const std::string effect = to == from.position  ? "stays"
@@ -30,13 +31,10 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
       cells.push_back(!stored.contains(sink) ? "-"
                       : moves_sinks          ? fmt::format("{} -> {}", stored.at(sink), to)
                                              : fmt::format("stays at {}", stored.at(sink)));
+      if (moves_sinks && stored.contains(sink) && to < stored.at(sink)) repeats = true;
     }
     table.add(std::move(cells));
   }
-  const bool repeats = moves_sinks && std::ranges::any_of(moves, [](const Move& move) {
-                         return std::ranges::any_of(
-                             move.stored, [&](const auto& sink) { return move.to < sink.second; });
-                       });
   return table.str() + (repeats ? "\nExactly-once sinks get those records again: remove the old "
                                   "rows or files, or add --sinks keep.\n"
                                 : "");

@@ -210,12 +210,12 @@ std::vector<std::string> changes_that_need_restart(const Plan& running, const Pl
     if (!is_same) changes.emplace_back(setting);
   };
   note("name", running.name == next.name);
-  note("dead_letter.topic", running.source.excluded_topic == next.source.excluded_topic ||
-                                running.source.group != next.source.group);
+  const bool is_same_group = running.source.group == next.source.group;
+  note("dead_letter.topic",
+       running.source.excluded_topic == next.source.excluded_topic || !is_same_group);
   note("a Kafka sink's exactly_once",
        running.source.commits_in_transactions == next.source.commits_in_transactions);
-
-  note("source.group", running.source.group == next.source.group);
+  note("source.group", is_same_group);
   // Those above show in the source's settings too.
   note("source", (running.source == next.source || !changes.empty()) &&
                      running.commit_interval == next.commit_interval);

@@ -29,6 +29,9 @@ struct ReplayOutcome {
   // The rest of the topic.
   Omissions foreign;
   ReplayRun run;
+
+  // Some records failed again, and are new dead letters.
+  [[nodiscard]] bool has_failures() const { return run.results.contains("failed"); }
 };
 
 // Sends a pipeline's dead letters again, a round at a time. A letter counts as replayed once the

@@ -48,10 +48,9 @@ std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
     text += fmt::format("Left pending: {} {}.\n", count_of(count, "letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
   if (!has_executed) return text + "Nothing was changed. Add --execute to replay them.\n";
-  return fmt::format(
-      "Result: {}.{}\n{}", counts_text(outcome.run.results),
-      outcome.run.results.contains("failed") ? " Those that failed are new dead letters." : "",
-      text);
+  return fmt::format("Result: {}.{}\n{}", counts_text(outcome.run.results),
+                     outcome.has_failures() ? " Those that failed are new dead letters." : "",
+                     text);
 }
 
 std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Result<>& result) {
@@ -120,7 +119,7 @@ int replay_letters(const LetterOptions& options) {
   if (!result)
     exit_now(
         report(result.error() + ". The rest is still pending; the same command goes on from here"));
-  const bool is_incomplete = !outcome.left.empty() || outcome.run.results.contains("failed");
+  const bool is_incomplete = !outcome.left.empty() || outcome.has_failures();
   exit_now(options.executes && is_incomplete ? failed_while_running : done);
 }
 

@@ -11,8 +11,8 @@ add_library(test_main STATIC support/main.cc)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 
 add_library(test_support STATIC support/scratch.cc support/offline.cc support/delivery_rig.cc
-                                support/forgetful_disk.cc)
-target_link_libraries(test_support PUBLIC test_main runtime trial plugins)
+                                support/forgetful_disk.cc support/model_pipeline.cc)
+target_link_libraries(test_support PUBLIC test_main repair trial plugins)
 
 function(penstock_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)

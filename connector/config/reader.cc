@@ -203,6 +203,11 @@ class Reader {
       problems_.error(yaml.where, "only a shell knows ~; write ${{HOME}}");
       return false;
     }
+    if (const auto local = option.type == Type::path ? check_not_url(value.text) : Result<>{};
+        !local) {
+      problems_.error(yaml.where, "{}", local.error());
+      return false;
+    }
     if (option.type == Type::path) {
       value.text = (options_.variables.folder / value.text).lexically_normal();
     }

@@ -104,4 +104,17 @@ bool is_json_number(std::string_view text) {
   return document.is(document.parse(text).value_or(no_node), Kind::number);
 }
 
+Result<> check_not_url(std::string_view path) {
+  path = trim(path);
+  const size_t end = path.find(":/");
+  const auto is_of_scheme = [](char c) {
+    return is_name_char(c) || c == '+' || c == '-' || c == '.';
+  };
+  if (end == std::string_view::npos || !std::ranges::all_of(path.substr(0, end), is_of_scheme))
+    return {};
+  return fail(R"("{}://" starts a URL, and only local files and folders can be named here; )"
+              "give a path, such as that of a mounted disk",
+              path.substr(0, end));
+}
+
 }  // namespace penstock::config

@@ -22,4 +22,7 @@ namespace penstock::config {
 // Whether YAML text without quotes is a JSON number.
 [[nodiscard]] bool is_json_number(std::string_view text);
 
+// For the name of a file or folder, since `s3://bucket` would pass for the folder `s3:`.
+[[nodiscard]] Result<> check_not_url(std::string_view path);
+
 }  // namespace penstock::config

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "delivery/rerouting.h"
+
 namespace penstock {
 namespace {
 
@@ -13,16 +15,21 @@ bool is_awaited(const Track& track, Offset to) {
          (flow.flush_at && stored < *flow.flush_at && to >= *flow.flush_at);
 }
 
-bool must_flush(const Track& track, Offset to, TimePoint now) {
-  return is_awaited(track, to) || now >= track.ledger->flush_by.value_or(TimePoint::max());
-}
-
 }  // namespace
 
-void Checkpointer::open(Track& track) {
-  const Offset start = track.flow->assignment.start;
-  track.ledger = {.stored = {.next = start}, .written = start};
-  tracks_.push_back(&track);
+Checkpointer::Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all,
+                           DeliveryObserver& observer)
+    : policy_(policy),
+      all_(all),
+      routing_(policy.is_exactly_once ? routing_fingerprint(all) : ""),
+      observer_(observer) {}
+
+bool Checkpointer::must_flush(const Track& track, Offset to, TimePoint now) const {
+  // The history holds each dead letter until the commit has passed it.
+  constexpr size_t most_letters = 100'000;
+  return is_awaited(track, to) || (flushes_all_ && to >= furthest(track, std::nullopt)) ||
+         now >= track.ledger->flush_by.value_or(TimePoint::max()) ||
+         track.flow->history.letter_count() > most_letters;
 }
 
 void Checkpointer::forget_released() {
@@ -32,8 +39,9 @@ void Checkpointer::forget_released() {
 Offset Checkpointer::furthest(const Track& track, std::optional<Offset> lacking) const {
   const Flow& flow = *track.flow;
   Offset to = std::min(lacking.value_or(flow.admitted()), flow.ceiling);
-  if (!encloses_letters_ && !flow.letter_offsets.empty())
+  if (!all_.sink_commits_offsets && !flow.letter_offsets.empty())
     to = std::min(to, *flow.letter_offsets.begin());
+  if (flow.is_draining && !routing_.empty()) to = std::min(to, flow.cut() + 1);
   return std::max(to, track.ledger->written);
 }
 
@@ -46,7 +54,8 @@ std::vector<Track*> Checkpointer::idle_tracks(TimePoint now) {
     const Offset to = furthest(*track, track->offsets.lowest_unfinished());
     const bool moves = to > ledger.written && now >= ledger.written_at + policy_.idle_interval;
     const bool flushes = to > ledger.stored.next && must_flush(*track, to, now);
-    if (ledger.is_claimed() ? !moves && !flushes : track->flow->is_draining) continue;
+    if (ledger.is_claimed() ? !moves && !flushes : !track->flow->may_send(track->flow->start))
+      continue;
     ledger.marker = {.item = &nothing, .offset = -1};
     idle.push_back(track);
   }
@@ -69,23 +78,52 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
                                          : track.offsets.lowest_unfinished_after(last.ticket));
     if (to <= last.offset) return false;
     job.tracks_.push_back(&track);
-    job.advances_.push_back({.partition = flow.assignment.partition,
+    job.advances_.push_back({.partition = flow.partition,
                              .stored = track.ledger->stored,
                              .to = to,
                              .landmark = !last.is_marker() ? Landmark::of(*last.item->message)
                                          : flow.landmark.offset < to ? flow.landmark
                                                                      : Landmark{},
-                             .may_skip = flow.assignment.follows_loss,
+                             .routing = routing_,
+                             .gaps = policy_.is_exactly_once
+                                         ? flow.history.gaps(track.sink, track.ledger->written, to)
+                                         : std::vector<Gap>{},
+                             .may_skip = track.ledger->may_skip,
+                             .previous_fence = flow.history.sinks[track.sink].fence_in_doubt,
                              .must_flush = must_flush(track, to, now),
                              .is_released = &flow.is_released});
     std::ranges::copy_if(flow.enclosed_letters, std::back_inserter(job.letters_),
                          [to](const DeadLetter& letter) { return letter.message->offset < to; });
   }
+  // The cut must not lie below such a checkpoint, or a clean stop would leave it ahead of the
+  // commit.
+  for (size_t i = 0; i < job.advances_.size() && !routing_.empty(); ++i) {
+    Track& track = *job.tracks_[i];
+    if (const Offset to = job.advances_[i].to; to > track.ledger->written)
+      track.flow->started = std::max(track.flow->started, to - 1);
+  }
   for (const DeadLetter& letter : job.letters_) job.letter_view_.push_back(&letter);
   return true;
 }
 
-void Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
+Result<> Checkpointer::check_claim(const Track& track, const Checkpoint& stored) const {
+  const Flow& flow = *track.flow;
+  observer_.on_ahead(policy_, flow.partition, flow.start, stored.next);
+  // A reload has checked what it knew of.
+  const SinkHistory& known = flow.history.sinks[track.sink];
+  if (stored.next <= std::max(known.closed_below, known.maybe_closed_below) ||
+      !may_have_taken_over(stored.routing, all_, policy_.name))
+    return {};
+  return fail(
+      "{} has passed {} up to offset {} under other steps or another routing, but the group is at "
+      "{}. Records between that now go to this sink alone would be lost. Run the earlier pipeline "
+      "file until the group has caught up; to go on all the same, stop all members and run "
+      "penstock offsets reset with --to +0 --sinks keep",
+      policy_.title, to_string(flow.partition), stored.next, flow.start);
+}
+
+Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
+  Result<> checked;
   for (size_t i = 0; i < job.advances_.size(); ++i) {
     const Advance& advance = job.advances_[i];
     Flow& flow = *job.tracks_[i]->flow;
@@ -96,10 +134,13 @@ void Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     }
     const Offset stored = advance.stored.next;
     const bool has_moved = stored > ledger.stored.next;
-    if (has_moved && !ledger.is_claimed())
-      observer_.on_ahead(policy_, advance.partition, ledger.stored.next, stored);
+    if (has_moved && !ledger.is_claimed() && checked)
+      checked = check_claim(*job.tracks_[i], advance.stored);
+    if (has_worked && ledger.is_claimed() && advance.to > ledger.written && !routing_.empty())
+      flow.reach = std::max(flow.reach, advance.to - 1);
     ledger.stored = advance.stored;
     ledger.written = std::max({ledger.written, stored, has_worked ? advance.to : 0});
+    ledger.attempted = std::max(ledger.attempted, advance.to);
     ledger.written_at = now;
     if (has_moved) ledger.flush_by.reset();
     if (stored < ledger.written && !ledger.flush_by)
@@ -107,6 +148,7 @@ void Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     if (advance.is_behind) ledger.flush_by = now;
     note_letters(flow, stored);
   }
+  return checked;
 }
 
 void Checkpointer::note_letters(Flow& flow, Offset stored) {

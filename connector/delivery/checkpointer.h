@@ -12,29 +12,36 @@ namespace penstock {
 // letter is durable. Only delivery/ uses it.
 class Checkpointer {
  public:
-  Checkpointer(const SinkPolicy& policy, bool encloses_letters, DeliveryObserver& observer)
-      : policy_(policy), encloses_letters_(encloses_letters), observer_(observer) {}
+  Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all, DeliveryObserver& observer);
 
-  void open(Track& track);
+  void open(Track& track) { tracks_.push_back(&track); }
   void forget_released();
+  // While it is set, nothing stays staged once the sink has all that is admitted.
+  void flush_all(bool flushes) { flushes_all_ = flushes; }
 
   // The tracks with nothing queued that need a write all the same, their markers made ready.
   std::vector<Track*> idle_tracks(TimePoint now);
 
   // Gives the job's current piece its advances. False if it must wait for a dead letter.
   bool plan(Job& job, TimePoint now) const;
-  // Takes note of what the write has stored, which a failed one may have done too.
-  void note(const Job& job, bool has_worked, TimePoint now);
+  // Takes note of what the write has stored, which a failed one may have done too. Fails if a claim
+  // shows that the pipeline must stop.
+  [[nodiscard]] Result<> note(const Job& job, bool has_worked, TimePoint now);
 
  private:
   // `lacking` is the first offset that the sink would then still have to get.
   [[nodiscard]] Offset furthest(const Track& track, std::optional<Offset> lacking) const;
+  [[nodiscard]] bool must_flush(const Track& track, Offset to, TimePoint now) const;
+  [[nodiscard]] Result<> check_claim(const Track& track, const Checkpoint& stored) const;
   void note_letters(Flow& flow, Offset stored);
 
   const SinkPolicy& policy_;
-  bool encloses_letters_;
+  const DeliveryPolicy& all_;
+  // Empty unless the sink stores it.
+  std::string routing_;
   DeliveryObserver& observer_;
   std::vector<Track*> tracks_;
+  bool flushes_all_ = false;
 };
 
 }  // namespace penstock

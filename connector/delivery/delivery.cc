@@ -1,6 +1,32 @@
 #include "delivery/delivery.h"
 
+#include "delivery/reload.h"
+
 namespace penstock {
+namespace {
+
+void leave_out_what_is_durable(const PartitionHistory& history, Parcel& parcel) {
+  std::erase_if(parcel.items, [&](const Item& item) {
+    return history.covers(item.sink, item.message->offset, item.part);
+  });
+  std::erase_if(parcel.rejections,
+                [&](const Rejection& each) { return history.sinks_lacking(each.letter).empty(); });
+}
+
+// A reload runs records through the steps again, but they are read once.
+RecordCounts new_counts(const Flow& flow, const Parcel& parcel) {
+  const Offset counted_until = flow.history.counted_until;
+  if (flow.accepted_end >= counted_until) return parcel.counts;
+  if (parcel.end <= counted_until) return {};
+  RecordCounts counts = parcel.counts;
+  counts.read =
+      static_cast<uint64_t>(std::ranges::count_if(parcel.chunk->messages, [&](const Message& each) {
+        return each.offset >= counted_until && each.offset < parcel.end;
+      }));
+  return counts;
+}
+
+}  // namespace
 
 Delivery::Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t seed)
     : policy_(std::move(policy)), observer_(observer), letters_(policy_.retry, observer, seed) {
@@ -10,21 +36,18 @@ Delivery::Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t s
 }
 
 void Delivery::open(Epoch epoch, Assignment assignment) {
-  Flow& flow = *(flows_[epoch] = std::make_unique<Flow>(outlets_.size(), std::move(assignment)));
-  const auto& head_starts = flow.assignment.head_starts;
-  for (size_t sink = 0; sink < outlets_.size(); ++sink) {
-    if (const auto found = head_starts.find(policy_.sinks[sink].name); found != head_starts.end())
-      flow.tracks[sink].head_start = found->second;
-    outlets_[sink].open(flow.tracks[sink]);
-  }
+  Flow& flow = *(flows_[epoch] = std::make_unique<Flow>(policy_, std::move(assignment)));
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) outlets_[sink].open(flow.tracks[sink]);
   if (halt_reason_) drain(epoch, Leaving::stop);
 }
 
 void Delivery::accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now) {
   const auto found = flows_.find(epoch);
-  if (found == flows_.end() || found->second->is_draining) return;
+  if (found == flows_.end() || !found->second->may_send(found->second->accepted_end)) return;
   Flow& flow = *found->second;
-  observer_.on_read(parcel->counts);
+  observer_.on_read(new_counts(flow, *parcel));
+  if (flow.accepted_end < flow.history_end) leave_out_what_is_durable(flow.history, *parcel);
+  flow.accepted_end = parcel->end;
   count_rejections(flow, *parcel);
   Flow::Held& held = flow.parcels.emplace_back(Flow::Held{.parcel = std::move(parcel)});
   held.entries.reserve(held.parcel->items.size());
@@ -35,23 +58,23 @@ void Delivery::accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now
 void Delivery::count_rejections(Flow& flow, const Parcel& parcel) {
   rejected_in_a_row_.resize(std::max(rejected_in_a_row_.size(), parcel.ends_with_pass.size()));
   for (const Rejection& rejection : parcel.rejections) {
+    if (!flow.may_send(rejection.letter.message->offset)) return;
     size_t& in_a_row = rejected_in_a_row_.at(rejection.station);
     in_a_row = rejection.follows_pass ? 1 : in_a_row + 1;
-    if (policy_.dead_letters_enabled && in_a_row < policy_.stop_after) continue;
+    if (tolerates(in_a_row)) continue;
     // Everything before it is finished first, so that the next run starts at the fault.
     flow.reach = std::max(flow.reach, rejection.letter.message->offset);
-    if (!permit(flow, rejection.letter, in_a_row)) return;
+    halt_at(flow, rejection.letter, in_a_row);
   }
   for (size_t station = 0; station < parcel.ends_with_pass.size(); ++station) {
     if (parcel.ends_with_pass[station] != 0) rejected_in_a_row_[station] = 0;
   }
 }
 
-bool Delivery::permit(Flow& flow, const DeadLetter& letter, size_t in_a_row) {
-  const bool is_permitted = policy_.dead_letters_enabled && in_a_row <= policy_.stop_after;
-  if (!is_permitted) flow.give_up_from(letter.message->offset);
-  if (is_permitted && in_a_row < policy_.stop_after) return true;
-
+// The letters up to the cut are still written, or the next run would repeat what lies between them.
+void Delivery::halt_at(Flow& flow, const DeadLetter& letter, size_t in_a_row) {
+  if (!policy_.dead_letters_enabled) flow.give_up_from(letter.message->offset);
+  if (halt_reason_) return;
   const std::string where = describe_component(letter.stage, letter.component);
   const std::string record = record_id(*letter.message, letter.part);
   if (policy_.dead_letters_enabled) {
@@ -65,12 +88,11 @@ bool Delivery::permit(Flow& flow, const DeadLetter& letter, size_t in_a_row) {
                     "dead_letter.enabled: true",
                     record, where, letter.error.type, letter.error.message));
   }
-  return is_permitted;
 }
 
 void Delivery::dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) {
-  permit(flow, letter, in_a_row);
-  // One that is not permitted is never sent, and so holds the commit back for good.
+  if (!tolerates(in_a_row)) halt_at(flow, letter, in_a_row);
+  // With dead letters off it is never sent, and so holds the commit back for good.
   post(flow, std::move(letter));
 }
 
@@ -80,6 +102,20 @@ void Delivery::post(Flow& flow, DeadLetter letter) {
   flow.enclosed_letters.push_back(std::move(letter));
 }
 
+// A replay of one letter for all sinks would repeat the record in those that got it before a
+// reload.
+void Delivery::post_rejection(Flow& flow, const DeadLetter& letter) {
+  if (letter.message->offset >= flow.history_end || !letter.lacking_sink().empty())
+    return post(flow, letter);
+  const auto lacking = flow.history.sinks_lacking(letter);
+  if (lacking.size() == outlets_.size()) return post(flow, letter);
+  for (const size_t sink : lacking) {
+    DeadLetter own = letter;
+    own.only_sink = policy_.sinks[sink].name;
+    post(flow, std::move(own));
+  }
+}
+
 void Delivery::halt(std::string reason) {
   if (halt_reason_) return;
   halt_reason_ = std::move(reason);
@@ -87,6 +123,7 @@ void Delivery::halt(std::string reason) {
 }
 
 void Delivery::admit(TimePoint now) {
+  if (mode_ != Mode::running) return;
   auto next = waiting_.begin();
   for (size_t turns = waiting_.size(); turns > 0; --turns) {
     const auto at = next++;
@@ -127,7 +164,7 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
 bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now) {
   if (!letters_.has_room()) return false;
   const auto has_it = [offset](const Track& track) {
-    return (track.ledger && offset < track.ledger->stored.next) || track.head_start.has(offset);
+    return track.ledger && offset < track.ledger->stored.next;
   };
   const auto& items = held.parcel->items;
   size_t end = held.entries.size();
@@ -139,14 +176,14 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
     const Item& item = items[held.entries.size()];
     Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
     Track& track = flow.tracks[item.sink];
-    if (!has_it(track)) outlets_[item.sink].push(track, entry, now);
-    if (track.head_start.has(offset)) flow.reach = std::max(flow.reach, offset);
+    entry.is_written = has_it(track);
+    if (!entry.is_written) outlets_[item.sink].push(track, entry, now);
   }
-  auto& rejections = held.parcel->rejections;
+  const auto& rejections = held.parcel->rejections;
   for (size_t& i = held.admitted_rejections;
        i < rejections.size() && rejections[i].letter.message->offset == offset; ++i) {
     // No checkpoint has passed it before its letter was durable.
-    if (!std::ranges::all_of(flow.tracks, has_it)) post(flow, std::move(rejections[i].letter));
+    if (!std::ranges::all_of(flow.tracks, has_it)) post_rejection(flow, rejections[i].letter);
   }
   return true;
 }
@@ -157,7 +194,17 @@ void Delivery::drain(Epoch epoch, Leaving why) {
   Flow& flow = *flows_.at(epoch);
   flow.is_draining = is_any_draining_ = true;
   flow.is_revoked |= why == Leaving::revoke;
-  flow.is_reloading = why == Leaving::reload;
+}
+
+std::optional<Offset> Delivery::awaited_end(Epoch epoch) const {
+  const Flow& flow = *flows_.at(epoch);
+  return flow.may_send(flow.accepted_end) ? std::optional{flow.cut() + 1} : std::nullopt;
+}
+
+void Delivery::cut_short(Epoch epoch, Offset offset) {
+  Flow& flow = *flows_.at(epoch);
+  flow.give_up_from(offset);
+  flow.has_stopped_waiting = true;
 }
 
 bool Delivery::drained(Epoch epoch) {
@@ -173,15 +220,13 @@ bool Delivery::drained(Epoch epoch) {
     const Track& track = flow.tracks[sink];
     const auto lowest = track.lowest_lacking();
     // On a stop, a sink that is down is worth waiting for only if that may save a repeat.
-    const bool may_save_repeat =
-        track.in_flight > 0 || (lowest <= flow.reach && !flow.is_reloading);
+    const bool may_save_repeat = track.in_flight > 0 || lowest <= flow.reach;
     if (outlet.has_given_up() || (outlet.is_down() && (flow.is_revoked || !may_save_repeat))) {
       stop_waiting(lowest, track.in_flight);
     }
   }
-  const bool is_hurried = flow.is_revoked || (flow.is_reloading && flow.letters_in_flight == 0);
   if (!flow.letter_offsets.empty() &&
-      (letters_given_up_ || (letters_.health().is_down() && is_hurried))) {
+      (letters_given_up_ || (letters_.health().is_down() && flow.is_revoked))) {
     stop_waiting(*flow.letter_offsets.begin(), flow.letters_in_flight);
   }
   return in_flight == 0 && flow.committable() > flow.cut();
@@ -192,13 +237,23 @@ bool Delivery::will_repeat(Epoch epoch) const {
   return flow.has_stopped_waiting && (flow.in_flight > 0 || flow.reach >= flow.committable());
 }
 
-Assignment Delivery::sequel(Epoch epoch) const {
-  const Flow& flow = *flows_.at(epoch);
-  Assignment next{flow.assignment.partition, flow.committable()};
-  next.follows_loss = flow.assignment.follows_loss && next.start == flow.assignment.start;
-  for (size_t sink = 0; sink < outlets_.size(); ++sink)
-    next.head_starts[policy_.sinks[sink].name] = flow.head_start_of(flow.tracks[sink]);
-  return next;
+void Delivery::set_mode(Mode mode) {
+  mode_ = mode;
+  for (Outlet& outlet : outlets_) outlet.flush_all(mode != Mode::running);
+}
+
+bool Delivery::is_at_rest(TimePoint now) {
+  tick(now);
+  for (size_t sink = 0; sink < outlets_.size(); ++sink) {
+    if (outlets_[sink].is_writing() || due(sink)) return false;
+  }
+  // A new claim must wait until the group has said who owns a fenced partition.
+  return !letters_.is_writing() && !letters_due() &&
+         std::ranges::none_of(flows_, [](const auto& flow) { return flow.second->is_fenced; });
+}
+
+Result<Assignment> Delivery::carry_over(Epoch epoch, const DeliveryPolicy& next) const {
+  return penstock::carry_over(*flows_.at(epoch), policy_, next);
 }
 
 void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
@@ -219,11 +274,11 @@ void Delivery::release(std::span<const Epoch> epochs, TimePoint now) {
 }
 
 std::optional<TimePoint> Delivery::due(size_t sink) const {
-  return outlets_[sink].due(is_any_draining_);
+  return holds_back(outlets_[sink].health()) ? std::nullopt : outlets_[sink].due(is_hurried());
 }
 
 std::unique_ptr<Job> Delivery::take(size_t sink, TimePoint now) {
-  return outlets_[sink].take(now, is_any_draining_);
+  return holds_back(outlets_[sink].health()) ? nullptr : outlets_[sink].take(now, is_hurried());
 }
 
 void Delivery::settle(size_t sink, std::unique_ptr<Job> job, const WriteResult& result,
@@ -233,11 +288,11 @@ void Delivery::settle(size_t sink, std::unique_ptr<Job> job, const WriteResult& 
 }
 
 std::optional<TimePoint> Delivery::letters_due() const {
-  return letters_given_up_ ? std::nullopt : letters_.due();
+  return letters_given_up_ || holds_back(letters_.health()) ? std::nullopt : letters_.due();
 }
 
 std::unique_ptr<Mailing> Delivery::take_letters(TimePoint now) {
-  return letters_given_up_ ? nullptr : letters_.take(now);
+  return letters_due() ? letters_.take(now) : nullptr;
 }
 
 void Delivery::settle_letters(std::unique_ptr<Mailing> mailing,
@@ -255,6 +310,7 @@ void Delivery::tick(TimePoint now) {
                      format_duration(policy_.retry.outage),
                      letters_.health().last_failure().message));
   }
+  for (const auto& [epoch, flow] : flows_) flow->history.erase_below(flow->committable());
   std::erase_if(retired_, [](const auto& flow) { return flow->references == 0; });
   admit(now);
 }

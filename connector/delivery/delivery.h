@@ -23,7 +23,12 @@ class Delivery : private Outlet::Owner {
   enum class Leaving : uint8_t {
     stop,    // waits for a sink that is down, if another has gone ahead of it
     revoke,  // does not
-    reload,  // waits only for its write in flight
+  };
+  // How far delivery goes on. A reload needs it at rest.
+  enum class Mode : uint8_t {
+    running,
+    finishing,  // admits nothing, flushes what is staged, and probes no destination that is down
+    holding,    // starts no write either
   };
 
   Delivery(DeliveryPolicy policy, DeliveryObserver& observer, uint64_t seed);
@@ -33,7 +38,7 @@ class Delivery : private Outlet::Owner {
 
   // An assignment's life: open, accept its parcels in order, drain, release.
   void open(Epoch epoch, Assignment assignment);
-  // A parcel of a draining or released assignment is ignored.
+  // A parcel of a released assignment is ignored, and so is one above the cut of a draining one.
   void accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now);
   // The lowest unfinished offset.
   [[nodiscard]] Offset committable(Epoch epoch) const;
@@ -46,14 +51,25 @@ class Delivery : private Outlet::Owner {
   // Drains to a cut: the highest offset that any sink has, or is writing. All up to it is
   // finished and nothing above it is begun, so that the next owner repeats nothing.
   void drain(Epoch epoch, Leaving why);
+  // The offset below which a draining assignment still needs parcels, if it needs any. Only after a
+  // reload can the cut lie beyond what was accepted.
+  [[nodiscard]] std::optional<Offset> awaited_end(Epoch epoch) const;
+  // No parcel will come from `offset` on, so the drain stops short of its cut.
+  void cut_short(Epoch epoch, Offset offset);
   // Whether there is nothing more to wait for.
   [[nodiscard]] bool drained(Epoch epoch);
   // Whether the drain has stopped waiting for a sink that is down, short of the cut.
   [[nodiscard]] bool will_repeat(Epoch epoch) const;
-  // The assignment with which another delivery goes on where this one has drained.
-  [[nodiscard]] Assignment sequel(Epoch epoch) const;
   // Forgets the assignments, drained or not. The results of their writes in flight are ignored.
   void release(std::span<const Epoch> epochs, TimePoint now);
+
+  // No mode drops anything, so a reload that is refused goes back to `running`.
+  void set_mode(Mode mode);
+  // Whether no write is in flight, and in this mode none will start.
+  [[nodiscard]] bool is_at_rest(TimePoint now);
+  // The assignment with which a delivery of `next` goes on. Requires this one at rest. Fails, with
+  // the cause and the remedy, if the change could lose or repeat a record.
+  [[nodiscard]] Result<Assignment> carry_over(Epoch epoch, const DeliveryPolicy& next) const;
 
   // When take() may next have a job for the sink. Any other call can change it.
   [[nodiscard]] std::optional<TimePoint> due(size_t sink) const;
@@ -81,9 +97,16 @@ class Delivery : private Outlet::Owner {
  private:
   void dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) override;
   void halt(std::string reason) override;
-  // Whether the letter may be written. Halts the pipeline where the settings say so.
-  bool permit(Flow& flow, const DeadLetter& letter, size_t in_a_row);
+  [[nodiscard]] bool tolerates(size_t letters_in_a_row) const {
+    return policy_.dead_letters_enabled && letters_in_a_row < policy_.stop_after;
+  }
+  void halt_at(Flow& flow, const DeadLetter& letter, size_t in_a_row);
   void post(Flow& flow, DeadLetter letter);
+  void post_rejection(Flow& flow, const DeadLetter& letter);
+  [[nodiscard]] bool holds_back(const Health& destination) const {
+    return mode_ == Mode::holding || (mode_ == Mode::finishing && destination.is_down());
+  }
+  [[nodiscard]] bool is_hurried() const { return is_any_draining_ || mode_ != Mode::running; }
   void count_rejections(Flow& flow, const Parcel& parcel);
   void admit(TimePoint now);
   // Lets through what the sinks have room for. Returns whether that was anything.
@@ -103,6 +126,7 @@ class Delivery : private Outlet::Owner {
   // For each station.
   std::vector<size_t> rejected_in_a_row_;
   bool is_any_draining_ = false;
+  Mode mode_ = Mode::running;
   std::optional<std::string> halt_reason_;
 };
 

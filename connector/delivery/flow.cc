@@ -11,9 +11,29 @@ Offset Flow::Held::next_offset() const {
   return next;
 }
 
-Flow::Flow(size_t sinks, Assignment of)
-    : assignment(std::move(of)), admitted_end(assignment.start), tracks(sinks) {
-  for (Track& track : tracks) track.flow = this;
+Flow::Flow(const DeliveryPolicy& policy, Assignment assignment)
+    : partition(std::move(assignment.partition)),
+      start(assignment.start),
+      follows_loss(assignment.follows_loss),
+      history(std::move(assignment.history)),
+      history_end(history.end()),
+      trimmed_end(start),
+      admitted_end(start),
+      accepted_end(start),
+      tracks(policy.sinks.size()),
+      reach(history.reach) {
+  for (size_t sink = 0; sink < tracks.size(); ++sink) {
+    const SinkPolicy& settings = policy.sinks[sink];
+    tracks[sink].flow = this;
+    tracks[sink].sink = sink;
+    if (sink == history.sinks.size()) history.sinks.emplace_back(settings, policy.steps);
+    if (!settings.has_checkpoints) continue;
+    tracks[sink].ledger = {
+        .stored = {.next = start},
+        .written = start,
+        .may_skip = follows_loss || assignment.added_sinks.contains(settings.name)};
+  }
+  history.sinks_in_plan = tracks.size();
 }
 
 Offset Flow::admitted() const {
@@ -35,20 +55,10 @@ Offset Flow::processed() const {
   return letter_offsets.empty() ? lowest : std::min(lowest, *letter_offsets.begin());
 }
 
-HeadStart Flow::head_start_of(const Track& track) const {
-  HeadStart now{admitted(), track.offsets.unfinished_offsets()};
-  if (track.ledger) now = {track.ledger->stored.next};
-  now.lacking.insert(letter_offsets.begin(), letter_offsets.end());
-
-  const HeadStart& before = track.head_start;
-  now.lacking.insert(before.lacking.lower_bound(now.until), before.lacking.end());
-  now.until = std::max(now.until, before.until);
-  return now;
-}
-
 void Flow::trim() {
   const Offset finished = processed();
   for (; admitted_parcels > 0 && parcels.front().parcel->end <= finished; --admitted_parcels) {
+    trimmed_end = parcels.front().parcel->end;
     parcels.pop_front();
   }
 }

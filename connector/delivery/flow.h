@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
-#include <limits>
 #include <set>
 #include <unordered_map>
 
-#include <atomic>
+#include "delivery/assignment.h"
 #include "delivery/offset_tracker.h"
 #include "delivery/parcel.h"
 #include "delivery/policy.h"
@@ -25,6 +25,8 @@ struct Entry {
   Strand* strand = nullptr;
   Entry* next = nullptr;
   OffsetTracker::Ticket ticket = 0;
+  // The sink has accepted it. One with checkpoints may only have staged it.
+  bool is_written = false;
 
   // See `Ledger::marker`.
   [[nodiscard]] bool is_marker() const { return offset < 0; }
@@ -49,6 +51,10 @@ struct Ledger {
   Checkpoint stored;
   // Above `stored.next` while records are staged.
   Offset written = 0;
+  // How far any write was to move the checkpoint, even one that failed.
+  Offset attempted = 0;
+  // See `Advance::may_skip`.
+  bool may_skip = false;
   std::optional<TimePoint> flush_by;
   TimePoint written_at;
   // Stands in an empty strand for a write without items: a claim, a move or a flush.
@@ -63,10 +69,10 @@ struct Track {
   }
 
   Flow* flow = nullptr;
+  size_t sink = 0;
   OffsetTracker offsets;
   std::unordered_map<uint64_t, Strand> strands;
   std::optional<Ledger> ledger;
-  HeadStart head_start;
   size_t in_flight = 0;
 };
 
@@ -82,7 +88,7 @@ struct Flow {
     [[nodiscard]] Offset next_offset() const;
   };
 
-  Flow(size_t sinks, Assignment of);
+  Flow(const DeliveryPolicy& policy, Assignment assignment);
   Flow(const Flow&) = delete;
   Flow& operator=(const Flow&) = delete;
 
@@ -92,7 +98,6 @@ struct Flow {
   [[nodiscard]] Offset processed() const;
   // The same, but no higher than any checkpoint.
   [[nodiscard]] Offset committable() const;
-  [[nodiscard]] HeadStart head_start_of(const Track& track) const;
 
   // Frees the parcels that are finished.
   void trim();
@@ -115,11 +120,21 @@ struct Flow {
     if (--in_flight == 0) started = reach;
   }
 
-  const Assignment assignment;
+  // See `Assignment`.
+  const Partition partition;
+  const Offset start;
+  const bool follows_loss;
+  // What a reload has brought, and the letters that have become durable since.
+  PartitionHistory history;
+  // Of what the reload has brought.
+  const Offset history_end;
+
   std::deque<Held> parcels;
   size_t admitted_parcels = 0;
-  // The end of the last parcel that was admitted whole.
+  // The ends of the last parcel that was freed, that was admitted whole, and that was accepted.
+  Offset trimmed_end;
   Offset admitted_end;
+  Offset accepted_end;
   std::vector<Track> tracks;
   // Of its dead letters that are not yet durable.
   std::multiset<Offset> letter_offsets;
@@ -135,13 +150,12 @@ struct Flow {
   Offset reach = -1;
   // The highest offset of the writes in flight.
   Offset started = -1;
-  Offset ceiling = std::numeric_limits<Offset>::max();
+  Offset ceiling = highest_offset;
   size_t in_flight = 0;
   // Its entries in jobs, and its letters. It must outlive them.
   size_t references = 0;
   bool is_draining = false;
   bool is_revoked = false;
-  bool is_reloading = false;
   // Lanes read it without the lock.
   std::atomic<bool> is_released = false;
   // A sink has had another owner for the partition.

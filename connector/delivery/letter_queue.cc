@@ -49,6 +49,7 @@ void LetterQueue::settle(Mailing& mailing, std::span<const SinkResult<>> results
       const Offset offset = letter.content.message->offset;
       observer_.on_dead_letter(letter.content);
       flow.letter_offsets.erase(flow.letter_offsets.find(offset));
+      flow.history.add(letter.content);
       flow.reach = std::max(flow.reach, offset);
       --flow.references;
       flow.trim();

@@ -43,6 +43,7 @@ class LetterQueue {
   // Drops the letters that may no longer be sent.
   void purge();
 
+  [[nodiscard]] bool is_writing() const { return is_writing_; }
   [[nodiscard]] const Health& health() const { return health_; }
 
  private:

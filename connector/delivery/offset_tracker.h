@@ -4,7 +4,6 @@
 #include <deque>
 #include <optional>
 
-#include <set>
 #include "record/message.h"
 
 namespace penstock {
@@ -39,13 +38,6 @@ class OffsetTracker {
       if (!slots_[i].finished) return slots_[i].offset;
     }
     return std::nullopt;
-  }
-  [[nodiscard]] std::set<Offset> unfinished_offsets() const {
-    std::set<Offset> offsets;
-    for (const Slot& slot : slots_) {
-      if (!slot.finished) offsets.insert(slot.offset);
-    }
-    return offsets;
   }
 
   [[nodiscard]] size_t unfinished() const { return unfinished_; }

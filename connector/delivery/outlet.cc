@@ -10,7 +10,7 @@ Outlet::Outlet(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner
       observer_(observer),
       queue_(policy),
       health_(&policy, policy.retry, observer, seed),
-      checkpointer_(policy, all.sink_commits_offsets, observer),
+      checkpointer_(policy, all, observer),
       lane_budget_(policy.batch_records) {}
 
 void Outlet::open(Track& track) {
@@ -82,7 +82,8 @@ void Outlet::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoi
   std::vector<Track*> tracks;
   tracks.reserve(job->piece().size());
   for (const Entry* entry : job->piece()) tracks.push_back(entry->strand->track);
-  checkpointer_.note(*job, result.has_value(), now);
+  if (const auto noted = checkpointer_.note(*job, result.has_value(), now); !noted)
+    give_up(noted.error());
   if (result) {
     accept(*job, *result, now);
   } else {
@@ -127,6 +128,7 @@ void Outlet::accept(Job& job, const Written& written, TimePoint now) {
     if (failures.empty() || failures[i] == nullptr) {
       ++accepted;
       rejected_in_a_row_ = 0;
+      piece[i]->is_written = true;
       finish(*piece[i]);
     } else if (is_final(*failures[i])) {
       reject(*piece[i], *failures[i], job.tries_);

@@ -44,8 +44,11 @@ class Outlet {
   void tick(TimePoint now);
   // Call when dead letters have become durable.
   void wake_jobs_behind_letters();
+  // See `Checkpointer::flush_all`.
+  void flush_all(bool flushes) { checkpointer_.flush_all(flushes); }
   void purge(std::span<Track* const> released);
 
+  [[nodiscard]] bool is_writing() const { return jobs_in_flight_ > 0; }
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] bool is_down() const { return health_.is_down(); }
   // It will write no more.

@@ -5,10 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <map>
 #include "base/clock.h"
 #include "base/units.h"
-#include "delivery/head_start.h"
 #include "record/message.h"
 #include "sink/dead_letter.h"
 
@@ -22,6 +20,14 @@ struct RetryPolicy {
   Duration max_backoff{30'000};
   Duration outage{600'000};
   bool dead_letter_after_outage = false;
+};
+
+// Fingerprints of the settings that decide which records a sink gets, and where they go.
+struct Routing {
+  std::string destination;
+  // Empty for a sink without one.
+  std::string when;
+  std::string tombstones;
 };
 
 // Of a sink, or of a service that records wait for.
@@ -52,6 +58,9 @@ struct SinkPolicy {
   Duration longest_staging{};
   // How often a checkpoint is moved over records that the sink does not get.
   Duration idle_interval{};
+  // It skips what lies below its stored offsets, and stores its gaps.
+  bool is_exactly_once = false;
+  Routing routing;
 };
 
 struct DeliveryPolicy {
@@ -64,15 +73,8 @@ struct DeliveryPolicy {
   RetryPolicy retry;
   // The sinks are given no more than they can finish in this time.
   Duration run_ahead{5000};
-};
-
-struct Assignment {
-  Partition partition;
-  Offset start = 0;
-  // The log had lost the committed offset, and `out_of_range` chose the start.
-  bool follows_loss = false;
-  // By the sink's name.
-  std::map<std::string, HeadStart> head_starts;
+  // A fingerprint of all that makes records and parts of a message: formats, steps and scripts.
+  std::string steps;
 };
 
 }  // namespace penstock

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/machine.h"
 #include "base/network.h"
+#include "pipeline/fingerprints.h"
 #include "pipeline/processor.h"
 #include "pipeline/registry.h"
 #include "pipeline/schema.h"
@@ -54,7 +55,9 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
        .write_interval = sink.write_interval,
        .has_checkpoints = sink.make_checkpoint_writer != nullptr,
        .longest_staging = sink.longest_staging,
-       .idle_interval = plan.commit_interval});
+       .idle_interval = plan.commit_interval,
+       .is_exactly_once = sink.upkeep.read_offsets != nullptr,
+       .routing = routing_of(settings, type)});
   plan.delivery.sink_commits_offsets |= sink.commits_offsets;
   plan.source.commits_in_transactions |= sink.commits_offsets;
   plan.sinks.push_back({settings, std::move(sink)});
@@ -201,6 +204,7 @@ std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::p
                         file.stem(), sink_types, problems);
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
+  plan.delivery.steps = fingerprint_of_steps(plan, compiled.modules_fingerprint());
   return plan;
 }
 

@@ -24,6 +24,9 @@ class Processor {
 
   // Scripts have used up its memory: make a new one.
   [[nodiscard]] bool is_spent() const { return sandbox_.is_spent(); }
+  [[nodiscard]] const std::string& modules_fingerprint() const {
+    return sandbox_.modules_fingerprint();
+  }
 
  private:
   // Returns the station that the hindmost journey is at.

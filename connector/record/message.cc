@@ -27,7 +27,8 @@ void Chunk::append(const Message& borrowed) {
                       .key = copy(borrowed.key),
                       .value = copy(borrowed.value),
                       .headers = storage.copy(std::span<const Header>{headers}),
-                      .replay = borrowed.replay});
+                      .replay = borrowed.replay,
+                      .first_failed_at = borrowed.first_failed_at});
   end = borrowed.offset + 1;
 }
 

@@ -47,6 +47,8 @@ struct Message {
   std::span<const Header> headers;
   // 1 when it is run again from its first dead letter, 2 from its second.
   int32_t replay = 0;
+  // In a replay, when it first became a dead letter, in milliseconds since 1970.
+  int64_t first_failed_at = 0;
 };
 
 // Consecutive messages of one partition: the unit that crosses threads. It does not change once

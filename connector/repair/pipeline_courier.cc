@@ -24,6 +24,7 @@ class PipelineCourier final : public Courier, private Reporter {
                  .screen = std::bind_front(&PipelineCourier::screen, this)}) {}
 
   Result<> deliver(Round& round) override {
+    if (auto known = read_gaps(*plan_, round); !known) return known;
     begin(round);
     std::optional<Deadline> stop_by;
     for (TimePoint now = Clock::now(); now < stop_by.value_or(TimePoint::max());

@@ -19,7 +19,9 @@ class Register {
 
     uint64_t hash = 0;
     uint64_t failed_at : 46 = 0;
-    uint64_t replays : 17 = 0;
+    uint64_t replays : 16 = 0;
+    // A replay has delivered it to the pipeline's sinks, and it has not failed since.
+    bool is_delivered : 1 = false;
     // This replay has yet to send it.
     bool is_due : 1 = false;
   };

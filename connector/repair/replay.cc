@@ -35,8 +35,8 @@ std::shared_ptr<Chunk> restored(const StoredLetter& letter, const Message& conte
   std::ranges::copy_if(content.headers, std::back_inserter(headers),
                        [](const Header& header) { return !header.name.starts_with("dlq."); });
   auto chunk = std::make_shared<Chunk>(letter.partition, letter.offset);
-  chunk->append(
-      {nullptr, letter.offset, letter.timestamp, content.key, content.value, headers, replay});
+  chunk->append({nullptr, letter.offset, letter.timestamp, content.key, content.value, headers,
+                 replay, letter.first_failed_at.time_since_epoch().count()});
   return chunk;
 }
 
@@ -73,12 +73,20 @@ Result<> Replay::read_stored_offsets() {
   const auto partitions = browser_.partitions().value_or(std::vector<Partition>{});
   for (const auto& [settings, sink] : plan_->sinks) {
     const auto& wanted = orders_.filter.sinks;
-    if (!sink.upkeep.read_offsets ||
+    if ((!sink.upkeep.read_offsets && !sink.commits_offsets) ||
         (!wanted.empty() && std::ranges::count(wanted, settings.key) == 0))
       continue;
-    auto stored = sink.upkeep.read_offsets(plan_->surroundings(), partitions,
-                                           Clock::now() + settings["timeout"].duration());
+    auto stored = sink.commits_offsets
+                      ? Offsets{}
+                      : sink.upkeep.read_offsets(plan_->surroundings(), partitions,
+                                                 Clock::now() + settings["timeout"].duration());
     if (!stored) return fail(R"(sink "{}": {})", settings.key, stored.error().message);
+    // Without an offset of its own, the sink goes on from the group's commit.
+    if (stored->size() < partitions.size()) {
+      auto commits = browser_.commits(partitions);
+      if (!commits) return std::unexpected(commits.error());
+      stored->merge(*commits);
+    }
     stored_offsets_[settings.key] = std::move(*stored);
   }
   return {};
@@ -121,6 +129,7 @@ Result<> Replay::consider(const StoredLetter& letter) {
   const auto added = known.find_or_add(letter.id, letter.timestamp);
   if (!added) return std::unexpected(added.error());
   Register::Entry& entry = **added;
+  if (!entry.covers(letter)) entry.is_delivered = false;
   entry.cover(letter.replays, letter.failed_at);
   if (entry.is_due) return {};
   entry.is_due = true;
@@ -148,6 +157,9 @@ Result<> Replay::take(const StoredLetter& letter) {
   entry->is_due = false;
   Errand errand = errand_for(letter, *entry);
   ++taken_;
+  const auto is_present = is_in_transactional_sink(letter, *entry);
+  if (!is_present) return std::unexpected(is_present.error());
+  if (*is_present) return settle_at_once(letter, errand, "present");
 
   const auto same_place = [&]() -> Task* {
     const auto tasks = round_.find(letter.partition);
@@ -159,6 +171,8 @@ Result<> Replay::take(const StoredLetter& letter) {
   if (task != nullptr && task->message().timestamp == letter.timestamp) {
     Message& message = task->chunk->messages.front();
     message.replay = std::max(message.replay, errand.replays + 1);
+    message.first_failed_at =
+        std::min(message.first_failed_at, letter.first_failed_at.time_since_epoch().count());
     round_bytes_ += sizeof(Errand) + errand.id.size();
     task->errands.push_back(std::move(errand));
     return {};
@@ -167,7 +181,8 @@ Result<> Replay::take(const StoredLetter& letter) {
   if (task != nullptr || round_bytes_ >= plan_->memory_limit / 16) {
     if (auto delivered = deliver_round(); !delivered) return delivered;
   }
-  const auto chunk = original_of(letter, errand.replays + 1);
+  const auto chunk = letter.is_truncated ? read_original(letter, errand.replays + 1)
+                                         : restored(letter, *letter.message, errand.replays + 1);
   if (!chunk) return std::unexpected(chunk.error());
   if (!*chunk) {
     ++outcome_.left["that were too large for a dead letter, and are no longer in their topic"];
@@ -178,10 +193,7 @@ Result<> Replay::take(const StoredLetter& letter) {
     const auto whole =
         trail_.replayed().find_or_add(record_id((*chunk)->messages.front(), ""), letter.timestamp);
     if (!whole) return std::unexpected(whole.error());
-    if ((*whole)->is_due) {
-      ++outcome_.run.results[errand.result = "sent"];
-      return record(std::array{replayed_event(outcome_.run, errand, letter.timestamp)}, false);
-    }
+    if ((*whole)->is_due) return settle_at_once(letter, errand, "sent");
     (*whole)->is_due = true;
   }
   round_bytes_ += (*chunk)->bytes();
@@ -189,8 +201,23 @@ Result<> Replay::take(const StoredLetter& letter) {
   return {};
 }
 
-Result<std::shared_ptr<Chunk>> Replay::original_of(const StoredLetter& letter, int32_t replay) {
-  if (!letter.is_truncated) return restored(letter, *letter.message, replay);
+Result<> Replay::settle_at_once(const StoredLetter& letter, Errand& errand, const char* result) {
+  ++outcome_.run.results[errand.result = result];
+  return record(std::array{replayed_event(outcome_.run, errand, letter.timestamp)}, false);
+}
+
+Result<bool> Replay::is_in_transactional_sink(const StoredLetter& letter,
+                                              const Register::Entry& entry) {
+  if (!is_to_pipeline() || !plan_->delivery.sink_commits_offsets) return false;
+  if (entry.is_delivered) return true;
+  if (!trail_.is_rewound(letter.partition, letter.offset, entry.failed_until())) return false;
+  // The reset may have been for a topic that was made anew, without this record.
+  const auto original = read_original(letter, 0);
+  if (!original) return std::unexpected(original.error());
+  return *original != nullptr;
+}
+
+Result<std::shared_ptr<Chunk>> Replay::read_original(const StoredLetter& letter, int32_t replay) {
   if (!originals_) {
     auto opened = kafka::Browser::open(plan_->source);
     if (!opened) return std::unexpected(opened.error());

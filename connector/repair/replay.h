@@ -57,8 +57,12 @@ class Replay {
   [[nodiscard]] std::string obstacle_to(const StoredLetter& letter) const;
   Result<> consider(const StoredLetter& letter);
   Result<> take(const StoredLetter& letter);
+  // For a letter that needs no round.
+  Result<> settle_at_once(const StoredLetter& letter, Errand& errand, const char* result);
+  // Such a sink stores no gaps, so the trail says what it has.
+  Result<bool> is_in_transactional_sink(const StoredLetter& letter, const Register::Entry& entry);
   // Null if the log no longer has it.
-  Result<std::shared_ptr<Chunk>> original_of(const StoredLetter& letter, int32_t replay);
+  Result<std::shared_ptr<Chunk>> read_original(const StoredLetter& letter, int32_t replay);
   Result<> deliver_round();
   Result<> record(std::span<const Receipt> receipts, bool is_on_trail);
 
@@ -72,7 +76,7 @@ class Replay {
   std::optional<LetterBox> letters_;
   // Of the exactly-once sinks, by their names.
   std::map<std::string, Offsets> stored_offsets_;
-  // For the records that were too large for a letter.
+  // For the records that are read from their own topic.
   std::unique_ptr<kafka::Browser> originals_;
   Round round_;
   size_t round_bytes_ = 0;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/machine.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "repair/trail_writer.h"
 
 namespace penstock {
 namespace {
@@ -71,6 +73,23 @@ Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& part
   return {};
 }
 
+// A sink that commits the group's offsets stores no gaps, so only the trail can tell a replay that
+// the pipeline has read a dead-lettered record again.
+Result<> record_on_trail(const Plan& plan, kafka::Browser& browser,
+                         const std::vector<Move>& moves) {
+  if (!plan.delivery.sink_commits_offsets ||
+      browser.partitions(plan.dead_letter_topic.name).empty())
+    return {};
+  const ReplayRun run{.group = plan.source.group, .by = user_at_host()};
+  std::vector<Receipt> events;
+  events.reserve(moves.size());
+  for (const Move& move : moves)
+    events.push_back(reset_event(run, {move.from.partition, move.from.position, move.to}));
+  TrailWriter trail{plan, run};
+  const auto exists = trail.create_topic(browser);
+  return exists ? trail.write(events) : exists;
+}
+
 }  // namespace
 
 Result<ResetTarget> ResetTarget::parse(std::string_view text) {
@@ -128,8 +147,9 @@ Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vec
   for (const SinkPlan& sink : plan.sinks) {
     Offsets offsets;
     for (const Move& move : moves) {
-      if (moves_sinks && move.stored.contains(sink.settings.key))
-        offsets[move.from.partition] = move.to;
+      // One that stays is written too, so that it forgets the routing under which it got there.
+      if (const auto stored = move.stored.find(sink.settings.key); stored != move.stored.end())
+        offsets[move.from.partition] = moves_sinks ? move.to : stored->second;
     }
     if (offsets.empty()) continue;
     const auto moved =
@@ -142,6 +162,8 @@ Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vec
   for (const Move& move : moves) commits[move.from.partition] = move.to;
   if (const auto set = browser.admin().set_commits(plan.source.group, commits); !set)
     return fail("cannot move the group: {}. {}", set.error(), remedy);
+  if (const auto recorded = record_on_trail(plan, browser, moves); !recorded)
+    log::warn("{}. A replay of earlier dead letters may repeat records", recorded.error());
   return {};
 }
 

@@ -39,12 +39,14 @@ Result<StoredLetter> StoredLetter::read(const Message& message) {
       .error_message = text("dlq.error.message"),
       .only_sink = text("dlq.sink"),
       .failed_at = std::chrono::floor<Duration>(*failed_at),
+      .first_failed_at = std::chrono::floor<Duration>(
+          parse_time(text("dlq.first_failed_at")).value_or(*failed_at)),
       .replays = static_cast<int32_t>(std::clamp<int64_t>(number("dlq.replays"), 0, 1 << 30)),
       .is_truncated = text("dlq.truncated") == "true"};
 }
 
 std::string_view StoredLetter::lacking_sink() const {
-  return stage == Stage::sink && error_type != "unrouted" ? component : only_sink;
+  return penstock::lacking_sink(stage, error_type, component, only_sink);
 }
 
 bool LetterFilter::matches(const StoredLetter& letter) const {

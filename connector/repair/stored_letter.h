@@ -31,6 +31,8 @@ struct StoredLetter {
   std::string_view error_message;
   std::string_view only_sink;
   UnixMillis failed_at;
+  // Earlier, if this letter comes from a replay that failed.
+  UnixMillis first_failed_at;
   int32_t replays = 0;
   bool is_truncated = false;
 };

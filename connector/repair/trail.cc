@@ -1,6 +1,7 @@
 #include "repair/trail.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/json_text.h"
 #include "base/units.h"
@@ -20,6 +21,15 @@ JsonObject event(const ReplayRun& run, const char* kind) {
 }
 
 }  // namespace
+
+Receipt reset_event(const ReplayRun& run, const OffsetReset& reset) {
+  return {run.id, event(run, "reset")
+                      .text("topic", reset.partition.topic)
+                      .number("partition", reset.partition.number)
+                      .number("from_offset", reset.from)
+                      .number("to_offset", reset.to)
+                      .str()};
+}
 
 Receipt started_event(const ReplayRun& run) {
   return {run.id, event(run, "started").text("filters", run.filters).str()};
@@ -67,8 +77,19 @@ Result<uint64_t> Trail::catch_up() {
   return events;
 }
 
+bool Trail::is_rewound(const Partition& partition, Offset offset, UnixMillis since) const {
+  const auto found = resets_.find(partition);
+  if (found == resets_.end()) return false;
+  for (const OffsetReset& reset : found->second | std::views::reverse) {
+    const auto [low, high] = std::minmax(reset.from, reset.to);
+    if (reset.at > since && low <= offset && offset < high) return reset.to < reset.from;
+  }
+  return false;
+}
+
 Result<bool> Trail::note(const Message& message) {
   constexpr size_t most_runs = 10'000;
+  constexpr size_t most_resets = 100;
   document_.clear();
   const NodeId root = document_.parse(message.value.value_or("")).value_or(no_node);
   if (!document_.is(root, Kind::object)) return false;
@@ -81,7 +102,16 @@ Result<bool> Trail::note(const Message& message) {
     return fail(R"(topic "{}" has format version {}, and this Penstock knows {}; upgrade it)",
                 topic(), number("version"), trail_version);
   }
+  const auto time = [&](std::string_view name) {
+    return std::chrono::floor<Duration>(parse_time(text(name)).value_or(UnixMicros{}));
+  };
   const std::string kind = text("event");
+  if (kind == "reset") {
+    const Partition partition{text("topic"), static_cast<int32_t>(number("partition"))};
+    auto& resets = resets_[partition];
+    if (resets.size() == most_resets) resets.pop_front();
+    resets.push_back({partition, number("from_offset"), number("to_offset"), time("at")});
+  }
   if (kind == "started") {
     if (runs_.size() == most_runs) runs_.pop_front();
     runs_.push_back({text("run"), group_, text("by"), text("to"), text("filters"), text("at")});
@@ -92,8 +122,9 @@ Result<bool> Trail::note(const Message& message) {
   if (run != runs_.rend()) ++run->results[text("result")];
   const auto entry = replayed_.find_or_add(text("id"), number("timestamp"));
   if (!entry) return std::unexpected(entry.error());
-  (*entry)->cover(number("replays"), std::chrono::floor<Duration>(
-                                         parse_time(text("failed_at")).value_or(UnixMicros{})));
+  (*entry)->cover(number("replays"), time("failed_at"));
+  if (text("to") == "pipeline")
+    (*entry)->is_delivered = text("result") == "delivered" || text("result") == "present";
   return true;
 }
 

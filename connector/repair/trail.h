@@ -1,8 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
-#include <deque>
 #include "kafka/browser.h"
 #include "pipeline/plan.h"
 #include "record/document.h"
@@ -37,12 +37,22 @@ struct Errand {
   std::string part;
   int32_t replays = 0;
   UnixMillis failed_at;
-  // `planned`, then `delivered`, `dropped`, `failed` or `sent`. Null if it must stay pending.
+  // `planned`, then `delivered`, `present`, `dropped`, `failed` or `sent`. Null if it must stay
+  // pending.
   const char* result = "planned";
   // Of `failed`.
   std::string error_type;
 };
 
+// One partition's move by `offsets reset`.
+struct OffsetReset {
+  Partition partition;
+  Offset from = 0;
+  Offset to = 0;
+  UnixMillis at = wall_time();
+};
+
+[[nodiscard]] Receipt reset_event(const ReplayRun& run, const OffsetReset& reset);
 [[nodiscard]] Receipt started_event(const ReplayRun& run);
 [[nodiscard]] Receipt alive_event(const ReplayRun& run);
 [[nodiscard]] Receipt replayed_event(const ReplayRun& run, const Errand& errand, int64_t timestamp);
@@ -58,6 +68,9 @@ class Trail {
 
   [[nodiscard]] const std::string& topic() const { return partition_.topic; }
   [[nodiscard]] Register& replayed() { return replayed_; }
+  // Whether a reset after that time has moved the group back over the record, and none forward
+  // over it again.
+  [[nodiscard]] bool is_rewound(const Partition& partition, Offset offset, UnixMillis since) const;
   // The latest ten thousand, oldest first.
   [[nodiscard]] const std::deque<ReplayRun>& runs() const { return runs_; }
 
@@ -72,6 +85,7 @@ class Trail {
   Document document_;
   Register replayed_;
   std::deque<ReplayRun> runs_;
+  std::map<Partition, std::deque<OffsetReset>> resets_;
 };
 
 }  // namespace penstock

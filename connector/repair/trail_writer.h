@@ -22,9 +22,10 @@ class TrailWriter {
   [[nodiscard]] Result<> check_turn() const;
   // Does nothing unless the run has started.
   Result<> finish(std::string outcome);
+  // Does nothing if it exists.
+  Result<> create_topic(kafka::Browser& browser);
 
  private:
-  Result<> create_topic(kafka::Browser& browser);
   Result<> await_own_start(Trail& trail, const std::string& last_run);
   void beat(const std::stop_token& stop);
 

@@ -2,12 +2,17 @@
 
 namespace penstock {
 
-void Holdings::open(const Assignment& assignment) {
+void Holdings::open(Assignment assignment) {
+  for (const auto& [sink, moved_on] : added_sinks_) {
+    if (!moved_on.contains(assignment.partition)) assignment.added_sinks.insert(sink);
+  }
   const Epoch epoch{++last_epoch_};
   held_[assignment.partition] = {.epoch = epoch,
+                                 .start = assignment.start,
                                  .position = assignment.start,
                                  .memory = std::make_shared<MemoryAccount>(memory_)};
-  engine_->lanes().with_delivery([&](Delivery& delivery) { delivery.open(epoch, assignment); });
+  engine_->lanes().with_delivery(
+      [&](Delivery& delivery) { delivery.open(epoch, std::move(assignment)); });
 }
 
 std::vector<Partition> Holdings::partitions() const {
@@ -35,14 +40,33 @@ bool Holdings::read() {
   auto chunks = source_.read(std::min(room, largest_read));
   for (auto& chunk : chunks) {
     const auto found = held_.find(chunk->partition);
-    if (found == held_.end() || found->second.is_draining) continue;
-    if (chunk->start != found->second.position) rewind(chunk->partition, chunk->start);
+    if (found == held_.end()) continue;
+    const bool follows = chunk->start == found->second.position;
+    if (found->second.is_draining && (!follows || chunk->start >= found->second.read_until))
+      continue;
+    if (!follows) rewind(chunk->partition, chunk->start);
     Held& held = held_.at(chunk->partition);
-    held.position = chunk->end;
     chunk->charge = {held.memory, chunk->bytes()};
-    engine_->workers().submit(held.epoch, std::move(chunk));
+    submit(held, std::move(chunk));
   }
   return !chunks.empty();
+}
+
+bool Holdings::awaits_records() const {
+  return std::ranges::any_of(
+      held_, [](const auto& each) { return each.second.position < each.second.read_until; });
+}
+
+void Holdings::submit(Held& held, std::shared_ptr<const Chunk> chunk) {
+  held.position = chunk->end;
+  held.chunks.add(chunk);
+  engine_->workers().submit(held.epoch, std::move(chunk));
+}
+
+void Holdings::set_paused(const Partition& partition, bool paused) {
+  if (std::exchange(held_.at(partition).is_paused, paused) == paused) return;
+  paused_ = paused ? paused_ + 1 : paused_ - 1;
+  source_.set_paused(partition, paused);
 }
 
 void Holdings::rewind(const Partition& partition, Offset start) {
@@ -53,7 +77,7 @@ void Holdings::rewind(const Partition& partition, Offset start) {
   }
   log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",
             to_string(partition), held_.at(partition).position, start);
-  source_.set_paused(partition, false);
+  set_paused(partition, false);
   release({partition});
   open({partition, start});
 }
@@ -110,9 +134,7 @@ void Holdings::balance(const Offsets& processed, TimePoint now) {
                             ? !back_pressure_.should_resume(bytes, held_.size())
                             : back_pressure_.should_pause(bytes, is_stalled, held_.size());
     if (held.is_draining || pauses == held.is_paused) continue;
-    held.is_paused = pauses;
-    paused_ = pauses ? paused_ + 1 : paused_ - 1;
-    source_.set_paused(partition, pauses);
+    set_paused(partition, pauses);
     log::write(log::Level::debug,
                fmt::format("{} is {}, holding {}", to_string(partition),
                            pauses ? "paused" : "resumed", count_of(bytes, "byte")));
@@ -129,13 +151,20 @@ std::vector<Epoch> Holdings::epochs_of(const std::vector<Partition>& partitions)
 
 void Holdings::drain(const std::vector<Partition>& partitions, Delivery::Leaving why) {
   for (const Partition& partition : partitions) {
-    if (owns(partition)) held_.at(partition).is_draining = true;
+    if (!owns(partition)) continue;
+    Held& held = held_.at(partition);
+    held.is_draining = true;
+    const auto awaited_end = engine_->lanes().with_delivery([&](Delivery& delivery) {
+      delivery.drain(held.epoch, why);
+      // Kafka's client fetches nothing while it waits for the answer to a revoke.
+      if (why == Delivery::Leaving::revoke && delivery.awaited_end(held.epoch) > held.position)
+        delivery.cut_short(held.epoch, held.position);
+      return delivery.awaited_end(held.epoch);
+    });
+    held.read_until = awaited_end.value_or(0);
+    if (!awaited_end) engine_->workers().cancel(held.epoch);
+    if (held.position < held.read_until) set_paused(partition, false);
   }
-  const auto epochs = epochs_of(partitions);
-  engine_->lanes().with_delivery([&](Delivery& delivery) {
-    for (const Epoch epoch : epochs) delivery.drain(epoch, why);
-  });
-  for (const Epoch epoch : epochs) engine_->workers().cancel(epoch);
 }
 
 bool Holdings::drained(const std::vector<Partition>& partitions) {
@@ -162,25 +191,56 @@ Offsets Holdings::release(const std::vector<Partition>& partitions) {
       if (!held) continue;
       finished[partition] = delivery.committable(held.mapped().epoch);
       if (held.mapped().is_paused) --paused_;
+      for (auto& [sink, moved_on] : added_sinks_) {
+        if (finished[partition] > held.mapped().start) moved_on.insert(partition);
+      }
     }
     delivery.release(epochs, Clock::now());
     return finished;
   });
 }
 
-void Holdings::change_engine(const std::function<Engine&()>& replace) {
-  std::vector<Assignment> sequels;
-  engine_->lanes().with_delivery([&](Delivery& delivery) {
-    for (const auto& [partition, held] : held_) sequels.push_back(delivery.sequel(held.epoch));
-  });
-  for (const Assignment& sequel : sequels) {
-    source_.set_paused(sequel.partition, false);
-    if (sequel.start != held_.at(sequel.partition).position)
-      source_.seek(sequel.partition, sequel.start);
+Result<std::vector<Assignment>> Holdings::carry_over(const DeliveryPolicy& next) {
+  return engine_->lanes().with_delivery(
+      [&](const Delivery& delivery) -> Result<std::vector<Assignment>> {
+        std::vector<Assignment> assignments;
+        for (const auto& [partition, held] : held_) {
+          auto assignment = delivery.carry_over(held.epoch, next);
+          if (!assignment) return std::unexpected(std::move(assignment.error()));
+          assignments.push_back(std::move(*assignment));
+        }
+        return assignments;
+      });
+}
+
+void Holdings::change_engine(Engine& next, std::vector<Assignment> assignments) {
+  std::map<Partition, ChunkLog::Chunks> unfinished;
+  for (const Assignment& each : assignments) {
+    const Held& held = held_.at(each.partition);
+    set_paused(each.partition, false);
+    auto chunks = held.chunks.between(each.start, held.position);
+    if (!chunks) source_.seek(each.partition, each.start);
+    unfinished[each.partition] = std::move(chunks).value_or(ChunkLog::Chunks{});
   }
+  // The chunks are charged to these accounts.
+  const auto before = held_;
   release(partitions());
-  engine_ = &replace();
-  for (const Assignment& sequel : sequels) open(sequel);
+  note_added_sinks(engine_->plan()->delivery, next.plan()->delivery);
+  engine_ = &next;
+  for (Assignment& each : assignments) open(std::move(each));
+  for (auto& [partition, chunks] : unfinished) {
+    Held& held = held_.at(partition);
+    held.memory = before.at(partition).memory;
+    for (auto& chunk : chunks) submit(held, std::move(chunk));
+  }
+}
+
+void Holdings::note_added_sinks(const DeliveryPolicy& before, const DeliveryPolicy& now) {
+  for (const SinkPolicy& sink : now.sinks) {
+    const auto earlier = std::ranges::find(before.sinks, sink.name, &SinkPolicy::name);
+    if (sink.is_exactly_once && (earlier == before.sinks.end() || !earlier->is_exactly_once))
+      added_sinks_[sink.name].clear();
+  }
 }
 
 }  // namespace penstock

@@ -4,6 +4,7 @@
 
 #include "delivery/back_pressure.h"
 #include "kafka/source.h"
+#include "runtime/chunk_log.h"
 #include "runtime/status.h"
 
 namespace penstock {
@@ -19,13 +20,15 @@ class Holdings {
         memory_(std::move(memory)),
         back_pressure_(memory_limit) {}
 
-  void open(const Assignment& assignment);
+  void open(Assignment assignment);
   [[nodiscard]] std::vector<Partition> partitions() const;
   [[nodiscard]] std::vector<Status::Held> status() const;
   [[nodiscard]] bool owns(const Partition& partition) const { return held_.contains(partition); }
 
   // Hands on what has arrived and fits. Returns whether that was anything.
   bool read();
+  // Whether a drain still needs records from the source, which only a reload can bring about.
+  [[nodiscard]] bool awaits_records() const;
   // The lowest unfinished offsets.
   [[nodiscard]] Offsets finished();
   // The same, counting staged records as finished.
@@ -48,16 +51,22 @@ class Holdings {
   // Returns their lowest unfinished offsets.
   Offsets release(const std::vector<Partition>& partitions);
 
-  // Releases all partitions, and reads them again from their lowest unfinished offsets, for the
-  // engine that `replace` returns. The old one is not used after that call.
-  void change_engine(const std::function<Engine&()>& replace);
+  // Both require the delivery at rest. The first fails as `Delivery::carry_over` does.
+  [[nodiscard]] Result<std::vector<Assignment>> carry_over(const DeliveryPolicy& next);
+  // Moves all partitions to that engine, which takes their unfinished records through its own
+  // steps.
+  void change_engine(Engine& next, std::vector<Assignment> assignments);
 
  private:
   struct Held {
     Epoch epoch{};
+    Offset start = 0;
     Offset position = 0;
     std::shared_ptr<MemoryAccount> memory;
     StallDetector stall;
+    ChunkLog chunks;
+    // While it drains, the records below this offset are still read.
+    Offset read_until = 0;
     bool is_paused = false;
     bool is_draining = false;
     bool is_fenced = false;
@@ -65,6 +74,9 @@ class Holdings {
 
   [[nodiscard]] std::vector<Epoch> epochs_of(const std::vector<Partition>& partitions) const;
   [[nodiscard]] Offsets ask(Offset (Delivery::*question)(Epoch) const);
+  void submit(Held& held, std::shared_ptr<const Chunk> chunk);
+  void set_paused(const Partition& partition, bool paused);
+  void note_added_sinks(const DeliveryPolicy& before, const DeliveryPolicy& now);
   void rewind(const Partition& partition, Offset start);
 
   Source& source_;
@@ -72,6 +84,8 @@ class Holdings {
   std::shared_ptr<MemoryAccount> memory_;
   BackPressure back_pressure_;
   std::map<Partition, Held> held_;
+  // The sinks that reloads have added, each with the partitions that have moved on since.
+  std::map<std::string, std::set<Partition>> added_sinks_;
   size_t paused_ = 0;
   uint64_t last_epoch_ = 0;
 };

@@ -73,8 +73,9 @@ Outcome Runtime::run() {
     advance_reload(now);
     commit_if_due(now);
     engine_->workers().notice_freed_memory();
-    if (!stop_ && !reload_by_ && !committer_.lacks_starts() && holdings_.read()) continue;
-    wakeup_.wait_until(stop_ || revoke_ || reload_by_ ? now + 10ms : next_tick_);
+    const bool reads = stop_ ? holdings_.awaits_records() : !reloading_since_;
+    if (reads && !committer_.lacks_starts() && holdings_.read()) continue;
+    wakeup_.wait_until(stop_ || revoke_ || reloading_since_ ? now + 10ms : next_tick_);
   }
   log::show_progress("");
   // A write that failed during the drain counts too.
@@ -183,20 +184,19 @@ void Runtime::end_rebalance() {
 }
 
 void Runtime::advance_reload(TimePoint now) {
-  if (!reload_requested_ || stop_) return;
-  reload_by_ = reload_by_.value_or(now + plan().shutdown_limit);
-  // Each time, since partitions may be assigned meanwhile.
-  const auto partitions = holdings_.partitions();
-  if (revoke_) return;
-  holdings_.drain(partitions, Delivery::Leaving::reload);
-  const bool is_drained = holdings_.drained(partitions);
-  if (!is_drained && now < *reload_by_) return;
-  if (!is_drained) {
-    log::warn(
-        "a sink did not finish within limits.shutdown ({}). Nothing is lost, but its last write "
-        "may repeat",
-        format_duration(plan().shutdown_limit));
-  }
+  if (!reload_requested_) return;
+  // A hand-over goes first, and the reload then begins again.
+  if (stop_ || revoke_) return end_reload();
+  reloading_since_ = reloading_since_.value_or(now);
+  const auto waited = std::chrono::floor<Duration>(now - *reloading_since_);
+  const bool is_at_rest = engine_->lanes().with_delivery([&](Delivery& delivery) {
+    delivery.set_mode(waited < plan().shutdown_limit / 2 ? Delivery::Mode::finishing
+                                                         : Delivery::Mode::holding);
+    return delivery.is_at_rest(now);
+  });
+  const Duration longest_write =
+      std::ranges::max(plan().delivery.sinks, {}, &SinkPolicy::timeout).timeout;
+  if (!is_at_rest && waited < plan().shutdown_limit + longest_write) return;
   // A halt of the old engine would go unheard after this.
   tick(now);
   if (stop_requested_) return;
@@ -204,27 +204,54 @@ void Runtime::advance_reload(TimePoint now) {
   Reload reload = *std::exchange(reload_, std::nullopt);
   reload_requested_ = false;
   lock.unlock();
-  replace_engine(std::move(reload));
-}
-
-void Runtime::replace_engine(Reload with) {
-  holdings_.change_engine([&]() -> Engine& {
-    std::erase_if(retiring_,
-                  [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
-    retiring_.push_back(
-        std::async(std::launch::async, [old = std::move(engine_)]() mutable { old.reset(); }));
-    // The old writers should have closed before the new ones open, but a hung one must not hold
-    // this thread.
-    retiring_.back().wait_for(1s);
-    engine_ = make_engine(std::move(with));
-    return *engine_;
-  });
-  reload_by_.reset();
+  const auto replaced =
+      is_at_rest ? replace_engine(std::move(reload))
+                 : fail("a write has not ended after {}, and would repeat. Try again once it has",
+                        format_span(waited));
+  end_reload();
+  if (!replaced) {
+    ++refused_reloads_;
+    return log::error("not reloaded: {}. The pipeline runs on as it was", replaced.error());
+  }
   ++reloads_;
-  next_tick_ = next_status_ = {};
   log::configure(plan().log_level, plan().log_format);
   log::info("reloaded, with {} and {}", count_of(plan().steps.size(), "step"),
             count_of(plan().sinks.size(), "sink"));
+}
+
+void Runtime::end_reload() {
+  if (!std::exchange(reloading_since_, std::nullopt)) return;
+  engine_->lanes().with_delivery(
+      [](Delivery& delivery) { delivery.set_mode(Delivery::Mode::running); });
+  next_tick_ = next_status_ = {};
+}
+
+Result<> Runtime::replace_engine(Reload with) {
+  auto assignments = holdings_.carry_over(with.plan->delivery);
+  if (!assignments) return std::unexpected(assignments.error());
+  std::unique_ptr<Engine> engine;
+  try {
+    engine = make_engine(std::move(with));
+  } catch (const std::exception& error) {
+    return fail("{}", error.what());
+  }
+  holdings_.change_engine(*engine, std::move(*assignments));
+  retire(std::exchange(engine_, std::move(engine)));
+  return {};
+}
+
+void Runtime::retire(std::unique_ptr<Engine> engine) {
+  std::erase_if(retiring_,
+                [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
+  const auto close = [old = std::make_shared<std::unique_ptr<Engine>>(std::move(engine))] {
+    old->reset();
+  };
+  // Without a thread to spare, this one does it.
+  auto& closed =
+      retiring_.emplace_back(std::async(std::launch::async | std::launch::deferred, close));
+  // The old writers should have closed before the new ones open, but a hung call must not hold
+  // this thread.
+  if (closed.wait_for(1s) == std::future_status::deferred) closed.wait();
 }
 
 void Runtime::publish(TimePoint now) {
@@ -232,10 +259,10 @@ void Runtime::publish(TimePoint now) {
   next_status_ = now + 400ms;
   Status status{.plan = engine_->plan(),
                 .worker_overdue = engine_->workers().overdue(now),
-                .phase = stop_          ? stopping
-                         : !has_joined_ ? starting
-                         : reload_by_   ? reloading
-                                        : running,
+                .phase = stop_              ? stopping
+                         : !has_joined_     ? starting
+                         : reloading_since_ ? reloading
+                                            : running,
                 .partitions = holdings_.status(),
                 .outages = engine_->outages(),
                 .buffered_bytes = memory_->bytes(),
@@ -299,6 +326,7 @@ Totals Runtime::totals() {
   Totals totals = reporter_.totals();
   totals.rebalances = rebalances_;
   totals.reloads = reloads_;
+  totals.refused_reloads = refused_reloads_;
   totals.failed_commits = committer_.failures();
   totals.offset_resets = source_->resets();
   return totals;

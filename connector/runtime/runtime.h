@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
 
-#include <future>
 #include "base/wakeup.h"
 #include "runtime/finish_line.h"
 #include "runtime/handover.h"
@@ -43,8 +43,9 @@ class Runtime {
   // The rest may be called from any thread.
   void request_stop();
 
-  // Finishes what is begun, and goes on with the new plan without leaving the group. Requires a
-  // plan with no change that needs a restart. It replaces one that is still waiting.
+  // Finishes what is begun, and goes on with the new plan without leaving the group; or logs why
+  // it cannot, and goes on with the old one. Requires a plan with no change that needs a restart.
+  // It replaces one that is still waiting.
   void request_reload(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetterWriter> letters);
 
   // At most half a second old while the consumer thread is well.
@@ -70,7 +71,9 @@ class Runtime {
   // Returns true once the stop is over.
   bool advance_handovers(TimePoint now);
   void advance_reload(TimePoint now);
-  void replace_engine(Reload with);
+  void end_reload();
+  Result<> replace_engine(Reload with);
+  void retire(std::unique_ptr<Engine> engine);
   void end_rebalance();
   void tick(TimePoint now);
   void publish(TimePoint now);
@@ -101,9 +104,10 @@ class Runtime {
   Committer committer_;
   std::optional<Handover> revoke_;
   std::optional<Handover> stop_;
-  // Set while a reload drains.
-  std::optional<Deadline> reload_by_;
+  // Set while a reload waits for the delivery to come to rest.
+  std::optional<TimePoint> reloading_since_;
   uint64_t reloads_ = 0;
+  uint64_t refused_reloads_ = 0;
   bool has_joined_ = false;
   std::optional<TimePoint> rebalancing_since_;
   Histogram rebalances_;

@@ -8,6 +8,7 @@
 
 #include "sink/dead_letter.h"
 #include "sink/failure.h"
+#include "sink/gaps.h"
 #include "sink/item.h"
 
 namespace penstock {
@@ -29,6 +30,8 @@ struct Checkpoint {
   // The first offset that the sink lacks.
   Offset next = 0;
   Landmark landmark;
+  // A fingerprint of the routing under which it last moved. Only an exactly-once sink stores it.
+  std::string routing;
 };
 using Checkpoints = std::map<Partition, Checkpoint>;
 
@@ -41,8 +44,15 @@ struct Advance {
   // The write brings all that the sink needs below this offset.
   Offset to = 0;
   Landmark landmark;
-  // The start lies past records that the log has lost, and the operator accepts that.
+  std::string routing;
+  // The dead letters that this write passes, in offset order. Only for an exactly-once sink.
+  std::vector<Gap> gaps;
+  // The operator accepts that the sink goes without the records before the start: the log has lost
+  // them, or the sink was out of the pipeline.
   bool may_skip = false;
+  // For a claim after a reload, if a write before it may have worked unseen: the fence of that
+  // write. Otherwise 0.
+  int64_t previous_fence = 0;
   // Nothing may stay staged.
   bool must_flush = false;
   // Set by a writer that has staged the batch, but could not do all that was due.
@@ -52,7 +62,7 @@ struct Advance {
   // Turns true before the group can give the partition to another member.
   const std::atomic<bool>* is_released = nullptr;
 
-  [[nodiscard]] Checkpoint target() const { return {stored.fence, to, landmark}; }
+  [[nodiscard]] Checkpoint target() const { return {stored.fence, to, landmark, routing}; }
 };
 
 // A write to a sink with checkpoints. It holds whole records, or none at all.
@@ -74,7 +84,8 @@ class CheckpointWriter {
   virtual SinkResult<> prepare(Deadline /*deadline*/) { return {}; }
 
   // Raises the fences, and then reads the checkpoints. One that is missing is made at
-  // `stored.next`, and with `may_skip` a lower one is moved there. Forgets what was staged.
+  // `stored.next`, and with `may_skip` a lower one is moved there, which leaves a gap. Forgets what
+  // was staged.
   virtual SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) = 0;
 
   virtual SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) = 0;

@@ -63,6 +63,9 @@ std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadL
       {"dlq.replays", std::to_string(earlier_replays(message))}};
   if (!letter.part.empty()) headers.emplace_back("dlq.part", letter.part);
   if (!letter.only_sink.empty()) headers.emplace_back("dlq.sink", letter.only_sink);
+  if (message.replay > 0)
+    headers.emplace_back("dlq.first_failed_at",
+                         format_time(UnixMillis{Duration{message.first_failed_at}}));
   return headers;
 }
 

@@ -18,8 +18,19 @@ inline constexpr auto stage_names = std::to_array<const char*>({"decode", "trans
 
 inline constexpr int dead_letter_version = 1;
 
+[[nodiscard]] inline std::string_view lacking_sink(Stage stage, std::string_view error_type,
+                                                   std::string_view component,
+                                                   std::string_view only_sink) {
+  return stage == Stage::sink && error_type != "unrouted" ? component : only_sink;
+}
+
 // A record that failed, and why.
 struct DeadLetter {
+  // The one sink that lacks the record, or empty if all do.
+  [[nodiscard]] std::string_view lacking_sink() const {
+    return penstock::lacking_sink(stage, error.type, component, only_sink);
+  }
+
   const Message* message = nullptr;
   std::string part;
   Stage stage = Stage::decode;
@@ -28,7 +39,7 @@ struct DeadLetter {
   // Its message is one short, printable line without secrets: see `cleaned`.
   RecordError error;
   int attempts = 1;
-  // From a replay for one sink that failed before it got there: the others do not lack the record.
+  // Set if it failed before the sinks in a replay or after a reload, and the others have it.
   std::string only_sink;
 };
 

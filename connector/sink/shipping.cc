@@ -13,9 +13,10 @@ std::unexpected<Failure> mismatch(std::string message) {
 std::unexpected<Failure> lies_behind(const CheckpointWriter& writer, const Partition& partition,
                                      Offset stored, Offset commit) {
   return mismatch(fmt::format(
-      "it has {} up to offset {}, but the group is at {}, as after a restored backup or a reset by "
-      "another tool. To deliver the records between, stop all members and run penstock offsets "
-      "reset with --topic {} --partition {} --to {}; to go on without them, {}",
+      "it has {} up to offset {}, but the group is at {}, as after a restored backup, a reset by "
+      "another tool, or a time without this sink. To deliver the records between, stop all members "
+      "and run penstock offsets reset with --topic {} --partition {} --to {}; to go on without "
+      "them, {}",
       to_string(partition), stored, commit, partition.topic, partition.number, stored,
       writer.how_to_forget(partition)));
 }
@@ -79,6 +80,7 @@ WriteResult write_what_is_lacking(CheckpointWriter& writer, const Shipment& ship
   for (Advance& advance : shipment.advances) {
     advances[advance.partition] = &advance;
     advance.to = std::max(advance.to, advance.stored.next);
+    std::erase_if(advance.gaps, [&](const Gap& gap) { return gap.first < advance.stored.next; });
     if (advance.landmark.offset < advance.stored.landmark.offset)
       advance.landmark = advance.stored.landmark;
   }

@@ -114,6 +114,8 @@ struct SinkType {
   int max_concurrency = 1;
   int default_batch_records = 1;
   size_t default_batch_bytes = 0;
+  // The keys that say where it writes. A reload knows a renamed sink by them.
+  std::vector<std::string> destination_keys;
   // It takes `tombstones: delete`.
   bool can_delete = false;
   // Called on a faulty file too, so that all problems are found: any setting may be unusable.

@@ -6,6 +6,7 @@
 
 #include "base/findings.h"
 #include "sink/failure.h"
+#include "sink/gaps.h"
 #include "sink/item.h"
 
 namespace penstock {
@@ -35,8 +36,15 @@ struct Upkeep {
   // For a sink that skips what it has by its own offsets. Leaves out the partitions without one.
   std::function<SinkResult<Offsets>(const Surroundings&, const std::vector<Partition>&, Deadline)>
       read_offsets;
-  // Moves those that it has and raises their fences. It forgets the replays from there on.
+  // Moves those that it has and raises their fences. It forgets the replays and the gaps from
+  // there on, and the routing. A move forward leaves a gap.
   std::function<SinkResult<>(const Surroundings&, const Offsets&, Deadline)> move_offsets;
+
+  // At least the gaps from the first offset up to the second. Empty if the sink has not stored the
+  // partition's gaps under its latest owner.
+  std::function<SinkResult<std::optional<GapList>>(const Surroundings&, const Partition&, Offset,
+                                                   Offset, Deadline)>
+      read_gaps;
 
   // Stands in for a checkpoint writer while dead letters are replayed. It leaves offsets and fences
   // alone, and if the sink is exactly once it takes each `replay_key` once.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "transform/library.h"
@@ -70,6 +71,7 @@ bool read_module(Context& context, std::string_view folder, std::string_view fil
   }
   const auto text = read_file(std::filesystem::path{folder} / file, MiB);
   context.scratch = text ? without_bom(*text) : text.error();
+  if (text) context.modules_fingerprint = digest("sha256", context.modules_fingerprint + *text);
   return text.has_value();
 }
 

@@ -38,6 +38,8 @@ struct Context {
   bool out_of_memory = false;
 
   std::string scratch;
+  // See `Sandbox::modules_fingerprint`.
+  std::string modules_fingerprint;
 
   // How large the document may grow in the running call.
   [[nodiscard]] size_t document_limit() const {

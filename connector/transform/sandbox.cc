@@ -124,6 +124,8 @@ Sandbox::~Sandbox() {
   lua_close(lua_);
 }
 
+const std::string& Sandbox::modules_fingerprint() const { return context_->modules_fingerprint; }
+
 Document& Sandbox::document() const { return *context_->document; }
 
 size_t Sandbox::document_limit() const { return document().memory() + limits_.memory; }

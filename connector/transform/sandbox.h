@@ -69,6 +69,9 @@ class Sandbox {
   // Scripts have kept so much that the next record would suffer for it: make a new sandbox.
   [[nodiscard]] bool is_spent() const { return spent_; }
 
+  // Of the files that `require` has loaded so far.
+  [[nodiscard]] const std::string& modules_fingerprint() const;
+
   [[nodiscard]] Document& document() const;
   // How large the document may grow in one step.
   [[nodiscard]] size_t document_limit() const;

@@ -137,6 +137,7 @@ SinkType sink_type() {
                delivery_option("`exactly_once` keeps the offsets in a state file within `dir`.")},
           .default_batch_records = 50'000,
           .default_batch_bytes = 16 * MiB,
+          .destination_keys = {"path", "dir"},
           .make = make_file_sink};
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "file/disk_verdicts.h"
+#include "file/gap_files.h"
 #include "file/replayed_files.h"
 
 namespace penstock::file {
@@ -51,7 +52,10 @@ void move_offset(const Layout& layout, Disk& disk, const Partition& partition, O
   const auto lock = staging.lock();
   const auto state = staging.recover();
   ReplayedFiles{layout, disk, partition}.forget_from(offset);
-  if (state) staging.write({{state->checkpoint.fence + 1, offset}});
+  if (!state) return;
+  const Checkpoint& before = state->checkpoint;
+  GapFiles{staging}.move(
+      state, {before.fence + 1, offset, offset == before.next ? before.landmark : Landmark{}});
 }
 
 // `place` is a folder, or with `is_file` a file. It need not exist yet.
@@ -89,6 +93,14 @@ Upkeep folder_upkeep(const Layout& layout, Disk& disk) {
                                         const std::vector<Partition>& partitions, Deadline) {
     return guarded([&]() -> SinkResult<Offsets> {
       return read_offsets(of_group(layout, around), disk, partitions);
+    });
+  };
+  upkeep.read_gaps = [layout, &disk](const Surroundings& around, const Partition& partition,
+                                     Offset first, Offset last, Deadline) {
+    return guarded([&]() -> SinkResult<std::optional<GapList>> {
+      const Layout own = of_group(layout, around);
+      const Staging staging{own, disk, own.staging_folder(partition)};
+      return GapFiles{staging}.read(first, last);
     });
   };
   upkeep.move_offsets = [layout, &disk](const Surroundings& around, const Offsets& offsets,

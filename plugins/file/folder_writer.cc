@@ -87,7 +87,7 @@ class FolderWriter final : public CheckpointWriter {
     }
     for (const Advance& advance : shipment.advances) {
       PartitionFiles& files = files_.at(advance.partition);
-      files.stage(runs[advance.partition], advance.target());
+      files.stage(runs[advance.partition], advance);
       if (advance.must_flush) files.seal();
     }
     while (total(&PartitionFiles::open_files) > most_open_files)

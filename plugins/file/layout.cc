@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "base/text.h"
+#include "config/scalars.h"
 #include "config/templates.h"
 
 namespace penstock::file {
@@ -81,6 +82,7 @@ std::string alternative_name(std::string name, int attempt) {
 Result<> check_folder_template(const config::Value& dir) {
   const std::string sample = with_sample_data(dir);
   if (trim(sample).empty()) return fail(R"("dir" is empty; name a folder)");
+  if (auto local = config::check_not_url(sample); !local) return local;
   if (sample.starts_with("~/")) return fail("only a shell knows ~; write ${{HOME}}");
   for (const auto name : split(std::string_view{sample}.substr(length_of_root(dir)), '/')) {
     if (name == "..") return fail(R"("dir" may not go up with .. after an expression; remove it)");

@@ -17,15 +17,27 @@ PartitionFiles::PartitionFiles(const Layout& layout, Disk& disk, const Advance& 
       stored_(claim.stored) {
   staging_.create();
   const auto lock = staging_.lock();
-  if (const auto state = staging_.recover()) {
+  const auto state = staging_.recover();
+  if (state) {
     const bool skips = claim.may_skip && state->checkpoint.next < claim.stored.next;
-    if (layout.is_exactly_once && !skips) stored_ = state->checkpoint;
+    // The files that this member was publishing before a reload have appeared by now.
+    const bool is_own = state->checkpoint.fence == claim.previous_fence &&
+                        state->checkpoint.next > claim.stored.next;
+    if ((layout.is_exactly_once && !skips) || is_own) stored_ = state->checkpoint;
     stored_.fence = state->checkpoint.fence;
   }
   ++stored_.fence;
-  staging_.write({stored_});
+  if (layout.is_exactly_once) {
+    gaps_origin_ = GapFiles{staging_}.move(state, stored_);
+  } else {
+    staging_.write({stored_});
+  }
   staging_.remove_parts();
   sealed_to_ = staged_to_ = stored_;
+}
+
+std::string PartitionFiles::next_part_name() {
+  return fmt::format(".{}-{}{}", stored_.fence, ++parts_made_, part_extension);
 }
 
 PartitionFiles::Part& PartitionFiles::part_for(const Item& item) {
@@ -33,13 +45,14 @@ PartitionFiles::Part& PartitionFiles::part_for(const Item& item) {
   if (const auto found = open_.find(folder); found != open_.end()) return found->second;
   const std::string& header = layout_.format.csv_header;
   return open_[std::string{folder}] = {
-             .names = {fmt::format(".{}-{}{}", stored_.fence, ++parts_made_, part_extension),
-                       layout_.file_name(folder, *item.message)},
+             .names = {next_part_name(), layout_.file_name(folder, *item.message)},
              .buffer = header,
-             .size = header.size()};
+             .size = header.size(),
+             .compression = layout_.compression};
 }
 
-void PartitionFiles::stage(Batch items, Checkpoint reached) {
+void PartitionFiles::stage(Batch items, const Advance& advance) {
+  gaps_.insert(gaps_.end(), advance.gaps.begin(), advance.gaps.end());
   bool is_full = false;
   for (size_t i = 0; i < items.size(); ++i) {
     Part& part = part_for(*items[i]);
@@ -50,17 +63,24 @@ void PartitionFiles::stage(Batch items, Checkpoint reached) {
 
     const Message& message = *items[i]->message;
     if (!is_full || (i + 1 < items.size() && items[i + 1]->message == &message)) continue;
-    staged_to_ = {stored_.fence, message.offset + 1, Landmark::of(message)};
+    staged_to_ = {stored_.fence, message.offset + 1, Landmark::of(message), advance.routing};
     seal();
     is_full = false;
   }
-  staged_to_ = std::move(reached);
+  staged_to_ = advance.target();
   if (open_.empty()) seal();
 }
 
 void PartitionFiles::seal() {
   for (auto& [folder, part] : std::exchange(open_, {})) sealed_.push_back(std::move(part));
   sealed_to_ = staged_to_;
+  const std::span passed{gaps_.begin(),
+                         std::ranges::lower_bound(gaps_, sealed_to_.next, {}, &Gap::first)};
+  if (passed.empty()) return;
+  sealed_.push_back(
+      {.names = {next_part_name(), GapFiles{staging_}.name_for(passed, stored_.fence)},
+       .buffer = GapFiles::to_text(passed)});
+  gaps_.erase(gaps_.begin(), gaps_.begin() + std::ssize(passed));
 }
 
 void PartitionFiles::settle(size_t spill_size) {
@@ -79,8 +99,8 @@ bool PartitionFiles::spill(Part& part) {
   if (!file && !holds_fence(staging_.read())) return false;
   if (!file) report_lost(part);
   std::string compressed;
-  if (layout_.compression != Compression::none)
-    append_compressed(compressed, part.buffer, layout_.compression);
+  if (part.compression != Compression::none)
+    append_compressed(compressed, part.buffer, part.compression);
   const std::string& data = compressed.empty() ? part.buffer : compressed;
   file->append(data);
   // Now, since only this descriptor is sure to hear of an error in what it wrote.
@@ -97,7 +117,7 @@ bool PartitionFiles::publish() {
   const auto found = staging_.read();
   if (!found || !holds_fence(found)) return false;
 
-  State state{sealed_to_};
+  State state{sealed_to_, {}, gaps_origin_};
   for (const Part& part : sealed_) state.renames.push_back(part.names);
   // An earlier try may have got as far as the renames.
   if (found->checkpoint.next == sealed_to_.next) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "file/staging.h"
+#include "file/gap_files.h"
 
 namespace penstock::file {
 
@@ -16,8 +16,8 @@ class PartitionFiles {
   // Finishes what the last owner had decided, and discards the rest. Throws `DiskError`.
   PartitionFiles(const Layout& layout, Disk& disk, const Advance& claim);
 
-  // These two touch no disk, and cannot fail. `items` are all that the sink needs below `reached`.
-  void stage(Batch items, Checkpoint reached);
+  // These two touch no disk, and cannot fail. `items` are all that the sink needs for the advance.
+  void stage(Batch items, const Advance& advance);
   void seal();
 
   // Publishes what is sealed, and writes out each buffer of at least `spill_size`. After a
@@ -38,8 +38,10 @@ class PartitionFiles {
     // All that it was given, and what of that is on disk after compression.
     size_t size = 0;
     uint64_t size_on_disk = 0;
+    Compression compression = Compression::none;
   };
 
+  [[nodiscard]] std::string next_part_name();
   Part& part_for(const Item& item);
   // These two return false if they find the partition fenced.
   bool spill(Part& part);
@@ -56,6 +58,9 @@ class PartitionFiles {
   Checkpoint staged_to_;
   std::map<std::string, Part, std::less<>> open_;
   std::vector<Part> sealed_;
+  // Staged, and in no sealed list yet.
+  std::vector<Gap> gaps_;
+  std::optional<GapsOrigin> gaps_origin_;
   uint64_t parts_made_ = 0;
   bool is_fenced_ = false;
 };

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <set>
-
-#include "file/staging.h"
+#include "file/offset_lists.h"
 
 namespace penstock::file {
 
@@ -12,9 +10,7 @@ namespace penstock::file {
 class ReplayedFiles {
  public:
   ReplayedFiles(const Layout& layout, Disk& disk, const Partition& partition)
-      : layout_(layout),
-        disk_(disk),
-        staging_(layout, disk, layout.staging_folder(partition) / "replays") {}
+      : layout_(layout), staging_(layout, disk, layout.staging_folder(partition) / "replays") {}
 
   // Durably, all or none. Requires the partition's items, in offset order.
   void add(Batch items) const;
@@ -22,11 +18,10 @@ class ReplayedFiles {
   void forget_from(Offset offset) const;
 
  private:
-  // The lines of the lists that may name those offsets.
-  [[nodiscard]] std::set<std::string> listed(Offset first, Offset last) const;
+  // They have a line of `OFFSET KEY` for each item.
+  [[nodiscard]] OffsetLists lists() const { return {staging_, ".v1"}; }
 
   const Layout& layout_;
-  Disk& disk_;
   Staging staging_;
 };
 

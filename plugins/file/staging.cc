@@ -40,6 +40,15 @@ std::unique_ptr<Disk::File> Staging::lock() const {
   return file;
 }
 
+void Staging::add_rename(State& state, const std::string& name, std::string_view content) const {
+  state.renames.push_back(
+      {fmt::format(".{}-{}{}", state.checkpoint.fence, state.renames.size(), part_extension),
+       name});
+  const auto file = disk_.open(folder_ / state.renames.back().from, 0);
+  file->append(content);
+  file->sync();
+}
+
 void Staging::write(const State& state) const {
   // A part that lost its name in a power cut would pass for one that was renamed.
   if (!state.renames.empty()) disk_.sync_folder(folder_);
@@ -89,7 +98,7 @@ void Staging::finish_renames(const State& state) const {
 }
 
 void Staging::remove_parts() const {
-  for (const std::string& name : disk_.list(folder_)) {
+  for (const std::string& name : list()) {
     if (name.ends_with(part_extension)) disk_.remove(folder_ / name);
   }
 }

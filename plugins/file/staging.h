@@ -19,9 +19,19 @@ class Staging {
   [[nodiscard]] const Path& folder() const { return folder_; }
   void create() const;
   [[nodiscard]] std::optional<State> read() const;
+  // Empty if the folder has no such file.
+  [[nodiscard]] std::string read(const std::string& name) const {
+    return disk_.read(folder_ / name).value_or("");
+  }
+  [[nodiscard]] std::vector<std::string> list() const { return disk_.list(folder_); }
+  [[nodiscard]] std::string from_root(const std::string& name) const {
+    return folder_.lexically_relative(layout_.root) / name;
+  }
 
   // Whoever calls the rest must hold this.
   [[nodiscard]] std::unique_ptr<Disk::File> lock() const;
+  // Writes and syncs a file, for the state to rename. `name` is from the root.
+  void add_rename(State& state, const std::string& name, std::string_view content) const;
   // Durably. The files that it renames must be synced.
   void write(const State& state) const;
   // Durably, and however often it is called.

@@ -12,7 +12,7 @@ constexpr int64_t format_version = 1;
 }  // namespace
 
 std::string to_text(const State& state) {
-  const auto& [fence, next, landmark] = state.checkpoint;
+  const auto& [fence, next, landmark, routing] = state.checkpoint;
   std::string text = fmt::format(
       R"({{"version":{},"fence":{},"next":{},"landmark_offset":{},"landmark_hash":"{}","renames":{{)",
       format_version, fence, next, landmark.offset, landmark.hash);
@@ -22,7 +22,13 @@ std::string to_text(const State& state) {
     text += ':';
     append_json_string(text, rename.to);
   }
-  return text + "}}\n";
+  text += '}';
+  if (const auto& origin = state.gaps_origin) {
+    text += fmt::format(R"(,"gaps_from":{},"gaps_since":{})", origin->offset,
+                        origin->time.time_since_epoch().count());
+  }
+  if (!routing.empty()) append_json_string(text += R"(,"routing":)", routing);
+  return text + "}\n";
 }
 
 Result<State> parse_state(std::string_view text) {
@@ -50,6 +56,9 @@ Result<State> parse_state(std::string_view text) {
     if (!document.is(rename.value, Kind::string)) return fail("is damaged");
     state.renames.push_back({std::string{rename.name}, std::string{document.text(rename.value)}});
   }
+  state.checkpoint.routing = document.field_text(*root, "routing");
+  if (const auto from = number("gaps_from"), since = number("gaps_since"); from && since)
+    state.gaps_origin = {*from, UnixMillis{Duration{*since}}};
   return state;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ struct Rename {
 struct State {
   Checkpoint checkpoint;
   std::vector<Rename> renames;
+  // Only of an exactly-once sink.
+  std::optional<GapsOrigin> gaps_origin;
 };
 
 [[nodiscard]] std::string to_text(const State& state);

@@ -98,6 +98,7 @@ SinkType sink_type() {
       .max_concurrency = 1024,
       .default_batch_records = 1000,
       .default_batch_bytes = MiB,
+      .destination_keys = {"url"},
       .make = make_sink};
   std::ranges::move(access_options(), std::back_inserter(type.options));
   return type;

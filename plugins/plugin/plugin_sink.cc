@@ -81,6 +81,7 @@ SinkType sink_type() {
       .max_concurrency = 1024,
       .default_batch_records = 1000,
       .default_batch_bytes = 4 * MiB,
+      .destination_keys = {"library", "options"},
       .make = make_sink};
 }
 

@@ -39,6 +39,12 @@ constexpr std::string_view advancing = R"(
 UPDATE {table} SET next_offset = $7, last_record_offset = $8, last_record_hash = $9, updated_at = now()
 WHERE {row} AND fence = $5 AND next_offset = $6 RETURNING 1)";
 
+constexpr std::string_view resetting = R"(
+UPDATE {table} SET fence = fence + 1, next_offset = $5, updated_at = now(),
+  last_record_offset = CASE next_offset WHEN $5 THEN last_record_offset ELSE -1 END,
+  last_record_hash = CASE next_offset WHEN $5 THEN last_record_hash ELSE '' END
+WHERE {row})";
+
 SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions,
                                        std::span<const Answer> answers) {
   Checkpoints checkpoints;
@@ -84,12 +90,16 @@ SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
                                             std::span<const Advance> partitions,
                                             Deadline deadline) const {
   if (auto exists = ensure(connection, deadline); !exists) return std::unexpected(exists.error());
+  if (auto exists = gaps_.ensure(connection, deadline); !exists)
+    return std::unexpected(exists.error());
   std::vector<Statement> claims{{"SET LOCAL lock_timeout = '1s'"}};
+  std::vector<size_t> positions;
   std::vector<Statement> evictions;
   for (const Advance& each : partitions) {
-    claims.push_back(about(
-        each, claiming,
-        {std::to_string(each.stored.next), std::to_string(each.may_skip ? each.stored.next : 0)}));
+    const Offset skips_to = each.may_skip ? each.stored.next : 0;
+    positions.push_back(gaps_.add_move(
+        claims, about(each, claiming, {std::to_string(each.stored.next), std::to_string(skips_to)}),
+        each.partition, skips_to));
     evictions.push_back(about(each, evicting));
   }
   auto answers = connection.transact(claims, deadline);
@@ -98,7 +108,14 @@ SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
   if (!answers)
     return std::unexpected(
         as_outage(answers.error(), "so its rows in " + name_ + " cannot be claimed"));
-  return to_checkpoints(partitions, std::span{*answers}.subspan(1));
+  Checkpoints claimed;
+  for (size_t i = 0; i < partitions.size(); ++i) {
+    auto one = to_checkpoints(partitions.subspan(i, 1), std::span{*answers}.subspan(positions[i]));
+    if (!one) return one;
+    claimed.merge(*one);
+    claimed.at(partitions[i].partition).routing = GapsTable::routing_in(*answers, positions[i]);
+  }
+  return claimed;
 }
 
 SinkResult<Checkpoints> OffsetsTable::read(Connection& connection,
@@ -121,17 +138,30 @@ SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advan
               {std::to_string(each.stored.fence), std::to_string(each.stored.next),
                std::to_string(each.to), std::to_string(each.landmark.offset), each.landmark.hash}));
   }
+  for (const Advance& each : advances) {
+    gaps_.add_gaps(statements, each);
+    if (each.routing != each.stored.routing)
+      gaps_.add_routing(statements, each.partition, each.routing);
+  }
   const auto answers = connection.run(statements, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
-  if (std::ranges::count(*answers, 0, &Answer::rows) > 0) return std::unexpected(Failure::stale());
+  if (std::ranges::count(std::span{*answers}.first(advances.size()), 0, &Answer::rows) > 0)
+    return std::unexpected(Failure::stale());
   return {};
 }
 
-Statement OffsetsTable::moving(const Partition& partition, Offset offset) const {
-  return about({partition},
-               "UPDATE {table} SET fence = fence + 1, next_offset = $5, last_record_offset = -1, "
-               "last_record_hash = '', updated_at = now() WHERE {row}",
-               {std::to_string(offset)});
+SinkResult<std::vector<Statement>> OffsetsTable::moving(Connection& connection,
+                                                        const Offsets& offsets,
+                                                        Deadline deadline) const {
+  if (auto exists = gaps_.ensure(connection, deadline); !exists)
+    return std::unexpected(exists.error());
+  std::vector<Statement> statements;
+  for (const auto& [partition, offset] : offsets) {
+    gaps_.add_move(statements, about({partition}, resetting, {std::to_string(offset)}), partition,
+                   offset);
+    gaps_.add_routing(statements, partition, "");
+  }
+  return statements;
 }
 
 std::string OffsetsTable::how_to_forget(const Partition& partition) const {

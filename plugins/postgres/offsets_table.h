@@ -2,17 +2,18 @@
 
 #include <string>
 
-#include "postgres/connection.h"
-#include "postgres/target.h"
-#include "sink/checkpoint.h"
+#include "postgres/gaps_table.h"
 
 namespace penstock::postgres {
 
 // One sink's checkpoints, a row for each partition. No failure here is a record's fault.
 class OffsetsTable {
  public:
-  OffsetsTable(const Target& target, std::string group)
-      : name_(target.offsets_table.quoted()), group_(std::move(group)), sink_(target.sink_name) {}
+  OffsetsTable(const Target& target, const std::string& group)
+      : name_(target.offsets_table.quoted()),
+        group_(group),
+        sink_(target.sink_name),
+        gaps_(target, group) {}
 
   // These three are called outside a transaction. See `CheckpointWriter`.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
@@ -25,8 +26,10 @@ class OffsetsTable {
   SinkResult<> advance(Connection& connection, std::span<const Advance> advances,
                        Deadline deadline) const;
 
-  // Raises the fence too. It does nothing where there is no row.
-  [[nodiscard]] Statement moving(const Partition& partition, Offset offset) const;
+  // The statements that move the checkpoints and raise their fences. They do nothing where there is
+  // no row. Called outside a transaction.
+  SinkResult<std::vector<Statement>> moving(Connection& connection, const Offsets& offsets,
+                                            Deadline deadline) const;
 
   [[nodiscard]] std::string how_to_forget(const Partition& partition) const;
 
@@ -38,6 +41,7 @@ class OffsetsTable {
   std::string name_;
   std::string group_;
   std::string sink_;
+  GapsTable gaps_;
 };
 
 }  // namespace penstock::postgres

@@ -111,6 +111,7 @@ SinkType sink_type() {
           .max_concurrency = 64,
           .default_batch_records = 10'000,
           .default_batch_bytes = 8 * MiB,
+          .destination_keys = {"url", "table", "sql", "offsets_table"},
           .can_delete = true,
           .make = make_sink};
 }

@@ -33,15 +33,23 @@ SinkResult<> move_offsets(const Target& target, const Surroundings& around, cons
   if (!connection) return std::unexpected(connection.error());
   const auto has_replays = has_table(*connection, target.replayed_table.quoted(), deadline);
   if (!has_replays) return std::unexpected(has_replays.error());
-  std::vector<Statement> statements;
+  auto statements = OffsetsTable{target, around.group()}.moving(*connection, offsets, deadline);
+  if (!statements) return std::unexpected(statements.error());
   for (const auto& [partition, offset] : offsets) {
-    statements.push_back(OffsetsTable{target, around.group()}.moving(partition, offset));
     if (*has_replays)
-      statements.push_back(ReplayedItems{target, around.group()}.forgetting(partition, offset));
+      statements->push_back(ReplayedItems{target, around.group()}.forgetting(partition, offset));
   }
-  if (const auto moved = connection->transact(statements, deadline); !moved)
+  if (const auto moved = connection->transact(*statements, deadline); !moved)
     return std::unexpected(moved.error());
   return {};
+}
+
+SinkResult<std::optional<GapList>> read_gaps(const Target& target, const Surroundings& around,
+                                             const Partition& partition, Offset first, Offset last,
+                                             Deadline deadline) {
+  auto connection = Connection::open(target.connection, deadline);
+  if (!connection) return std::unexpected(connection.error());
+  return GapsTable{target, around.group()}.read(*connection, partition, first, last, deadline);
 }
 
 }  // namespace
@@ -54,6 +62,7 @@ Upkeep make_upkeep(const Target& target) {
   if (!target.is_exactly_once) return upkeep;
   upkeep.read_offsets = std::bind_front(read_offsets, target);
   upkeep.move_offsets = std::bind_front(move_offsets, target);
+  upkeep.read_gaps = std::bind_front(read_gaps, target);
   upkeep.make_replay_writer = [target](const Surroundings& around) {
     return make_replay_writer(target, around.group());
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +55,8 @@ struct Target {
   TableName processed_table;
   TableName replayed_table;
   Duration keep_processed{};
+  // Shared by the sink's lanes, since one may claim a partition and another write it.
+  std::shared_ptr<std::atomic<bool>> stores_gaps = std::make_shared<std::atomic<bool>>(false);
 
   // That of `table`, or empty for the search path.
   std::string schema;

@@ -97,6 +97,7 @@ SinkType sink_type() {
       .max_concurrency = 16,
       .default_batch_records = 10'000,
       .default_batch_bytes = 4 * MiB,
+      .destination_keys = {"brokers", "topic"},
       .make = make_sink};
   auto connection = kafka::connection_options();
   connection.front().required = false;

@@ -65,10 +65,13 @@ class TransactionalWriter final : public CheckpointWriter {
     return outbox_.prepare(deadline);
   }
 
-  SinkResult<Checkpoints> claim(std::span<const Advance> partitions,
-                                Deadline /*deadline*/) override {
-    Checkpoints claimed;
-    for (const Advance& each : partitions) claimed[each.partition] = {own_fence, each.stored.next};
+  SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
+    for (const Advance& each : partitions) {
+      if (each.previous_fence != 0) in_doubt_.insert(each.partition);
+    }
+    auto claimed = read(partitions, deadline);
+    for (const Advance& each : claimed ? partitions : std::span<const Advance>{})
+      claimed->at(each.partition).fence = own_fence;
     return claimed;
   }
 

@@ -10,10 +10,29 @@ from pathlib import Path
 from ..services.kafka import SMALL_JVM
 from ..services.member import protocols_of
 from ..services.scratch import Services, running
+from . import exits
 from .campaign import Campaign
 from .checker import Findings
 from .crew import Crew
 from .workloads import WORKLOADS, Once, Plain
+
+
+def is_expected(cause: str) -> bool:
+    return all(each in exits.EXPECTED for each in cause.split(" and "))
+
+
+def refusals_of(crew: Crew) -> list[str]:
+    return [line for line in crew.log_lines() if " not reloaded: " in line]
+
+
+def troubles_of(crew: Crew) -> list[str]:
+    return [
+        line for line in crew.log_lines() if " info " not in line and "dead letter:" not in line
+    ]
+
+
+def describe(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())) or "none"
 
 
 def is_in_order(crew: Crew, findings: Findings, had_faults: bool) -> bool:
@@ -22,7 +41,8 @@ def is_in_order(crew: Crew, findings: Findings, had_faults: bool) -> bool:
         findings.keeps_promise()
         and (not findings.repeated or (had_faults and workload.repeats_records))
         and (not findings.repeated_dead_letters or (had_faults and workload.repeats_dead_letters))
-        and (not crew.unclean_exits or had_faults)
+        and all(had_faults and is_expected(cause) for cause in crew.exit_causes)
+        and (had_faults or not refusals_of(crew))
     )
 
 
@@ -38,6 +58,8 @@ def run(
     passed = True
     totals = {workload.title: Findings() for workload in WORKLOADS}
     done: Counter[str] = Counter()
+    replayed: Counter[str] = Counter()
+    reloads: Counter[str] = Counter()
     lost_commits = 0
     # A write that times out may be repeated, and a busy machine must not be a fault of its own.
     timeout = "2s" if kind == "faults" else "30s"
@@ -50,15 +72,22 @@ def run(
             disturb(-(-count // len(protocols)))
             results = campaign.finish()
         for crew, findings in zip(campaign.crews, results, strict=True):
-            exits = f"{len(crew.unclean_exits)} exits with status 1"
-            print(f"  {protocol}, {crew.workload.title}: {findings}; {exits}", flush=True)
+            print(f"  {protocol}, {crew.workload.title}: {findings}", flush=True)
+            for cause, times in crew.exit_causes.items():
+                print(
+                    f"    {times} x status 1{'' if is_expected(cause) else ', UNEXPECTED'}: {cause}"
+                )
             if not is_in_order(crew, findings, kind == "faults"):
-                print("  That is wrong.", *crew.unclean_exits, *crew.warnings()[-50:], sep="\n")
+                print("  That is wrong.", *troubles_of(crew)[-50:], sep="\n", flush=True)
                 passed = False
             totals[crew.workload.title] += findings
+            replayed += crew.replay_results()
+            reloads["applied"] += sum(" reloaded, with " in line for line in crew.log_lines())
+            reloads["refused"] += len(refusals_of(crew))
             lost_commits += crew.workload.database.lost_commits * isinstance(crew.workload, Once)
         done += campaign.done
-    print(f"{done.total()} {kind} ({', '.join(f'{n} {name}' for name, n in sorted(done.items()))})")
+    print(f"{done.total()} {kind} ({describe(done)})")
+    print(f"  Reloads of members: {describe(reloads)}. Replayed letters: {describe(replayed)}.")
     for title, findings in totals.items():
         print(f"  {title}: {findings}", flush=True)
     if done["lose commit answers"]:
@@ -71,10 +100,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make faults ARGS=...")
     parser.add_argument("--penstock", type=Path, required=True)
     parser.add_argument(
-        "--faults", type=int, default=300, help="in all, shared among the protocols"
+        "--faults", type=int, default=1000, help="in all, shared among the protocols"
     )
     parser.add_argument(
-        "--changes", type=int, default=100, help="clean restarts, joins and leaves, likewise"
+        "--changes", type=int, default=1000, help="clean restarts, reloads and the like"
     )
     parser.add_argument(
         "--seed",
@@ -82,7 +111,7 @@ def main() -> int:
         default=random.randrange(10**6),
         help="chooses the faults, not their timing",
     )
-    parser.add_argument("--rate", type=int, default=500, help="records a second")
+    parser.add_argument("--rate", type=int, default=100, help="records a second")
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)

@@ -11,15 +11,27 @@ from collections.abc import Callable
 from pathlib import Path
 
 from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from ..services.clients import Load
+from ..services.cpu_limit import CpuLimit
 from ..services.machine import wait_for
 from ..services.scratch import Services
 from . import checker
-from .crew import PARTITIONS, Crew
+from .crew import FIRST_PARTITIONS, Crew, answers_in
 from .workloads import Workload
 
 Process = subprocess.Popen[bytes]
+
+MOST_PARTITIONS = 24
+
+
+def has_replayed_all(crew: Crew) -> bool:
+    """Begins another replay if the last has left something."""
+    if crew.replay is not None and crew.replay.poll() == 0:
+        return True
+    crew.begin_replay()
+    return False
 
 
 class Campaign:
@@ -39,13 +51,16 @@ class Campaign:
         self._random = random.Random(seed)
         # What is broken, and when and how it is mended.
         self._broken: dict[object, tuple[float, Callable[[], object]]] = {}
-        services.kafka.create_topic(topic, PARTITIONS)
+        self._topic = topic
+        self._admin = AdminClient({"bootstrap.servers": services.kafka.address, "log_level": 0})
+        services.kafka.create_topic(topic, FIRST_PARTITIONS)
         self.crews = [
             Crew(services, penstock, topic, protocol, make(services, topic), timeout)
             for make in workloads
         ]
         for crew in self.crews * 3:
             crew.add()
+        self._wait_for("the groups to start", Crew.has_started)
         self._load = Load(services.kafka.address, topic, rate, checker.make_record)
 
     def close(self) -> None:
@@ -66,6 +81,12 @@ class Campaign:
             self._cut_connections,
             self._hang_connections,
             self._lose_commit_answers,
+            self._limit_cpu,
+            self._reload,
+            self._reload,
+            self._replay,
+            self._kill_replay,
+            self._add_partition,
         ]
         self._wait_for_commits()
         waiting: list[Callable[[], bool]] = []
@@ -73,28 +94,31 @@ class Campaign:
             waiting = waiting or self._random.sample(faults, len(faults))
             fault = waiting.pop()
             if fault():
-                self.done[fault.__name__.strip("_").replace("_", " ")] += 1
+                self._count(fault)
                 self._pause(self._random.uniform(0.3, 1.5))
                 # Faults that fall on a group that has come to a halt prove little.
                 if self.done.total() % 3 == 0:
                     self._wait_for_commits()
 
     def reshuffle(self, count: int) -> None:
-        """Clean restarts, joins and leaves."""
+        """What operators do on purpose, with nothing broken."""
+        changes = {
+            self._restart: 6,
+            self._join: 4,
+            self._leave: 4,
+            self._reload_and_wait: 9,
+            self._reload_under_cpu_limit: 1,
+            self._reload_and_restart: 3,
+            self._replay: 3,
+            self._add_partition: 1,
+        }
         self._wait_for_commits()
         while self.done.total() < count:
-            size = len(self.crews[0].members)
-            change = self._random.choice(
-                ["restart", "join" if size < 4 else "leave", "leave" if size > 2 else "join"]
-            )
-            for crew in self.crews:
-                if change != "join":
-                    crew.stop(self._random.randrange(size))
-                if change != "leave":
-                    crew.add()
-            self.done[change] += 1
-            self._pause(self._random.uniform(0, 1))
-            self._wait_for_commits()
+            (change,) = self._random.choices(list(changes), list(changes.values()))
+            if change():
+                self._count(change)
+                self._pause(self._random.uniform(0.02, 0.3))
+                self._wait_for_commits()
 
     def commit_early(self) -> None:
         """Commits what the sinks lack, as a faulty connector would before a crash."""
@@ -118,11 +142,17 @@ class Campaign:
         while self._broken:
             self._pause(0.1)
         self._load.stop()
+        self._count_partitions()
         self._wait_for("the groups to catch up", Crew.has_caught_up)
+        self._wait_for("a last replay", Crew.begin_replay)
+        self._wait_for("a whole replay", has_replayed_all)
         for crew in self.crews:
             while crew.members:
-                crew.stop(0)
+                crew.note_exit(crew.begin_stop(0))
         return [crew.workload.check(self._load.acknowledged) for crew in self.crews]
+
+    def _count(self, action: Callable[[], bool]) -> None:
+        self.done[action.__name__.strip("_").replace("_", " ")] += 1
 
     def _wait_for_commits(self) -> None:
         before = {crew: crew.progress() for crew in self.crews}
@@ -161,6 +191,87 @@ class Campaign:
         damage()
         self._broken[thing] = (time.monotonic() + self._random.uniform(seconds / 3, seconds), mend)
         return True
+
+    def _stop_one(self) -> None:
+        place = self._random.randrange(len(self.crews[0].members))
+        for crew, member in [(crew, crew.begin_stop(place)) for crew in self.crews]:
+            crew.note_exit(member)
+
+    def _restart(self) -> bool:
+        self._stop_one()
+        return self._join()
+
+    def _join(self) -> bool:
+        if len(self.crews[0].members) > 3:
+            return False
+        for crew in self.crews:
+            crew.add()
+        return True
+
+    def _leave(self) -> bool:
+        if len(self.crews[0].members) < 3:
+            return False
+        self._stop_one()
+        return True
+
+    def _reload(self) -> bool:
+        for crew in self.crews:
+            crew.reload()
+        return True
+
+    def _reload_and_wait(self) -> bool:
+        told = {crew: crew.reload() for crew in self.crews}
+        self._wait_for(
+            "a reload",
+            lambda crew: all(answers_in(each.log) > before for each, before in told[crew].items()),
+        )
+        return True
+
+    def _reload_under_cpu_limit(self) -> bool:
+        limit = CpuLimit(self._victims())
+        self._pause(0.5)
+        self._reload_and_wait()
+        limit.lift()
+        return True
+
+    def _reload_and_restart(self) -> bool:
+        return self._reload() and self._restart()
+
+    def _replay(self) -> bool:
+        begun = [crew.begin_replay() for crew in self.crews]
+        return any(begun)
+
+    def _kill_replay(self) -> bool:
+        self._replay()
+        self._pause(self._random.uniform(0.2, 1))
+        for crew in self.crews:
+            crew.kill_replay()
+        return True
+
+    def _add_partition(self) -> bool:
+        count = self.crews[0].group.partitions + 1
+        if count > MOST_PARTITIONS or "broker" in self._broken:
+            return False
+        with contextlib.suppress(KafkaException):
+            asked = self._admin.create_partitions(
+                [NewPartitions(self._topic, count)], request_timeout=5
+            )
+            asked[self._topic].result()
+        self._count_partitions()
+        return True
+
+    def _count_partitions(self) -> None:
+        with contextlib.suppress(KafkaException):
+            count = len(self._admin.list_topics(self._topic, 10).topics[self._topic].partitions)
+            for crew in self.crews:
+                crew.group.partitions = max(crew.group.partitions, count)
+
+    def _limit_cpu(self) -> bool:
+        # Its signals would wake a frozen member.
+        if "member" in self._broken:
+            return False
+        limit = CpuLimit(self._victims())
+        return self._break("member", 5, self._reload, limit.lift)
 
     def _victims(self) -> list[Process]:
         return [self._random.choice(crew.members).process for crew in self.crews]

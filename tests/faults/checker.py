@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 KEYS = 200
 
@@ -17,6 +18,11 @@ def is_refused_by_table(number: int) -> bool:
     return number % 200 == 108
 
 
+def is_held(number: int) -> bool:
+    """Some versions of the steps reject it, and a replay must then deliver it."""
+    return number % 50 == 13
+
+
 def is_dropped(number: int) -> bool:
     return number % 20 == 0
 
@@ -27,7 +33,12 @@ def key_of(number: int) -> int:
 
 def make_record(number: int) -> tuple[str, str]:
     value = json.dumps(
-        {"n": number, "keep": not is_dropped(number), "ok": not is_refused_by_table(number)}
+        {
+            "n": number,
+            "keep": not is_dropped(number),
+            "ok": not is_refused_by_table(number),
+            "held": is_held(number),
+        }
     )
     return str(key_of(number)), value[:-1] if is_garbage(number) else value
 
@@ -37,6 +48,13 @@ def number_in(text: str) -> int:
     if match is None:
         raise ValueError(f"not a record of this run: {text!r}")
     return int(match[1])
+
+
+class Letter(NamedTuple):
+    number: int
+    # Where it failed.
+    component: str
+    id: str
 
 
 @dataclass
@@ -65,13 +83,17 @@ class Findings:
         return self.lost + misplaced + self.wrong_totals == 0
 
 
-def count_out_of_order(numbers: list[int]) -> int:
-    """Of first arrivals: a crash may repeat earlier records, but none may overtake one of its key."""
-    latest: dict[int, int] = {}
+def count_out_of_order(numbers: list[int], partitions: Mapping[int, int]) -> int:
+    """Of first arrivals: a crash may repeat earlier records, but none may overtake one of its key.
+
+    A key moves when partitions are added, and a replayed record comes late.
+    """
+    latest: dict[tuple[int, int], int] = {}
     late = 0
-    for number in dict.fromkeys(numbers):
-        late += number < latest.get(key_of(number), -1)
-        latest[key_of(number)] = max(number, latest.get(key_of(number), -1))
+    for number in dict.fromkeys(n for n in numbers if n in partitions and not is_held(n)):
+        queue = key_of(number), partitions[number]
+        late += number < latest.get(queue, -1)
+        latest[queue] = max(number, latest.get(queue, -1))
     return late
 
 
@@ -85,32 +107,37 @@ def count_wrong_totals(acknowledged: Iterable[int], totals: dict[int, int]) -> i
 
 
 def check(
-    acknowledged: Iterable[int], sinks: dict[str, list[int]], letters: list[tuple[int, str]]
+    acknowledged: Mapping[int, int],
+    sinks: dict[str, list[int]],
+    letters: list[Letter],
+    unordered: Collection[str] = (),
 ) -> Findings:
-    """`sinks` has each one's records in order of arrival; `letters` the record and where it failed."""
-    taken = list(acknowledged)
-    findings = Findings(records=len(taken))
+    """`acknowledged` has each record's partition, and `sinks` each one's records as they came."""
+    findings = Findings(records=len(acknowledged))
 
     def failing_place(number: int) -> str | None:
         return "source" if is_garbage(number) else "table" if is_refused_by_table(number) else None
 
-    lettered = Counter(letters)
+    # The held records have been replayed, so their letters excuse no sink.
+    lettered = {(each.number, each.component) for each in letters if each.component != "hold"}
     findings.wrongly_dead_lettered = sum(
-        place != failing_place(number) for number, place in lettered
+        component != ("hold" if is_held(number) else failing_place(number))
+        for number, component, _ in set(letters)
     )
-    findings.repeated_dead_letters = len(letters) - len(lettered)
+    findings.repeated_dead_letters = len(letters) - len(set(letters))
     for name, numbers in sinks.items():
-        held = set(numbers)
-        findings.repeated += len(numbers) - len(held)
-        findings.out_of_order += count_out_of_order(numbers)
+        present = set(numbers)
+        findings.repeated += len(numbers) - len(present)
+        if name not in unordered:
+            findings.out_of_order += count_out_of_order(numbers, acknowledged)
         findings.wrongly_delivered += sum(
-            is_dropped(n) or failing_place(n) in ("source", name) for n in held
+            is_dropped(n) or failing_place(n) in ("source", name) for n in present
         )
         findings.lost += sum(
-            n not in held
+            n not in present
             and not is_dropped(n)
             and (n, "source") not in lettered
             and (n, name) not in lettered
-            for n in taken
+            for n in acknowledged
         )
     return findings

@@ -1,18 +1,22 @@
 """The members of one workload's group, kept running as a supervisor would."""
 
 import contextlib
+import json
 import signal
+import subprocess
+from collections import Counter
 from pathlib import Path
 
 from confluent_kafka import KafkaException
 
 from ..services.clients import Group
 from ..services.machine import wait_for
-from ..services.member import PROTOCOLS, Member, write_pipeline
+from ..services.member import PROTOCOLS, Member, without_proxies, write_pipeline
 from ..services.scratch import Services
+from . import exits
 from .workloads import Workload
 
-PARTITIONS = 12
+FIRST_PARTITIONS = 6
 
 
 class Crew:
@@ -26,54 +30,114 @@ class Crew:
         timeout: str,
     ) -> None:
         self.workload = workload
-        self.unclean_exits: list[str] = []
-        self.group = Group(services.kafka.address, workload.group, topic, PARTITIONS)
+        self.exit_causes: Counter[str] = Counter()
+        self.group = Group(services.kafka.address, workload.group, topic, FIRST_PARTITIONS)
         self.members: list[Member] = []
+        self.replay: subprocess.Popen[bytes] | None = None
         self._penstock = penstock
-        source = {"brokers": services.kafka.address, "topics": topic, "group": workload.group}
-        self._pipeline = write_pipeline(
-            services.folder / f"{workload.group}.yaml",
-            {
-                "source": source | PROTOCOLS[protocol],
-                "transforms": [{"filter": "value.keep == true"}],
-                "retry": {"max_backoff": "1s"},
-                "admin": {"listen": "127.0.0.1:0", "lag_interval": "1s"},
-                "sinks": {
-                    name: sink | {"timeout": timeout} for name, sink in workload.set_up().items()
-                },
-            },
-        )
+        self._timeout = timeout
+        self._version = 0
+        self._pipeline = services.folder / f"{workload.group}.yaml"
+        self._source = PROTOCOLS[protocol] | {
+            "brokers": services.kafka.address,
+            "topics": topic,
+            "group": workload.group,
+            # The partitions that are added must still be read from their beginnings.
+            "start_from": "latest",
+            "commit_interval": "500ms",
+            "properties": PROTOCOLS[protocol].get("properties", {})
+            | {"topic.metadata.refresh.interval.ms": 2000},
+        }
+        workload.set_up()
+        self._write(self._pipeline, mended=False)
+
+    def _write(self, path: Path, mended: bool) -> Path:
+        sinks = self.workload.sinks(self._version)
+        pipeline = {
+            "source": self._source,
+            "transforms": self.workload.steps(self._version, mended),
+            "retry": {"max_backoff": "1s"},
+            "admin": {"listen": "127.0.0.1:0", "lag_interval": "1s"},
+            "sinks": {name: sink | {"timeout": self._timeout} for name, sink in sinks.items()},
+        }
+        # A member that is starting must not find half a file.
+        return write_pipeline(path.with_suffix(".new"), pipeline).replace(path)
 
     def add(self) -> None:
-        self.members.append(Member(self._penstock, self._pipeline))
+        self.members.append(Member(self._penstock, self._pipeline, logs_through_pipe=True))
 
-    def stop(self, index: int) -> None:
+    def begin_stop(self, index: int) -> Member:
         member = self.members.pop(index)
         wait_for("the member to start", lambda: member.log, 30)
-        if member.stop() != 0:
-            self.unclean_exits.append(member.log[-1500:])
+        member.process.terminate()
+        return member
+
+    def note_exit(self, member: Member) -> None:
+        status = member.wait()
+        if status not in (0, 1, -signal.SIGKILL, -signal.SIGTERM):
+            raise RuntimeError(f"a member crashed with {status}:\n{member.log[-3000:]}")
+        if status == 1:
+            self.exit_causes[" and ".join(exits.causes_in(member.log))] += 1
 
     def kill(self) -> None:
+        self.kill_replay()
         while self.members:
             self.members.pop().kill()
 
     def replace_the_dead(self) -> None:
         for member in list(self.members):
-            status = member.process.poll()
-            if status is None:
-                continue
-            if status not in (0, 1, -signal.SIGKILL, -signal.SIGTERM):
-                raise RuntimeError(f"a member crashed with {status}:\n{member.log[-3000:]}")
-            if status == 1:
-                self.unclean_exits.append(member.log[-1500:])
-            self.members.remove(member)
-            self.add()
+            if member.process.poll() is not None:
+                self.note_exit(member)
+                self.members.remove(member)
+                self.add()
 
-    def warnings(self) -> list[str]:
-        """Of all members, past and present, but for those about dead letters."""
+    def reload(self) -> dict[Member, int]:
+        """Changes the file. Returns the members that were told, and how often each had answered."""
+        self._version += 1
+        self._write(self._pipeline, mended=False)
+        # Until it has a log, a process may not have got as far as Penstock's own code.
+        told = {member: answers_in(member.log) for member in self.members if member.log}
+        for member in told:
+            member.process.send_signal(signal.SIGHUP)
+        return told
+
+    def begin_replay(self) -> bool:
+        """Of the records that a step has held back. False while the last one runs."""
+        if self.replay is not None and self.replay.poll() is None:
+            return False
+        if self.replay is not None and self.replay.returncode not in (0, 1, -signal.SIGKILL):
+            raise RuntimeError(f"a replay crashed with {self.replay.returncode}")
+        mended = self._write(self._pipeline.with_suffix(".mended.yaml"), mended=True)
+        command = ["dlq", "replay", str(mended), "--stage", "transform", "--execute", "--json"]
+        with (
+            self._pipeline.with_suffix(".replays").open("ab") as reports,
+            self._pipeline.with_suffix(".replays.log").open("ab") as log,
+        ):
+            self.replay = subprocess.Popen(
+                [self._penstock, *command], stdout=reports, stderr=log, env=without_proxies()
+            )
+        return True
+
+    def kill_replay(self) -> None:
+        if self.replay is not None:
+            self.replay.kill()
+            self.replay.wait()
+
+    def replay_results(self) -> Counter[str]:
+        """Of the replays that got as far as their report."""
+        reports = self._pipeline.with_suffix(".replays").read_text().splitlines()
+        return sum((Counter(json.loads(each)["results"]) for each in reports), Counter())
+
+    def log_lines(self) -> list[str]:
+        """Of all members and replays, past and present."""
         logs = self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log")
-        lines = sorted(line for log in logs for line in log.read_text().splitlines())
-        return [line for line in lines if " warning " in line and "dead letter:" not in line]
+        return sorted(line for log in logs for line in log.read_text().splitlines())
+
+    def has_started(self) -> bool:
+        """Whether the group has committed where each of the first partitions starts."""
+        with contextlib.suppress(KafkaException):
+            return len(self.group.commits()) == FIRST_PARTITIONS
+        return False
 
     def progress(self) -> int:
         """The sum of the commits, or 0 while Kafka does not say."""
@@ -85,3 +149,8 @@ class Crew:
         with contextlib.suppress(KafkaException):
             return self.group.lag() == 0
         return False
+
+
+def answers_in(log: str) -> int:
+    """To SIGHUP."""
+    return log.count(" reloaded, with ") + log.count(" not reloaded: ")

@@ -4,18 +4,24 @@ import gzip
 import json
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from ..services.network import Proxy, Receiver
 from ..services.scratch import Services
 from . import checker
 
+Settings = dict[str, Any]
+
+HOLD = "return function(record) if record.value.held then reject('held') end end"
+
 
 class Workload(ABC):
     title: str
     repeats_records = False
     repeats_dead_letters = True
+    # The keys of delivered() whose records have no order.
+    unordered: tuple[str, ...] = ()
 
     def __init__(self, services: Services, topic: str) -> None:
         self.group = f"{topic}_{type(self).__name__.lower()}"
@@ -24,8 +30,21 @@ class Workload(ABC):
         self._services = services
 
     @abstractmethod
-    def set_up(self) -> dict[str, dict[str, Any]]:
-        """Makes the destinations, and returns the pipeline's `sinks`."""
+    def set_up(self) -> None:
+        """Makes the destinations."""
+
+    @abstractmethod
+    def sinks(self, version: int) -> dict[str, Settings]:
+        """Each reload brings the next version of the pipeline."""
+
+    def steps(self, version: int, mended: bool) -> list[Settings]:
+        """Every other version holds records back. Replays run the mended steps."""
+        hold = {
+            "name": "hold",
+            "script": HOLD,
+            "when": str(version % 2 == 0 and not mended).lower(),
+        }
+        return [{"filter": "value.keep == true"}, hold]
 
     @abstractmethod
     def delivered(self) -> dict[str, list[int]]:
@@ -35,15 +54,21 @@ class Workload(ABC):
         """A limit on the size of files that the next write passes."""
         return 50
 
-    def check(self, acknowledged: Collection[int]) -> checker.Findings:
-        letters = [
-            (
-                checker.number_in(each["payload"]),
-                each["headers"][each["headers"].index("dlq.component") + 1],
-            )
-            for each in self._consume(f"{self.group}.dlq")
-        ]
-        return checker.check(acknowledged, self.delivered(), letters)
+    def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
+        return checker.check(acknowledged, self.delivered(), self._letters(), self.unordered)
+
+    def _letters(self) -> list[checker.Letter]:
+        letters = []
+        for each in self._consume(f"{self.group}.dlq"):
+            headers = dict(zip(each["headers"][::2], each["headers"][1::2], strict=True))
+            number = checker.number_in(each["payload"])
+            letters.append(checker.Letter(number, headers["dlq.component"], headers["dlq.id"]))
+        return letters
+
+    def _service(self, receiver: Receiver) -> str:
+        """The receiver's URL, through a proxy that faults can strike."""
+        self.proxies.append(Proxy(receiver.port))
+        return f"http://127.0.0.1:{self.proxies[-1].port}/"
 
     def _postgres(self, **settings: Any) -> dict[str, Any]:
         # The proxy reads what passes.
@@ -51,11 +76,10 @@ class Workload(ABC):
         # Small batches, since a stop must find the bad records in two of them through that proxy.
         return {"type": "postgres", "url": url, "batch": {"records": 500}, **settings}
 
-    def _table(self, **settings: Any) -> dict[str, Any]:
+    def _create_table(self, more_columns: str = "") -> None:
         self._services.postgres.query(
-            f"CREATE TABLE {self.group} (arrival bigserial, n int, ok bool CHECK (ok))"
+            f"CREATE TABLE {self.group} (arrival bigserial, n int, ok bool CHECK (ok){more_columns})"
         )
-        return self._postgres(table=self.group, **settings)
 
     def _rows(self) -> list[int]:
         rows = self._services.postgres.query(f"SELECT n FROM {self.group} ORDER BY arrival")
@@ -71,24 +95,31 @@ def numbers_in(lines: bytes) -> list[int]:
     return [json.loads(line)["n"] for line in lines.splitlines()]
 
 
+def batching(url: str) -> Settings:
+    return {
+        "type": "http",
+        "url": url,
+        "format": "ndjson",
+        "batch": {"records": 20},
+        "order": "key",
+        "concurrency": 4,
+    }
+
+
 class Plain(Workload):
     title = "at least once"
     repeats_records = True
 
-    def set_up(self) -> dict[str, dict[str, Any]]:
+    def set_up(self) -> None:
+        self._create_table()
         self._file = self._services.folder / f"{self.group}.jsonl"
         self._receiver = Receiver()
-        self.proxies.append(Proxy(self._receiver.port))
+        self._url = self._service(self._receiver)
+
+    def sinks(self, version: int) -> dict[str, Settings]:
         return {
-            "table": self._table(),
-            "service": {
-                "type": "http",
-                "url": f"http://127.0.0.1:{self.proxies[-1].port}/",
-                "format": "ndjson",
-                "batch": {"records": 20},
-                "order": "key",
-                "concurrency": 4,
-            },
+            "table": self._postgres(table=self.group),
+            "service": batching(self._url),
             "file": {"type": "file", "path": str(self._file)},
         }
 
@@ -106,17 +137,24 @@ class Plain(Workload):
 class Once(Workload):
     title = "exactly once, Postgres and files"
 
-    def set_up(self) -> dict[str, dict[str, Any]]:
+    def set_up(self) -> None:
+        self._create_table()
         self._folder = self._services.folder / self.group
+        for name in ("total", "deduplicated"):
+            self._services.postgres.query(
+                f"CREATE TABLE {self.group}_{name} (key int PRIMARY KEY, sum bigint)"
+            )
+
+    def sinks(self, version: int) -> dict[str, Settings]:
         return {
-            "table": self._table(delivery="exactly_once"),
+            "table": self._postgres(table=self.group, delivery="exactly_once"),
             "total": self._total("total", delivery="exactly_once"),
             "deduplicated": self._total("deduplicated", deduplicate={"id": "value.n"}),
             "files": {
                 "type": "file",
                 "dir": f"{self._folder}/half={{{{ tonumber(key) % 2 }}}}",
                 "compression": "gzip",
-                "roll": {"age": "500ms"},
+                "roll": {"age": f"{300 + version % 3 * 200}ms"},
                 "delivery": "exactly_once",
             },
         }
@@ -128,7 +166,7 @@ class Once(Workload):
             "files": [n for file in files for n in numbers_in(gzip.decompress(file.read_bytes()))],
         }
 
-    def check(self, acknowledged: Collection[int]) -> checker.Findings:
+    def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
         findings = super().check(acknowledged)
         for name in ("total", "deduplicated"):
             rows = self._services.postgres.query(f"SELECT key, sum FROM {self.group}_{name}")
@@ -137,10 +175,8 @@ class Once(Workload):
         return findings
 
     def _total(self, name: str, **settings: Any) -> dict[str, Any]:
-        table = f"{self.group}_{name}"
-        self._services.postgres.query(f"CREATE TABLE {table} (key int PRIMARY KEY, sum bigint)")
         statement = (
-            f"INSERT INTO {table} AS old VALUES ($1, $2) "
+            f"INSERT INTO {self.group}_{name} AS old VALUES ($1, $2) "
             "ON CONFLICT (key) DO UPDATE SET sum = old.sum + excluded.sum"
         )
         return self._postgres(sql=statement, args=["key", "value.n"], **settings)
@@ -150,12 +186,77 @@ class Relay(Workload):
     title = "exactly once, Kafka"
     repeats_dead_letters = False
 
-    def set_up(self) -> dict[str, dict[str, Any]]:
+    def set_up(self) -> None:
         self._services.kafka.create_topic(self.group, 3)
+
+    def sinks(self, version: int) -> dict[str, Settings]:
         return {"topic": {"type": "kafka", "topic": self.group, "delivery": "exactly_once"}}
 
     def delivered(self) -> dict[str, list[int]]:
         return {"topic": [checker.number_in(each["payload"]) for each in self._consume(self.group)]}
 
 
-WORKLOADS: list[type[Workload]] = [Plain, Once, Relay]
+class Routed(Workload):
+    """Splits each record in two. A table takes the first part, two services share the second in a
+    way that each reload changes, and files take both. Every third reload renames the services."""
+
+    title = "splits, look-ups and routing"
+    repeats_records = True
+    unordered = ("services",)
+
+    SPLIT = """return function(record)
+      local function part(number)
+        local value = record.value
+        return record:with({n = value.n, part = number, ok = value.ok, held = value.held and number == 2})
+      end
+      return {part(1), part(2)}
+    end"""
+
+    def set_up(self) -> None:
+        self._create_table(", part int CHECK (part = 1), rate int NOT NULL")
+        self._folder = self._services.folder / self.group
+        self._receivers = [Receiver(), Receiver()]
+        self._urls = [self._service(each) for each in self._receivers]
+        self._rates = self._service(Receiver(answer=b"7"))
+
+    def steps(self, version: int, mended: bool) -> list[Settings]:
+        keep, hold = super().steps(0, mended)
+        rate = {"url": self._rates + "{{ value.n // 10 }}", "into": "value.rate", "concurrency": 4}
+        return [keep, {"script": self.SPLIT}, {"http": rate | {"cache": {"ttl": "1s"}}}, hold]
+
+    def sinks(self, version: int) -> dict[str, Settings]:
+        services = {
+            f"service-{place}-{version // 3}": batching(url)
+            | {"when": f"value.part == 2 and (value.n + {version}) % 2 == {place}"}
+            for place, url in enumerate(self._urls)
+        }
+        return services | {
+            "table": self._postgres(
+                table=self.group, delivery="exactly_once", when="value.part == 1"
+            ),
+            "files": {"type": "file", "dir": str(self._folder), "roll": {"age": "500ms"}},
+        }
+
+    def delivered(self) -> dict[str, list[int]]:
+        lines = [
+            line
+            for file in sorted(self._folder.glob("*.jsonl"))
+            for line in file.read_bytes().splitlines()
+        ]
+        parts = list(map(json.loads, lines))
+        bodies = [body for receiver in self._receivers for _, body in receiver.bodies]
+        return {
+            "table": self._rows(),
+            "services": [n for body in bodies for n in numbers_in(body)],
+            "first parts": [each["n"] for each in parts if each["part"] == 1],
+            "second parts": [each["n"] for each in parts if each["part"] == 2],
+        }
+
+    def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
+        findings = super().check(acknowledged)
+        # Only the other sinks may repeat.
+        findings.wrongly_delivered += len(rows := self._rows()) - len(set(rows))
+        return findings
+
+
+WORKLOADS: list[type[Workload]] = [Plain, Once, Relay, Routed]

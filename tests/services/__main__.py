@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .kafka import LIBRARIES
 from .machine import ROOT, is_listening
+from .member import without_proxies
 from .postgres import Postgres
 from .scratch import Services, running
 
@@ -36,11 +37,7 @@ def kept_environment() -> dict[str, str] | None:
 
 
 def call(command: list[str], variables: dict[str, str]) -> int:
-    # libcurl would send loopback requests through a proxy too.
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
-    }
-    return subprocess.call(command, env=inherited | variables)
+    return subprocess.call(command, env=without_proxies() | variables)
 
 
 def run(command: list[str]) -> int:

@@ -21,6 +21,7 @@ class Load:
                 "bootstrap.servers": brokers,
                 "enable.idempotence": True,
                 "log_level": 0,
+                "topic.metadata.refresh.interval.ms": 500,
                 "queue.buffering.max.messages": 2_000_000,
             }
         )
@@ -61,18 +62,22 @@ class Group:
             }
         )
         self._topic = topic
-        self._partitions = range(partitions)
+        self.partitions = partitions
 
     def ends(self) -> list[TopicPartition]:
         return self._client.offsets_for_times(
-            [TopicPartition(self._topic, n, -1) for n in self._partitions], 30
+            [TopicPartition(self._topic, n, -1) for n in range(self.partitions)], 30
         )
 
-    def committed(self, patience: float = 30) -> int:
+    def commits(self, patience: float = 30) -> list[int]:
+        """Of the partitions that have one."""
         commits = self._client.committed(
-            [TopicPartition(self._topic, n) for n in self._partitions], patience
+            [TopicPartition(self._topic, n) for n in range(self.partitions)], patience
         )
-        return sum(max(commit.offset, 0) for commit in commits)
+        return [commit.offset for commit in commits if commit.offset >= 0]
+
+    def committed(self, patience: float = 30) -> int:
+        return sum(self.commits(patience))
 
     def lag(self) -> int:
         committed = self.committed()

@@ -42,17 +42,30 @@ def usage_of(pid: int | str) -> tuple[float, float]:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), int(peak) / 1024
 
 
+def without_proxies() -> dict[str, str]:
+    """The environment, since libcurl would send loopback requests through a proxy too."""
+    return {
+        name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
+    }
+
+
 class Member:
     _count = 0
 
-    def __init__(self, penstock: Path, pipeline: Path) -> None:
+    def __init__(self, penstock: Path, pipeline: Path, logs_through_pipe: bool = False) -> None:
+        """Through a pipe, its log is beyond a limit on the size of its files."""
         Member._count += 1
         self._log = pipeline.with_suffix(f".{Member._count}.log")
-        direct = {
-            name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
-        }
+        self._copier: subprocess.Popen[bytes] | None = None
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen([penstock, "run", pipeline], stderr=log, env=direct)
+            self.process = subprocess.Popen(
+                [penstock, "run", pipeline],
+                stderr=subprocess.PIPE if logs_through_pipe else log,
+                env=without_proxies(),
+            )
+            if self.process.stderr is not None:
+                self._copier = subprocess.Popen(["cat"], stdin=self.process.stderr, stdout=log)
+                self.process.stderr.close()
 
     def __enter__(self) -> "Member":
         return self
@@ -73,10 +86,17 @@ class Member:
         if self.process.poll() is not None:
             raise RuntimeError(self.log)
 
+    def wait(self) -> int:
+        """Until it has exited, and its log is whole."""
+        status = self.process.wait(60)
+        if self._copier is not None:
+            self._copier.wait(60)
+        return status
+
     def stop(self) -> int:
         self.process.terminate()
-        return self.process.wait(60)
+        return self.wait()
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.wait()
+        self.wait()

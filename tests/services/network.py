@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 COMMIT_ANSWER = b"C\0\0\0\x0bCOMMIT\0"
+UNAVAILABLE = b"HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\n\r\n"
 
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
@@ -28,10 +29,14 @@ def _serve(handler: Handler) -> int:
 
 
 class Receiver:
-    """Answers each request after `delay` seconds, and keeps its body and time."""
+    """Answers each request after `delay` seconds, and keeps its body and time.
+
+    A request whose body `is_unavailable_for` gets a 503, and is not kept.
+    """
 
     def __init__(self, delay: float = 0, answer: bytes = b"") -> None:
         self.delay = delay
+        self.is_unavailable_for: Callable[[bytes], bool] = lambda _: False
         self._reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer)
         self.bodies: list[tuple[float, bytes]] = []
         self.port = _serve(self._handle)
@@ -44,6 +49,9 @@ class Receiver:
             body = await reader.readexactly(int(length or 0))
             if self.delay:
                 await asyncio.sleep(self.delay)
+            if self.is_unavailable_for(body):
+                writer.write(UNAVAILABLE)
+                continue
             self.bodies.append((time.monotonic(), body))
             writer.write(self._reply)
 

@@ -4,14 +4,11 @@
 
 #include "sink/shipping.h"
 #include "support/delivery_rig.h"
+#include "support/seeds.h"
 #include "support/test.h"
 
 namespace penstock {
 namespace {
-
-struct Violation : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // A topic, sinks and a dead-letter topic, and one member after another between them.
 class Simulation : private DeliveryObserver {
@@ -172,9 +169,6 @@ class Simulation : private DeliveryObserver {
 
   size_t below(size_t bound) { return random_() % bound; }
   bool chance(size_t percent) { return below(100) < percent; }
-  static void expect(bool holds, const std::string& otherwise) {
-    if (!holds) throw Violation{otherwise};
-  }
   static Id id_of(const Item& item) {
     return {item.message->partition->number, item.message->offset, item.sink, item.part.front()};
   }
@@ -423,30 +417,23 @@ class Simulation : private DeliveryObserver {
   std::unique_ptr<Mailing> mailing_;
 };
 
-std::string violation_in(uint64_t seed, bool commits_early) {
-  try {
-    Simulation{seed, commits_early}.run();
-    return "";
-  } catch (const Violation& violation) {
-    return violation.what();
-  }
+std::string violation_with(uint64_t seed, bool commits_early) {
+  return violation_in([&] { Simulation{seed, commits_early}.run(); });
 }
 
 }  // namespace
 
 TEST_CASE("random schedules keep the promise, the order and the bounds", "[simulation]") {
-  const char* chosen = getenv("PENSTOCK_SEED");
-  const uint64_t first = chosen != nullptr ? std::stoull(chosen) : 0;
-  for (uint64_t seed = first; seed < first + (chosen != nullptr ? 1 : 3000); ++seed) {
+  for (const uint64_t seed : seeds(3000)) {
     INFO("replay it with PENSTOCK_SEED=" << seed);
-    REQUIRE(violation_in(seed, false) == std::string{});
+    REQUIRE(violation_with(seed, false) == std::string{});
   }
 }
 
 TEST_CASE("the simulation catches a commit that is made early", "[simulation]") {
   int caught = 0;
   for (uint64_t seed = 0; seed < 100; ++seed)
-    caught += violation_in(seed, true).contains("is lost") ? 1 : 0;
+    caught += violation_with(seed, true).contains("is lost") ? 1 : 0;
   CHECK(caught > 90);
 }
 

@@ -48,7 +48,10 @@ std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
     text += fmt::format("Left pending: {} {}.\n", count_of(count, "letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
   if (!has_executed) return text + "Nothing was changed. Add --execute to replay them.\n";
-  return fmt::format("Result: {}.{}\n{}", counts_text(outcome.run.results),
+  return fmt::format("Result: {}.{}{}\n{}", counts_text(outcome.run.results),
+                     outcome.run.results.contains("present")
+                         ? " Present means that the sinks had the record already."
+                         : "",
                      outcome.has_failures() ? " Those that failed are new dead letters." : "",
                      text);
 }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "delivery/policy.h"
+
+// An exactly-once sink's offset passes the records that it does not get, even while another sink
+// lacks them. If a changed pipeline then routes such a record to the first sink in place of the
+// second, no sink would get it.
+namespace penstock {
+
+// Whether a sink that was routed as `before` may now get records that it did not.
+[[nodiscard]] bool may_take_more(const Routing& before, const Routing& now, bool are_steps_same);
+
+// The steps and the routing of all sinks, for such a sink to store with its offsets. Empty for a
+// pipeline with one sink. Sinks store it, so the way it is made must never change.
+[[nodiscard]] std::string routing_fingerprint(const DeliveryPolicy& policy);
+
+// Whether records may have moved from another sink to that one since the fingerprint was made.
+[[nodiscard]] bool may_have_taken_over(std::string_view fingerprint, const DeliveryPolicy& policy,
+                                       std::string_view sink);
+
+}  // namespace penstock

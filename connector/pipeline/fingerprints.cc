@@ -1,0 +1,41 @@
+#include "pipeline/fingerprints.h"
+
+#include "base/digest.h"
+
+namespace penstock {
+namespace {
+
+// Leaves out the defaults, which another release may add to, and where the files lie.
+std::string spelled_out(const config::Value& setting) {
+  std::string text = fmt::format("{}:{}{{", setting.text.size(), setting.text);
+  for (const config::Value& child : setting.children) {
+    const bool is_piece =
+        child.key == config::literal_piece || child.key == config::expression_piece;
+    if (is_piece || (child.given && child.key != "lua"))
+      text += fmt::format("{}:{}{}", child.key.size(), child.key, spelled_out(child));
+  }
+  return text + '}';
+}
+
+}  // namespace
+
+Routing routing_of(const config::Value& sink, const SinkType& type) {
+  Routing routing{.destination = type.name, .tombstones = sink["tombstones"].text};
+  for (const std::string& key : type.destination_keys)
+    routing.destination += spelled_out(sink[key]);
+  routing.destination = digest("sha256", routing.destination);
+  if (sink["when"].given) routing.when = sink["when"].text;
+  if (routing.when.contains("params"))
+    routing.when += digest("sha256", spelled_out(sink["params"]));
+  return routing;
+}
+
+std::string fingerprint_of_steps(const Plan& plan, std::string_view modules) {
+  std::string text = fmt::format("{} {} {}", std::to_underlying(plan.formats.value),
+                                 std::to_underlying(plan.formats.key), modules);
+  for (const StepPlan& step : plan.steps)
+    text += spelled_out(step.settings) + digest("sha256", step.script ? step.script->text : "");
+  return digest("sha256", text);
+}
+
+}  // namespace penstock

@@ -1,0 +1,62 @@
+#include "file/gap_files.h"
+
+#include <array>
+
+namespace penstock::file {
+namespace {
+
+std::string to_line(const Gap& gap) {
+  return fmt::format("{} {} {}", gap.first, gap.end, gap.part);
+}
+
+Gap to_gap(std::string_view line) {
+  return {number_in(line, ' ', 0), number_in(line, ' ', 1),
+          std::string{line.substr(line.rfind(' ') + 1)}};
+}
+
+}  // namespace
+
+std::string GapFiles::to_text(std::span<const Gap> gaps) {
+  std::string text;
+  for (const Gap& gap : gaps) text.append(to_line(gap)).append("\n");
+  return text;
+}
+
+std::string GapFiles::name_for(std::span<const Gap> gaps, int64_t fence) const {
+  return lists_.name_for(gaps.front().first, gaps.back().end - 1, fence);
+}
+
+GapsOrigin GapFiles::move(const std::optional<State>& before, const Checkpoint& to) const {
+  // A release that stores no gaps leaves the origin out of each state that it writes.
+  const bool goes_on = before && before->gaps_origin;
+  GapsOrigin origin = goes_on ? *before->gaps_origin : GapsOrigin{to.next, wall_time()};
+  origin.offset = std::min(origin.offset, to.next);
+  State state{to, {}, origin};
+  if (goes_on && before->checkpoint.next < to.next) {
+    const std::array skipped{Gap{before->checkpoint.next, to.next}};
+    staging_.add_rename(state, name_for(skipped, to.fence), to_text(skipped));
+  }
+  staging_.write(state);
+  staging_.finish_renames(state);
+  // Last, since a gap too many can repeat a record and one too few can lose it.
+  forget_from(to.next);
+  return origin;
+}
+
+void GapFiles::forget_from(Offset offset) const {
+  lists_.rewrite_from(offset, [offset](std::string_view line) {
+    Gap gap = to_gap(line);
+    gap.end = std::min(gap.end, offset);
+    return gap.first < offset ? to_line(gap) : "";
+  });
+}
+
+std::optional<GapList> GapFiles::read(Offset first, Offset last) const {
+  const auto state = staging_.read();
+  if (!state || !state->gaps_origin) return std::nullopt;
+  std::vector<Gap> gaps;
+  for (const std::string& line : lists_.lines(*state, first, last)) gaps.push_back(to_gap(line));
+  return GapList{*state->gaps_origin, std::move(gaps)};
+}
+
+}  // namespace penstock::file

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "file/offset_lists.h"
+
+namespace penstock::file {
+
+// The gaps of an exactly-once sink in one partition: lists beside its state file, with a line of
+// `FIRST END PART` for each. Throws `DiskError`.
+class GapFiles {
+ public:
+  explicit GapFiles(const Staging& staging) : staging_(staging), lists_(staging, ".gaps.v1") {}
+
+  // For gaps in offset order, and at least one.
+  [[nodiscard]] static std::string to_text(std::span<const Gap> gaps);
+  [[nodiscard]] std::string name_for(std::span<const Gap> gaps, int64_t fence) const;
+
+  // Writes the state for a claim or a reset. If that moves forward, it leaves a gap. Requires the
+  // lock, and `before` recovered.
+  GapsOrigin move(const std::optional<State>& before, const Checkpoint& to) const;
+
+  // See `Upkeep::read_gaps`.
+  [[nodiscard]] std::optional<GapList> read(Offset first, Offset last) const;
+
+ private:
+  void forget_from(Offset offset) const;
+
+  const Staging& staging_;
+  OffsetLists lists_;
+};
+
+}  // namespace penstock::file

@@ -10,7 +10,11 @@
 
 namespace penstock {
 
-std::string system_error_text() { return std::generic_category().message(errno); }
+std::string system_error_text() {
+  const int error = errno;
+  return std::generic_category().message(error) +
+         (error == EMFILE ? " for RLIMIT_NOFILE (ulimit -n)" : "");
+}
 
 Result<std::string> read_file(const std::filesystem::path& path, size_t limit) {
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};

@@ -1,16 +1,16 @@
 #include "base/log.h"
 
-#include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
-#include <cstdio>
+#include <thread>
 
+#include "base/log_output.h"
 #include "base/machine.h"
+#include "base/output_queue.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -26,6 +26,9 @@ constexpr const char* json_pattern =
 
 std::atomic<Level> threshold = Level::info;
 std::atomic<Format> line_format = Format::text;
+// Set once, and never destroyed.
+std::atomic<OutputQueue*> queue = nullptr;
+// Guards the rest, and the formatter.
 std::mutex output_mutex;
 std::string progress_line;
 std::vector<Line> problems;
@@ -50,14 +53,35 @@ std::unique_ptr<spdlog::formatter> formatter_for(Format format) {
   return formatter;
 }
 
-spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made{"penstock", std::make_shared<spdlog::sinks::stderr_sink_st>()};
-    made.set_level(spdlog::level::debug);
-    made.set_formatter(formatter_for(Format::text));
-    return made;
-  }();
+std::unique_ptr<spdlog::formatter>& formatter() {
+  static auto instance = formatter_for(Format::text);
   return instance;
+}
+
+// Requires `output_mutex`.
+std::string to_line(Level level, std::string message) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  if (line_format == Format::json) append_json_string(message, std::exchange(message, {}));
+  spdlog::memory_buf_t line;
+  formatter()->format({"penstock", levels.at(std::to_underlying(level)), message}, line);
+  return {line.data(), line.size()};
+}
+
+// `lock` keeps the lines in order, and is given up before any wait for the queue.
+void output(std::unique_lock<std::mutex> lock, std::string text) {
+  OutputQueue* const detached = queue;
+  if (detached == nullptr) return write_text(STDERR_FILENO, text);
+  detached->push(std::move(text));
+  lock.unlock();
+  detached->wait_briefly();
+}
+
+std::string note_gap(uint64_t lines) {
+  const std::scoped_lock lock{output_mutex};
+  return to_line(Level::warn,
+                 fmt::format("the log lacks {} here, since standard error was not read in time",
+                             count_of(lines, "line")));
 }
 
 }  // namespace
@@ -66,23 +90,35 @@ void configure(Level level, Format format) {
   const std::scoped_lock lock{output_mutex};
   threshold = level;
   line_format = format;
-  logger().set_formatter(formatter_for(format));
+  formatter() = formatter_for(format);
 }
 
 void write(Level level, std::string message) {
-  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                              spdlog::level::err};
   if (level < threshold) return;
-  std::string line = secrets::shown(std::move(message));
-  const std::scoped_lock lock{output_mutex};
+  std::string shown = secrets::shown(std::move(message));
+  std::unique_lock lock{output_mutex};
   if (level >= Level::warn) {
     if (problems.size() == problems_kept) problems.pop_back();
-    problems.insert(problems.begin(), {wall_time(), level, line});
+    problems.insert(problems.begin(), {wall_time(), level, shown});
   }
-  if (line_format == Format::json) append_json_string(line, std::exchange(line, {}));
-  if (!progress_line.empty()) std::fputs(erase_line, stderr);
-  logger().log(levels.at(std::to_underlying(level)), spdlog::string_view_t{line});
-  std::fputs(progress_line.c_str(), stderr);
+  std::string line = to_line(level, std::move(shown));
+  if (!progress_line.empty()) line = erase_line + line + progress_line;
+  output(std::move(lock), std::move(line));
+}
+
+void print(const std::string& line) { output(std::unique_lock{output_mutex}, line + '\n'); }
+
+void detach_output() {
+  auto* made = new OutputQueue{STDERR_FILENO, note_gap};
+  std::thread{[made] {
+    pthread_setname_np(pthread_self(), "log");
+    made->run();
+  }}.detach();
+  queue = made;
+}
+
+void flush(Deadline deadline) {
+  if (OutputQueue* const detached = queue) detached->wait_until_empty(deadline);
 }
 
 std::vector<Line> latest_problems() {
@@ -93,10 +129,14 @@ std::vector<Line> latest_problems() {
 bool can_show_progress() { return line_format == Format::text && isatty(STDERR_FILENO) == 1; }
 
 void show_progress(std::string line) {
-  const std::scoped_lock lock{output_mutex};
+  // On a terminal that is paused, these would push the log's lines out of the queue.
+  if (OutputQueue* const detached = queue;
+      !line.empty() && detached != nullptr && detached->is_stalled())
+    return;
+  std::unique_lock lock{output_mutex};
   if (line == progress_line) return;
   progress_line = std::move(line);
-  std::fputs((erase_line + progress_line).c_str(), stderr);
+  output(std::move(lock), erase_line + progress_line);
 }
 
 void Throttle::write(Level level, std::string message) {

@@ -9,7 +9,7 @@
 #include <climits>
 #include <fstream>
 
-#include "base/text.h"
+#include "base/cgroups.h"
 
 namespace penstock {
 namespace {
@@ -31,17 +31,8 @@ int64_t limit_of(const fs::path& group) {
 size_t usable_cores(const fs::path& root) {
   cpu_set_t allowed;
   int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  std::ifstream groups{root / "proc/self/cgroup"};
-  for (std::string line; std::getline(groups, line);) {
-    const auto fields = split(line, ':');
-    if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
-    // A limit holds for all the groups below it.
-    fs::path group = root / "sys/fs/cgroup" / (fields[1].empty() ? "" : "cpu");
+  for (const fs::path& group : cgroup_folders("cpu", root))
     cores = std::min(cores, limit_of(group));
-    for (const fs::path& name : fs::path{fields[2]}.relative_path())
-      cores = std::min(cores, limit_of(group /= name));
-  }
   return static_cast<size_t>(cores);
 }
 

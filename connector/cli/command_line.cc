@@ -2,9 +2,13 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/log.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/process.h"
+#include "cli/signals.h"
 #include "cli/usage.h"
 
 namespace penstock::cli {
@@ -30,15 +34,30 @@ The smallest pipeline:
 
 Exit status: 0 done, 1 failed while running, 2 wrong usage or configuration.)";
 
+// What SIGTERM and SIGINT do. A command that stops cleanly watches for them itself.
+enum class Stops : uint8_t { at_once, cleanly };
+
+int carry_out(const std::function<int()>& command, Stops stops) {
+  // Below this, Kafka's client would report brokers that cannot be reached.
+  constexpr size_t fewest_descriptors = 48;
+  const auto has_room = check_free_descriptors(fewest_descriptors);
+  if (has_room && stops == Stops::cleanly) exit_now(command());
+  end_on_signal();
+  if (has_room) return command();
+  log::error("{}", has_room.error());
+  return failed_while_running;
+}
+
 // One command and its arguments, which it keeps until it has run.
 template <class Options>
 class Command {
  public:
   Command(CLI::App& parent, const char* name, const char* summary, int& status,
-          std::function<int(const Options&)> action)
+          std::function<int(const Options&)> action, Stops stops = Stops::at_once)
       : app_(parent.add_subcommand(name, summary)) {
-    app_->callback(
-        [&status, action = std::move(action), options = options_] { status = action(*options); });
+    app_->callback([&status, action = std::move(action), stops, options = options_] {
+      status = carry_out([&] { return action(*options); }, stops);
+    });
   }
 
   Options* operator->() { return options_.get(); }
@@ -118,8 +137,12 @@ void add_init(CLI::App& app, int& status) {
 }
 
 void add_run(CLI::App& app, int& status) {
-  Simple command{app, "run", "Run a pipeline", status,
-                 [](const Arguments& given) { return run(given.file, given.until_end); }};
+  Simple command{app,
+                 "run",
+                 "Run a pipeline",
+                 status,
+                 [](const Arguments& given) { return run(given.file, given.until_end); },
+                 Stops::cleanly};
   command.takes_file();
   command.flag("--until-end", command->until_end,
                "Stop once the group has committed the ends seen at the start");
@@ -194,7 +217,8 @@ void add_preview(CLI::App& app, int& status) {
 
 void add_demo(CLI::App& app, int& status) {
   Command<DemoOptions> command{
-      app, "demo", "Run a pipeline on an embedded broker, with nothing to set up", status, demo};
+      app,    "demo", "Run a pipeline on an embedded broker, with nothing to set up",
+      status, demo,   Stops::cleanly};
   auto* file = command.option(
       "FILE", command->file,
       "Your pipeline, in place of the built-in one. Its sinks are really written to");
@@ -280,8 +304,8 @@ void add_dlq(CLI::App& app, int& status) {
       ->check(CLI::Range(0, 10'000));
   list.app().footer("Example:\n  penstock dlq list orders.yaml --pending --since 2h");
 
-  Command<LetterOptions> replay{dlq, "replay", "Deliver the pending dead letters again", status,
-                                replay_letters};
+  Command<LetterOptions> replay{dlq,    "replay",       "Deliver the pending dead letters again",
+                                status, replay_letters, Stops::cleanly};
   add_filters(replay);
   replay.flag("--pending", replay->only_pending,
               "Only those that have not been replayed, which is the default");
@@ -379,6 +403,7 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    end_on_signal();
     return explain(app, error, {argv + 1, argv + argc});
   }
   return status;

@@ -1,6 +1,7 @@
 #include "cli/loading.h"
 
 #include "base/files.h"
+#include "base/log_output.h"
 #include "builtin_sinks.h"
 
 namespace penstock::cli {
@@ -10,7 +11,7 @@ void print_problems(const config::Problems& problems) {
     if (log::goes_to_journal()) {
       log::write(problems.has_errors() ? log::Level::error : log::Level::warn, line);
     } else {
-      fmt::print(stderr, "{}\n", line);
+      log::print(line);
     }
   }
 }

@@ -6,12 +6,14 @@
 #include "base/machine.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/process.h"
 
 int main(int argc, char** argv) {
   using namespace penstock;
   // A closed pipe and a file at its size limit are failures of one write, not of the program.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  cli::raise_descriptor_limit();
   // By default there are eight pools a core, and each keeps the most that its threads ever held.
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
   mallopt(M_ARENA_MAX, static_cast<int>(usable_cores()) + 1);
@@ -19,9 +21,9 @@ int main(int argc, char** argv) {
     // OpenSSL reads it, for libpq's sslrootcert=system.
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
     setenv("SSL_CERT_FILE", system_ca_file().c_str(), 0);
-    return cli::dispatch(argc, argv);
+    return cli::finish_output(cli::dispatch(argc, argv));
   } catch (const std::exception& error) {
     log::write(log::Level::error, error.what());
-    return cli::failed_while_running;
+    cli::exit_now(cli::failed_while_running);
   }
 }

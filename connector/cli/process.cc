@@ -1,23 +1,40 @@
 #include "cli/process.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
-#include <csignal>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/log_output.h"
+#include "cli/commands.h"
+#include "cli/signals.h"
 
 namespace penstock::cli {
+namespace {
 
-void watch_signals(std::initializer_list<int> signals, std::function<void(int)> handle) {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int signal : signals) sigaddset(&watched, signal);
-  pthread_sigmask(SIG_BLOCK, &watched, nullptr);
-  std::thread{[watched, handle = std::move(handle)] {
-    for (int signal = 0; sigwait(&watched, &signal) == 0;) handle(signal);
-  }}.detach();
+// A file that took a free one of these numbers would get the log, or records meant for a pipe.
+// Reads and writes fail on an O_PATH descriptor as on a closed one; only the log is thrown away.
+void fill_standard_streams() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) >= 0) continue;
+    if (number == STDERR_FILENO && open("/dev/null", O_WRONLY) == number) continue;
+    if (open("/", O_PATH) != number) std::_Exit(failed_while_running);
+  }
 }
+
+void before_libraries(int /*argc*/, char** /*argv*/, char** /*environment*/) {
+  hold_signals();
+  fill_standard_streams();
+}
+
+// The loader calls this before the constructors of all libraries, which take time and open files.
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto* first_call = before_libraries;
+
+}  // namespace
 
 void raise_descriptor_limit() {
   rlimit limit{};
@@ -26,8 +43,17 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+int finish_output(int status) {
+  // A reader that has left, as `head` does, has had all that it wanted.
+  if (std::fflush(stdout) == 0 || errno == EPIPE || status != done) return status;
+  log::error("cannot write to standard output: {}", system_error_text());
+  return failed_while_running;
+}
+
 void exit_now(int status) {
-  std::fflush(stdout);
+  status = finish_output(status);
+  settle_exit_status(status);
+  log::flush(Clock::now() + std::chrono::seconds{3});
   std::_Exit(status);
 }
 

@@ -1,25 +1,17 @@
 #include "cli/supervisor.h"
 
-#include <sys/time.h>
-
-#include <csignal>
-
 #include "base/network.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
 #include "cli/commands.h"
+#include "cli/requirements.h"
+#include "cli/signals.h"
 #include "kafka/consumer.h"
 #include "runtime/dead_letter_topic.h"
 
 namespace penstock::cli {
 namespace {
-
-// The runtime keeps the limit itself, unless one of its calls into a library hangs.
-void set_alarm(Duration limit) {
-  const int64_t millis = limit.count() + 250;
-  const itimerval timer{.it_value = {.tv_sec = millis / 1000, .tv_usec = millis % 1000 * 1000}};
-  setitimer(ITIMER_REAL, &timer, nullptr);
-}
 
 Result<Plan> load_again(const std::string& file, const Plan& running) {
   if (file.empty()) return fail("this command has no file to read again");
@@ -35,39 +27,73 @@ Result<Plan> load_again(const std::string& file, const Plan& running) {
 
 }  // namespace
 
-Supervisor::Supervisor(std::shared_ptr<const Plan> plan, std::string file)
-    : plan_(std::move(plan)), file_(std::move(file)) {
-  raise_descriptor_limit();
-  watch_signals({SIGTERM, SIGINT, SIGHUP, SIGALRM}, std::bind_front(&Supervisor::on_signal, this));
+Supervisor& Supervisor::start(std::string file) {
+  static auto* const supervisor = new Supervisor{std::move(file)};
+  watch_signals({.on_stop = std::bind_front(&Supervisor::on_stop_signal, supervisor),
+                 .on_reload = std::bind_front(&Supervisor::on_reload_signal, supervisor)});
+  return *supervisor;
 }
 
-void Supervisor::on_signal(int signal) {
-  if (signal == SIGHUP) return reload();
+void Supervisor::on_stop_signal(const char* name) {
   const std::scoped_lock lock{mutex_};
-  if (signal == SIGALRM || std::exchange(is_signalled_, true)) {
-    log::error(
-        "{}: exiting at once. Nothing is lost, but records since the last commit will repeat",
-        signal == SIGALRM ? "the stop has outlasted limits.shutdown" : "a second signal");
-    std::_Exit(failed_while_running);
+  if (!runtime_) {
+    log::info("{}: stopping before anything is begun", name);
+    exit_at_once(done);
   }
-  log::info("{}: finishing what is begun, for up to {}", signal == SIGINT ? "SIGINT" : "SIGTERM",
+  limit_stop(plan_->shutdown_limit);
+  log::info("{}: finishing what is begun, for up to {}", name,
             format_duration(plan_->shutdown_limit));
-  if (!runtime_) std::_Exit(done);
+  is_stopping_ = true;
   runtime_->request_stop();
-  set_alarm(plan_->shutdown_limit);
+}
+
+void Supervisor::on_reload_signal() {
+  const std::scoped_lock lock{mutex_};
+  owes_reload_ = true;
+  reload_owed_.notify_one();
+}
+
+void Supervisor::serve_reloads() {
+  pthread_setname_np(pthread_self(), "reload");
+  std::unique_lock lock{mutex_};
+  for (;;) {
+    reload_owed_.wait(lock, [this] { return owes_reload_ && runtime_ && !is_stopping_; });
+    owes_reload_ = false;
+    lock.unlock();
+    reload();
+    lock.lock();
+  }
+}
+
+// A read from a FIFO or a dead file server cannot be interrupted, so it gets a thread that can be
+// left behind.
+Result<Plan> Supervisor::load_in_time() try {
+  using namespace std::chrono_literals;
+  constexpr size_t most_hung_loads = 4;
+  std::erase_if(hung_loads_,
+                [](const auto& load) { return load.wait_for(0s) == std::future_status::ready; });
+  if (hung_loads_.size() == most_hung_loads)
+    return fail("{} earlier reloads still wait for a file; restart instead", most_hung_loads);
+  std::packaged_task<Result<Plan>()> load{[this] { return load_again(file_, *plan_); }};
+  auto loaded = load.get_future();
+  try_start_thread(std::move(load)).detach();
+  const Duration patience = std::max<Duration>(plan_->shutdown_limit, 5s);
+  if (loaded.wait_for(patience) == std::future_status::ready) return loaded.get();
+  hung_loads_.push_back(std::move(loaded));
+  return fail("{}, or a file that it names, could not be read within {}", file_,
+              format_duration(patience));
+} catch (const std::exception& error) {
+  return std::unexpected(error.what());
 }
 
 void Supervisor::reload() {
-  {
-    const std::scoped_lock lock{mutex_};
-    owes_reload_ = !runtime_;
-    if (owes_reload_) return;
-  }
   log::info("SIGHUP: reading the pipeline file again");
   notifier_->tell("RELOADING=1");
-  auto plan = load_again(file_, *plan_);
+  auto plan = load_in_time();
+  if (const std::scoped_lock lock{mutex_}; is_stopping_) return;
   notifier_->tell("READY=1");
-  auto letters = plan ? open_dead_letter_topic(*plan) : std::unexpected(plan.error());
+  const auto fits = plan ? check_reload_requirements(*plan) : std::unexpected(plan.error());
+  auto letters = fits ? open_dead_letter_topic(*plan) : std::unexpected(fits.error());
   if (!letters) {
     ++refused_reloads_;
     return log::error("not reloaded: {}. The pipeline runs on as it was", letters.error());
@@ -77,14 +103,14 @@ void Supervisor::reload() {
 
 void Supervisor::request_stop() {
   const std::scoped_lock lock{mutex_};
-  stop_requested_ = true;
+  is_stopping_ = true;
   if (runtime_) runtime_->request_stop();
 }
 
 Status Supervisor::status() const {
   const std::scoped_lock lock{mutex_};
   Status status = runtime_ ? runtime_->status() : Status{plan_};
-  status.totals.refused_reloads = refused_reloads_;
+  status.totals.refused_reloads += refused_reloads_;
   return status;
 }
 
@@ -103,7 +129,10 @@ Result<> Supervisor::start_watching() {
   return {};
 }
 
-int Supervisor::run(std::unique_ptr<DeadLetterWriter> letters, RunOptions options, Totals& totals) {
+int Supervisor::run(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetterWriter> letters,
+                    RunOptions options, Totals& totals) try {
+  plan_ = std::move(plan);
+  std::thread{[this] { serve_reloads(); }}.detach();
   std::vector<std::string> sinks;
   std::ranges::transform(plan_->delivery.sinks, std::back_inserter(sinks), &SinkPolicy::name);
   log::info(R"(penstock {} runs "{}": {} to {}, as group "{}")", PENSTOCK_VERSION, plan_->name,
@@ -118,23 +147,28 @@ int Supervisor::run(std::unique_ptr<DeadLetterWriter> letters, RunOptions option
     return source.error().is_configuration ? wrong_usage : failed_while_running;
   }
   options.on_stopping = [this] {
-    set_alarm(plan_->shutdown_limit);
+    limit_stop(plan_->shutdown_limit);
+    request_stop();
     notifier_->tell("STOPPING=1");
   };
+  auto runtime =
+      std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters), std::move(options));
+  notifier_->tell("READY=1");
   {
     const std::scoped_lock lock{mutex_};
-    runtime_ = std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters),
-                                         std::move(options));
-    if (stop_requested_) runtime_->request_stop();
-    if (owes_reload_) kill(getpid(), SIGHUP);
+    runtime_ = std::move(runtime);
+    if (is_stopping_) runtime_->request_stop();
+    reload_owed_.notify_one();
   }
-  notifier_->tell("READY=1");
   Outcome outcome = runtime_->run();
-  set_alarm(forever);
+  note_stopped();
   log::info("stopped: {}", to_string(outcome.totals));
   for (const std::string& failure : outcome.failures) log::error("{}", failure);
   totals = std::move(outcome.totals);
   return outcome.failures.empty() ? done : failed_while_running;
+} catch (const std::exception& error) {
+  log::error("{}", error.what());
+  return failed_while_running;
 }
 
 }  // namespace penstock::cli

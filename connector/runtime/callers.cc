@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/resources.h"
 #include "base/wakeup.h"
 
 namespace penstock {
@@ -12,15 +13,24 @@ Callers::Callers(const Plan& plan, Reporter& reporter)
     : plan_(plan), reporter_(reporter), work_(plan.services.size()) {
   for (const ServicePlan& service : plan.services)
     queues_.emplace_back(service.policy, service.cache, memory_, reporter_, std::random_device{}());
-  for (size_t service = 0; service < plan.services.size(); ++service) {
-    for (size_t i = 0; i < plan.services[service].policy.concurrency; ++i) {
-      threads_.emplace_back(
-          [this, service, caller = plan.services[service].make_caller()] { run(service, caller); });
+  try {
+    for (size_t service = 0; service < plan.services.size(); ++service) {
+      for (size_t i = 0; i < plan.services[service].policy.concurrency; ++i) {
+        threads_.push_back(
+            try_start_thread([this, service, caller = plan.services[service].make_caller()] {
+              run(service, caller);
+            }));
+      }
     }
+  } catch (...) {
+    close();
+    throw;
   }
 }
 
-Callers::~Callers() {
+Callers::~Callers() { close(); }
+
+void Callers::close() {
   const std::scoped_lock lock{mutex_};
   is_closing_ = true;
   for (auto& work : work_) work.notify_all();
@@ -45,7 +55,7 @@ std::optional<std::string> Callers::tick() {
   for (CallQueue& queue : queues_) {
     if (auto reason = queue.tick(Clock::now())) return reason;
   }
-  return std::nullopt;
+  return halt_reason_;
 }
 
 std::optional<Outage> Callers::outage(size_t service) {
@@ -69,7 +79,13 @@ void Callers::run(size_t service, const Caller& caller) {
     const TimePoint started = Clock::now();
     auto result = caller((*ticket)->first, started + policy.timeout);
     reporter_.on_write(&policy, Clock::now() - started);
+    const auto has_room = result ? Result<>{} : check_free_descriptors();
     lock.lock();
+    // A call that fails while there is no descriptor left says nothing about its records.
+    if (!has_room) {
+      halt_reason_ = has_room.error();
+      result = std::unexpected(Failure::down("descriptor_limit", has_room.error()));
+    }
     const auto waiters = queue.settle(*ticket, std::move(result), Clock::now());
     lock.unlock();
     for (const Wake& wake : waiters) wake();

@@ -14,6 +14,7 @@ namespace penstock {
 // The threads that ask a plan's services: one for each connection. Thread-safe.
 class Callers final : public Services {
  public:
+  // If a thread cannot be made it throws, and leaves none behind.
   Callers(const Plan& plan, Reporter& reporter);
   // Waits for the calls in flight.
   ~Callers() override;
@@ -29,6 +30,7 @@ class Callers final : public Services {
   [[nodiscard]] std::optional<Outage> outage(size_t service);
 
  private:
+  void close();
   void run(size_t service, const Caller& caller);
 
   const Plan& plan_;
@@ -38,6 +40,7 @@ class Callers final : public Services {
   // Both for each service.
   std::deque<CallQueue> queues_;
   std::deque<std::condition_variable> work_;
+  std::optional<std::string> halt_reason_;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/resources.h"
 #include "base/wakeup.h"
 
 namespace penstock {
@@ -12,6 +13,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration letter_timeout = 30s;
+
+// A write that fails while there is no descriptor left says nothing about its records.
+WriteResult unless_out_of_descriptors(WriteResult result) {
+  if (result && result->failed.empty()) return result;
+  const auto has_room = check_free_descriptors();
+  if (has_room) return result;
+  return std::unexpected(Failure{Verdict::fatal, "descriptor_limit", has_room.error()});
+}
 
 }  // namespace
 
@@ -23,21 +32,44 @@ Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
       reporter_(reporter),
       delivery_(plan.delivery, reporter_, std::random_device{}()),
       work_(plan.sinks.size() + 1) {
-  for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
-    for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
-      threads_.emplace_back(
-          [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
-            run_sink(sink, writer, lane == 0);
-          });
+  try {
+    for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
+      for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
+        threads_.push_back(try_start_thread(
+            [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
+              run_sink(sink, writer, lane == 0);
+            }));
+      }
     }
+    if (letters) {
+      threads_.push_back(
+          try_start_thread([this, writer = std::move(letters)] { run_letters(*writer); }));
+    }
+  } catch (...) {
+    close();
+    throw;
   }
-  if (letters) threads_.emplace_back([this, writer = std::move(letters)] { run_letters(*writer); });
 }
 
-Lanes::~Lanes() {
+Lanes::~Lanes() { close(); }
+
+void Lanes::start() {
+  const std::scoped_lock lock{mutex_};
+  is_started_ = true;
+  started_.notify_all();
+}
+
+void Lanes::close() {
   const std::scoped_lock lock{mutex_};
   is_closing_ = true;
+  started_.notify_all();
   for (auto& work : work_) work.notify_all();
+}
+
+bool Lanes::await_start() {
+  std::unique_lock lock{mutex_};
+  started_.wait(lock, [this] { return is_started_ || is_closing_; });
+  return !is_closing_;
 }
 
 void Lanes::notify(std::optional<size_t> except) {
@@ -49,6 +81,7 @@ void Lanes::notify(std::optional<size_t> except) {
 
 void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
   pthread_setname_np(pthread_self(), "lane");
+  if (!await_start()) return;
   const SinkPolicy& policy = plan_.delivery.sinks[sink];
   if (const auto ready = prepares ? writer.prepare(Clock::now() + policy.timeout) : SinkResult<>{};
       !ready) {
@@ -64,7 +97,8 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
     if (delivery_.due(sink)) work_[sink].notify_one();
     lock.unlock();
     const TimePoint started = Clock::now();
-    const WriteResult result = writer.write(*job, started + policy.timeout);
+    const WriteResult result =
+        unless_out_of_descriptors(writer.write(*job, started + policy.timeout));
     reporter_.on_write(&policy, Clock::now() - started);
     lock.lock();
     delivery_.settle(sink, std::move(job), result, Clock::now());
@@ -75,6 +109,7 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
 
 void Lanes::run_letters(DeadLetterWriter& writer) {
   pthread_setname_np(pthread_self(), "dead letters");
+  if (!await_start()) return;
   if (const auto ready = writer.prepare(Clock::now() + letter_timeout); !ready) {
     log::warn("the dead-letter topic is not ready: {}", ready.error().message);
   }

@@ -18,11 +18,15 @@ namespace penstock {
 class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
+  // Makes the threads. If one cannot be made it throws, and leaves none behind.
   Lanes(const Plan& plan, const Surroundings& surroundings,
         std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
         std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
+
+  // Until this is called, no lane prepares its writer or takes work.
+  void start();
 
   // Calls `use` with the delivery, and wakes the lanes that it gives work.
   template <class Use>
@@ -40,6 +44,9 @@ class Lanes {
 
   // Wakes one lane of each sink but `except` that has work, or a time to wait for.
   void notify(std::optional<size_t> except = std::nullopt);
+  void close();
+  // Returns false if the lanes are closed first.
+  bool await_start();
   void run_sink(size_t sink, LaneWriter& writer, bool prepares);
   void run_letters(DeadLetterWriter& writer);
 
@@ -50,6 +57,8 @@ class Lanes {
   Delivery delivery_;
   // For each sink, and last for the dead letters.
   std::deque<std::condition_variable> work_;
+  std::condition_variable started_;
+  bool is_started_ = false;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/resources.h"
 #include "base/text.h"
 #include "pipeline/processor.h"
 
@@ -13,10 +14,17 @@ Workers::Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, 
       memory_(std::move(memory)),
       outputs_(std::move(outputs)),
       callers_(plan, reporter) {
-  for (size_t i = 0; i < plan.workers; ++i) threads_.emplace_back([this] { run(); });
+  try {
+    while (threads_.size() < plan.workers) threads_.push_back(try_start_thread([this] { run(); }));
+  } catch (...) {
+    close();
+    throw;
+  }
 }
 
-Workers::~Workers() {
+Workers::~Workers() { close(); }
+
+void Workers::close() {
   const std::scoped_lock lock{mutex_};
   is_closing_ = true;
   changed_.notify_all();
@@ -111,6 +119,11 @@ bool Workers::work_until_spent() {
     const auto busy = busy_since_.insert(Clock::now());
     lock.unlock();
     if (auto parcel = course->is_empty() ? nullptr : processor.process(*course)) {
+      // A script that could not open a module or a time zone says nothing about its record. The
+      // partition stays with this worker, so no later parcel passes this one.
+      if (const auto has_room = parcel->rejections.empty() ? Result<>{} : check_free_descriptors();
+          !has_room)
+        throw std::runtime_error{has_room.error()};
       parcel->charge = {account, parcel->bytes()};
       outputs_.on_parcel(*epoch, std::move(parcel));
     }

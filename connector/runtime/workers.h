@@ -24,7 +24,8 @@ class Workers {
     std::function<void(std::string)> on_failure;
   };
 
-  // `memory` is the account of all partitions together.
+  // `memory` is the account of all partitions together. If a thread cannot be made it throws, and
+  // leaves none behind.
   Workers(const Plan& plan, std::shared_ptr<const MemoryAccount> memory, Reporter& reporter,
           Outputs outputs);
   ~Workers();
@@ -52,6 +53,7 @@ class Workers {
     bool has_news = false;
   };
 
+  void close();
   void announce(Epoch epoch, Backlog& backlog);
   void wake(Epoch epoch);
   void run();

@@ -22,6 +22,11 @@ ScriptTimer::ScriptTimer(lua_State* lua, Duration limit) : lua_(lua) {
   action.sa_sigaction = on_tick;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(SIGRTMIN, &action, nullptr);
+  // Whoever started the process may have left it blocked.
+  sigset_t ticks;
+  sigemptyset(&ticks);
+  sigaddset(&ticks, SIGRTMIN);
+  pthread_sigmask(SIG_UNBLOCK, &ticks, nullptr);
 
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
@@ -33,7 +38,10 @@ ScriptTimer::ScriptTimer(lua_State* lua, Duration limit) : lua_(lua) {
   const itimerspec schedule{.it_interval = interval, .it_value = interval};
   if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer_) != 0 ||
       timer_settime(timer_, 0, &schedule, nullptr) != 0) {
-    throw std::system_error{errno, std::generic_category(), "cannot make the timer for scripts"};
+    throw std::system_error{
+        errno, std::generic_category(),
+        "cannot make the timer for scripts; raise RLIMIT_SIGPENDING (ulimit -i), "
+        R"(or lower "workers")"};
   }
 }
 

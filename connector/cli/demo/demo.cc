@@ -7,6 +7,8 @@
 #include "cli/demo/report.h"
 #include "cli/demo/sample.h"
 #include "cli/loading.h"
+#include "cli/process.h"
+#include "cli/requirements.h"
 #include "cli/supervisor.h"
 #include "kafka/embedded_broker.h"
 #include "runtime/dead_letter_topic.h"
@@ -68,6 +70,7 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
 }  // namespace
 
 int demo(const DemoOptions& options) {
+  Supervisor& supervisor = Supervisor::start("");
   DemoReport report{.is_built_in = options.file.empty()};
   std::string file = options.file;
   std::string input_name = options.input;
@@ -85,10 +88,10 @@ int demo(const DemoOptions& options) {
   const auto plan = std::make_shared<Plan>(std::move(*loaded));
   if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
 
-  Supervisor supervisor{plan, ""};
   receiver.start();
   const auto broker = or_exit(kafka::EmbeddedBroker::start());
   use_embedded_broker(*plan, *broker);
+  or_exit(check_requirements(*plan));
   auto letters = or_exit(open_dead_letter_topic(*plan));
   if (letters) {
     letters = copy_letters_to_file(std::move(letters), report.folder / "dead-letters.jsonl",
@@ -108,12 +111,13 @@ int demo(const DemoOptions& options) {
     for (const auto& [partition, offset] : offsets) feeder.note_commit(offset);
   };
   const int status =
-      supervisor.run(std::move(letters), {.on_committed = note_commits}, report.totals);
+      supervisor.run(plan, std::move(letters), {.on_committed = note_commits}, report.totals);
 
   report.produced = feeder.produced();
   report.committed = feeder.committed();
-  fmt::print(plan->writes_to_stdout() ? stderr : stdout, "{}",
-             options.as_json ? to_json(report) : to_table(report));
+  // Unlike fmt::print it cannot throw, and the feeder's thread may still use what is above.
+  std::fputs((options.as_json ? to_json(report) : to_table(report)).c_str(),
+             plan->writes_to_stdout() ? stderr : stdout);
   exit_now(has_bad_input ? wrong_usage : status);
 }
 

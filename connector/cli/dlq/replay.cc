@@ -1,6 +1,5 @@
 #include "repair/replay.h"
 
-#include <csignal>
 #include <fstream>
 
 #include "base/files.h"
@@ -9,6 +8,8 @@
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
 #include "cli/process.h"
+#include "cli/requirements.h"
+#include "cli/signals.h"
 
 namespace penstock::cli {
 namespace {
@@ -67,18 +68,24 @@ std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Resul
          '\n';
 }
 
-const std::atomic<bool>& watch_for_stop() {
-  static std::atomic<bool> stops = false;
-  watch_signals({SIGTERM, SIGINT, SIGHUP}, [](int /*signal*/) {
-    if (stops.exchange(true)) exit_now(failed_while_running);
-    log::info("finishing what is begun; a second signal exits at once");
-  });
-  return stops;
+std::atomic<bool> stops = false;
+// Zero until there is something to finish.
+std::atomic<Duration> stop_limit = Duration{0};
+
+void on_stop_signal(const char* name) {
+  if (stop_limit.load() == Duration{0}) {
+    log::error("{}: interrupted before anything is begun", name);
+    exit_at_once(failed_while_running);
+  }
+  limit_stop(stop_limit);
+  log::info("finishing what is begun; a second signal exits at once");
+  stops = true;
 }
 
 }  // namespace
 
 int replay_letters(const LetterOptions& options) {
+  watch_signals({.on_stop = on_stop_signal});
   auto plan = options.to == "pipeline" ? load_for_running(options.file, {.unneeded = {"admin"}})
                                        : load_for_kafka(options.file);
   if (!plan) return wrong_usage;
@@ -93,13 +100,16 @@ int replay_letters(const LetterOptions& options) {
     for (const Receipt& receipt : receipts) events << receipt.value << '\n';
     return events.flush() ? Result<>{} : cannot_report();
   };
-  raise_descriptor_limit();
-  const auto& stops = watch_for_stop();
+  if (options.executes && options.to == "pipeline") {
+    if (const auto met = check_requirements(*plan); !met) return report(met.error());
+  }
   const auto browser = kafka::Browser::open(plan->source);
   if (!browser) return report(browser.error());
   if (const auto valid = check_destination(options.to, *plan, (*browser)->cluster()); !valid)
     return report(valid.error(), wrong_usage);
 
+  // What the sinks finish within limits.shutdown has still to reach the trail.
+  stop_limit = plan->shutdown_limit + std::chrono::seconds{2};
   FILE* out =
       plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
   Replay replay{std::move(*plan),

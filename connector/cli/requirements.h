@@ -1,0 +1,14 @@
+#pragma once
+
+#include "pipeline/plan.h"
+
+// What a plan needs of the process. Each error names the limit and the remedy.
+namespace penstock::cli {
+
+// Whether there are descriptors enough, and a standard output if a sink writes to it.
+[[nodiscard]] Result<> check_requirements(const Plan& plan);
+
+// The same, and whether the plan's threads can be started beside those that run already.
+[[nodiscard]] Result<> check_reload_requirements(const Plan& plan);
+
+}  // namespace penstock::cli

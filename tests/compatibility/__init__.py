@@ -1,0 +1,1 @@
+"""What an earlier release read and stored, and the current program must take up."""

@@ -42,7 +42,7 @@ class Supervisor {
   std::atomic<uint64_t> refused_reloads_ = 0;
   // Of the reloads that were given up while their files were read.
   std::vector<std::future<Result<Plan>>> hung_loads_;
-  // Guards the next four. Nothing waits while it is held, so that a signal is always heard.
+  // Guards the next four. The signals' thread takes it, so it is never held for long.
   mutable std::mutex mutex_;
   std::unique_ptr<Runtime> runtime_;
   bool is_stopping_ = false;

@@ -1,5 +1,7 @@
 // What every sink must do, shown by the real program on its real destination.
+#include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "support/database.h"
 #include "support/live.h"
 #include "support/plugin.h"
@@ -28,11 +30,13 @@ class Destination {
         keys(), more_keys);
   }
   std::unique_ptr<Program> start() { return live.start(yaml()); }
-  virtual void finish() {
+  void finish() {
     const auto program = live.finish(yaml());
     INFO(program->log());
     CHECK(program->wait() == 0);
+    note_end(*program);
   }
+  virtual void note_end(const Program& /*program*/) {}
 
   Live live;
   std::string more_keys;
@@ -103,9 +107,11 @@ class Topic final : public Destination {
 class StandardOutput final : public Destination {
   [[nodiscard]] std::string keys() const override { return "type: stdout"; }
   void open() override {}
-  void finish() override { text_ += live.finish(yaml())->out(); }
-  [[nodiscard]] Lines received() const override { return lines_of(text_); }
-  std::string text_;
+  void note_end(const Program& program) override {
+    std::ranges::move(lines_of(program.out()), std::back_inserter(lines_));
+  }
+  [[nodiscard]] Lines received() const override { return lines_; }
+  Lines lines_;
 };
 
 template <class Kind>
@@ -113,7 +119,7 @@ std::unique_ptr<Destination> make() {
   return std::make_unique<Kind>();
 }
 
-// Standard output cannot be down, and ends with its process.
+// Standard output cannot be down.
 std::unique_ptr<Destination> each_destination(bool with_stdout) {
   const std::vector<std::pair<std::unique_ptr<Destination> (*)(), const char*>> all{
       {make<StandardOutput>, "format: lines"},
@@ -173,21 +179,41 @@ TEST_CASE("every sink waits out an outage, with no commit and no dead letter", "
 
 TEST_CASE("every sink loses nothing in a crash, and with exactly_once repeats nothing",
           "[conformance]") {
-  const auto sink = each_destination(false);
+  const auto sink = each_destination(true);
+  const bool is_halfway = GENERATE(true, false);
   INFO(sink->yaml());
+  CAPTURE(is_halfway);
   sink->open();
+  // Nothing but this record's own write has these digits, which TLS would hide.
+  const std::string fatal = "1928374655";
+  const Scratch& folder = sink->live.scratch;
+  build_plugin(folder, "kill",
+               read_file(source_file("tests/support/kill_in_write.c"), MiB).value());
+  Environment trap{{"LD_PRELOAD", folder.path("kill.so")},
+                   {"ASAN_OPTIONS", "verify_asan_link_order=0"},
+                   {"PGSSLMODE", "disable"},
+                   {"KILL_AT", fatal}};
+  if (is_halfway) trap["KILL_HALFWAY"] = "1";
+
   sink->live.produce(numbers(0, 10));
-  auto program = sink->start();
+  Program program{{PENSTOCK_PROGRAM, "run", sink->live.write(sink->yaml())}, trap};
   REQUIRE(eventually([&] { return sink->live.committed() == 10; }));
-  sink->live.produce(numbers(10, 1000));
-  REQUIRE(eventually([&] { return sink->received().size() > 10; }));
-  program.reset();
+  Lines values = numbers(10, 200);
+  values.insert(values.begin() + 95, fatal);
+  sink->live.produce(values);
+  REQUIRE(program.wait(std::chrono::seconds{30}) == 128 + SIGKILL);
+  CHECK_CONTAINS(program.log(), "killed inside a write");
+  sink->note_end(program);
   sink->finish();
 
   Lines received = sorted(sink->received());
   if (!sink->more_keys.contains("exactly_once"))
     received.erase(std::ranges::unique(received).begin(), received.end());
-  CHECK(received == numbers(0, 1000));
+  Lines expected = numbers(0, 200);
+  expected.push_back(fatal);
+  CHECK(received == expected);
+  CHECK(sink->live.committed() == 201);
+  CHECK(sink->live.letters().empty());
 }
 
 }  // namespace penstock

@@ -59,16 +59,17 @@ Result<> check_free_threads(size_t count) {
 std::string thread_shortage(const std::filesystem::path& root) {
   std::string limits;
   if (rlimit limit{}; getrlimit(RLIMIT_NPROC, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-    limits = fmt::format("RLIMIT_NPROC (ulimit -u) is {} for all of this user's, ", limit.rlim_cur);
+    limits = fmt::format("RLIMIT_NPROC (ulimit -u) is {}, for all of this user's processes. ",
+                         limit.rlim_cur);
   int64_t allowed = INT64_MAX;
   for (const auto& folder : cgroup_folders("pids", root)) {
     if (int64_t most = 0; std::ifstream{folder / "pids.max"} >> most)
       allowed = std::min(allowed, most);
   }
   if (allowed != INT64_MAX)
-    limits += fmt::format("the cgroup's pids.max (TasksMax) is {}, ", allowed);
-  return fmt::format("cannot start another thread: {}{}each needs memory for its stack. {}", limits,
-                     limits.empty() ? "" : "and ", remedy);
+    limits += fmt::format("The cgroup's pids.max (TasksMax) is {}. ", allowed);
+  if (limits.empty()) limits = "There may be no memory for its stack. ";
+  return fmt::format("cannot start another thread. {}{}", limits, remedy);
 }
 
 Result<> check_descriptor_limit(size_t count) {

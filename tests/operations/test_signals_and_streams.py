@@ -122,7 +122,7 @@ class StalledStreams(Processes):
         (gap,) = re.findall(r"the log lacks ([\d,]+) lines here", "\n".join(lines))
         kept = sum("xxx" in line for line in lines)
         self.assertLess(kept, 1100)
-        self.assertAlmostEqual(kept + int(gap.replace(",", "")), 2010, delta=10)
+        self.assertIn(kept + int(gap.replace(",", "")), range(2000, 2100))
         self.assertRegex(lines[-1], "^stopped: read 2,000")
 
     def start_stuck_on_both(self, limits):

@@ -14,7 +14,7 @@ TEST_CASE("a shortage of threads names the lowest pids.max that holds", "[base]"
   CHECK_FALSE(thread_shortage(root.path()).contains("pids.max"));
   root.write(groups + "a/b/pids.max", "64\n");
   root.write(groups + "a/pids.max", "20\n");
-  CHECK_CONTAINS(thread_shortage(root.path()), "pids.max (TasksMax) is 20,");
+  CHECK_CONTAINS(thread_shortage(root.path()), "pids.max (TasksMax) is 20.");
 }
 
 }  // namespace penstock

@@ -6,6 +6,7 @@
 #include "base/network.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "kafka/compression.h"
 #include "kafka/producer.h"
 
 namespace penstock {
@@ -64,7 +65,11 @@ void check_topic(kafka::Browser& browser, std::span<const Lag> lags, Findings& f
 }
 
 void check_start(const kafka::SourceSettings& source, const LagSample& sample, Findings& findings) {
-  const auto fresh = partitions_where(sample.lags, [](const Lag& lag) { return !lag.committed; });
+  if (const auto added = partitions_where(sample.lags, std::mem_fn(&Lag::is_added)); !added.empty())
+    findings.ok("it will read {}, created after its first start, from the beginning",
+                to_string(added));
+  const auto fresh =
+      partitions_where(sample.lags, [](const Lag& lag) { return !lag.committed && !lag.is_added; });
   if (fresh.empty()) return;
   if (source.start_from == Reset::error) {
     findings.fail("it has no commit for {}, and source.start_from is error; check the group's name",
@@ -141,6 +146,11 @@ void check_topics(kafka::Browser& browser, const LagSample& sample, Findings& fi
     check_topic(browser, rest.first(count), findings);
     rest = rest.subspan(count);
   }
+  Offsets commits;
+  for (const Lag& lag : sample.lags) commits[lag.partition] = lag.committed.value_or(lag.beginning);
+  if (const auto high =
+          kafka::sample_compression(browser.source(), partitions_of(commits), commits))
+    findings.warn("{}", high->describe());
 }
 
 void check_group(kafka::Browser& browser, const LagSample& sample, Findings& findings) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kafka/client.h"
+#include "kafka/commit_list.h"
 
 namespace penstock::kafka {
 namespace {
@@ -108,8 +109,12 @@ Result<Group> Admin::describe_group(const std::string& group) {
 }
 
 Result<> Admin::set_commits(const std::string& group, const Offsets& offsets) {
+  const auto metadata =
+      find_metadata_ ? find_metadata_(partitions_of(offsets)) : MetadataByPartition{};
+  if (!metadata) return std::unexpected(metadata.error());
   const Handle<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy>
-      subject{rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), to_list(offsets).get())};
+      subject{rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(),
+                                                     to_commit_list(offsets, *metadata).get())};
   const auto answer =
       Request{client_, deadline_}.send(rd_kafka_AlterConsumerGroupOffsets, subject.get());
   if (!answer) return std::unexpected(answer.error());
@@ -128,6 +133,12 @@ Result<Properties> Admin::topic_settings(const std::string& topic) {
 
 Result<Properties> Admin::broker_settings(int broker) {
   return settings_of({client_, deadline_}, RD_KAFKA_RESOURCE_BROKER, std::to_string(broker));
+}
+
+Result<bool> Admin::may_be_compacted(const std::string& topic) {
+  auto settings = topic_settings(topic);
+  if (!settings) return std::unexpected(settings.error());
+  return settings->empty() || (*settings)["cleanup.policy"].contains("compact");
 }
 
 std::optional<bool> Admin::may_write([[maybe_unused]] const std::string& topic) {

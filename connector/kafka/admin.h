@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "kafka/commit_metadata.h"
 #include "kafka/settings.h"
 #include "record/message.h"
 
@@ -44,7 +46,11 @@ struct NewTopic {
 // to the deadline.
 class Admin {
  public:
-  Admin(Client& client, Deadline deadline) : client_(client), deadline_(deadline) {}
+  // Gives the metadata for commits of these partitions.
+  using FindMetadata = std::function<Result<MetadataByPartition>(const std::vector<Partition>&)>;
+
+  Admin(Client& client, Deadline deadline, FindMetadata find_metadata = {})
+      : client_(client), deadline_(deadline), find_metadata_(std::move(find_metadata)) {}
 
   // librdkafka can abort when the coordinator goes away during one of these two, so a running
   // member never calls them.
@@ -56,6 +62,9 @@ class Admin {
   Result<Properties> topic_settings(const std::string& topic);
   Result<Properties> broker_settings(int broker);
 
+  // Also true if this user may not read the topic's settings.
+  Result<bool> may_be_compacted(const std::string& topic);
+
   // Empty if the library or the broker cannot tell.
   std::optional<bool> may_write(const std::string& topic);
 
@@ -65,6 +74,7 @@ class Admin {
  private:
   Client& client_;
   Deadline deadline_;
+  FindMetadata find_metadata_;
 };
 
 }  // namespace penstock::kafka

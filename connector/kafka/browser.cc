@@ -6,7 +6,7 @@
 #include "kafka/client.h"
 #include "kafka/consumer_properties.h"
 #include "kafka/fetcher.h"
-#include "kafka/positions.h"
+#include "kafka/starts.h"
 #include "kafka/subscription.h"
 
 namespace penstock::kafka {
@@ -33,7 +33,31 @@ Result<std::unique_ptr<Browser>> Browser::open(const SourceSettings& source) {
   return browser;
 }
 
-Admin Browser::admin() { return {*client_, soon()}; }
+Admin Browser::admin() {
+  return {*client_, soon(), std::bind_front(&Browser::commit_metadata, this)};
+}
+
+Client& Browser::commit_reader() const { return impatient_client_ ? *impatient_client_ : *client_; }
+
+Result<Client*> Browser::record_reader(size_t most_of_each) {
+  if (most_of_each > 1) return client_.get();
+  if (!peeking_client_) {
+    auto client = Client::create(RD_KAFKA_CONSUMER, peeking_properties(source_), {});
+    if (!client) return std::unexpected(client.error());
+    peeking_client_ = std::move(*client);
+  }
+  return peeking_client_.get();
+}
+
+Result<MetadataByPartition> Browser::commit_metadata(const std::vector<Partition>& partitions) {
+  const auto origins =
+      to_result(GroupHistory{Positions{commit_reader(), source_}}.read(partitions, soon()));
+  if (!origins) return std::unexpected(origins.error());
+  MetadataByPartition metadata;
+  for (const Partition& partition : partitions)
+    metadata[partition] = origins->metadata_for(partition);
+  return metadata;
+}
 
 Result<> Browser::refresh() {
   auto cluster = client_->connect(soon());
@@ -78,14 +102,21 @@ Result<Offsets> Browser::at_time(const std::vector<Partition>& partitions, UnixM
 }
 
 Result<Offsets> Browser::commits(const std::vector<Partition>& partitions) {
-  return to_result(Positions{impatient_client_ ? *impatient_client_ : *client_, source_}.commits(
-      partitions, soon()));
+  return to_result(Positions{commit_reader(), source_}.commits(partitions, soon()));
 }
 
 Result<Offsets> Browser::starts(const std::vector<Partition>& partitions) {
-  auto starts = Positions{*client_, source_}.starts(partitions, soon());
+  GroupHistory history{Positions{commit_reader(), source_}};
+  auto starts = find_starts({*client_, source_}, history, partitions, soon());
   if (!starts) return std::unexpected(starts.error().message);
   return std::move(starts->all);
+}
+
+Result<Browser::FirstStarts> Browser::first_starts(const std::vector<Partition>& partitions) {
+  GroupHistory history{Positions{commit_reader(), source_}};
+  auto starts = to_result(find_first_starts({*client_, source_}, history, partitions, soon()));
+  if (!starts) return std::unexpected(starts.error());
+  return FirstStarts{std::move(starts->all), std::move(starts->added)};
 }
 
 Result<> Browser::read(const Offsets& from, const Offsets& until, const Visit& visit,
@@ -93,14 +124,17 @@ Result<> Browser::read(const Offsets& from, const Offsets& until, const Visit& v
   Offsets unread = from;
   std::erase_if(unread, [&](const auto& each) { return each.second >= until.at(each.first); });
   if (unread.empty()) return {};
+  const auto reader = record_reader(most_of_each);
+  if (!reader) return std::unexpected(reader.error());
+  rd_kafka_t* handle = (*reader)->get();
   std::map<Partition, size_t> counts;
   std::string complaint = "the brokers send nothing";
-  Fetcher fetcher{client_->get(), [&](const rd_kafka_message_t& error, const Partition*, Offset) {
+  Fetcher fetcher{handle, [&](const rd_kafka_message_t& error, const Partition*, Offset) {
                     complaint = rd_kafka_message_errstr(&error);
                   }};
   for (const auto& [partition, offset] : unread) fetcher.add(partition, offset);
   const PartitionList all = to_list(unread);
-  rd_kafka_assign(client_->get(), all.get());
+  rd_kafka_assign(handle, all.get());
   bool goes_on = true;
   for (Deadline deadline = soon(); goes_on && !unread.empty() && Clock::now() < deadline;) {
     const auto chunks = fetcher.read(MiB);
@@ -115,10 +149,10 @@ Result<> Browser::read(const Offsets& from, const Offsets& until, const Visit& v
       deadline = soon();
     }
   }
-  rd_kafka_assign(client_->get(), nullptr);
+  rd_kafka_assign(handle, nullptr);
   // This also waits until the partitions have stopped. Stopping cuts a partition off from its
   // queue, and must not do that to the next read's.
-  rd_kafka_resume_partitions(client_->get(), all.get());
+  rd_kafka_resume_partitions(handle, all.get());
   if (!goes_on || unread.empty()) return {};
   return fail("cannot read {}: {}", to_string(unread.begin()->first), complaint);
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <set>
 
 #include "kafka/admin.h"
 #include "kafka/cluster.h"
@@ -42,6 +43,13 @@ class Browser {
   Result<Offsets> commits(const std::vector<Partition>& partitions);
   // Where the group would start, by its commits and the source's settings.
   Result<Offsets> starts(const std::vector<Partition>& partitions);
+  struct FirstStarts {
+    Offsets offsets;
+    // Those that are younger than the group, so that `start_from` does not apply.
+    std::set<Partition> added;
+  };
+  // The same for partitions that have no commit. With `start_from: error`, their beginnings.
+  Result<FirstStarts> first_starts(const std::vector<Partition>& partitions);
 
   // Gives `visit` each partition's records from `from` up to `until`, in order, but no more than
   // `most_of_each`, for as long as it returns true. `visit` must not read with this browser.
@@ -50,11 +58,16 @@ class Browser {
 
  private:
   explicit Browser(SourceSettings source);
+  [[nodiscard]] Client& commit_reader() const;
+  Result<Client*> record_reader(size_t most_of_each);
+  Result<MetadataByPartition> commit_metadata(const std::vector<Partition>& partitions);
 
   SourceSettings source_;
   std::unique_ptr<Client> client_;
   // Only where a sink commits in transactions.
   std::unique_ptr<Client> impatient_client_;
+  // Made when it is first needed.
+  std::unique_ptr<Client> peeking_client_;
   Cluster cluster_;
 };
 

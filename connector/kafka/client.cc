@@ -2,6 +2,7 @@
 
 #include <syslog.h>
 
+#include "base/units.h"
 #include "kafka/library.h"
 
 namespace penstock::kafka {
@@ -135,6 +136,19 @@ Result<Cluster> Client::connect(Deadline deadline) {
     is_refused_ = false;
     return failure;
   }
+}
+
+// Setting the credentials to what they are is the one public call that wakes the library, and it
+// does nothing else.
+void wake_fetching(rd_kafka_t* client) {
+  const auto current = [client](const char* name) {
+    std::array<char, 4 * KiB> value{};
+    size_t size = value.size();
+    rd_kafka_conf_get(rd_kafka_conf(client), name, value.data(), &size);
+    return std::string{value.data()};
+  };
+  const KafkaError ignored{rd_kafka_sasl_set_credentials(client, current("sasl.username").c_str(),
+                                                         current("sasl.password").c_str())};
 }
 
 }  // namespace penstock::kafka

@@ -65,4 +65,8 @@ class Client {
   bool is_refused_ = false;
 };
 
+// With nothing to fetch, the library sleeps for a second, and neither a resume nor, before 2.2,
+// room in its queue wakes it.
+void wake_fetching(rd_kafka_t* client);
+
 }  // namespace penstock::kafka

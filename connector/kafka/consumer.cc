@@ -3,9 +3,12 @@
 #include <syslog.h>
 
 #include "base/text.h"
+#include "base/units.h"
+
+#include "kafka/compression.h"
 #include "kafka/consumer_properties.h"
-#include "kafka/fetcher.h"
-#include "kafka/positions.h"
+#include "kafka/log_restarter.h"
+#include "kafka/starts.h"
 #include "kafka/subscription.h"
 
 namespace penstock::kafka {
@@ -32,7 +35,9 @@ bool is_authorization_error(rd_kafka_resp_err_t error) {
 class Consumer final : public Source {
  public:
   explicit Consumer(SourceSettings settings)
-      : settings_(std::move(settings)), subscription_(settings_.topics, settings_.excluded_topic) {}
+      : settings_(std::move(settings)),
+        monitor_(consumer_properties(settings_)),
+        subscription_(settings_.topics, settings_.excluded_topic) {}
 
   ~Consumer() override {
     if (!fetcher_) return;
@@ -42,23 +47,30 @@ class Consumer final : public Source {
   }
 
   Result<> create() {
-    auto client = Client::create(
-        RD_KAFKA_CONSUMER, consumer_properties(settings_),
-        {.configure =
-             [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_rebalance_cb(conf, on_rebalance); },
-         .on_log = [this, watches = must_watch_joins(settings_)](
-                       int level, auto facility,
-                       auto line) { return on_log(watches, level, facility, line); },
-         .owner = this});
+    auto client =
+        Client::create(RD_KAFKA_CONSUMER, consumer_properties(settings_),
+                       {.configure =
+                            [this](rd_kafka_conf_t* conf) {
+                              rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+                              monitor_.install(conf);
+                            },
+                        .on_log = [this, watches = must_watch_joins(settings_)](
+                                      int level, auto facility,
+                                      auto line) { return on_log(watches, level, facility, line); },
+                        .owner = this});
     if (!client) return std::unexpected(client.error());
     client_ = std::move(*client);
-    positions_ = std::make_unique<Positions>(*client_, settings_);
-    fetcher_ =
-        std::make_unique<Fetcher>(handle(), [this](const auto&... what) { on_error(what...); });
-    if (!settings_.commits_in_transactions) return {};
-    auto impatient = Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), {});
-    if (!impatient) return std::unexpected(impatient.error());
-    impatient_client_ = std::move(*impatient);
+    fetcher_ = std::make_unique<Fetcher>(
+        handle(), [this](const auto&... what) { on_error(what...); }, &monitor_);
+    guard_ = std::make_unique<LogGuard>(settings_, *fetcher_, monitor_, [this] { wake_(); });
+    commits_ = std::make_unique<CommitSender>(handle());
+    restarter_ = std::make_unique<LogRestarter>(settings_, *guard_, *commits_, monitor_);
+    if (settings_.commits_in_transactions) {
+      auto impatient = Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), {});
+      if (!impatient) return std::unexpected(impatient.error());
+      impatient_client_ = std::move(*impatient);
+    }
+    history_ = std::make_unique<GroupHistory>(impatient_positions());
     return {};
   }
 
@@ -68,6 +80,7 @@ class Consumer final : public Source {
     if (!cluster) return std::unexpected(cluster.error());
     subscription_.update(cluster->topics);
     partitions_at_start_ = subscription_.partitions(cluster->topics);
+    history_->note_first_partitions(partitions_at_start_);
     absences_ = subscription_.absences(cluster->topics);
     // The first answer may come from any address, but all later ones from the advertised ones.
     const auto commits = latest_commits(partitions_at_start_, deadline);
@@ -78,8 +91,14 @@ class Consumer final : public Source {
           "if that is wrong from here, correct their advertised.listeners",
           settings_.group, commits.error().message, penstock::join(cluster->addresses(), ", "));
     }
+    commits_at_start_ = *commits;
+    for (const auto& [partition, offset] : *commits) history_->note_commit(partition);
     client_->log_failures();
     return {};
+  }
+
+  [[nodiscard]] std::optional<HighCompression> sample_compression() const {
+    return kafka::sample_compression(settings_, partitions_at_start_, commits_at_start_);
   }
 
   void join(std::function<void()> wake) override {
@@ -100,51 +119,73 @@ class Consumer final : public Source {
     if (auto reason = client_->fatal_error(); !reason.empty()) give_up(std::move(reason));
     if (assigning_ && !has_failed_ && Clock::now() >= assigning_->next_try)
       continue_assignment(*assigning_);
+    if (const auto checked = guard_->poll(); !checked)
+      give_up("cannot check whether a topic was made anew: " + checked.error());
+    if (auto followed = restarter_->poll(!is_joining_); !followed)
+      give_up(std::move(followed.error()));
+    report_out_of_range();
+    report_compression();
     if (Clock::now() >= next_topic_search_) search_topics();
     if (Clock::now() >= next_admission_check_) check_admission();
     return std::exchange(events_, {});
   }
 
-  Chunks read(size_t bytes) override { return fetcher_->read(bytes); }
+  Chunks read(size_t bytes) override {
+    // A reader that is draining takes no chunks. The fingerprints stay those of the old logs for
+    // now, since a sink's transaction can commit an old position until the reader has these.
+    if (Chunks restarts = revoking_ ? Chunks{} : restarter_->restart(); !restarts.empty()) {
+      resets_ += restarts.size();
+      return restarts;
+    }
+    Chunks chunks = guard_->read(bytes);
+    for (const auto& chunk : chunks) update_fingerprint(chunk->partition);
+    return chunks;
+  }
 
   void set_paused(const Partition& partition, bool paused) override {
-    fetcher_->set_paused(partition, paused);
-    if (!paused) fetcher_->nudge();
+    guard_->set_paused(partition, paused);
   }
 
   void seek(const Partition& partition, Offset offset) override {
-    constexpr int patience_ms = 5000;
-    fetcher_->remove({partition});
-    const PartitionList list = to_list(Offsets{{partition, offset}});
-    const KafkaError error{rd_kafka_seek_partitions(handle(), list.get(), patience_ms)};
-    const auto code = first_error(rd_kafka_error_code(error.get()), list.get());
-    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
-      return give_up(
-          fmt::format("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(code)));
-    fetcher_->add(partition, offset);
-    fetcher_->nudge();
+    if (auto moved = guard_->seek(partition, offset); !moved) give_up(std::move(moved.error()));
   }
 
-  Membership membership() override {
-    return Handle<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>{
-        rd_kafka_consumer_group_metadata(handle())};
-  }
+  Membership membership() override { return commits_->membership(); }
 
   bool commit(const Offsets& offsets) override {
+    using enum LogGuard::State;
     if (is_joining_) return false;
-    const auto answered = [](rd_kafka_t*, rd_kafka_resp_err_t error,
-                             rd_kafka_topic_partition_list_t* list, void* self) {
-      static_cast<Consumer*>(self)->on_committed(first_error(error, list));
-    };
-    const auto error =
-        rd_kafka_commit_queue(handle(), to_list(offsets).get(), group_queue_.get(), answered, this);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) on_committed(error);
+    Offsets sent;
+    // The answer, if what is sent is stored.
+    Committed outcome;
+    for (const auto& [partition, offset] : offsets) {
+      const auto state = guard_->state(partition);
+      if (state == intact || state == replaced) {
+        sent[partition] = state == intact ? offset : 0;
+        update_fingerprint(partition);
+      } else {
+        outcome = {.result = fail("the log of {} is missing or too short", to_string(partition)),
+                   .worth_retrying = state == too_short};
+      }
+    }
+    if (sent.empty()) {
+      events_.emplace_back(std::move(outcome));
+      return true;
+    }
+    commits_->send(sent, [this, sent, outcome](rd_kafka_resp_err_t error) {
+      if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return on_commit_failed(error);
+      for (const auto& [partition, offset] : sent) history_->note_commit(partition);
+      events_.emplace_back(outcome);
+    });
     return true;
   }
 
   void release() override {
     if (!revoking_) return;
-    fetcher_->remove(*revoking_);
+    guard_->remove(*revoking_);
+    restarter_->remove(*revoking_);
+    commits_->remove(*revoking_);
+    for (const Partition& partition : *revoking_) out_of_range_.erase(partition);
     answer(to_list(*revoking_), false);
     revoking_.reset();
   }
@@ -165,7 +206,7 @@ class Consumer final : public Source {
 
   Result<Offsets> log_ends() override {
     if (!absences_.empty()) return std::unexpected(absences_.front());
-    return to_result(positions_->ends(partitions_at_start_, Clock::now() + 10s));
+    return to_result(positions().ends(partitions_at_start_, Clock::now() + 10s));
   }
 
   Result<Offsets> group_commits(const std::vector<Partition>& partitions,
@@ -183,11 +224,15 @@ class Consumer final : public Source {
 
   [[nodiscard]] rd_kafka_t* handle() const { return client_->get(); }
 
+  [[nodiscard]] Positions positions() const { return {*client_, settings_}; }
+  [[nodiscard]] Positions impatient_positions() const {
+    return {impatient_client_ ? *impatient_client_ : *client_, settings_};
+  }
+
   // Does not wait for open transactions, so these are no place to start reading from.
   Positions::Answer<Offsets> latest_commits(const std::vector<Partition>& partitions,
                                             Deadline deadline) {
-    return Positions{impatient_client_ ? *impatient_client_ : *client_, settings_}.commits(
-        partitions, deadline);
+    return impatient_positions().commits(partitions, deadline);
   }
 
   bool coordinator_answers(Deadline deadline) {
@@ -198,8 +243,9 @@ class Consumer final : public Source {
 
   bool on_log(bool watches_joins, int level, std::string_view facility, std::string_view line) {
     if (facility == "OFFSET" && level <= LOG_WARNING && line.contains("offset reset")) ++resets_;
-    if (!watches_joins || level < LOG_DEBUG) return false;
-    if (facility == "CGRPJOINSTATE") {
+    monitor_.on_log(facility, line);
+    if (level < LOG_DEBUG) return false;
+    if (watches_joins && facility == "CGRPJOINSTATE") {
       is_joining_ = !line.contains("-> steady") && !line.contains("-> wait-assign-call") &&
                     !line.contains("-> wait-unassign-call");
     }
@@ -227,8 +273,7 @@ class Consumer final : public Source {
   void check_admission() {
     next_admission_check_ = TimePoint::max();
 #if RD_KAFKA_VERSION >= 0x020c0000
-    const Handle<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
-        member{rd_kafka_consumer_group_metadata(handle())};
+    const GroupMetadata member{rd_kafka_consumer_group_metadata(handle())};
     if (!member || rd_kafka_consumer_group_metadata_generation_id(member.get()) > 0) return;
     log::warn(R"(group "{}" has not let this member in yet. If it has classic members that use )"
               "cooperative-sticky, or group.consumer.migration.policy forbids a mixed group, "
@@ -284,7 +329,7 @@ class Consumer final : public Source {
   }
 
   void continue_assignment(Assignment& assignment) {
-    auto starts = positions_->starts(assignment.partitions, Clock::now() + 3s);
+    auto starts = find_starts(positions(), *history_, assignment.partitions, Clock::now() + 3s);
     if (!starts) {
       if (starts.error().is_final) return give_up(starts.error().message);
       throttle_.write(
@@ -299,19 +344,41 @@ class Consumer final : public Source {
     }
     for (const auto& note : starts->notes) log::info("{}", note);
     for (const auto& warning : starts->warnings) log::warn("{}", warning);
-    resets_ += starts->chosen.size();
-    for (const auto& [partition, offset] : starts->all) fetcher_->add(partition, offset);
+    resets_ += starts->resets;
+    for (const auto& [partition, offset] : starts->all) {
+      const CommitMetadata& metadata = starts->metadata.at(partition);
+      guard_->add(partition, offset, metadata.fingerprint);
+      commits_->add(partition, metadata);
+    }
     answer(to_list(starts->all), true);
-    events_.emplace_back(
-        Assigned{std::move(starts->all), std::move(starts->chosen), std::move(starts->expired)});
+    events_.emplace_back(Assigned{std::move(starts->all), std::move(starts->uncommitted),
+                                  std::move(starts->expired)});
     assigning_.reset();
   }
 
-  void on_committed(rd_kafka_resp_err_t error) {
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      events_.emplace_back(Committed{});
-      return;
+  // Only once the guard has ruled out a new log, which has a remedy of its own.
+  void report_out_of_range() {
+    for (const auto& [partition, position] : out_of_range_) {
+      if (!has_failed_ && !guard_->is_in_doubt(partition) && guard_->replaced().empty())
+        give_up(explain_out_of_range(*client_, partition, position));
     }
+  }
+
+  void report_compression() {
+    if (has_reported_compression_) return;
+    const Unpacking round = monitor_.largest_round();
+    const auto high = round.unpacked > 128 * MiB ? HighCompression::judge(round.ratio(), settings_)
+                                                 : std::nullopt;
+    if (!high) return;
+    log::warn("{}", high->describe());
+    has_reported_compression_ = true;
+  }
+
+  void update_fingerprint(const Partition& partition) {
+    commits_->set_fingerprint(partition, guard_->fingerprint(partition));
+  }
+
+  void on_commit_failed(rd_kafka_resp_err_t error) {
     events_.emplace_back(
         Committed{.result = std::unexpected(rd_kafka_err2str(error)),
                   .worth_retrying = !is_membership_error(error) && !is_authorization_error(error) &&
@@ -324,8 +391,8 @@ class Consumer final : public Source {
     const auto error = message.err;
     if (error == RD_KAFKA_RESP_ERR__FATAL) return give_up(client_->fatal_error());
     if (error == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-      if (partition != nullptr && !has_failed_)
-        give_up(positions_->explain_out_of_range(*partition, position));
+      if (partition != nullptr && out_of_range_.emplace(*partition, position).second)
+        guard_->doubt(*partition);
       return;
     }
     const std::string text =
@@ -354,19 +421,28 @@ class Consumer final : public Source {
   std::function<void()> wake_;
   std::atomic<bool> is_joining_ = false;
   std::atomic<uint64_t> resets_ = 0;
+  FetchMonitor monitor_;
   std::unique_ptr<Client> client_;
   // The member's own client gets no commit while a transaction, perhaps a dead member's, may change
   // it.
   std::unique_ptr<Client> impatient_client_;
   Queue group_queue_;
-  std::unique_ptr<Positions> positions_;
+  std::unique_ptr<GroupHistory> history_;
   std::unique_ptr<Fetcher> fetcher_;
+  std::unique_ptr<LogGuard> guard_;
+
+  std::unique_ptr<CommitSender> commits_;
+  std::unique_ptr<LogRestarter> restarter_;
+  // With `out_of_range: error`, the positions that the library has found out of range.
+  Offsets out_of_range_;
+  bool has_reported_compression_ = false;
 
   Subscription subscription_;
   size_t subscribed_ = 0;
   TimePoint next_topic_search_;
   TimePoint next_admission_check_ = TimePoint::max();
   std::vector<Partition> partitions_at_start_;
+  Offsets commits_at_start_;
   std::vector<std::string> absences_;
 
   std::optional<Assignment> assigning_;
@@ -377,15 +453,27 @@ class Consumer final : public Source {
   bool has_failed_ = false;
 };
 
-}  // namespace
-
-std::expected<std::unique_ptr<Source>, ConnectError> connect_consumer(SourceSettings settings) {
+std::expected<std::unique_ptr<Consumer>, ConnectError> open_consumer(SourceSettings settings) {
   auto consumer = std::make_unique<Consumer>(std::move(settings));
   if (auto created = consumer->create(); !created)
     return std::unexpected(ConnectError{created.error(), true});
   if (auto connected = consumer->connect(); !connected)
     return std::unexpected(ConnectError{connected.error()});
   return consumer;
+}
+
+}  // namespace
+
+std::expected<std::unique_ptr<Source>, ConnectError> connect_consumer(SourceSettings settings) {
+  auto consumer = open_consumer(settings);
+  if (!consumer || settings.connection.contains("fetch.max.bytes")) return consumer;
+  const auto high = (*consumer)->sample_compression();
+  if (!high) return consumer;
+  log::warn("{}. This run uses that value, which slows records that are compressed less",
+            high->describe());
+  settings.connection["fetch.max.bytes"] = std::to_string(high->fetch_size);
+  consumer->reset();
+  return open_consumer(std::move(settings));
 }
 
 }  // namespace penstock::kafka

@@ -9,14 +9,29 @@ namespace penstock::kafka {
 
 namespace {
 
-// The library wants room for its largest message.
-std::string fetch_size(const Properties& properties) {
-  const auto given = properties.find("message.max.bytes");
-  return std::to_string(std::max<int64_t>(
-      2 * MiB, given != properties.end() ? parse_integer(given->second).value_or(0) : 0));
+size_t size_in(const Properties& properties, const std::string& name, size_t otherwise) {
+  const auto given = properties.find(name);
+  const auto size = given != properties.end() ? parse_integer(given->second) : std::nullopt;
+  return size ? static_cast<size_t>(*size) : otherwise;
+}
+
+// The library refuses a fetch below `message.max.bytes`, though a broker always sends at least one
+// whole batch, and a consumer reads it whatever its size.
+void set_fetch_size(Properties& properties, size_t size) {
+  constexpr size_t least = 1000;
+  constexpr size_t usual_message_limit = 1'000'000;
+  size = std::max(size, least);
+  properties["fetch.max.bytes"] = std::to_string(size);
+  if (size < size_in(properties, "message.max.bytes", usual_message_limit))
+    properties["message.max.bytes"] = std::to_string(size);
 }
 
 }  // namespace
+
+size_t fetch_size_of(const Properties& connection) {
+  return size_in(connection, "fetch.max.bytes",
+                 std::max<size_t>(2 * MiB, size_in(connection, "message.max.bytes", 0)));
+}
 
 bool must_watch_joins(const SourceSettings& settings) {
   const auto assignor = settings.membership.find("partition.assignment.strategy");
@@ -29,13 +44,13 @@ Properties consumer_properties(const SourceSettings& settings) {
   // Prefetch is the queue plus one fetch from each broker, which grows as it is decompressed.
   properties.merge(Properties{{"queued.max.messages.kbytes", "8192"},
                               {"queued.min.messages", "20000"},
-                              {"fetch.max.bytes", fetch_size(properties)},
                               {"fetch.wait.max.ms", "100"},
                               {"topic.metadata.refresh.interval.ms", "30000"},
                               {"socket.keepalive.enable", "true"},
                               {"socket.nagle.disable", "true"},
                               {"check.crcs", "true"},
                               {"isolation.level", "read_committed"}});
+  set_fetch_size(properties, fetch_size_of(settings.connection));
   if (library_is_at_least(2, 2)) properties.emplace("fetch.queue.backoff.ms", "5");
 
   for (const auto& [name, value] : settings.membership) properties[name] = value;
@@ -45,10 +60,10 @@ Properties consumer_properties(const SourceSettings& settings) {
   properties["auto.offset.reset"] = settings.out_of_range == Reset::error      ? "error"
                                     : settings.out_of_range == Reset::earliest ? "earliest"
                                                                                : "latest";
-  if (must_watch_joins(settings)) {
-    properties["debug"] += properties["debug"].empty() ? "cgrp" : ",cgrp";
-    properties.erase("log_level");
-  }
+  // For `FetchMonitor`. These lines come with changes of state, and not with each fetch.
+  properties["debug"] += properties["debug"].empty() ? "topic" : ",topic";
+  if (must_watch_joins(settings)) properties["debug"] += ",cgrp";
+  properties.erase("log_level");
   return properties;
 }
 
@@ -60,10 +75,16 @@ Properties onlooker_properties(const SourceSettings& source) {
   properties["auto.offset.reset"] = "earliest";
   properties["fetch.wait.max.ms"] = "10";
   properties["max.partition.fetch.bytes"] = std::to_string(256 * KiB);
-  properties["fetch.max.bytes"] = fetch_size(properties);
+  set_fetch_size(properties, std::min<size_t>(fetch_size_of(source.connection), 2 * MiB));
   properties["queued.max.messages.kbytes"] = "2048";
   properties["queued.min.messages"] = "4000";
   if (library_is_at_least(2, 2)) properties["fetch.queue.backoff.ms"] = "5";
+  return properties;
+}
+
+Properties peeking_properties(const SourceSettings& source) {
+  Properties properties = onlooker_properties(source);
+  set_fetch_size(properties, std::min<size_t>(fetch_size_of(source.connection), 8 * KiB));
   return properties;
 }
 

@@ -1,11 +1,16 @@
 #include "kafka/fetcher.h"
 
 #include "base/units.h"
+#include "kafka/client.h"
 #include "kafka/library.h"
 
 namespace penstock::kafka {
-Fetcher::Fetcher(rd_kafka_t* client, OnError on_error)
-    : client_(client), on_error_(std::move(on_error)), queue_(rd_kafka_queue_new(client)) {}
+
+Fetcher::Fetcher(rd_kafka_t* client, OnError on_error, FetchMonitor* monitor)
+    : client_(client),
+      on_error_(std::move(on_error)),
+      monitor_(monitor),
+      queue_(rd_kafka_queue_new(client)) {}
 
 void Fetcher::add(const Partition& partition, Offset start) {
   const Queue own{rd_kafka_queue_get_partition(client_, partition.topic.c_str(), partition.number)};
@@ -27,6 +32,20 @@ void Fetcher::set_paused(const Partition& partition, bool paused) {
   if (found == readings_.end() || std::exchange(found->second.is_paused, paused) == paused) return;
   (paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(
       client_, to_list(std::vector{partition}).get());
+}
+
+Result<> Fetcher::seek(const Partition& partition, Offset offset) {
+  constexpr int patience_ms = 30'000;
+  remove({partition});
+  // Not rd_kafka_seek_partitions, which in 2.0.2 takes its timeout for microseconds.
+  const Topic topic{rd_kafka_topic_new(client_, partition.topic.c_str(), nullptr)};
+  const auto error = topic ? rd_kafka_seek(topic.get(), partition.number, offset, patience_ms)
+                           : rd_kafka_last_error();
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return fail("cannot read {} again: {}", to_string(partition), rd_kafka_err2str(error));
+  add(partition, offset);
+  nudge();
+  return {};
 }
 
 Fetcher::Readings::value_type* Fetcher::find(const rd_kafka_message_t& message) {
@@ -82,7 +101,8 @@ void Fetcher::append(const rd_kafka_message_t& message, Readings::value_type& re
 
 Source::Chunks Fetcher::read(size_t bytes) {
   Source::Chunks chunks;
-  for (size_t taken = 0; taken < bytes;) {
+  size_t taken = 0;
+  while (taken < bytes) {
     const KafkaMessage message{rd_kafka_consume_queue(queue_.get(), 0)};
     if (!message) break;
     taken += sizeof(Message) + message->len + message->key_len;
@@ -101,24 +121,16 @@ Source::Chunks Fetcher::read(size_t bytes) {
       reading->second.position = message->offset;
     }
   }
+  if (monitor_ != nullptr) monitor_->note_unpacked(taken);
   for (const auto& chunk : chunks) read_since_nudge_ += chunk->bytes();
   // Before 2.2, fetching also sleeps whenever the queue was full.
   if (read_since_nudge_ >= MiB && !library_is_at_least(2, 2)) nudge();
   return chunks;
 }
 
-// Setting the credentials to what they are is the one public call that wakes the library, and it
-// does nothing else.
 void Fetcher::nudge() {
   read_since_nudge_ = 0;
-  const auto current = [this](const char* name) {
-    std::array<char, 4 * KiB> value{};
-    size_t size = value.size();
-    rd_kafka_conf_get(rd_kafka_conf(client_), name, value.data(), &size);
-    return std::string{value.data()};
-  };
-  const KafkaError ignored{rd_kafka_sasl_set_credentials(client_, current("sasl.username").c_str(),
-                                                         current("sasl.password").c_str())};
+  wake_fetching(client_);
 }
 
 }  // namespace penstock::kafka

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "kafka/fetch_monitor.h"
 #include "kafka/handles.h"
 #include "kafka/source.h"
 
@@ -17,7 +18,7 @@ class Fetcher {
   using OnError = std::function<void(const rd_kafka_message_t& error, const Partition* partition,
                                      Offset position)>;
 
-  Fetcher(rd_kafka_t* client, OnError on_error);
+  Fetcher(rd_kafka_t* client, OnError on_error, FetchMonitor* monitor = nullptr);
 
   [[nodiscard]] rd_kafka_queue_t* queue() const { return queue_.get(); }
 
@@ -25,10 +26,12 @@ class Fetcher {
   void add(const Partition& partition, Offset start);
   void remove(const std::vector<Partition>& partitions);
   void set_paused(const Partition& partition, bool paused);
+  // Also ends a pause. After a failure the partition is not read any more.
+  Result<> seek(const Partition& partition, Offset offset);
 
   Source::Chunks read(size_t bytes);
 
-  // With nothing to fetch, the library sleeps for a second, and a resume does not wake it.
+  // As `wake_fetching`.
   void nudge();
 
  private:
@@ -46,6 +49,7 @@ class Fetcher {
 
   rd_kafka_t* client_;
   OnError on_error_;
+  FetchMonitor* monitor_;
   Queue queue_;
   Readings readings_;
   // Messages come in long runs of one partition.

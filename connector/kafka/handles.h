@@ -16,6 +16,7 @@ namespace penstock::kafka {
 
 using Conf = Handle<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using Queue = Handle<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using Topic = Handle<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 using KafkaMessage = Handle<rd_kafka_message_t, rd_kafka_message_destroy>;
 using KafkaError = Handle<rd_kafka_error_t, rd_kafka_error_destroy>;
 using PartitionList =
@@ -35,6 +36,14 @@ inline Result<> set_property(rd_kafka_conf_t* conf, const std::string& name,
 inline NullableBytes to_bytes(const void* data, size_t size) {
   if (data == nullptr) return std::nullopt;
   return std::string_view{static_cast<const char*>(data), size};
+}
+
+// Without its partition and its headers. The bytes are borrowed.
+inline Message to_message(const rd_kafka_message_t& message) {
+  return {.offset = message.offset,
+          .timestamp = rd_kafka_message_timestamp(&message, nullptr),
+          .key = to_bytes(message.key, message.key_len),
+          .value = to_bytes(message.payload, message.len)};
 }
 
 inline std::span<const rd_kafka_topic_partition_t> entries(

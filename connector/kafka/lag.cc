@@ -3,15 +3,14 @@
 namespace penstock::kafka {
 
 Result<std::vector<Lag>> count_lag(Browser& browser, const std::vector<Partition>& partitions) {
-  const SourceSettings& source = browser.source();
   // The ends come last, so that no commit has passed them.
   const auto commits = browser.commits(partitions);
   const auto beginnings = commits ? browser.beginnings(partitions) : commits;
   const auto ends = beginnings ? browser.ends(partitions) : beginnings;
   if (!ends) return std::unexpected(ends.error());
-  auto starts = source.start_from == Reset::latest ? ends : beginnings;
-  if (source.start_from == Reset::time && commits->size() < partitions.size())
-    starts = browser.at_time(partitions, source.start_time);
+  std::vector<Partition> fresh = partitions;
+  std::erase_if(fresh, [&](const Partition& each) { return commits->contains(each); });
+  const auto starts = browser.first_starts(fresh);
   if (!starts) return std::unexpected(starts.error());
 
   std::vector<Lag> lags;
@@ -19,8 +18,14 @@ Result<std::vector<Lag>> count_lag(Browser& browser, const std::vector<Partition
   for (const Partition& partition : partitions) {
     const auto committed =
         commits->contains(partition) ? std::optional{commits->at(partition)} : std::nullopt;
-    lags.push_back({partition, committed, committed.value_or(starts->at(partition)),
-                    beginnings->at(partition), ends->at(partition)});
+    const Offset end = ends->at(partition);
+    lags.push_back(
+        {.partition = partition,
+         .committed = committed,
+         .position = committed ? *committed : std::min(starts->offsets.at(partition), end),
+         .beginning = beginnings->at(partition),
+         .end = end,
+         .is_added = starts->added.contains(partition)});
   }
   return lags;
 }

@@ -16,12 +16,14 @@ struct Lag {
 
   Partition partition;
   std::optional<Offset> committed;
-  // The commit, or else where `start_from` would start.
+  // The commit, or else where a member would start.
   Offset position = 0;
   Offset beginning = 0;
   Offset end = 0;
   // Of the oldest record that the group has yet to finish, by its timestamp. 0 if there is none.
   Duration age{0};
+  // It has no commit and is younger than the group, so `start_from` does not apply.
+  bool is_added = false;
 };
 
 // Without the ages.

@@ -12,14 +12,7 @@ namespace penstock::kafka {
 namespace {
 
 Result<std::unique_ptr<Client>> open_client(const SourceSettings& source) {
-  return Client::create(RD_KAFKA_CONSUMER, onlooker_properties(source), {});
-}
-
-// Also true if this user may not read the topic's settings.
-Result<bool> may_be_compacted(Client& client, const std::string& topic, Deadline deadline) {
-  auto settings = Admin{client, deadline}.topic_settings(topic);
-  if (!settings) return std::unexpected(settings.error());
-  return settings->empty() || (*settings)["cleanup.policy"].contains("compact");
+  return Client::create(RD_KAFKA_CONSUMER, peeking_properties(source), {});
 }
 
 Result<std::vector<Partition>> never_held(Client& client, const SourceSettings& source,
@@ -29,7 +22,7 @@ Result<std::vector<Partition>> never_held(Client& client, const SourceSettings& 
   std::vector<Partition> unexplained;
   for (const auto& [partition, offset] : missing) {
     if (offset < beginnings->at(partition)) continue;
-    const auto is_explained = may_be_compacted(client, partition.topic, deadline);
+    const auto is_explained = Admin{client, deadline}.may_be_compacted(partition.topic);
     if (!is_explained) return std::unexpected(is_explained.error());
     if (!*is_explained) unexplained.push_back(partition);
   }
@@ -73,11 +66,9 @@ Result<Logs> look_up_records(const SourceSettings& source, const Offsets& wanted
     rd_kafka_pause_partitions(handle, to_list(std::vector{entry.key()}).get());
     if (!is_record || message->offset != entry.mapped()) continue;
     missing.erase(entry.key());
-    on_record({.partition = &entry.key(),
-               .offset = message->offset,
-               .timestamp = rd_kafka_message_timestamp(message.get(), nullptr),
-               .key = to_bytes(message->key, message->key_len),
-               .value = to_bytes(message->payload, message->len)});
+    Message record = to_message(*message);
+    record.partition = &entry.key();
+    on_record(record);
   }
   auto unexplained = never_held(**client, source, missing, deadline);
   if (!unexplained) return std::unexpected(unexplained.error());

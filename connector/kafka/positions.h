@@ -2,13 +2,12 @@
 
 #include <expected>
 
-#include <set>
 #include "kafka/client.h"
+#include "kafka/commit_metadata.h"
 
 namespace penstock::kafka {
 
-// Asks the brokers for offsets, and works out where newly assigned partitions start. Each call
-// waits for its answer. Only kafka/ includes this.
+// Asks the brokers for offsets. Each call waits for its answer. Only kafka/ includes this.
 class Positions {
  public:
   struct Error {
@@ -22,7 +21,13 @@ class Positions {
   Positions(Client& client, const SourceSettings& settings)
       : client_(client), settings_(settings) {}
 
-  // Leaves out the partitions that have none.
+  [[nodiscard]] const SourceSettings& settings() const { return settings_; }
+
+  Answer<Cluster> cluster(Deadline deadline);
+
+  // These two leave out the partitions that have none.
+  Answer<Commits> commits_with_metadata(const std::vector<Partition>& partitions,
+                                        Deadline deadline);
   Answer<Offsets> commits(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> beginnings(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> ends(const std::vector<Partition>& partitions, Deadline deadline);
@@ -31,33 +36,17 @@ class Positions {
   Answer<Offsets> at_time(const std::vector<Partition>& partitions, UnixMillis time,
                           Deadline deadline);
 
-  struct Starts {
-    Offsets all;
-    // Those that `start_from` or `out_of_range` chose.
-    Offsets chosen;
-    // Those that `out_of_range` chose.
-    std::set<Partition> expired;
-    std::vector<std::string> notes;
-    std::vector<std::string> warnings;
-  };
-  Answer<Starts> starts(const std::vector<Partition>& partitions, Deadline deadline);
-
-  // Why `offset` cannot be read, with how many records are gone, and the remedy.
-  std::string explain_out_of_range(const Partition& partition, Offset offset);
-
  private:
   Answer<Offsets> look_up(const std::vector<Partition>& partitions, int64_t time,
                           Deadline deadline);
-  Answer<Offsets> choose(const std::vector<Partition>& partitions, Reset reset, Deadline deadline);
-  Answer<Offsets> to_answer(rd_kafka_resp_err_t error, const PartitionList& list);
-  Answer<void> reset_expired(Starts& starts, const std::vector<Partition>& partitions,
-                             Deadline deadline);
+  Answer<void> check(rd_kafka_resp_err_t error, const PartitionList& list);
 
   Client& client_;
   const SourceSettings& settings_;
 };
 
-inline Result<Offsets> to_result(Positions::Answer<Offsets> answer) {
+template <class T>
+Result<T> to_result(Positions::Answer<T> answer) {
   if (!answer) return fail("cannot read offsets from Kafka: {}", answer.error().message);
   return std::move(*answer);
 }

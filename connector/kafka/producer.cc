@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "kafka/client.h"
+#include "kafka/commit_list.h"
 
 namespace penstock::kafka {
 namespace {
@@ -123,8 +124,7 @@ void Producer::discard_client() {
 void Producer::look_up(std::string_view name, Deadline deadline) {
   if (looked_up_.contains(name)) return;
   const std::string& known = *looked_up_.emplace(name).first;
-  const Handle<rd_kafka_topic_t, rd_kafka_topic_destroy> topic{
-      rd_kafka_topic_new(client_->get(), known.c_str(), nullptr)};
+  const Topic topic{rd_kafka_topic_new(client_->get(), known.c_str(), nullptr)};
   const rd_kafka_metadata_t* metadata = nullptr;
   constexpr int most_ms = 1000;
   if (topic && rd_kafka_metadata(client_->get(), 0, topic.get(), &metadata,
@@ -179,9 +179,9 @@ SendResult Producer::begin(Deadline deadline) {
 SendResult Producer::add_offsets(const Offsets& offsets, const Membership& membership,
                                  Deadline deadline) {
   if (!client_ || !membership) return std::unexpected(SendError{"a Kafka client has closed"});
+  const auto& member = *static_cast<const MemberSnapshot*>(membership.get());
   return to_result(rd_kafka_send_offsets_to_transaction(
-      client_->get(), to_list(offsets).get(),
-      static_cast<const rd_kafka_consumer_group_metadata_t*>(membership.get()),
+      client_->get(), to_commit_list(offsets, member.metadata).get(), member.group.get(),
       milliseconds_until(deadline)));
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/machine.h"
+#include "base/text.h"
 #include "config/combinations.h"
 #include "kafka/library.h"
 
@@ -13,15 +14,20 @@ using config::Problems;
 using config::Type;
 using config::Value;
 
+std::string system_authorities() {
+  const std::string file = system_ca_file();
+  return file.empty() ? "probe" : file;
+}
+
 void read_tls(const Value& tls, Properties& properties, Problems& problems) {
-  const std::string authorities = tls["ca_file"] ? tls["ca_file"].text : system_ca_file();
-  properties["ssl.ca.location"] = authorities.empty() ? "probe" : authorities;
+  properties["ssl.ca.location"] = tls["ca_file"] ? tls["ca_file"].text : system_authorities();
   config::check_tls_files(tls, problems);
   if (tls["cert_file"]) properties["ssl.certificate.location"] = tls["cert_file"].text;
   if (tls["key_file"]) properties["ssl.key.location"] = tls["key_file"].text;
 }
 
-void read_sasl(const Value& sasl, Properties& properties, Problems& problems) {
+void read_sasl(const Value& sasl, bool has_own_authorities, Properties& properties,
+               Problems& problems) {
   struct Key {
     const char* name;
     const char* property;
@@ -51,6 +57,10 @@ void read_sasl(const Value& sasl, Properties& properties, Problems& problems) {
   }
   if (!is_oauth) return;
   properties["sasl.oauthbearer.method"] = "oidc";
+  // The libcurl that travels with the program does not know where this machine's authorities are.
+  if (to_lower(sasl["token_url"].text).starts_with("https:") && !has_own_authorities &&
+      library_accepts("https.ca.location", "probe"))
+    properties["https.ca.location"] = system_authorities();
   if (!library_has("oidc"))
     problems.error(mechanism.where, "{}", needs_newer_library("OAUTHBEARER (OIDC)"));
 }
@@ -86,7 +96,8 @@ void read_security(const Value& owner, Properties& properties, Problems& problem
   const bool has_tls = owner["tls"].flag();
   const bool has_sasl = owner["sasl"].given;
   if (has_tls) read_tls(owner["tls"], properties, problems);
-  if (has_sasl) read_sasl(owner["sasl"], properties, problems);
+  if (has_sasl)
+    read_sasl(owner["sasl"], owner["properties"]["https.ca.pem"].given, properties, problems);
   if (has_sasl) {
     properties["security.protocol"] = has_tls ? "sasl_ssl" : "sasl_plaintext";
   } else if (has_tls) {

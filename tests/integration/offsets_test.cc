@@ -33,7 +33,8 @@ TEST_CASE("start_from takes a time, or refuses to guess", "[offsets]") {
   const auto program = live.finish(file_sink);
   CHECK(program->wait() == 0);
   CHECK(live.output() == Lines{"1"});
-  CHECK_CONTAINS(program->log(), "offset resets 2");
+  // A first start is no reset, and must not fire the alert on those.
+  CHECK_FALSE(program->log().contains("offset resets"));
 }
 
 TEST_CASE("a commit that the log no longer holds is an error, unless out_of_range says otherwise",

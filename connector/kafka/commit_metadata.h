@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "record/message.h"
+
+// What Penstock stores beside each committed offset, in the text that Kafka keeps for that purpose:
+//
+//   penstock/1 first=<ms> entries=<hash> waiting=<hash>,... old=<count> since=<ms>
+//   commit=<offset> record=<offset> hash=<hash>
+//
+// Brokers keep these texts across upgrades. A reader ignores the keys that it does not know, so a
+// key may be added; any other change, also to how a hash is made, needs a new version.
+namespace penstock::kafka {
+
+// What a log holds at one offset. It tells the log from a later one of the same name.
+struct Fingerprint {
+  [[nodiscard]] static Fingerprint of(const Message& message);
+  bool operator==(const Fingerprint&) const = default;
+
+  Offset offset = 0;
+  // Empty if no record is there.
+  std::string hash;
+};
+
+// Tells whether a topic without commits is younger than the group.
+struct GroupOrigin {
+  UnixMillis first_start;
+  // The hash of `source.topics`. Each topic that it stood for has commits, or is `waiting` for its
+  // first. Empty if too many were waiting to be listed.
+  std::string entries;
+  // Hashes of topics' names.
+  std::vector<std::string> waiting;
+};
+
+// Tells whether a partition without a commit was added after the group took up its topic.
+struct TopicOrigin {
+  // How many partitions `start_from` applies to. The others are read from their beginning.
+  int32_t old_partitions = 0;
+  UnixMillis since;
+};
+
+struct CommitMetadata {
+  // Empty if another program, or a release without metadata, made the commit.
+  [[nodiscard]] static std::optional<CommitMetadata> parse(std::string_view text, Offset commit);
+  [[nodiscard]] std::string format(Offset commit) const;
+
+  GroupOrigin group;
+  TopicOrigin topic;
+  // Of the log that the commit is a position in.
+  std::optional<Fingerprint> fingerprint;
+};
+using MetadataByPartition = std::map<Partition, CommitMetadata>;
+
+struct Commit {
+  Offset offset = 0;
+  std::optional<CommitMetadata> metadata;
+};
+using Commits = std::map<Partition, Commit>;
+
+// The short hash that the metadata uses for names.
+[[nodiscard]] std::string name_hash(std::string_view name);
+
+}  // namespace penstock::kafka

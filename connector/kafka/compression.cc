@@ -1,0 +1,81 @@
+#include "kafka/compression.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "kafka/client.h"
+#include "kafka/consumer_properties.h"
+#include "kafka/fetch_monitor.h"
+
+namespace penstock::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Takes turns among the topics.
+Offsets choose_sample(std::vector<Partition> partitions, const Offsets& commits) {
+  constexpr size_t most_partitions = 32;
+  std::ranges::stable_sort(partitions, {}, &Partition::number);
+  partitions.resize(std::min(partitions.size(), most_partitions));
+  Offsets sample;
+  for (const Partition& partition : partitions) {
+    const auto commit = commits.find(partition);
+    sample[partition] = commit != commits.end() ? commit->second : RD_KAFKA_OFFSET_BEGINNING;
+  }
+  return sample;
+}
+
+}  // namespace
+
+std::optional<HighCompression> HighCompression::judge(size_t ratio, const SourceSettings& source) {
+  constexpr size_t harmless_peak = 256 * MiB;
+  // Each broker sends a fetch of its own.
+  constexpr size_t wanted_peak = 16 * MiB;
+  const size_t peak = ratio * fetch_size_of(source.connection);
+  if (peak <= harmless_peak) return std::nullopt;
+  return HighCompression{ratio, peak, std::max(wanted_peak / ratio / KiB, size_t{1}) * KiB};
+}
+
+std::string HighCompression::describe() const {
+  return fmt::format(
+      "the records have a compression ratio of about {} to 1, so one fetch can unpack to {} MiB of "
+      "memory; fetch.max.bytes: {} under source.properties lowers that",
+      format_count(ratio), format_count(peak / MiB), fetch_size);
+}
+
+std::optional<HighCompression> sample_compression(const SourceSettings& source,
+                                                  const std::vector<Partition>& partitions,
+                                                  const Offsets& commits) {
+  Offsets unseen = choose_sample(partitions, commits);
+  if (unseen.empty()) return std::nullopt;
+  Properties properties = peeking_properties(source);
+  // No fetch is sent before the last one is read, so none is counted for another.
+  properties["queued.min.messages"] = "1";
+  FetchMonitor monitor{properties};
+  const auto client =
+      Client::create(RD_KAFKA_CONSUMER, properties,
+                     {.configure = [&](rd_kafka_conf_t* conf) { monitor.install(conf); }});
+  // What keeps this client from working is reported by the caller's own.
+  if (!client) return std::nullopt;
+  rd_kafka_t* handle = (*client)->get();
+  rd_kafka_assign(handle, to_list(unseen).get());
+  const Deadline deadline = Clock::now() + 2s;
+  while (!unseen.empty() && Clock::now() < deadline) {
+    size_t taken = 0;
+    for (int wait_ms = 20; taken < 64 * MiB; wait_ms = 0) {
+      const KafkaMessage message{rd_kafka_consumer_poll(handle, wait_ms)};
+      if (!message) break;
+      if (message->rkt != nullptr)
+        unseen.erase({rd_kafka_topic_name(message->rkt), message->partition});
+      const size_t size =
+          message->err == RD_KAFKA_RESP_ERR_NO_ERROR ? message->key_len + message->len : 0;
+      monitor.note_unpacked(size);
+      taken += sizeof(Message) + size;
+    }
+    monitor.end_round();
+    wake_fetching(handle);
+  }
+  return HighCompression::judge(monitor.largest_round().ratio(), source);
+}
+
+}  // namespace penstock::kafka

@@ -1,0 +1,67 @@
+#include "kafka/fetch_monitor.h"
+
+#include "base/units.h"
+
+namespace penstock::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* interceptor_name = "penstock";
+constexpr int16_t fetch_api_key = 1;
+
+// A broker answers a waiting fetch at once when its topic is deleted, so that wait hides nothing.
+Duration longest_break(const Properties& properties) {
+  return 200ms + Duration{parse_integer(properties.at("fetch.wait.max.ms")).value_or(0)};
+}
+
+}  // namespace
+
+FetchMonitor::FetchMonitor(const Properties& properties)
+    : longest_break_(longest_break(properties)) {}
+
+void FetchMonitor::install(rd_kafka_conf_t* conf) {
+  static constexpr auto on_response = [](rd_kafka_t*, int, const char*, int32_t broker,
+                                         int16_t api_key, int16_t, int32_t, size_t size, int64_t,
+                                         rd_kafka_resp_err_t error, void* self) {
+    if (api_key == fetch_api_key && error == RD_KAFKA_RESP_ERR_NO_ERROR)
+      static_cast<FetchMonitor*>(self)->on_fetched(broker, size);
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
+  const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void* self, char*, size_t) {
+    return rd_kafka_interceptor_add_on_response_received(client, interceptor_name, on_response,
+                                                         self);
+  };
+  rd_kafka_conf_interceptor_add_on_new(conf, interceptor_name, on_new, this);
+}
+
+void FetchMonitor::on_log(std::string_view facility, std::string_view line) {
+  if (facility == "BROKERUA" || facility == "BRKDELGT" ||
+      (facility == "OFFSET" && line.contains("offset reset")))
+    ++interruptions_;
+  if (facility == "BROKER" && line.contains("ignoring outdated metadata")) ++ignored_leaders_;
+}
+
+void FetchMonitor::on_fetched(int32_t broker, size_t size) {
+  end_round();
+  const TimePoint now = Clock::now();
+  const std::scoped_lock lock{mutex_};
+  const auto [found, is_first] = brokers_.try_emplace(broker);
+  if (!is_first && now - found->second.answered_at > longest_break_) ++interruptions_;
+  found->second = {now, size};
+}
+
+void FetchMonitor::end_round() {
+  const std::scoped_lock lock{mutex_};
+  Unpacking round{.unpacked = unpacked_.exchange(0)};
+  if (round.unpacked <= largest_.unpacked) return;
+  for (const auto& [id, broker] : brokers_) round.fetched += broker.last_size;
+  largest_ = round;
+}
+
+Unpacking FetchMonitor::largest_round() const {
+  const std::scoped_lock lock{mutex_};
+  return largest_;
+}
+
+}  // namespace penstock::kafka

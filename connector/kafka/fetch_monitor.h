@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "base/clock.h"
+#include "kafka/handles.h"
+#include "kafka/settings.h"
+
+namespace penstock::kafka {
+
+// What one round of fetches came to.
+struct Unpacking {
+  [[nodiscard]] size_t ratio() const { return unpacked / std::max<size_t>(fetched, 1); }
+
+  size_t fetched = 0;
+  size_t unpacked = 0;
+};
+
+// Watches one client's fetches for what librdkafka does not report. It must outlive the client.
+// Thread-safe. Only kafka/ includes this.
+class FetchMonitor {
+ public:
+  explicit FetchMonitor(const Properties& properties);
+
+  void install(rd_kafka_conf_t* conf);
+  // Needs the library's debug lines on `topic`.
+  void on_log(std::string_view facility, std::string_view line);
+
+  // Counts the moments at which a topic could have been deleted and made anew: a failed fetch, a
+  // change of leader, a break between fetches. Each counts before a later record can be read.
+  [[nodiscard]] uint64_t interruptions() const { return interruptions_; }
+  // From 2.1 on, the library takes the leaders of a topic that was made anew for outdated news, if
+  // their epochs are below the old ones. It then never fetches from that topic again.
+  [[nodiscard]] uint64_t ignored_leaders() const { return ignored_leaders_; }
+
+  // For what is taken from the client's queue.
+  void note_unpacked(size_t bytes) { unpacked_ += bytes; }
+  // The client fetches only once its queue is nearly empty, so each answer ends a round anyway.
+  void end_round();
+  [[nodiscard]] Unpacking largest_round() const;
+
+ private:
+  struct Broker {
+    TimePoint answered_at;
+    size_t last_size = 0;
+  };
+
+  void on_fetched(int32_t broker, size_t size);
+
+  const Duration longest_break_;
+  std::atomic<uint64_t> interruptions_ = 0;
+  std::atomic<uint64_t> ignored_leaders_ = 0;
+  std::atomic<size_t> unpacked_ = 0;
+  mutable std::mutex mutex_;
+  std::map<int32_t, Broker> brokers_;
+  Unpacking largest_;
+};
+
+}  // namespace penstock::kafka

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <future>
+
+#include "kafka/client.h"
+#include "kafka/commit_metadata.h"
+
+namespace penstock::kafka {
+
+// Finds out what logs hold at given offsets, on a connection of its own and without waiting. A
+// question stays open until the partition's leader answers it. Used by one thread. Only kafka/
+// includes this.
+class LogProbe {
+ public:
+  struct Answer {
+    enum class Kind : uint8_t {
+      record,
+      gap,       // a transaction's marker, or a record that compaction has removed
+      expired,   // the log starts after the offset
+      past_end,  // the log ends before it
+      no_log,    // the partition does not exist
+    };
+
+    Partition partition;
+    Kind kind = Kind::record;
+    // The first record at the offset or after it, if there is one.
+    std::optional<Fingerprint> record;
+  };
+
+  // `wake` is called from any thread when there may be something to poll.
+  LogProbe(const SourceSettings& settings, std::function<void()> wake)
+      : settings_(settings), wake_(std::move(wake)) {}
+  LogProbe(const LogProbe&) = delete;
+  LogProbe& operator=(const LogProbe&) = delete;
+  ~LogProbe();
+
+  // Requires that none of the partitions has an open question.
+  Result<> ask(const Offsets& offsets);
+  void withdraw(const std::vector<Partition>& partitions);
+  Result<std::vector<Answer>> poll(TimePoint now);
+
+  // As `Admin::may_be_compacted`. Waits for half a second at most.
+  Result<bool> may_be_compacted(const std::string& topic);
+
+ private:
+  struct Question {
+    Offset offset = 0;
+    TimePoint asked_at;
+  };
+
+  Result<> open();
+  void stop_waking();
+  Result<> reconnect();
+  [[nodiscard]] std::optional<Answer> to_answer(const rd_kafka_message_t& message) const;
+
+  const SourceSettings& settings_;
+  std::function<void()> wake_;
+  std::future<void> retiring_;
+  std::unique_ptr<Client> client_;
+  Queue queue_;
+  std::map<Partition, Question> questions_;
+  Duration patience_{0};
+  TimePoint next_look_at_ages_;
+};
+
+}  // namespace penstock::kafka

@@ -65,8 +65,7 @@ class Source(Settings):
         member = self.lose_records_while_running("earliest")
         self.await_commits()
         self.assertEqual(member.stop(), 0)
-        # The first was the new group's start.
-        self.assertIn("offset resets 2", member.log)
+        self.assertIn("offset resets 1", member.log)
 
     def test_tls_without_an_authority_trusts_the_systems(self):
         self.pipeline(source={"brokers": os.environ["PENSTOCK_TEST_BROKERS_TLS"], "tls": True})

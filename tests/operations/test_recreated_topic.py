@@ -92,7 +92,7 @@ class UnderAMember(Recreated):
     def test_after_the_group_has_seen_it_missing(self):
         member = self.running(out_of_range="earliest", properties=ALERT)
         self.delete()
-        eventually(lambda: "does not exist now" in member.log or " revoked " in member.log)
+        eventually(lambda: "does not exist now" in member.log or "not available" in member.log)
         self.create_topic(self.topic, self.partitions)
         self.fill(NEW, NEW + 3 * OLD)
         self.assert_goes_on(member, list(range(OLD)) + list(range(NEW, NEW + 3 * OLD)))

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "base/text.h"
@@ -13,8 +15,18 @@ namespace {
 
 constexpr size_t longest_text = 256;
 
+// Where the library looks.
+bool has_zone_file(const std::string& name) {
+  const char* set = std::getenv("TZDIR");
+  const std::filesystem::path folder = set != nullptr && *set != 0 ? set : "/usr/share/zoneinfo";
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(name == "localtime" ? "/etc/localtime" : folder / name,
+                                          ignored);
+}
+
 Result<absl::TimeZone> load_zone(const std::string& name) {
-  // The library remembers every name that it was asked for, and takes a path for one too.
+  // The library takes a path for a name too, and remembers every name that it was asked for. So
+  // after many unknown ones, it is asked only for those that have a file.
   constexpr int most_unknown = 1000;
   static std::atomic<int> unknown = 0;
   const auto is_legal = [](char c) { return is_name_char(c) || c == '/' || c == '+' || c == '-'; };
@@ -24,9 +36,9 @@ Result<absl::TimeZone> load_zone(const std::string& name) {
       return absl::FixedTimeZone(
           static_cast<int>(-epoch->time_since_epoch() / std::chrono::seconds{1}));
   } else if (!name.starts_with('/') && name.size() < 64 && std::ranges::all_of(name, is_legal) &&
-             unknown < most_unknown) {
+             !name.contains("//") && (unknown < most_unknown || has_zone_file(name))) {
     if (absl::LoadTimeZone(name, &zone)) return zone;
-    ++unknown;
+    if (unknown < most_unknown) ++unknown;
   }
   return fail(
       R"(there is no time zone "{}"; write UTC, +02:00, or a name such as Europe/Berlin, which needs tzdata)",

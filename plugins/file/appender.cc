@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "file/csv_tail.h"
 #include "file/disk_verdicts.h"
 #include "file/writers.h"
 
@@ -46,7 +47,7 @@ class Appender final : public Writer {
           "file_error",
           path_.string() + R"( starts with another header than "columns" gives; move it away)"));
     }
-    if (!cut_torn_tail()) return down("read the end of");
+    if (auto cut = cut_torn_tail(); !cut) return std::unexpected(cut.error());
     if (end_ == 0 && !write_all(file_.get(), format_.csv_header)) return down("write to");
     if (end_ == 0) end_ = std::ssize(format_.csv_header);
 
@@ -125,46 +126,65 @@ class Appender final : public Writer {
     return header.starts_with(without_bom(buffer_).substr(0, header.size()));
   }
 
-  // Both return -1 if the file cannot be read.
-  off_t end_of_last_line(off_t size) {
-    for (off_t at = size; at > 0;) {
-      const off_t count = std::min(at, block_size);
-      at -= count;
-      if (!read_at(at, count)) return -1;
-      if (const size_t line_end = buffer_.rfind('\n'); line_end != std::string::npos)
-        return at + static_cast<off_t>(line_end) + 1;
-    }
-    return 0;
+  [[nodiscard]] std::unexpected<Failure> refuse_to_cut(std::string_view cause, off_t whole) const {
+    return std::unexpected(Failure::down(
+        "file_error",
+        fmt::format("{} {}, so its end may hold whole records and is not cut off; correct the file "
+                    "or move it away, or, if all after its first {} is one half-written record, "
+                    "cut that off with truncate -s {}",
+                    path_.string(), cause, count_of(static_cast<uint64_t>(whole), "byte"), whole)));
   }
 
-  // A line end within quotes ends no row, and only reading forwards tells which is which.
-  off_t end_of_last_row(off_t size) {
-    off_t whole = end_ > 0 && end_ < size ? end_ : 0;
-    bool is_quoted = false;
-    for (off_t at = whole; at < size;) {
-      if (!read_at(at, std::min(size - at, block_size))) return -1;
-      for (const char c : buffer_) {
-        ++at;
-        is_quoted ^= c == '"';
-        if (c == '\n' && !is_quoted) whole = at;
-      }
+  SinkResult<off_t> end_of_last_line(off_t size) {
+    off_t whole = 0;
+    bool has_other_lines = false;
+    for (off_t at = size; at > 0 && whole == 0;) {
+      const off_t count = std::min(at, block_size);
+      at -= count;
+      if (!read_at(at, count)) return down("read the end of");
+      const size_t line_end = buffer_.rfind('\n');
+      const size_t tail = line_end == std::string::npos ? 0 : line_end + 1;
+      if (tail > 0) whole = at + static_cast<off_t>(tail);
+      // No line that Penstock writes has one.
+      const size_t carriage_return = buffer_.find('\r', tail);
+      has_other_lines |= carriage_return != std::string::npos &&
+                         at + static_cast<off_t>(carriage_return) + 1 < size;
     }
+    if (has_other_lines)
+      return refuse_to_cut("has lines that end in a carriage return alone", whole);
     return whole;
   }
 
-  // A crash can leave half a line. Its record was not committed, and will come again.
-  bool cut_torn_tail() {
-    const off_t size = lseek(file_.get(), 0, SEEK_END);
-    if (size == end_) return size >= 0;
-    const off_t whole = format_.csv_header.empty() ? end_of_last_line(size) : end_of_last_row(size);
-    if (whole < 0) return false;
-    if (whole < size) {
-      if (ftruncate(file_.get(), whole) != 0) return false;
-      log::warn("{} ended in half a line; cut off its last {}", path_.string(),
-                count_of(static_cast<uint64_t>(size - whole), "byte"));
+  SinkResult<off_t> end_of_last_row(off_t size) {
+    CsvTail tail{format_.csv_header, end_ > 0 && end_ < size ? end_ : 0};
+    for (off_t at = tail.start(); at < size; at += std::ssize(buffer_)) {
+      if (!read_at(at, std::min(size - at, block_size))) return down("read the end of");
+      tail.read(buffer_);
     }
-    end_ = whole;
-    return true;
+    if (tail.is_torn_row()) return tail.start();
+    return refuse_to_cut(tail.stray_quote()
+                             ? fmt::format("has a stray quote at byte {}", *tail.stray_quote() + 1)
+                             : fmt::format("has an unclosed quote or a lone carriage return in the "
+                                           "row that starts at byte {}",
+                                           tail.start() + 1),
+                         tail.start());
+  }
+
+  // A crash can leave half a record, which was not committed and will come again. More than one
+  // record is never cut.
+  SinkResult<> cut_torn_tail() {
+    const off_t size = lseek(file_.get(), 0, SEEK_END);
+    if (size < 0) return down("read the end of");
+    if (size == end_) return {};
+    const auto whole = format_.csv_header.empty() ? end_of_last_line(size) : end_of_last_row(size);
+    if (!whole) return std::unexpected(whole.error());
+    if (*whole < size) {
+      if (ftruncate(file_.get(), *whole) != 0) return down("cut the end of");
+      log::warn("{} ended in half a line; cut off its last {}", path_.string(),
+                count_of(static_cast<uint64_t>(size - *whole), "byte"));
+    }
+    end_ = *whole;
+    return {};
   }
 
   fs::path path_;

@@ -20,6 +20,7 @@ enum class TypeKind : uint8_t {
   uuid,
   json,
   bytea,
+  time,
   date,
   timestamp,
   timestamptz
@@ -42,6 +43,28 @@ struct Column {
   bool has_default = false;
   bool is_generated = false;
   bool is_always_identity = false;
+  // By a foreign key.
+  bool is_referenced = false;
+};
+
+// The ways in which writing one row of a table, or of its partitions, can bear on other rows.
+struct Dependencies {
+  // Triggers, and what else may read or write anything: views, rules, row security, foreign
+  // tables, and functions in checks and defaults.
+  bool runs_code_on_insert = false;
+  bool runs_code_on_update = false;
+  bool runs_code_on_delete = false;
+  // A foreign key to the table itself, or a deferrable unique constraint. Either lets the rows of
+  // one statement make up for each other.
+  bool checks_after_statement = false;
+  // A second unique index or an exclusion constraint, or a collation that equates unequal texts.
+  bool has_other_conflicts = false;
+  bool has_foreign_key = false;
+  bool is_referenced = false;
+  bool has_deferred_constraint = false;
+  // By partitioning or inheritance.
+  bool is_parent = false;
+  bool is_child = false;
 };
 
 struct Table {
@@ -54,16 +77,22 @@ struct Table {
   // Views, rules and row security need INSERT.
   bool takes_copy = true;
   bool has_checks = false;
+  Dependencies dependencies;
   // Changes with all of the above.
   std::string signature;
 };
 
-// Reads it on a connection of its own. Empty if there is none.
-[[nodiscard]] SinkResult<std::optional<Table>> read_table(const std::string& connection,
-                                                          const TableName& name, Deadline deadline);
+// Reads them all on one connection of its own. An entry is empty if there is no such table.
+[[nodiscard]] SinkResult<std::vector<std::optional<Table>>> read_tables(
+    const std::string& connection, const std::vector<TableName>& names, Deadline deadline);
 
-// Gives the table's signature as it is now, or no row.
-[[nodiscard]] Statement signature_query(const Table& table);
+// For each table, whether it is still as it was read. Takes one round trip.
+[[nodiscard]] SinkResult<std::vector<bool>> are_current(Connection& connection,
+                                                        const std::vector<const Table*>& tables,
+                                                        Deadline deadline);
+
+// Gives the name of a column whose sequence has outgrown the column's type, or no row.
+[[nodiscard]] Statement outgrown_column_query(const Table& table);
 
 // What is known of a statement's parameter from its type alone.
 [[nodiscard]] SinkResult<Column> describe_type(Connection& connection, Oid type, Deadline deadline);

@@ -11,14 +11,19 @@
 namespace penstock::postgres {
 namespace {
 
-// The server gives up a little before we do, so that its answer says why.
+// The server gives up a little before we do, so that its answer says why. It gives up on a lock
+// well before that, since a wait for a lock could otherwise not be told from a slow record.
 Statement transaction_settings(Deadline deadline) {
+  const int left = milliseconds_until(deadline);
   return {
       "SELECT set_config('TimeZone', 'UTC', true), set_config('statement_timeout', $1, true), "
       "set_config('idle_in_transaction_session_timeout', $1, true), "
+      "CASE WHEN current_setting('lock_timeout')::interval NOT BETWEEN '1ms' AND "
+      "$2::text::interval "
+      "THEN set_config('lock_timeout', $2, true) END, "
       "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', "
       "'on', true) END",
-      {{std::to_string(milliseconds_until(deadline) / 10 * 9 + 1)}}};
+      {{std::to_string(left / 10 * 9 + 1)}, {fmt::format("{}ms", left / 3 + 1)}}};
 }
 
 // Parameters as libpq takes them.
@@ -38,6 +43,21 @@ struct Bound {
   std::vector<int> formats;
 };
 
+// A statement that repeats the one before it is not parsed and planned again.
+bool send_all(PGconn* handle, const std::vector<Statement>& statements) {
+  const std::string* parsed = nullptr;
+  return std::ranges::all_of(statements, [&](const Statement& each) {
+    const Bound bound{each.parameters};
+    if (parsed != nullptr && *parsed == each.sql) {
+      return PQsendQueryPrepared(handle, "", bound.count, bound.values.data(), bound.lengths.data(),
+                                 bound.formats.data(), 0) != 0;
+    }
+    parsed = &each.sql;
+    return PQsendQueryParams(handle, each.sql.c_str(), bound.count, nullptr, bound.values.data(),
+                             bound.lengths.data(), bound.formats.data(), 0) != 0;
+  });
+}
+
 void ignore_answer(const Answer& /*answer*/) {}
 
 Failure failure_of(const PGresult* answer) {
@@ -47,7 +67,8 @@ Failure failure_of(const PGresult* answer) {
   };
   if (field(PG_DIAG_SQLSTATE).empty()) return connection_failure(PQresultErrorMessage(answer));
   return server_failure({field(PG_DIAG_SQLSTATE), field(PG_DIAG_MESSAGE_PRIMARY),
-                         field(PG_DIAG_MESSAGE_DETAIL), field(PG_DIAG_CONTEXT)});
+                         field(PG_DIAG_MESSAGE_DETAIL), field(PG_DIAG_CONTEXT),
+                         field(PG_DIAG_MESSAGE_HINT), field(PG_DIAG_SOURCE_FUNCTION)});
 }
 
 bool is_ready(int socket, short events, int timeout_ms) {
@@ -148,48 +169,35 @@ SinkResult<> Connection::pipeline(const std::function<bool(PGconn*)>& send,
   return outcome;
 }
 
-SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements,
-                                                Deadline deadline) {
-  const auto send = [&](PGconn* handle) {
-    return std::ranges::all_of(statements, [handle](const Statement& each) {
-      const Bound bound{each.parameters};
-      return PQsendQueryParams(handle, each.sql.c_str(), bound.count, nullptr, bound.values.data(),
-                               bound.lengths.data(), bound.formats.data(), 0) != 0;
-    });
+SinkResult<> Connection::run(const std::vector<Statement>& statements, const OnAnswer& on_answer,
+                             Deadline deadline) {
+  size_t answered = 0;
+  const auto count = [&](Answer answer) {
+    ++answered;
+    on_answer(std::move(answer));
   };
-  std::vector<Answer> answers;
   auto outcome =
-      pipeline(send, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
-  if (outcome) return answers;
-  outcome.error().item =
-      answers.size() < statements.size() ? std::optional{answers.size()} : std::nullopt;
-  return std::unexpected(std::move(outcome.error()));
+      pipeline([&](PGconn* handle) { return send_all(handle, statements); }, count, deadline);
+  if (!outcome)
+    outcome.error().item = answered < statements.size() ? std::optional{answered} : std::nullopt;
+  return outcome;
 }
 
-SinkResult<> Connection::run_for_each(const std::string& sql,
-                                      const std::vector<std::vector<Parameter>>& rows,
-                                      Deadline deadline) {
-  const auto send = [&](PGconn* handle) {
-    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
-           std::ranges::all_of(rows, [handle](const std::vector<Parameter>& row) {
-             const Bound bound{row};
-             return PQsendQueryPrepared(handle, "", bound.count, bound.values.data(),
-                                        bound.lengths.data(), bound.formats.data(), 0) != 0;
-           });
-  };
-  size_t answered = 0;
-  auto outcome = pipeline(send, [&](const Answer&) { ++answered; }, deadline);
-  // A timeout comes wherever the time runs out.
-  const bool names_row = !outcome && outcome.error().verdict == Verdict::rejected && answered > 0 &&
-                         answered <= rows.size();
-  if (!outcome) outcome.error().item = names_row ? std::optional{answered - 1} : std::nullopt;
-  return outcome;
+SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements,
+                                                Deadline deadline) {
+  std::vector<Answer> answers;
+  auto outcome =
+      run(statements, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
+  if (!outcome) return std::unexpected(std::move(outcome.error()));
+  return answers;
 }
 
 SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql,
                                                          Deadline deadline) {
+  // Parsing locks the tables. Without the timeouts, each try would leave a session waiting.
   const auto send = [&](PGconn* handle) {
-    return PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
+    return send_all(handle, {transaction_settings(deadline)}) &&
+           PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
            PQsendDescribePrepared(handle, "") != 0;
   };
   std::vector<Oid> types;

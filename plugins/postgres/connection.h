@@ -55,6 +55,8 @@ class Answer {
 // pooler may stand in between.
 class Connection {
  public:
+  using OnAnswer = std::function<void(Answer)>;
+
   // Waits for as long as the string's `connect_timeout` says.
   static SinkResult<Connection> open(const std::string& connection_string);
   // For each of its hosts, until about the deadline.
@@ -78,8 +80,8 @@ class Connection {
 
   // These two send all before they read an answer. A failure's `item` is the statement at fault.
   SinkResult<std::vector<Answer>> run(const std::vector<Statement>& statements, Deadline deadline);
-  SinkResult<> run_for_each(const std::string& sql, const std::vector<std::vector<Parameter>>& rows,
-                            Deadline deadline);
+  SinkResult<> run(const std::vector<Statement>& statements, const OnAnswer& on_answer,
+                   Deadline deadline);
 
   // `next_block` appends COPY's data, and returns whether there are more.
   SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block,
@@ -88,8 +90,6 @@ class Connection {
   SinkResult<std::vector<Oid>> parameter_types(const std::string& sql, Deadline deadline);
 
  private:
-  using OnAnswer = std::function<void(Answer)>;
-
   SinkResult<> wait(short events, Deadline deadline);
   SinkResult<> flush(Deadline deadline);
   // Null at the end of a query's answers.

@@ -30,10 +30,58 @@ void read_copy_context(std::string_view context, Failure& failure) {
   size_t line = 0;
   const char* end =
       std::from_chars(context.begin() + label + line_label.size(), context.end(), line).ptr;
-  if (line > 0) failure.item = line - 1;
   const std::string_view rest{end, context.end()};
-  if (rest.starts_with(column_label))
+  const bool names_column = rest.starts_with(column_label);
+  if (names_column)
     failure.message.insert(0, fmt::format("{}: ", rest.substr(2, rest.find(':') - 2)));
+  // An overflow outside the row's own values may be a sequence's, so the row is tried alone.
+  if (line > 0 && (names_column || failure.type != "postgres_22003")) failure.item = line - 1;
+}
+
+// 54000 stands for a value that is too large, and also for a server that has run out of
+// transaction ids, of blocks in a table, or of room for notifications.
+bool is_server_at_limit(const ServerError& error) {
+  return error.state == "54000" &&
+         (error.message.starts_with("database is not accepting commands") ||
+          starts_with_any(error.routine,
+                          {"GetNewTransactionId", "GetNewMultiXactId", "mdextend", "mdzeroextend",
+                           "ExtendBufferedRel", "PreCommit_Notify"}));
+}
+
+// Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
+bool is_bad_input(const ServerError& error) {
+  return error.state == "42601" &&
+         (error.context.starts_with("COPY ") || !error.context.contains("function"));
+}
+
+enum class Cause : uint8_t { record, server, either, unknown };
+
+// The first rule that matches counts.
+Cause cause_of(const ServerError& error) {
+  const auto is = [&](std::initializer_list<std::string_view> codes) {
+    return starts_with_any(error.state, codes);
+  };
+  if (is_server_at_limit(error) || is({"2200H", "54011", "54023"})) return Cause::server;
+  if (is_bad_input(error) || is({"09", "20", "21", "22", "23", "27", "40002", "44", "54", "P0"}))
+    return Cause::record;
+  // Extensions report bad values as 38000 and XX000. See also `spare_lone_record`.
+  if (is({"38000", "40", "53200", "53400", "57014", "72", "XX000"})) return Cause::unknown;
+  // Row security, or a faulty branch of a function, may be met by one record only.
+  if (is({"0F", "0Z", "24", "2D", "2F", "34", "38", "39", "3B", "42501"})) return Cause::either;
+  if (is({"03", "08", "0A", "0B", "0L", "0P", "25", "26", "28", "2B",
+          "3D", "3F", "42", "53", "55", "57", "58", "F0", "HV", "XX"}))
+    return Cause::server;
+  return Cause::unknown;
+}
+
+std::string_view remedy_for(const ServerError& error) {
+  if (error.state == "42P10") return R"("key" needs a unique index on exactly its columns)";
+  if (error.state == "2200H") return "widen the column and its sequence, or raise its MAXVALUE";
+  if (error.state == "55P03")
+    return "another session holds a lock; find it with pg_blocking_pids(), and let it finish or "
+           "end it";
+  if (error.state == "53400") return R"(raise that limit on the server, or lower "batch.records")";
+  return is_server_at_limit(error) ? error.hint : "";
 }
 
 }  // namespace
@@ -43,23 +91,26 @@ Failure server_failure(const ServerError& error) {
                   .type = fmt::format("postgres_{}", error.state),
                   .message = one_line(error.message)};
   if (!error.detail.empty()) failure.message += fmt::format(" ({})", one_line(error.detail));
-  if (error.state == "42P10")
-    failure.message += R"(; "key" needs a unique index on exactly its columns)";
-  // Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
-  const bool is_bad_input = error.state == "42601" && (error.context.starts_with("COPY ") ||
-                                                       !error.context.contains("function"));
-  if (is_bad_input || starts_with_any(error.state, {"21", "22", "23", "44", "54", "P0"})) {
+  if (const std::string_view remedy = remedy_for(error); !remedy.empty())
+    failure.message += fmt::format("; {}", one_line(remedy));
+  const Cause cause = cause_of(error);
+  if (cause == Cause::record) {
     failure.verdict = Verdict::rejected;
     read_copy_context(error.context, failure);
-  } else if (starts_with_any(error.state, {"42501", "53200"})) {
-    // Row security, or the memory for a huge value, can be one record's doing.
+  } else if (cause != Cause::unknown) {
     failure.verdict = Verdict::unavailable;
-  } else if (starts_with_any(error.state, {"08", "0A", "25", "28", "3D", "3F", "42", "53", "55000",
-                                           "57P", "58"})) {
-    failure.verdict = Verdict::unavailable;
-    failure.blameless = true;
+    failure.blameless = cause == Cause::server;
   }
   return failure;
+}
+
+void spare_lone_record(Failure& failure) {
+  if (failure.verdict != Verdict::transient) return;
+  // One huge value can reach these limits, which shows if other records are written meanwhile.
+  if (starts_with_any(failure.type, {"postgres_53"})) failure.verdict = Verdict::unavailable;
+  // The server itself ends a statement that is slow, so silence is not the statement's doing.
+  if (starts_with_any(failure.type, {"postgres_40", "postgres_72", "postgres_timeout"}))
+    failure.blameless = true;
 }
 
 Failure connection_failure(std::string_view message) {

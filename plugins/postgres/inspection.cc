@@ -72,11 +72,12 @@ class Inspection {
 
   void try_table(const std::string& name, Batch sample) {
     const TableName parsed = parse_table_name(name).value();
-    auto table = read_table(target_.connection, parsed, deadline_);
-    if (!table) return findings_.fail("{}", table.error().message);
-    if (!*table && target_.creates_table) return try_creating(parsed);
-    if (!*table) return findings_.fail("{}", missing_table(target_, name).message);
-    auto rows = Rows::for_table(target_, std::move(**table));
+    auto tables = read_tables(target_.connection, {parsed}, deadline_);
+    if (!tables) return findings_.fail("{}", tables.error().message);
+    std::optional<Table>& table = tables->front();
+    if (!table && target_.creates_table) return try_creating(parsed);
+    if (!table) return findings_.fail("{}", missing_table(target_, name).message);
+    auto rows = Rows::for_table(target_, std::move(*table));
     if (!rows) return findings_.fail("{}", rows.error().message);
 
     if (!has_rights(rows->table().name, rights_to_write()) || !has_unique_key(rows->table()))

@@ -1,5 +1,6 @@
 #include "postgres/postgres_writer.h"
 
+#include "postgres/errors.h"
 #include "postgres/loader.h"
 #include "postgres/offsets_table.h"
 #include "postgres/processed_events.h"
@@ -43,6 +44,10 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     if (!written && written.error().verdict == Verdict::rejected && !written.error().item &&
         !shipment.advances.empty())
       written.error().item = find_bad_part(shipment, deadline);
+    if (!written && !shipment.batch.empty() &&
+        shipment.batch.front()->message == shipment.batch.back()->message &&
+        (shipment.batch.size() == 1 || !shipment.advances.empty()))
+      spare_lone_record(written.error());
     for (Advance& advance : written ? shipment.advances : std::span<Advance>{})
       advance.stored = advance.target();
     return hang_up_if_unavailable(std::move(written));

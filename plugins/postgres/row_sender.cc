@@ -1,7 +1,7 @@
 #include "postgres/row_sender.h"
 
 #include "postgres/copier.h"
-#include "postgres/upsert_groups.h"
+#include "postgres/row_groups.h"
 
 namespace penstock::postgres {
 
@@ -42,10 +42,7 @@ SinkResult<std::vector<Failure>> RowSender::send(Connection& connection, const T
     if (!copied) return std::unexpected(copied.error());
     if (*copied) return {};
   }
-  auto sent = connection.run(target.mode == Mode::upsert ? upsert_statements(rows)
-                             : rows.is_delete(0)         ? delete_statements(rows)
-                                                         : insert_statements(rows, target),
-                             deadline);
+  auto sent = connection.run(bulk_statements(rows, target), [](const Answer&) {}, deadline);
   if (!sent) {
     sent.error().item.reset();
     return std::unexpected(std::move(sent.error()));

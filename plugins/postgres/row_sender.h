@@ -4,7 +4,8 @@
 
 namespace penstock::postgres {
 
-// Chooses the quickest way for a batch into one table, and remembers how that went.
+// Chooses the quickest way into one table for rows that `needs_order` has cleared, and remembers
+// how that went.
 class RowSender {
  public:
   // Within a transaction. Returns the rows that were left out. Each failure's `item` is a row.

@@ -245,7 +245,17 @@ Written Rows::load(Batch batch) {
   return written;
 }
 
+WriteResult Rows::load(Batch batch, Connection& connection, Deadline deadline) {
+  converter_.utc_times().clear();
+  Written written = load(batch);
+  const auto resolved = converter_.utc_times().resolve(connection, deadline);
+  if (!resolved) return std::unexpected(resolved.error());
+  if (*resolved) written = load(batch);
+  return written;
+}
+
 void Rows::clear() {
+  converter_.utc_times().clear();
   storage_.clear();
   cells_ = std::vector<Cell>{};
   items_ = std::vector<size_t>{};

@@ -14,8 +14,11 @@ class Rows {
   // Fails if the target's settings do not fit the table.
   static SinkResult<Rows> for_table(const Target& target, Table table);
 
-  // Replaces the rows. Returns the items that cannot be one.
+  // Replaces the rows. Returns the items that cannot be one. Some times keep their zones, so these
+  // rows are only to be looked at.
   Written load(Batch batch);
+  // The same within a transaction, for rows that are to be written.
+  WriteResult load(Batch batch, Connection& connection, Deadline deadline);
   // Frees them.
   void clear();
 

@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "postgres/errors.h"
 #include "postgres/loader.h"
+#include "postgres/record_order.h"
 #include "postgres/values.h"
-#include "sink/selection.h"
 
 namespace penstock::postgres {
 namespace {
@@ -41,18 +41,13 @@ class SqlLoader final : public Loader {
 
   WriteResult load(Connection& connection, Batch batch, Deadline deadline) override {
     Written written;
-    Selection sent;
-    std::vector<std::vector<Parameter>> rows;
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if (auto row = arguments_of(*batch[i])) {
-        sent.add(batch, i);
-        rows.push_back(std::move(*row));
-      } else {
-        written.failed.push_back(Failure::of_item(i, std::move(row.error())));
-      }
-    }
-    if (auto ran = connection.run_for_each(target_.sql, rows, deadline); !ran)
-      return sent.in_whole(std::unexpected(ran.error()));
+    converter_.utc_times().clear();
+    auto statements = statements_for(batch, written);
+    const auto resolved = converter_.utc_times().resolve(connection, deadline);
+    if (!resolved) return std::unexpected(resolved.error());
+    if (*resolved) statements = statements_for(batch, written);
+    if (auto ran = run_in_order(connection, target_, batch, std::move(statements), deadline); !ran)
+      return std::unexpected(ran.error());
     return written;
   }
 
@@ -61,6 +56,19 @@ class SqlLoader final : public Loader {
   }
 
  private:
+  std::vector<ItemStatement> statements_for(Batch batch, Written& written) {
+    written.failed.clear();
+    std::vector<ItemStatement> statements;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (auto row = arguments_of(*batch[i])) {
+        statements.push_back({{target_.sql, std::move(*row)}, i, i});
+      } else {
+        written.failed.push_back(Failure::of_item(i, std::move(row.error())));
+      }
+    }
+    return statements;
+  }
+
   RecordResult<std::vector<Parameter>> arguments_of(const Item& item) {
     storage_.clear();
     std::vector<Parameter> row(parameters_.size(), {.is_null = true});

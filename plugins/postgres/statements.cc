@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "postgres/upsert_groups.h"
 
 namespace penstock::postgres {
 namespace {
@@ -65,11 +64,26 @@ std::vector<Parameter> column_arrays(const Rows& rows, const RowGroup& group) {
   return arrays;
 }
 
+// How a statement gets its rows. Single values let the server keep one plan, by the key's index.
+enum class Form : uint8_t { arrays, single_values };
+
+std::vector<Parameter> row_values(const Rows& rows, size_t row, const Shape& shape) {
+  std::vector<Parameter> values;
+  values.reserve(shape.size());
+  for (const size_t column : shape) {
+    const Cell& cell = rows[row][column];
+    values.push_back({std::string{cell.text()}, cell.kind() != Cell::Kind::text});
+  }
+  return values;
+}
+
 std::string same_key(const Table& table) {
   return for_each(table, key_of(table), "stored.{0} = incoming.{0}", " AND ");
 }
 
-std::string select_from_arrays(const Table& table, const Shape& shape) {
+std::string select_given(const Table& table, const Shape& shape, Form form) {
+  if (form == Form::single_values)
+    return "SELECT " + for_each(table, shape, "${2}::text::{1} AS {0}");
   return fmt::format("SELECT {} FROM unnest({}) AS given({})", for_each(table, shape, "{0}::{1}"),
                      for_each(table, shape, "${2}::text[]"), for_each(table, shape, "{0}"));
 }
@@ -107,9 +121,20 @@ std::vector<Statement> inserts_with_defaults(const Rows& rows, std::string_view 
   return statements;
 }
 
-std::string delete_sql(const Table& table) {
+std::string conflict_clause(const Table& table, const Target& target) {
+  if (target.mode == Mode::insert) return "";
+  if (target.key.empty()) return " ON CONFLICT DO NOTHING";
+  return fmt::format(" ON CONFLICT ({}) DO NOTHING", for_each(table, key_of(table), "{0}"));
+}
+
+std::string insert_sql(const Table& table, const Target& target, const Shape& shape, Form form) {
+  return fmt::format("{} {}{}", insert_into(table, shape), select_given(table, shape, form),
+                     conflict_clause(table, target));
+}
+
+std::string delete_sql(const Table& table, Form form) {
   return fmt::format("DELETE FROM {} AS stored USING ({}) AS incoming WHERE {}", table.name,
-                     select_from_arrays(table, key_of(table)), same_key(table));
+                     select_given(table, key_of(table), form), same_key(table));
 }
 
 // Whether the stored row may be replaced by `other`.
@@ -119,7 +144,18 @@ std::string is_not_newer(const Rows& rows, std::string_view other) {
                      rows.table().columns[*rows.version_column()].quoted_name, other);
 }
 
-std::string upsert_sql(const Rows& rows, const Shape& shape) {
+// An insert checks its constraints before it looks for a conflict, without the stored values. So
+// where those may be needed, the rows that exist are updated before the others are inserted.
+bool updates_first(const Table& table, const Shape& shape) {
+  const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
+  const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
+    return !is_given(i) && !column.is_generated &&
+           (table.has_checks || (column.is_not_null && !column.has_default));
+  });
+  return !lacking.empty() && std::ranges::all_of(key_of(table), is_given);
+}
+
+std::string upsert_sql(const Rows& rows, const Shape& shape, Form form) {
   const Table& table = rows.table();
   const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
   const Shape key = key_of(table);
@@ -132,17 +168,12 @@ std::string upsert_sql(const Rows& rows, const Shape& shape) {
                                   : fmt::format("UPDATE SET {} WHERE {}",
                                                 for_each(table, changed, "{0} = EXCLUDED.{0}"),
                                                 is_not_newer(rows, "EXCLUDED")));
-  const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
-    return !is_given(i) && !column.is_generated &&
-           (table.has_checks || (column.is_not_null && !column.has_default));
-  });
-  if (lacking.empty() || !std::ranges::all_of(key, is_given)) {
-    return fmt::format("{} {} {}", insert_into(table, shape), select_from_arrays(table, shape),
+  if (!updates_first(table, shape)) {
+    return fmt::format("{} {} {}", insert_into(table, shape), select_given(table, shape, form),
                        on_conflict);
   }
-  // An insert checks its constraints before it looks for a conflict, without the stored values.
-  // So a row that exists is updated first. Of two rows with one key only one updates; the other
-  // then fails the insert, and halves the batch.
+  // Of two rows with one key only one updates; the other then fails the insert, and halves the
+  // batch.
   const std::string replaces = is_not_newer(rows, "incoming");
   const std::string matching =
       fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}", table.name,
@@ -159,8 +190,14 @@ std::string upsert_sql(const Rows& rows, const Shape& shape) {
       "existing AS ({}) "
       "{} SELECT {} FROM incoming WHERE penstock_row NOT IN (TABLE existing UNION ALL {} AND NOT "
       "({})) {}",
-      select_from_arrays(table, shape), existing, insert_into(table, shape),
+      select_given(table, shape, form), existing, insert_into(table, shape),
       for_each(table, shape, "{0}"), matching, replaces, on_conflict);
+}
+
+std::string group_sql(const Rows& rows, const Target& target, const Shape& shape, Form form) {
+  if (shape.empty()) return delete_sql(rows.table(), form);
+  return target.mode == Mode::upsert ? upsert_sql(rows, shape, form)
+                                     : insert_sql(rows.table(), target, shape, form);
 }
 
 }  // namespace
@@ -179,46 +216,62 @@ std::string copy_sql(const Table& table, const Shape& shape) {
   return fmt::format("COPY {} ({}) FROM STDIN", table.name, for_each(table, shape, "{0}"));
 }
 
-std::vector<Statement> insert_statements(const Rows& rows, const Target& target) {
-  const Table& table = rows.table();
-  const std::string ending =
-      target.mode == Mode::insert ? ""
-      : target.key.empty()
-          ? " ON CONFLICT DO NOTHING"
-          : fmt::format(" ON CONFLICT ({}) DO NOTHING", for_each(table, key_of(table), "{0}"));
-  const auto shape = common_shape(rows);
-  if (!shape) return inserts_with_defaults(rows, ending);
-  std::vector<Statement> statements;
-  statements.push_back({fmt::format("{} {}{}", insert_into(table, *shape),
-                                    select_from_arrays(table, *shape), ending),
-                        column_arrays(rows, all_rows(rows, *shape))});
-  return statements;
-}
-
 Statement any_stored_query(const Rows& rows) {
   const Table& table = rows.table();
   // OFFSET keeps the planner from reading the whole table in place of its index.
-  return {fmt::format("SELECT FROM ({}) AS incoming, LATERAL (SELECT FROM {} AS stored WHERE {} "
-                      "OFFSET 0) AS found LIMIT 1",
-                      select_from_arrays(table, key_of(table)), table.name, same_key(table)),
-          column_arrays(rows, all_rows(rows, key_of(table)))};
+  return {
+      fmt::format("SELECT FROM ({}) AS incoming, LATERAL (SELECT FROM {} AS stored WHERE {} "
+                  "OFFSET 0) AS found LIMIT 1",
+                  select_given(table, key_of(table), Form::arrays), table.name, same_key(table)),
+      column_arrays(rows, all_rows(rows, key_of(table)))};
 }
 
-std::vector<Statement> delete_statements(const Rows& rows) {
-  return {{delete_sql(rows.table()), column_arrays(rows, all_rows(rows, key_of(rows.table())))}};
+bool needs_own_statement(const Table& table, Mode mode, const Shape& shape) {
+  const Dependencies& on = table.dependencies;
+  if (shape.empty()) return on.runs_code_on_delete || on.is_referenced;
+  if (on.runs_code_on_insert || on.checks_after_statement) return true;
+  const auto changes_reference = [&](size_t i) {
+    return table.columns[i].is_referenced && !table.columns[i].is_key;
+  };
+  return mode == Mode::upsert &&
+         (on.runs_code_on_update || std::ranges::any_of(shape, changes_reference) ||
+          (on.has_other_conflicts && updates_first(table, shape)));
 }
 
-std::vector<Statement> upsert_statements(const Rows& rows) {
-  std::map<Shape, std::string> sql;
-  std::vector<Statement> statements;
-  for (RowGroup& group : upsert_groups(rows)) {
-    const auto [entry, is_new] = sql.try_emplace(group.shape);
-    if (is_new)
-      entry->second =
-          group.shape.empty() ? delete_sql(rows.table()) : upsert_sql(rows, group.shape);
-    if (group.shape.empty()) group.shape = key_of(rows.table());
-    statements.push_back({entry->second, column_arrays(rows, group)});
+std::vector<RowStatement> group_statements(const Rows& rows, const Target& target,
+                                           const std::vector<RowGroup>& groups) {
+  const Shape key = key_of(rows.table());
+  std::map<std::pair<Shape, Form>, std::string> known;
+  std::vector<RowStatement> statements;
+  for (const RowGroup& group : groups) {
+    const bool is_split =
+        group.rows.size() == 1 || needs_own_statement(rows.table(), target.mode, group.shape);
+    const Form form = is_split ? Form::single_values : Form::arrays;
+    std::string& sql = known[{group.shape, form}];
+    if (sql.empty()) sql = group_sql(rows, target, group.shape, form);
+    const Shape& sent = group.shape.empty() ? key : group.shape;
+    if (is_split) {
+      for (const size_t row : group.rows)
+        statements.push_back({{sql, row_values(rows, row, sent)}, {row}});
+    } else {
+      statements.push_back({{sql, column_arrays(rows, {sent, group.rows})}, group.rows});
+    }
   }
+  return statements;
+}
+
+std::vector<Statement> bulk_statements(const Rows& rows, const Target& target) {
+  std::vector<RowGroup> groups;
+  if (target.mode == Mode::upsert) {
+    groups = upsert_groups(rows);
+  } else if (auto shape = rows.is_delete(0) ? std::optional{Shape{}} : common_shape(rows)) {
+    groups.push_back(all_rows(rows, std::move(*shape)));
+  } else {
+    return inserts_with_defaults(rows, conflict_clause(rows.table(), target));
+  }
+  std::vector<Statement> statements;
+  for (RowStatement& each : group_statements(rows, target, groups))
+    statements.push_back(std::move(each.statement));
   return statements;
 }
 

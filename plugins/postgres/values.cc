@@ -44,8 +44,25 @@ RecordResult<UnixMicros> time_from_number(std::string_view number) {
 
 bool is_letter(char c) { return is_name_char(c) && !is_digit(c); }
 
-// Postgres would read 01/02/2024 by its DateStyle, "today" as the day of the write, IST as
-// Israel's and GMT+2 as two hours behind.
+// Postgres would read IST as Israel's, and GMT+2 as two hours behind.
+RecordResult<> check_zone(std::string_view given) {
+  const std::string text = to_lower(trim(given));
+  const std::string_view zone = std::string_view{text}.substr(text.find_last_of("0123456789 ") + 1);
+  constexpr auto plain_zones =
+      std::to_array<std::string_view>({"", "z", "utc", "gmt", "am", "pm", "bc"});
+  // Java and date(1) put the zone before the year.
+  constexpr auto unclear_parts = std::to_array<std::string_view>(
+      {"gmt+", "gmt-", "utc+", "utc-", " ast ", " bst ", " cst ", " ist "});
+  if (std::ranges::any_of(unclear_parts, [&](auto part) { return text.contains(part); }) ||
+      (!zone.contains('/') && std::ranges::count(plain_zones, zone) == 0)) {
+    return bad_time(fmt::format(
+        R"("{}" has a zone that can be read in several ways; write it as +02:00 or Europe/Berlin)",
+        given));
+  }
+  return {};
+}
+
+// Postgres would read 01/02/2024 by its DateStyle, and "today" as the day of the write.
 RecordResult<> check_time_text(std::string_view given) {
   const std::string text = to_lower(trim(given));
   if (text.ends_with("infinity")) return {};
@@ -60,17 +77,7 @@ RecordResult<> check_time_text(std::string_view given) {
         R"("{}" does not say which is the day and which the month; write it as YYYY-MM-DD in a step)",
         given));
   }
-  const std::string_view zone = std::string_view{text}.substr(text.find_last_of("0123456789 ") + 1);
-  constexpr auto plain_zones =
-      std::to_array<std::string_view>({"", "z", "utc", "gmt", "am", "pm", "bc"});
-  const bool has_posix_offset = text.contains("gmt+") || text.contains("gmt-") ||
-                                text.contains("utc+") || text.contains("utc-");
-  if (has_posix_offset || (!zone.contains('/') && std::ranges::count(plain_zones, zone) == 0)) {
-    return bad_time(fmt::format(
-        R"("{}" has a zone that can be read in several ways; write it as +02:00 or Europe/Berlin)",
-        given));
-  }
-  return {};
+  return check_zone(given);
 }
 
 }  // namespace
@@ -88,7 +95,26 @@ RecordResult<std::string_view> ValueConverter::convert_time(const Cell& cell, Ty
   }
   if (auto checked = check_time_text(cell.text()); !checked)
     return std::unexpected(checked.error());
-  return cell.text();
+  return kind == TypeKind::timestamp ? utc_times_.look_up(UtcTimes::Type::timestamp, cell.text())
+                                     : cell.text();
+}
+
+RecordResult<std::string_view> ValueConverter::convert_time_of_day(std::string_view text) {
+  const auto is_plain = [](char c) { return is_digit(c) || c == ':' || c == '.'; };
+  if (std::ranges::all_of(text, is_plain) || std::ranges::none_of(text, is_digit)) return text;
+  if (auto checked = check_zone(text); !checked) return std::unexpected(checked.error());
+  return utc_times_.look_up(UtcTimes::Type::time, text);
+}
+
+// Text such as {1,2}, which the server takes apart.
+RecordResult<std::string_view> ValueConverter::convert_array_literal(const Cell& cell,
+                                                                     TypeKind kind) {
+  auto text = convert_scalar(cell, TypeKind::other);
+  if (text && kind == TypeKind::timestamp)
+    return utc_times_.look_up(UtcTimes::Type::timestamp_array, *text);
+  if (text && kind == TypeKind::time && text->find_first_of("+-/") != std::string_view::npos)
+    return bad_time("Postgres would drop the zones in this text; give the times as a JSON array");
+  return text;
 }
 
 RecordResult<std::string_view> ValueConverter::convert_scalar(const Cell& cell, TypeKind kind) {
@@ -105,6 +131,7 @@ RecordResult<std::string_view> ValueConverter::convert_scalar(const Cell& cell, 
   if (text.contains('\0'))
     return refuse("postgres_22021",
                   "the text has a NUL character, which Postgres cannot store; remove it in a step");
+  if (kind == TypeKind::time) return convert_time_of_day(text);
   if (kind >= TypeKind::date) return convert_time(cell, kind);
   if (kind == TypeKind::integer && is_number(cell) && !std::ranges::all_of(text, is_digit)) {
     if (const auto whole = exact_integer(text)) return scalar_ = std::to_string(*whole);
@@ -153,7 +180,8 @@ RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const C
     // Postgres would read {} as an empty array.
     text = refuse("postgres_22P02", "it takes an array, and the value is none");
   } else {
-    text = convert_scalar(cell, column.is_array ? TypeKind::other : column.kind);
+    text = column.is_array ? convert_array_literal(cell, column.kind)
+                           : convert_scalar(cell, column.kind);
   }
   if (!text)
     return refuse(text.error().type,

@@ -86,6 +86,29 @@ TEST_CASE("an upsert that has seen only new keys still replaces a row that exist
         Lines{"3000|0|2"});
 }
 
+TEST_CASE("rows share a statement for as long as the table cannot tell", "[postgres]") {
+  // `cmin` numbers the statements of a transaction.
+  Table table{
+      R"(CREATE TABLE known (v int PRIMARY KEY); INSERT INTO known VALUES (7);
+                 CREATE TABLE t (id int PRIMARY KEY, v int REFERENCES known CHECK (v > 0), code int UNIQUE,
+                                 at timestamptz DEFAULT now());
+                 CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE);
+                 CREATE FUNCTION same() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+                 CREATE TRIGGER unused BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION same())",
+      "table: t, columns: {id: value.id, v: value.v, code: value.id, at: timestamp}, mode: "s +
+          GENERATE("insert", "upsert", "insert_ignore")};
+  const auto count_statements = [&] {
+    table.sql("TRUNCATE t CASCADE");
+    CHECK(table.write(with_ids(300, [](int) { return "7"; })).empty());
+    return table.sql("SELECT count(DISTINCT cmin::text) FROM t").at(0);
+  };
+  CHECK(count_statements() == "1");
+  table.sql("CREATE TRIGGER used BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION same()");
+  CHECK(count_statements() == "300");
+  table.sql("ALTER TABLE t DISABLE TRIGGER used");
+  CHECK(count_statements() == "1");
+}
+
 TEST_CASE("a column that is retyped during a write gets no bytes of the old type", "[postgres]") {
   Table table{"CREATE TABLE t (id int, v int8)"};
   REQUIRE(table.write({R"({"id":-1})"}).empty());

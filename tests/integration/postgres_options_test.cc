@@ -34,6 +34,48 @@ TEST_CASE("a tombstone's key gives each column of a key by name", "[postgres]") 
   CHECK(table.sql("TABLE t") == Lines{"1|y"});
 }
 
+TEST_CASE("a tombstone that is written is a row whose value is null", "[postgres]") {
+  const std::string keys =
+      GENERATE("table: t, mode: upsert, columns: {id: key, body: value, gone: value == null}",
+               "sql: 'INSERT INTO t VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET body = $2, "
+               "gone = $3', "
+               "args: [key, value, value == null]");
+  Table table{"CREATE TABLE t (id int PRIMARY KEY, body jsonb, gone bool)",
+              keys + ", tombstones: write"};
+  const std::vector<TestRecord> records{
+      {"[1]", "1"}, tombstone("1"), tombstone("2"), {"[2]", "2"}, tombstone("3")};
+  CHECK(table.write_records(records, GENERATE(1, 5)) == Lines{});
+  CHECK(table.sql("TABLE t ORDER BY id") == Lines{"1|NULL|t", "2|[2]|f", "3|NULL|t"});
+}
+
+TEST_CASE("a written tombstone has no fields to go by name", "[postgres]") {
+  const std::string schema = "CREATE TABLE t (id int, n int)";
+  const std::vector<TestRecord> records{{R"({"n":1})", "1"}, tombstone("2")};
+  Table keyed{schema, "table: t, tombstones: write, columns: {id: key, '*': value}"};
+  CHECK(keyed.write_records(records) == Lines{});
+  CHECK(keyed.sql("TABLE t ORDER BY id") == Lines{"1|1", "2|NULL"});
+  Table bare{schema, "table: t, tombstones: write"};
+  CHECK_CONTAINS(bare.write_records(records).at(0), "no_columns: ");
+}
+
+TEST_CASE("parts that commit together may wait for each other's deferred constraints",
+          "[postgres]") {
+  const Database sql;
+  sql("CREATE TABLE t (id int PRIMARY KEY, parent int REFERENCES t DEFERRABLE INITIALLY DEFERRED)");
+  Offline pipeline{
+      splits_arrays +
+      fmt::format("sinks: {{db: {{type: postgres, url: '{}', table: t, delivery: exactly_once}}}}",
+                  sql.url())};
+  Owner owner{pipeline.checkpoint_writer()};
+  CHECK(owner.write(batch_of(*pipeline.process(
+      {{R"([{"id":2,"parent":1},{"id":1}])"}, {R"([{"id":4,"parent":3},{"id":3}])"}}))));
+  const auto across = owner.write(
+      batch_of(*pipeline.process({{R"([{"id":6,"parent":5}])"}, {R"([{"id":5}])"}}, 42)));
+  REQUIRE_FALSE(across);
+  CHECK(across.error().item == 0);
+  CHECK(sql.count("t") == 4);
+}
+
 TEST_CASE("an upsert never replaces a row with a higher version", "[postgres]") {
   Table table{"CREATE TABLE t (id int PRIMARY KEY, v int, s text)",
               "table: t, mode: upsert, version: v"};

@@ -50,6 +50,22 @@ class Postgres:
                 "log_min_messages = fatal\nclient_min_messages = warning\n"
             )
 
+    def configure(self, **settings: str | int) -> None:
+        """For the next start."""
+        with (self._data / "postgresql.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def use_up_transaction_ids(self) -> None:
+        """Restarts the server at the point where it refuses writes, to avoid a wraparound."""
+        _run("pg_ctl", "-D", str(self._data), "-w", "stop")
+        ids_per_file = 2**20
+        next_id = 2**31 - ids_per_file
+        _run("pg_resetwal", "-x", str(next_id), str(self._data))
+        statuses = self._data / "pg_xact" / f"{next_id // ids_per_file:04X}"
+        statuses.write_bytes(bytes(ids_per_file // 4))
+        shutil.chown(statuses, self._data.owner())
+        self.start()
+
     def offer_tls(self) -> None:
         make_certificate(self.folder, "ca")
         make_certificate(self.folder, "server", "ca")

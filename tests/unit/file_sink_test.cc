@@ -62,6 +62,42 @@ TEST_CASE("a path that cannot be synced never counts as written", "[file sink]")
   CHECK_CONTAINS(result.error().message, "is not a plain file");
 }
 
+TEST_CASE("an end that may hold whole records is never cut off", "[file sink]") {
+  const std::string csv = ", format: csv, columns: {id: offset, v: value}";
+  const auto [format, before, cause] = GENERATE_COPY(table<std::string, std::string, std::string>(
+      {{csv, "id,v\n1,5\" disk\n2,b\n3,c\n", "stray quote at byte 9"},
+       {csv, "id,v\n1,5\" disk\n", "stray quote at byte 9"},
+       {csv, "id,v\n1,\"a\n2,b\n3,c\n", "in the row that starts at byte 6"},
+       {csv, "id,v\n1,\"a\n2,\"b\"\n", "stray quote at byte 13"},
+       {csv, "id,v\n1,a\"\n2,\"b\n\"\n", "stray quote at byte 9"},
+       {csv, "id,v\n1,a\r2,b\r", "in the row that starts at byte 6"},
+       {", format: csv, columns: {v: value}", "v\n\"a\nb\n", "in the row that starts at byte 3"},
+       {"", "1\n2\r3\r", "carriage return"},
+       {", format: lines", "a\r" + std::string(200'000, 'b'), "carriage return"}}));
+  FileSink sink{"new/out.jsonl" + format};
+  sink.pipeline.scratch.write("new/out.jsonl", before);
+  const WriteResult refused = sink.write({{"7"}});
+  REQUIRE_FALSE(refused);
+  CHECK(refused.error().blameless);
+  CHECK_CONTAINS(refused.error().message, cause);
+  CHECK_CONTAINS(refused.error().message, "correct the file or move it away");
+  CHECK(sink.content() == before);
+  std::filesystem::remove(sink.pipeline.scratch.path("new/out.jsonl"));
+  CHECK(sink.write({{"7"}}));
+}
+
+TEST_CASE("a CSV row is cut off at whichever byte it was torn", "[file sink]") {
+  const std::string whole = "id,v\n1,\"a,\n\"\"b\"\n";
+  const std::string row = "2,\"c, \"\"d\"\"\r\ne\nf\"\n";
+  FileSink sink{"new/out.jsonl, format: csv, columns: {id: offset, v: value}"};
+  for (size_t length = 0; length < row.size(); ++length) {
+    sink.pipeline.scratch.write("new/out.jsonl", whole + row.substr(0, length));
+    sink.writer = sink.pipeline.writer();
+    REQUIRE(sink.write({{"7"}}));
+    CHECK(sink.content() == whole + "40,7\n");
+  }
+}
+
 TEST_CASE("a CSV file gets one header, and a row torn within quotes is cut off", "[file sink]") {
   const auto [before, kept] = GENERATE(table<std::string, std::string>(
       {{"", "id,v\n"},

@@ -1,4 +1,4 @@
-#include "postgres/upsert_groups.h"
+#include "postgres/row_groups.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -17,7 +17,8 @@ bool is_canonical(std::string_view text, const Column& column) {
     return text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' &&
            text[23] == '-' && text == to_lower(text);
   }
-  return column.kind == TypeKind::text;
+  // A varchar drops the spaces beyond its length.
+  return column.kind == TypeKind::text && !text.ends_with(' ');
 }
 
 struct Keys {
@@ -36,17 +37,19 @@ Keys read_keys(const Rows& rows) {
       const bool is_given = cell.kind() == Cell::Kind::text;
       keys.hashes[row] =
           keys.hashes[row] * 31 + (is_given ? std::hash<std::string_view>{}(cell.text()) : row);
-      keys.are_canonical =
-          keys.are_canonical && (!is_given || is_canonical(cell.text(), columns[i]));
+      // A default may be any other row's key.
+      keys.are_canonical = keys.are_canonical && is_given && is_canonical(cell.text(), columns[i]);
     }
   }
   return keys;
 }
 
-}  // namespace
-
-std::vector<RowGroup> upsert_groups(const Rows& rows) {
+template <class Predicate>
+std::vector<RowGroup> make_groups(const Rows& rows, bool keeps_order, const Predicate& may_join) {
   const Keys keys = read_keys(rows);
+  // Where the server may see a repeat that we cannot, rows stay in their order, and it refuses
+  // a statement that has one. The batch is then halved.
+  const bool may_overtake = !keeps_order && keys.are_canonical;
   std::vector<RowGroup> groups;
   std::map<Shape, size_t> latest_of_shape;
   std::unordered_map<size_t, size_t> latest_of_key(rows.size());
@@ -58,10 +61,8 @@ std::vector<RowGroup> upsert_groups(const Rows& rows) {
     }
     const auto [candidate, is_new_shape] = latest_of_shape.try_emplace(shape);
     const auto [earlier, is_new_key] = latest_of_key.try_emplace(keys.hashes[row]);
-    // Where the server may see a repeat that we cannot, rows stay in their order, and it refuses
-    // a statement that has one. The batch is then halved.
     const bool joins = !is_new_shape && (is_new_key || candidate->second > earlier->second) &&
-                       (keys.are_canonical || candidate->second + 1 == groups.size());
+                       (may_overtake || candidate->second + 1 == groups.size()) && may_join(row);
     if (!joins) {
       candidate->second = groups.size();
       groups.push_back({shape});
@@ -70,6 +71,18 @@ std::vector<RowGroup> upsert_groups(const Rows& rows) {
     earlier->second = candidate->second;
   }
   return groups;
+}
+
+}  // namespace
+
+std::vector<RowGroup> upsert_groups(const Rows& rows) {
+  return make_groups(rows, rows.table().dependencies.has_other_conflicts,
+                     [](size_t /*row*/) { return true; });
+}
+
+std::vector<RowGroup> ordered_groups(const Rows& rows,
+                                     const std::function<bool(size_t row)>& may_follow) {
+  return make_groups(rows, true, may_follow);
 }
 
 }  // namespace penstock::postgres

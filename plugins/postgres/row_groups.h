@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "postgres/rows.h"
+
+// Which rows of a table may share a statement. A statement takes rows with the same columns, and no
+// key twice. Every row is written, so none escapes a constraint or trigger by being superseded.
+namespace penstock::postgres {
+
+// Positions of columns.
+using Shape = std::vector<size_t>;
+
+// Rows that one statement writes.
+struct RowGroup {
+  // Empty for deletes.
+  Shape shape;
+  std::vector<size_t> rows;
+};
+
+// Run in order, the groups write each key's rows in their order. Rows of different keys change
+// places only where the table cannot make them conflict.
+[[nodiscard]] std::vector<RowGroup> upsert_groups(const Rows& rows);
+
+// Run in order, the groups write all rows in their order. A row joins the row before it only if
+// `may_follow` says so.
+[[nodiscard]] std::vector<RowGroup> ordered_groups(
+    const Rows& rows, const std::function<bool(size_t row)>& may_follow);
+
+}  // namespace penstock::postgres

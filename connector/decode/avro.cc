@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "base/digest.h"
+#include "base/text.h"
 #include "decode/avro_types.h"
 #include "decode/value_builder.h"
 
@@ -16,14 +16,13 @@ static_assert(std::endian::native == std::endian::little);
 
 class AvroReader {
  public:
-  AvroReader(const Types& types, std::string_view payload, Document& document)
-      : types_(types), rest_(payload), document_(document), values_(document, "invalid_avro") {}
+  AvroReader(const Types& types, std::string_view payload, ValueBuilder& values)
+      : types_(types), rest_(payload), document_(values.document()), values_(values) {}
 
   NodeId read_all() {
     const Type& root = types_.table[types_.root];
     // Confluent's serializers write such a value without its length.
-    if (root.form == Form::bytes && root.meaning == Meaning::plain)
-      return document_.make(Kind::bytes, rest_);
+    if (root.form == Form::bytes) return from_bytes(root, rest_);
     const NodeId value = read(types_.root, 0);
     values_.enter("");
     if (!rest_.empty())
@@ -62,7 +61,8 @@ class AvroReader {
       case Form::map:
         return read_blocks(type, depth);
       case Form::record:
-        return read_record(type, depth);
+        return type.meaning == Meaning::scaled_decimal ? read_scaled_decimal(type, depth)
+                                                       : read_record(type, depth);
       case Form::choice:
         return read(type.children[take_index(type.children.size(), "a union")], depth);
     }
@@ -70,12 +70,16 @@ class AvroReader {
   }
 
   NodeId read_record(const Type& type, int depth) {
-    const NodeId object = values_.container(Kind::object, depth);
+    auto object = values_.open(Kind::object, depth);
     for (size_t i = 0; i < type.names.size(); ++i) {
       values_.enter(type.names[i]);
-      values_.append(object, type.names[i], read(type.children[i], depth + 1));
+      values_.add(object, type.names[i], [&] { return read(type.children[i], depth + 1); });
     }
-    if (type.meaning != Meaning::scaled_decimal) return object;
+    return values_.close(object);
+  }
+
+  NodeId read_scaled_decimal(const Type& type, int depth) {
+    const NodeId object = values_.as_nodes([&] { return read_record(type, depth); });
     const NodeId scale = document_.find(object, "scale");
     const NodeId bytes = document_.find(object, "value");
     if (!document_.is(scale, Kind::number) || !document_.is(bytes, Kind::bytes)) return object;
@@ -84,16 +88,16 @@ class AvroReader {
 
   NodeId read_blocks(const Type& type, int depth) {
     const bool is_map = type.form == Form::map;
-    const NodeId container = values_.container(is_map ? Kind::object : Kind::array, depth);
+    auto container = values_.open(is_map ? Kind::object : Kind::array, depth);
     while (int64_t count = take_long()) {
       // A negative count is followed by the block's size, for those who skip it.
       if (count < 0) take_long();
       for (; count != 0; count += count < 0 ? 1 : -1) {
         const std::string_view name = is_map ? values_.checked(take_bytes()) : "";
-        values_.append(container, name, read(type.children.front(), depth + 1));
+        values_.add(container, name, [&] { return read(type.children.front(), depth + 1); });
       }
     }
-    return container;
+    return values_.close(container);
   }
 
   NodeId from_integer(const Type& type, int64_t number) {
@@ -108,12 +112,8 @@ class AvroReader {
   NodeId from_bytes(const Type& type, std::string_view bytes) {
     if (type.meaning == Meaning::plain) return document_.make(Kind::bytes, bytes);
     if (type.meaning == Meaning::decimal) return values_.decimal(bytes, type.digits);
-    if (type.meaning == Meaning::uuid) {
-      std::string text = hex(bytes);
-      for (const size_t dash : {8U, 13U, 18U, 23U}) text.insert(dash, 1, '-');
-      return values_.copied(Kind::string, text);
-    }
-    AvroReader inside{types_, bytes, document_};
+    if (type.meaning == Meaning::uuid) return values_.copied(Kind::string, uuid_text(bytes));
+    AvroReader inside{types_, bytes, values_};
     if (type.meaning == Meaning::big_decimal) {
       const std::string_view unscaled = inside.take_bytes();
       return values_.decimal(unscaled, inside.take_long());
@@ -163,15 +163,17 @@ class AvroReader {
   const Types& types_;
   std::string_view rest_;
   Document& document_;
-  ValueBuilder values_;
+  ValueBuilder& values_;
 };
 
 class AvroSchema final : public Schema {
  public:
   explicit AvroSchema(Types types) : types_(std::move(types)) {}
 
-  RecordResult<NodeId> decode(std::string_view payload, Document& document) const override {
-    return ValueBuilder::build([&] { return AvroReader{types_, payload, document}.read_all(); });
+  RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
+    return ValueBuilder::build(document, "invalid_avro", [&](ValueBuilder& values) {
+      return AvroReader{types_, payload.bytes, values}.read_all();
+    });
   }
 
  private:

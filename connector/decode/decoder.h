@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "base/result.h"
-#include "decode/schema.h"
+#include "decode/framing.h"
 #include "record/record.h"
 
 namespace penstock {
@@ -16,10 +15,7 @@ struct Formats {
   Format key = Format::text;
 };
 
-// The id of the schema that Confluent's wire format starts with. Empty for any other bytes.
-[[nodiscard]] std::optional<uint32_t> schema_id_of(const NullableBytes& bytes);
-
-// Each is needed where the format is `registry` and the bytes name a schema.
+// Each is needed where the format is `registry` and there is a frame.
 struct Schemas {
   const Schema* value = nullptr;
   const Schema* key = nullptr;

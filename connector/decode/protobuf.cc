@@ -1,12 +1,12 @@
 // Reads Protobuf by libprotobuf's descriptors and its stream. Its DynamicMessage has no bound on
 // memory: two bytes of payload can cost it a whole message.
 
+#include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "decode/protobuf_files.h"
 #include "decode/protobuf_known.h"
@@ -35,13 +35,35 @@ Wire::WireType wire_type_of(const FieldType& field) {
 
 class ProtobufReader {
  public:
-  explicit ProtobufReader(Document& document)
-      : document_(document), values_(document, "invalid_protobuf") {}
+  explicit ProtobufReader(ValueBuilder& values) : document_(values.document()), values_(values) {}
 
-  // The payload starts with the way to its type: a count, and so many positions among the file's
-  // messages and then each message's own. No positions mean the first message.
-  NodeId read_all(const pb::FileDescriptor& file, std::string_view payload) {
-    Input input{payload};
+  NodeId read_all(const pb::FileDescriptor& file, const Payload& payload) {
+    Input indexes{payload.header_rest.value_or(payload.bytes)};
+    const pb::Descriptor& type = take_type(file, indexes);
+    return read_message(type, payload.bytes.substr(payload.header_rest ? 0 : indexes.position()),
+                        0);
+  }
+
+ private:
+  // A field's tag and what follows it. A payload may have them in any order, and more than once.
+  struct Occurrence {
+    const FieldType* field = nullptr;
+    uint64_t number = 0;
+    std::string_view bytes;
+    bool is_packed = false;
+  };
+
+  // Those of one field. A list of them could take twenty times the payload.
+  struct Occurrences {
+    size_t count = 0;
+    Occurrence last;
+    // From the first to the last, with whatever lies between.
+    std::string_view stretch;
+  };
+
+  // Message indexes are a count, and so many positions among the file's messages and then each
+  // message's own. No positions mean the first message.
+  const pb::Descriptor& take_type(const pb::FileDescriptor& file, Input& input) {
     const auto take_index = [&] {
       return Wire::ZigZagDecode64(take(input, Wire::WIRETYPE_VARINT));
     };
@@ -54,67 +76,85 @@ class ProtobufReader {
       const int at = static_cast<int>(index);
       type = i == 0 ? file.message_type(at) : type->nested_type(at);
     }
-    return read_message(*type, payload.substr(input.position()), 0);
+    if (type->options().map_entry())
+      values_.refuse("its message indexes name no message of the schema, but a map's entry");
+    return *type;
   }
-
- private:
-  // A field's tag and what follows it. A payload may have them in any order, and more than once.
-  struct Occurrence {
-    const FieldType* field = nullptr;
-    uint64_t number = 0;
-    std::string_view bytes;
-    bool is_packed = false;
-  };
-  using Occurrences = std::span<const Occurrence>;
 
   NodeId read_message(const pb::Descriptor& type, std::string_view bytes, int depth) {
+    const std::string_view name{type.full_name()};
     if (type.field_count() == 0 && type.file()->is_placeholder())
-      values_.refuse(fmt::format("the registry lists no reference that defines {}",
-                                 std::string_view{type.full_name()}));
-    const NodeId object = values_.container(Kind::object, depth);
-    std::vector<Occurrence> all = scan(type, bytes);
-    const auto position = [](const Occurrence& each) { return each.field->index(); };
-    if (!std::ranges::is_sorted(all, {}, position)) std::ranges::stable_sort(all, {}, position);
-    auto next = all.begin();
-    for (int i = 0; i < type.field_count(); ++i) {
-      const FieldType& field = *type.field(i);
-      const auto first = next;
-      while (next != all.end() && next->field == &field) ++next;
-      values_.enter(field.name());
-      values_.append(object, field.name(), read_field(field, {first, next}, depth + 1));
-    }
-    return protobuf::plain_value(type.full_name(), object, document_, values_);
+      values_.refuse(fmt::format("the registry lists no reference that defines {}", name));
+    if (protobuf::is_wrapper(name)) return read_wrapper(type, bytes, depth);
+    if (!protobuf::is_scalar(name)) return read_object(type, bytes, depth);
+    const NodeId object = values_.as_nodes([&] { return read_object(type, bytes, depth); });
+    return protobuf::scalar_value(name, object, values_);
   }
 
-  std::vector<Occurrence> scan(const pb::Descriptor& type, std::string_view bytes) {
-    std::vector<Occurrence> all;
-    all.reserve(std::min(bytes.size() / 2, static_cast<size_t>(type.field_count())));
+  NodeId read_object(const pb::Descriptor& type, std::string_view bytes, int depth) {
+    auto object = values_.open(Kind::object, depth);
+    int index = 0;
+    for (const Occurrences& found : scan(type, bytes)) {
+      const FieldType& field = *type.field(index++);
+      values_.enter(field.name());
+      values_.add(object, field.name(), [&] { return read_field(field, found, depth + 1); });
+    }
+    return values_.close(object);
+  }
+
+  NodeId read_wrapper(const pb::Descriptor& type, std::string_view bytes, int depth) {
+    values_.check_depth(depth);
+    int index = 0;
+    for (const Occurrences& found : scan(type, bytes)) {
+      const FieldType& field = *type.field(index++);
+      if (found.count > 0 || type.field_count() == 1) return read_field(field, found, depth + 1);
+    }
+    return document_.make_null();
+  }
+
+  // For each field of the type.
+  std::vector<Occurrences> scan(const pb::Descriptor& type, std::string_view bytes) {
+    std::vector<Occurrences> all(static_cast<size_t>(type.field_count()));
+    std::vector<Occurrences*> chosen(static_cast<size_t>(type.oneof_decl_count()));
     for (Input input{bytes}; !input.is_at_end();) {
+      const char* start = bytes.begin() + input.position();
       const uint32_t tag = input.ReadTag();
       const FieldType* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
-      if (field != nullptr) {
-        all.push_back(take_occurrence(input, *field, tag));
-      } else if (!Wire::SkipField(&input, tag)) {
-        values_.refuse("a tag is not valid, or its field is cut short");
+      if (field == nullptr) {
+        skip(input, tag);
+        continue;
       }
+      Occurrences& found = all[static_cast<size_t>(field->index())];
+      // A member of a oneof replaces the one that came before it.
+      if (const pb::OneofDescriptor* oneof = field->containing_oneof()) {
+        Occurrences* before = std::exchange(chosen[static_cast<size_t>(oneof->index())], &found);
+        if (before != nullptr && before != &found) *before = {};
+      }
+      found.last = take_occurrence(input, *field, tag);
+      found.stretch = {found.count++ == 0 ? start : found.stretch.begin(),
+                       bytes.begin() + input.position()};
     }
-    if (type.oneof_decl_count() > 0) drop_replaced(all, type);
     return all;
   }
 
-  // A member of a oneof replaces all of that oneof that came before it.
-  static void drop_replaced(std::vector<Occurrence>& all, const pb::Descriptor& type) {
-    std::vector<std::pair<const FieldType*, bool>> last(
-        static_cast<size_t>(type.oneof_decl_count()));
-    for (Occurrence& each : std::views::reverse(all)) {
-      const pb::OneofDescriptor* oneof = each.field->containing_oneof();
-      if (oneof == nullptr) continue;
-      auto& [member, is_closed] = last[static_cast<size_t>(oneof->index())];
-      if (member == nullptr) member = each.field;
-      is_closed |= member != each.field;
-      if (is_closed) each.field = nullptr;
+  template <class Visitor>
+  void for_each(const Occurrences& found, const Visitor& visitor) {
+    if (found.count == 1) visitor(found.last);
+    if (found.count <= 1) return;
+    const FieldType& field = *found.last.field;
+    for (Input input{found.stretch}; !input.is_at_end();) {
+      const uint32_t tag = input.ReadTag();
+      if (Wire::GetTagFieldNumber(tag) == field.number()) {
+        visitor(take_occurrence(input, field, tag));
+      } else {
+        skip(input, tag);
+      }
     }
-    std::erase_if(all, [](const Occurrence& each) { return each.field == nullptr; });
+  }
+
+  void skip(Input& input, uint32_t tag) {
+    if (!Wire::SkipField(&input, tag))
+      values_.refuse("a tag is not valid, or its field is cut short");
   }
 
   Occurrence take_occurrence(Input& input, const FieldType& field, uint32_t tag) {
@@ -122,9 +162,11 @@ class ProtobufReader {
     const Wire::WireType given = Wire::GetTagWireType(tag);
     const bool has_length = given == Wire::WIRETYPE_LENGTH_DELIMITED;
     Occurrence found{.field = &field, .is_packed = has_length && field.is_packable()};
-    if (given != wire_type_of(field) && !found.is_packed)
+    // The registry prints a group as a field of a message's type.
+    const bool is_group = given == Wire::WIRETYPE_START_GROUP && field.message_type() != nullptr;
+    if (given != wire_type_of(field) && !found.is_packed && !is_group)
       values_.refuse("its wire type is not the schema's");
-    if (given == Wire::WIRETYPE_START_GROUP) {
+    if (is_group) {
       const size_t start = input.position();
       if (!Wire::SkipField(&input, tag)) values_.refuse("a group does not end");
       found.bytes = input.bytes.substr(
@@ -150,49 +192,49 @@ class ProtobufReader {
     return wide | narrow;
   }
 
-  NodeId read_field(const FieldType& field, Occurrences found, int depth) {
+  NodeId read_field(const FieldType& field, const Occurrences& found, int depth) {
     if (field.is_map()) return read_map(field, found, depth);
     if (field.is_repeated()) return read_list(field, found, depth);
-    if (found.empty()) {
+    if (found.count == 0) {
       // Nothing can be left unset in a map's entry.
       const bool may_be_unset =
           field.has_presence() && field.containing_type()->map_key() == nullptr;
       if (field.has_default_value()) return read_default(field);
       return may_be_unset ? document_.make_null() : read_value({.field = &field}, depth);
     }
-    if (found.size() == 1 || field.message_type() == nullptr)
-      return read_value(found.back(), depth);
+    if (found.count == 1 || field.message_type() == nullptr) return read_value(found.last, depth);
     // The pieces of a message merge, as if they had been written in one.
     std::string merged;
-    for (const Occurrence& each : found) merged += each.bytes;
-    const std::string_view kept = document_.keep(std::exchange(merged, {}));
-    values_.check_memory();
+    for_each(found, [&](const Occurrence& each) { merged += each.bytes; });
+    const std::string_view kept = values_.keep(std::exchange(merged, {}));
     return read_message(*field.message_type(), kept, depth);
   }
 
-  NodeId read_list(const FieldType& field, Occurrences found, int depth) {
-    const NodeId array = values_.container(Kind::array, depth);
-    for (const Occurrence& each : found) {
-      if (!each.is_packed) {
-        values_.append(array, {}, read_value(each, depth + 1));
-        continue;
-      }
+  NodeId read_list(const FieldType& field, const Occurrences& found, int depth) {
+    auto array = values_.open(Kind::array, depth);
+    const auto add = [&](const Occurrence& element) {
+      values_.add(array, {}, [&] { return read_value(element, depth + 1); });
+    };
+    for_each(found, [&](const Occurrence& each) {
+      if (!each.is_packed) return add(each);
       for (Input input{each.bytes}; !input.is_at_end();)
-        values_.append(array, {},
-                       read_value({&field, take(input, wire_type_of(field))}, depth + 1));
-    }
-    return array;
+        add({&field, take(input, wire_type_of(field))});
+    });
+    return values_.close(array);
   }
 
-  NodeId read_map(const FieldType& field, Occurrences found, int depth) {
-    const NodeId object = values_.container(Kind::object, depth);
-    for (const Occurrence& each : found) {
-      const NodeId entry = read_message(*field.message_type(), each.bytes, depth);
-      if (!document_.is(entry, Kind::object)) values_.refuse("a map's entry is no pair");
-      document_.set(object, document_.text(document_.members(entry).front().value),
-                    document_.members(entry).back().value);
-    }
-    return object;
+  // The pool has checked that an entry is a scalar key and a value.
+  NodeId read_map(const FieldType& field, const Occurrences& found, int depth) {
+    const pb::Descriptor& entry = *field.message_type();
+    auto object = values_.open(Kind::object, depth);
+    object.replaces = true;
+    for_each(found, [&](const Occurrence& each) {
+      const std::vector<Occurrences> pair = scan(entry, each.bytes);
+      const NodeId key = read_field(*entry.field(0), pair.front(), depth + 1);
+      values_.add(object, document_.text(key),
+                  [&] { return read_field(*entry.field(1), pair.back(), depth + 1); });
+    });
+    return values_.close(object);
   }
 
   NodeId read_value(const Occurrence& found, int depth) {
@@ -265,7 +307,7 @@ class ProtobufReader {
   }
 
   Document& document_;
-  ValueBuilder values_;
+  ValueBuilder& values_;
 };
 
 class ProtobufSchema final : public Schema {
@@ -277,8 +319,10 @@ class ProtobufSchema final : public Schema {
     return {};
   }
 
-  RecordResult<NodeId> decode(std::string_view payload, Document& document) const override {
-    return ValueBuilder::build([&] { return ProtobufReader{document}.read_all(*file_, payload); });
+  RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
+    return ValueBuilder::build(document, "invalid_protobuf", [&](ValueBuilder& values) {
+      return ProtobufReader{values}.read_all(*file_, payload);
+    });
   }
 
  private:

@@ -5,7 +5,10 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
+#include <algorithm>
 #include <map>
+
+#include "decode/protobuf_imports.h"
 
 namespace penstock::protobuf {
 namespace {
@@ -33,84 +36,128 @@ struct Errors final : pb::io::ErrorCollector, pb::DescriptorPool::ErrorCollector
   std::string first;
 };
 
-// Those beyond libprotobuf's own.
-const std::map<std::string, std::string>& built_in_files() {
-  static const std::map<std::string, std::string> files{
-      {"confluent/type/decimal.proto",
-       "package confluent.type; "
-       "message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }"},
-      {"google/type/date.proto",
-       "package google.type; message Date { int32 year = 1; int32 month = 2; int32 day = 3; }"},
-      {"google/type/timeofday.proto",
-       "package google.type; message TimeOfDay "
-       "{ int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }"},
-      {"google/type/decimal.proto", "package google.type; message Decimal { string value = 1; }"},
-      {"google/type/latlng.proto",
-       "package google.type; message LatLng { double latitude = 1; double longitude = 2; }"},
-      {"google/type/money.proto",
-       "package google.type; "
-       "message Money { string currency_code = 1; int64 units = 2; int32 nanos = 3; }"}};
-  return files;
-}
+// The registry prints a map as a list of a message with `option map_entry = true`, which current
+// parsers refuse. So the parser is shown this name in the place of that option's.
+constexpr const char* printed_entry_option = "printed_map_entry";
 
-// Older parsers recurse without a limit.
-bool is_too_deep(const std::string& text) {
+// The text as every version of the parser takes it, with each token on the line that it was on.
+Result<std::string> prepare(const std::string& text) {
+  // Older parsers recurse without a limit.
   constexpr int deepest = 30;
-  Errors ignored;
+  Errors errors;
   pb::io::ArrayInputStream input{text.data(), static_cast<int>(text.size())};
-  pb::io::Tokenizer tokens{&input, &ignored};
-  for (int depth = 0; tokens.Next();) {
+  pb::io::Tokenizer tokens{&input, &errors};
+  std::string prepared;
+  for (int depth = 0, line = 0; tokens.Next();) {
     const std::string& token = tokens.current().text;
     if (token == "}" || token == ">") depth = std::max(depth - 1, 0);
-    if ((token == "{" || token == "<") && ++depth > deepest) return true;
+    if ((token == "{" || token == "<") && ++depth > deepest)
+      return fail("its definitions are nested too deeply");
+    // The registry leaves this out, and the parser would then write a warning to standard error.
+    if (prepared.empty() && token != "syntax" && token != "edition")
+      prepared = R"(syntax = "proto2"; )";
+    for (; line < tokens.current().line; ++line) prepared += '\n';
+    const bool is_entry_option = token == "map_entry" && tokens.previous().text == "option";
+    prepared.append(is_entry_option ? printed_entry_option : token).append(" ");
   }
-  return false;
+  if (!errors.first.empty()) return std::unexpected(errors.first);
+  return prepared.empty() ? R"(syntax = "proto2";)" : prepared;
 }
 
-Result<const pb::FileDescriptor*> build_text(const SchemaText& source, pb::DescriptorPool& pool);
-
-Result<const pb::FileDescriptor*> build_file(const pb::FileDescriptorProto& file,
-                                             pb::DescriptorPool& pool) {
-  for (const std::string& name : file.dependency()) {
-    if (pool.FindFileByName(name) != nullptr) continue;
-    if (const auto* known = pb::DescriptorPool::generated_pool()->FindFileByName(name)) {
-      pb::FileDescriptorProto copy;
-      known->CopyTo(&copy);
-      std::ignore = build_file(copy, pool);
-    } else if (built_in_files().contains(name)) {
-      std::ignore = build_text({name, R"(syntax = "proto3"; )" + built_in_files().at(name)}, pool);
-    }
-  }
-  Errors errors;
-  const pb::FileDescriptor* built = pool.BuildFileCollectingErrors(file, &errors);
-  if (built == nullptr) return std::unexpected(errors.first);
-  return built;
+void restore_map_entry(pb::DescriptorProto& message) {
+  if (!message.has_options()) return;
+  auto& options = *message.mutable_options()->mutable_uninterpreted_option();
+  const auto found = std::find_if(options.begin(), options.end(), [](const auto& option) {
+    return option.name(0).name_part() == printed_entry_option;
+  });
+  if (found == options.end()) return;
+  message.mutable_options()->set_map_entry(found->identifier_value() == "true");
+  options.erase(found);
 }
 
-Result<const pb::FileDescriptor*> build_text(const SchemaText& source, pb::DescriptorPool& pool) {
-  if (const auto* built = pool.FindFileByName(source.name)) return built;
-  if (is_too_deep(source.text)) return fail("its definitions are nested too deeply");
+// Message indexes count the messages that stand in the text. The parser adds one for each `map<>`
+// and each group, and those go last here.
+void arrange_nested(pb::DescriptorProto& message) {
+  const auto is_in_text = [&](const pb::DescriptorProto* nested) {
+    return !nested->options().map_entry() &&
+           std::none_of(message.field().begin(), message.field().end(), [&](const auto& field) {
+             return field.type() == pb::FieldDescriptorProto::TYPE_GROUP &&
+                    field.type_name() == nested->name();
+           });
+  };
+  auto& all = *message.mutable_nested_type();
+  std::stable_partition(all.pointer_begin(), all.pointer_end(), is_in_text);
+  for (pb::DescriptorProto& nested : all) {
+    restore_map_entry(nested);
+    arrange_nested(nested);
+  }
+}
+
+Result<pb::FileDescriptorProto> parse(const std::string& name, const std::string& source) {
+  const auto text = prepare(source);
+  if (!text) return std::unexpected(text.error());
   Errors errors;
-  pb::io::ArrayInputStream input{source.text.data(), static_cast<int>(source.text.size())};
+  pb::io::ArrayInputStream input{text->data(), static_cast<int>(text->size())};
   pb::io::Tokenizer tokens{&input, &errors};
   pb::compiler::Parser parser;
   parser.RecordErrorsTo(&errors);
   pb::FileDescriptorProto file;
-  file.set_name(source.name);
+  file.set_name(name);
   if (!parser.Parse(&tokens, &file)) return std::unexpected(errors.first);
-  return build_file(file, pool);
+  for (pb::DescriptorProto& message : *file.mutable_message_type()) arrange_nested(message);
+  return file;
 }
+
+// Builds each file after those that it imports, in whatever order the registry has listed them.
+class FileBuilder {
+ public:
+  FileBuilder(std::span<const SchemaText> references, pb::DescriptorPool& pool) : pool_(pool) {
+    for (const SchemaText& each : references) unbuilt_.emplace(each.name, each.text);
+  }
+
+  Result<const pb::FileDescriptor*> build(const Result<pb::FileDescriptorProto>& file) {
+    if (!file) return std::unexpected(file.error());
+    for (const std::string& name : file->dependency()) {
+      if (const auto added = add_import(name); !added)
+        return fail("in {}, {}", name, added.error());
+    }
+    Errors errors;
+    const pb::FileDescriptor* built = pool_.BuildFileCollectingErrors(*file, &errors);
+    if (built == nullptr) return std::unexpected(errors.first);
+    return built;
+  }
+
+ private:
+  Result<> add_import(const std::string& name) {
+    if (pool_.FindFileByName(name) != nullptr) return {};
+    // The library's own comes first, since it may be unable to parse a later release's.
+    if (const auto* known = pb::DescriptorPool::generated_pool()->FindFileByName(name)) {
+      pb::FileDescriptorProto copy;
+      known->CopyTo(&copy);
+      std::ignore = build(copy);
+    } else if (const auto reference = unbuilt_.extract(name)) {
+      if (const auto built = build(parse(name, reference.mapped())); !built)
+        return std::unexpected(built.error());
+    } else if (const auto text = built_in_import(name)) {
+      std::ignore = build(parse(name, *text));
+    }
+    return {};
+  }
+
+  pb::DescriptorPool& pool_;
+  std::map<std::string, std::string> unbuilt_;
+};
 
 }  // namespace
 
 Result<const pb::FileDescriptor*> build_files(std::span<const SchemaText> texts,
                                               pb::DescriptorPool& pool) {
   pool.AllowUnknownDependencies();
-  for (const SchemaText& import : texts.first(texts.size() - 1)) {
-    if (const auto built = build_text(import, pool); !built)
-      return fail("in {}, {}", import.name, built.error());
-  }
-  return build_text(texts.back(), pool);
+  auto file = FileBuilder{texts.first(texts.size() - 1), pool}.build(
+      parse(texts.back().name, texts.back().text));
+  while (file && (*file)->message_type_count() == 0 && (*file)->public_dependency_count() > 0)
+    file = (*file)->public_dependency(0);
+  return file;
 }
 
 }  // namespace penstock::protobuf

@@ -7,9 +7,10 @@
 // Only decode/ includes this.
 namespace penstock::protobuf {
 
-// Parses the texts, as `compile_protobuf` takes them, into `pool`, and returns the last. Imports
-// that a registry never lists are built in. One that is still missing leaves its types unknown to
-// the pool, which does no harm where it only gave options.
+// Parses the texts, as `compile_protobuf` takes them, into `pool`. Returns the file whose messages
+// a payload's indexes count: the last, or if that has none, the one that it imports as `public`.
+// An import that is neither given nor built in leaves its types unknown to the pool, which does no
+// harm where it only gave options.
 [[nodiscard]] Result<const google::protobuf::FileDescriptor*> build_files(
     std::span<const SchemaText> texts, google::protobuf::DescriptorPool& pool);
 

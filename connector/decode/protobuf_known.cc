@@ -11,10 +11,13 @@ namespace {
 
 constexpr int64_t billion = 1'000'000'000;
 
-// Each of these stands for its one field that is set.
 constexpr auto wrappers = std::to_array<std::string_view>(
     {"DoubleValue", "FloatValue", "Int64Value", "UInt64Value", "Int32Value", "UInt32Value",
      "BoolValue", "StringValue", "BytesValue", "Struct", "Value", "ListValue", "FieldMask"});
+
+constexpr auto scalars = std::to_array<std::string_view>(
+    {"google.protobuf.Timestamp", "google.protobuf.Duration", "google.type.Date",
+     "google.type.TimeOfDay", "confluent.type.Decimal"});
 
 // With three, six or nine digits, as Protobuf's own JSON has it.
 std::pair<int64_t, int> shortened(int64_t nanos) {
@@ -66,15 +69,15 @@ class Fields {
 
 }  // namespace
 
-NodeId plain_value(std::string_view type, NodeId object, Document& document, ValueBuilder& values) {
+bool is_wrapper(std::string_view type) {
   constexpr std::string_view own = "google.protobuf.";
-  if (!type.starts_with("google.") && !type.starts_with("confluent.")) return object;
-  if (type.starts_with(own) && std::ranges::count(wrappers, type.substr(own.size())) > 0) {
-    for (const Member& member : document.members(object)) {
-      if (!document.is(member.value, Kind::null)) return member.value;
-    }
-    return document.make_null();
-  }
+  return type.starts_with(own) && std::ranges::count(wrappers, type.substr(own.size())) > 0;
+}
+
+bool is_scalar(std::string_view type) { return std::ranges::count(scalars, type) > 0; }
+
+NodeId scalar_value(std::string_view type, NodeId object, ValueBuilder& values) {
+  Document& document = values.document();
   const Fields fields{object, document};
   if (type == "confluent.type.Decimal") {
     const NodeId bytes = document.find(object, "value");

@@ -6,8 +6,8 @@ namespace {
 // The producer has checked the value against its schema, and reading it needs none.
 class JsonSchema final : public Schema {
  public:
-  RecordResult<NodeId> decode(std::string_view payload, Document& document) const override {
-    const auto node = document.parse(payload);
+  RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
+    const auto node = document.parse_record(payload.bytes);
     if (!node) return refuse("invalid_json", node.error());
     return *node;
   }

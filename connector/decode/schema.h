@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,13 +12,21 @@
 
 namespace penstock {
 
+// A key or a value, without its schema's id.
+struct Payload {
+  std::string_view bytes;
+  // Where the id is in a header: the rest of that header. Protobuf's message indexes are then
+  // there, and not at the start of `bytes`.
+  std::optional<std::string_view> header_rest;
+};
+
 // What a producer wrote its payloads by. Immutable, so any number of threads may share one.
 class Schema {
  public:
   virtual ~Schema() = default;
 
   // Builds the value in `document`, which points into the payload and the schema from then on.
-  [[nodiscard]] virtual RecordResult<NodeId> decode(std::string_view payload,
+  [[nodiscard]] virtual RecordResult<NodeId> decode(const Payload& payload,
                                                     Document& document) const = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/decimal.h"
+#include "base/digest.h"
 #include "base/text.h"
 
 namespace penstock {
@@ -11,6 +12,8 @@ namespace {
 
 // A few bytes can stand for millions of empty values.
 constexpr size_t largest_decoded = 128 * MiB;
+// What nodes may take, in pages, before text is written in their place.
+constexpr size_t most_pages_of_nodes = 64;
 constexpr int64_t seconds_per_day = 86'400;
 
 std::string date_text(int64_t days) {
@@ -39,20 +42,100 @@ int64_t per_second(int digits) {
 
 }  // namespace
 
+std::string uuid_text(std::string_view bytes) {
+  std::string text = hex(bytes);
+  for (const size_t dash : {8U, 13U, 18U, 23U}) text.insert(dash, 1, '-');
+  return text;
+}
+
+ValueBuilder::ValueBuilder(Document& target, Document* scratch, const char* error_type)
+    : target_(target),
+      document_(scratch != nullptr ? *scratch : target),
+      error_type_(error_type),
+      node_limit_(target.total_memory() + most_pages_of_nodes * target.page_size()),
+      is_writing_(scratch != nullptr) {}
+
+RecordResult<NodeId> ValueBuilder::build(Document& document, const char* error_type,
+                                         const std::function<NodeId(ValueBuilder&)>& decode) {
+  try {
+    try {
+      ValueBuilder values{document, nullptr, error_type};
+      return decode(values);
+    } catch (const TooManyNodes&) {
+      Document scratch;
+      ValueBuilder values{document, &scratch, error_type};
+      return values.finish_text(decode(values));
+    }
+  } catch (Refusal& refusal) {
+    return std::unexpected(std::move(refusal.error));
+  }
+}
+
+std::string_view ValueBuilder::keep(std::string_view bytes) {
+  const std::string_view kept = target_.keep(bytes);
+  check_memory();
+  return kept;
+}
+
 void ValueBuilder::refuse(std::string_view problem) const {
   throw Refusal{{error_type_, field_.empty()
                                   ? std::string{problem}
                                   : fmt::format(R"({}, at field "{}")", problem, field_)}};
 }
 
-NodeId ValueBuilder::container(Kind kind, int depth) {
+void ValueBuilder::check_depth(int depth) const {
   if (depth >= max_json_depth)
     refuse(fmt::format("it is nested deeper than {} levels", max_json_depth));
-  return document_.make(kind);
+}
+
+ValueBuilder::Container ValueBuilder::open(Kind kind, int depth) {
+  check_depth(depth);
+  if (!is_writing_) return {kind, document_.make(kind)};
+  text_ += kind == Kind::object ? '{' : '[';
+  return {kind};
+}
+
+NodeId ValueBuilder::close(const Container& container) {
+  if (container.node == no_node) text_ += container.kind == Kind::object ? '}' : ']';
+  return container.node;
+}
+
+void ValueBuilder::write_name(Container& container, std::string_view name) {
+  if (!std::exchange(container.is_empty, false)) text_ += ',';
+  if (container.kind != Kind::object) return;
+  append_json_string(text_, name);
+  text_ += ':';
+}
+
+void ValueBuilder::write_value(NodeId node) {
+  if (node == no_node) return;
+  if (const auto json = document_.verbatim(node)) {
+    text_ += *json;
+  } else if (document_.is(node, Kind::string)) {
+    append_json_string(text_, document_.text(node));
+  } else if (document_.is(node, Kind::bytes)) {
+    bytes_.resize(text_.size());
+    bytes_.push_back(true);
+    append_json_string(text_, base64(document_.text(node)));
+  } else if (const auto written = document_.write(node, text_); !written) {
+    refuse(written.error());
+  }
+  if (document_.total_memory() > document_.page_size()) document_.clear();
+}
+
+NodeId ValueBuilder::finish_text(NodeId root) {
+  write_value(root);
+  const auto node = target_.parse_in_pages(target_.keep(text_), std::move(bytes_));
+  if (!node) refuse(node.error());
+  return *node;
 }
 
 void ValueBuilder::check_memory() const {
-  if (document_.memory() <= largest_decoded) return;
+  if (&document_ == &target_) {
+    if (document_.total_memory() > node_limit_) throw TooManyNodes{};
+    return;
+  }
+  if (target_.total_memory() + document_.total_memory() + text_.size() <= largest_decoded) return;
   throw Refusal{{"record_too_large", fmt::format("decoded, it takes more than the limit of {}",
                                                  format_size(largest_decoded))}};
 }

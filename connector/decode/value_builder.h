@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -8,34 +9,64 @@
 
 namespace penstock {
 
+// `bytes` has 16.
+[[nodiscard]] std::string uuid_text(std::string_view bytes);
+
 // Makes the JSON values that Avro's and Protobuf's types come to, within the limits of a record.
-// Only decode/ uses it. Any method may throw `Refusal`, which build() catches.
+// Only decode/ uses it. Any method may throw, and build() catches that.
+//
+// A value of the usual size is built as nodes. A large one is written as JSON text, which is far
+// smaller, and which the document indexes in pages. Its containers then have `no_node`.
 class ValueBuilder {
  public:
-  // `error_type` is for a payload that breaks its format's rules.
-  ValueBuilder(Document& document, const char* error_type)
-      : document_(document), error_type_(error_type) {}
+  struct Container {
+    Kind kind = Kind::array;
+    NodeId node = no_node;
+    // A field takes the place of an earlier one of its name. In text, it shadows that one.
+    bool replaces = false;
+    bool is_empty = true;
+  };
 
-  template <class Decode>
-  static RecordResult<NodeId> build(const Decode& decode) {
-    try {
-      return decode();
-    } catch (Refusal& refusal) {
-      return std::unexpected(std::move(refusal.error));
-    }
-  }
+  // Calls `decode` a second time if the value turns out to be large. `error_type` is for a payload
+  // that breaks its format's rules.
+  static RecordResult<NodeId> build(Document& document, const char* error_type,
+                                    const std::function<NodeId(ValueBuilder&)>& decode);
+
+  // Where scalars are made. They may end with the next add().
+  [[nodiscard]] Document& document() const { return document_; }
+  // A copy that outlives the value.
+  std::string_view keep(std::string_view bytes);
 
   // Messages name this field from now on.
   void enter(std::string_view field) { field_ = field; }
   [[noreturn]] void refuse(std::string_view problem) const;
 
   // `depth` counts the containers around it.
-  NodeId container(Kind kind, int depth);
-  void append(NodeId container, std::string_view name, NodeId value) {
-    document_.append(container, name, value);
+  void check_depth(int depth) const;
+  Container open(Kind kind, int depth);
+  // `read` gives the member's value.
+  template <class Read>
+  void add(Container& container, std::string_view name, const Read& read) {
+    if (container.node == no_node) {
+      write_name(container, name);
+      write_value(read());
+    } else if (container.replaces) {
+      document_.set(container.node, name, read());
+    } else {
+      document_.append(container.node, name, read());
+    }
     check_memory();
   }
-  void check_memory() const;
+  NodeId close(const Container& container);
+
+  // For a small value that is looked into afterwards: its containers have nodes in any case.
+  template <class Read>
+  NodeId as_nodes(const Read& read) {
+    const bool was_writing = std::exchange(is_writing_, false);
+    const NodeId node = read();
+    is_writing_ = was_writing;
+    return node;
+  }
 
   // Refuses what is not UTF-8.
   [[nodiscard]] std::string_view checked(std::string_view text) const;
@@ -61,9 +92,25 @@ class ValueBuilder {
     RecordError error;
   };
 
+  struct TooManyNodes {};
+
+  // With a `scratch` document, it writes text.
+  ValueBuilder(Document& target, Document* scratch, const char* error_type);
+
+  void check_memory() const;
+  void write_name(Container& container, std::string_view name);
+  void write_value(NodeId node);
+  NodeId finish_text(NodeId root);
+
+  Document& target_;
   Document& document_;
   const char* error_type_;
   std::string_view field_;
+  size_t node_limit_;
+  bool is_writing_;
+  std::string text_;
+  // Where in the text bytes begin.
+  std::vector<bool> bytes_;
 };
 
 }  // namespace penstock

@@ -66,12 +66,16 @@ std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<Answer> result, Ti
   ++ticket->second.tries;
   if (result) {
     health_.answered(ticket->second.write, now);
+    stale_since_.erase(ticket->first);
     auto answer = std::make_shared<const Answer>(std::move(*result));
     cache_.keep(ticket->first, answer, now);
     return finish(ticket, std::move(answer));
   }
   const Failure& failure = result.error();
-  if (failure.verdict == Verdict::rejected && !failure.wait) {
+  if (failure.verdict == Verdict::stale) {
+    health_.answered(ticket->second.write, now);
+    if (wait_out_lag(ticket, failure, now)) return {};
+  } else if (failure.verdict == Verdict::rejected && !failure.wait) {
     health_.answered(ticket->second.write, now);
   } else if (retry(ticket, failure, now)) {
     return {};
@@ -81,6 +85,8 @@ std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<Answer> result, Ti
 
 bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
   Open& open = ticket->second;
+  // A service that comes back may have to catch up first.
+  stale_since_.erase(ticket->first);
   const bool may_be_record = !failure.blameless && !failure.wait;
   const bool is_outage = health_.means_outage(open.trail, failure);
   if (may_be_record && (!is_outage || open.strikes == 0)) ++open.strikes;
@@ -97,6 +103,22 @@ bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
   }
   observer_.on_call_retry(policy_, open.record, failure);
   retries_.emplace(is_outage ? now : now + health_.backoff(open.strikes), ticket);
+  return true;
+}
+
+bool CallQueue::wait_out_lag(Ticket ticket, const Failure& failure, TimePoint now) {
+  using namespace std::chrono_literals;
+  // For this long, further records with the same question do not each wait again.
+  constexpr auto remembered_for = 1min;
+  constexpr size_t most_remembered = 10'000;
+  if (stale_since_.size() >= most_remembered && !stale_since_.contains(ticket->first))
+    std::erase_if(stale_since_, [&](const auto& each) { return !open_.contains(each.first); });
+  TimePoint& since = stale_since_.try_emplace(ticket->first, now).first->second;
+  const bool is_first_try = ticket->second.tries == 1;
+  if (is_first_try && now - since >= remembered_for) since = now;
+  if (now - since >= longest_lag) return false;
+  if (is_first_try) observer_.on_call_retry(policy_, ticket->second.record, failure);
+  retries_.emplace(now + std::clamp<Clock::duration>(now - since, 100ms, 1s), ticket);
   return true;
 }
 

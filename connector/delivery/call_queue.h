@@ -12,6 +12,9 @@ namespace penstock {
 // Decides what is asked of one service and when, with the verdicts, retries and outages of a sink.
 // Equal questions share one call. It does no I/O, has no thread and reads no clock. Not
 // thread-safe; but the question of a ticket that is out may be read from any thread.
+//
+// The verdict `stale` means that the service works and lacks what was asked for, but may only lag
+// behind. The question is then repeated for `longest_lag`, before its call fails.
 class CallQueue {
   struct Open {
     std::weak_ptr<Call> call;
@@ -26,6 +29,8 @@ class CallQueue {
   using OpenCalls = std::map<Question, Open>;
 
  public:
+  static constexpr Duration longest_lag = std::chrono::seconds{5};
+
   // Its `first` is the question.
   using Ticket = OpenCalls::iterator;
 
@@ -54,6 +59,8 @@ class CallQueue {
   std::optional<Ticket> next(TimePoint now);
   // Returns false if the call has failed for good.
   bool retry(Ticket ticket, const Failure& failure, TimePoint now);
+  // Likewise.
+  bool wait_out_lag(Ticket ticket, const Failure& failure, TimePoint now);
   std::vector<Wake> finish(Ticket ticket, RecordResult<std::shared_ptr<const Answer>> result);
   bool drop_if_abandoned(Ticket ticket);
 
@@ -65,6 +72,8 @@ class CallQueue {
   OpenCalls open_;
   std::deque<Ticket> unasked_;
   std::multimap<TimePoint, Ticket> retries_;
+  // When each question was first answered `stale`.
+  std::map<Question, TimePoint> stale_since_;
   TimePoint next_start_;
   // Probes take turns with new work, which can show that one record is at fault.
   bool probe_with_new_work_ = false;

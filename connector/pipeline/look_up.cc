@@ -45,6 +45,23 @@ CachePolicy read_cache(const Value& cache) {
           .bytes = cache["size"].size()};
 }
 
+std::string why_not_json(std::string_view body, std::string_view error) {
+  return fmt::format("the answer is not JSON: {}; check the URL, or set format: text: {}", error,
+                     http::excerpt(body));
+}
+
+// Such an answer says little about the record, and must not be cached. A web page is what a proxy
+// shows for a service that is down, or for a login.
+SinkResult<> check_json(std::string_view body) {
+  if (trim(body).empty()) return {};
+  Document document;
+  const auto node = document.parse_record(body);
+  if (node) return {};
+  const bool is_page = trim(without_bom(body)).starts_with('<');
+  return std::unexpected(Failure{is_page ? Verdict::unavailable : Verdict::transient,
+                                 "invalid_reply", why_not_json(body, node.error())});
+}
+
 }  // namespace
 
 Option look_up_option() {
@@ -106,10 +123,14 @@ SinkResult<Answer> LookUpPlan::judge(http::Exchange exchange) const {
     return std::unexpected(std::move(judged.error()));
   }
   if (exchange->status >= 300) return Answer{};
-  if (exchange->is_whole && exchange->body_start.size() <= largest_reply)
+  if (exchange->is_whole && exchange->body_start.size() <= largest_reply) {
+    if (auto checked = reads_text ? SinkResult<>{} : check_json(exchange->body_start); !checked)
+      return std::unexpected(std::move(checked.error()));
     return Answer{std::move(exchange->body_start)};
+  }
   if (exchange->body_start.size() < largest_reply)
-    return std::unexpected(Failure{Verdict::transient, "http_connection", "the answer broke off"});
+    return std::unexpected(
+        Failure{Verdict::unavailable, "http_connection", "the answer broke off"});
   return std::unexpected(Failure::rejected(
       "invalid_reply", fmt::format("the answer is larger than the limit of {}; ask for less",
                                    format_size(largest_reply))));
@@ -163,12 +184,8 @@ RecordResult<> LookUp::put(const Answer& answer, Record& record) const {
   if (trim(answer.body).empty()) return {};
   const std::string_view body = document_->keep(answer.body);
   const auto node =
-      plan_->reads_text ? document_->make_text_or_bytes(body) : document_->parse(body);
-  if (!node) {
-    return refuse("invalid_reply",
-                  fmt::format("the answer is not JSON: {}; check the URL, or set format: text: {}",
-                              node.error(), http::excerpt(body)));
-  }
+      plan_->reads_text ? document_->make_text_or_bytes(body) : document_->parse_record(body);
+  if (!node) return refuse("invalid_reply", why_not_json(body, node.error()));
   if (auto done = plan_->into->set(*document_, record, *node); !done)
     return refuse("script_error", std::move(done.error()));
   return {};

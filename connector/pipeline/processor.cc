@@ -112,7 +112,7 @@ void Processor::start_more(Course& course, size_t limit, Parcel& parcel) {
 void Processor::put_by(Journey& journey, Course& course) {
   std::swap(document_, journey.document);
   // Containers reserve up to as much again.
-  const size_t bytes = sizeof(Journey) + KiB + 2 * journey.document.memory();
+  const size_t bytes = sizeof(Journey) + KiB + 2 * journey.document.total_memory();
   journey.charge = {course.waiting_memory_, bytes};
 }
 

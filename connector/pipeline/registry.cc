@@ -12,6 +12,7 @@ namespace {
 using config::Type;
 using config::Value;
 
+constexpr std::string_view guids_path = "/schemas/guids/";
 constexpr size_t most_references = 200;
 // Of a schema and all that it refers to.
 constexpr size_t most_text = 8 * MiB;
@@ -20,14 +21,57 @@ std::unexpected<Failure> down(std::string message) {
   return std::unexpected(Failure::down("registry_unavailable", std::move(message)));
 }
 
+// A node that follows the leader says this for a moment after each new schema.
+std::unexpected<Failure> not_yet(std::string type, std::string message) {
+  return std::unexpected(Failure{Verdict::stale, std::move(type), std::move(message)});
+}
+
+// Whether the reply has the registry's own code for a missing subject, version or schema. Any
+// other 404 comes from a wrong URL or a proxy.
+bool says_missing(const http::Reply& reply) {
+  if (reply.status != 404) return false;
+  Document json;
+  const auto code = json.field_text(json.parse(reply.body_start).value_or(no_node), "error_code");
+  return code == "40401" || code == "40402" || code == "40403";
+}
+
+// ":.prod:" of ":.prod:orders-value". Empty for a subject that names no context.
+std::string context_of(const std::string& subject) {
+  return subject.starts_with(":.") ? subject.substr(0, subject.find(':', 1) + 1) : "";
+}
+
+// Any registry answers this, and only to those whom it lets in.
+Result<> ask_for_types(http::Session& session, const std::string& base, Deadline deadline) {
+  const auto reply = session.send({.method = "GET", .url = base + "/schemas/types"}, deadline);
+  if (const auto judged = http::Verdicts{}.judge(reply, true); !judged)
+    return fail("{}; check source.registry", judged.error().message);
+  return {};
+}
+
 // Fetches and compiles one schema.
 class Fetch {
  public:
-  Fetch(http::Session& session, const std::string& base, const std::string& id, Deadline deadline)
-      : session_(session), base_(base), id_(id), deadline_(deadline) {}
+  Fetch(http::Session& session, const std::string& base, const std::string& path, Deadline deadline)
+      : session_(session),
+        base_(base),
+        path_(path),
+        bare_path_(path.substr(0, path.find('?'))),
+        name_("schema " + bare_path_.substr(bare_path_.rfind('/') + 1)),
+        deadline_(deadline) {}
 
   SinkResult<Answer> run() {
-    const auto type = add("/schemas/ids/" + id_, "schema " + id_);
+    auto body = get(path_);
+    // With a context in its URL, the registry looks under the given subject alone, and a producer
+    // may name its subjects in another way.
+    if (body && !*body && path_ != bare_path_) body = get(bare_path_);
+    if (!body) return std::unexpected(body.error());
+    if (!*body) {
+      return not_yet("unknown_schema",
+                     fmt::format("the registry has no {}; check that the producer uses the one at "
+                                 "source.registry.url",
+                                 name_));
+    }
+    const auto type = add(**body, name_, std::nullopt);
     if (!type) return std::unexpected(type.error());
     auto schema = compile_schema(*type, texts_);
     if (!schema) return unusable(schema.error());
@@ -36,61 +80,88 @@ class Fetch {
   }
 
  private:
+  [[nodiscard]] bool is_by_guid() const { return path_.starts_with(guids_path); }
+
   [[nodiscard]] std::unexpected<Failure> unusable(std::string_view why) const {
     return std::unexpected(Failure::rejected(
         "invalid_schema",
-        fmt::format("schema {} cannot be used: {}; correct it in the registry", id_, why)));
+        fmt::format("{} cannot be used: {}; correct it in the registry", name_, why)));
   }
 
-  // Adds its references, and then the schema. Returns its type.
-  SinkResult<std::string> add(const std::string& path, const std::string& name) {
-    const auto body = get(path, name);
-    if (!body) return std::unexpected(body.error());
+  // Adds its references, and then the schema. Returns its type. `context` is a reference's own.
+  SinkResult<std::string> add(const std::string& body, const std::string& name,
+                              std::optional<std::string> context) {
     Document json;
     const auto text = [&](NodeId object, const char* key) {
       return std::string{json.field_text(object, key)};
     };
-    const NodeId root = json.parse(*body).value_or(no_node);
+    const NodeId root = json.parse(body).value_or(no_node);
     if (text(root, "schema").empty())
-      return down("its answer has no schema; check source.registry.url: " + http::excerpt(*body));
+      return down("its answer has no schema; check source.registry.url: " + http::excerpt(body));
     const std::string type = text(root, "schemaType");
     const NodeId references = type == "JSON" ? no_node : json.find(root, "references");
-    for (size_t i = 0; json.is(references, Kind::array) && i < json.members(references).size();
-         ++i) {
-      const NodeId reference = json.members(references)[i].value;
-      const std::string place = path_of(text(reference, "subject"), text(reference, "version"));
-      if (!fetched_.insert(place + text(reference, "name")).second) continue;
-      if (fetched_.size() > most_references)
-        return unusable(fmt::format("it has more than {} references", most_references));
-      if (auto added = add(place, text(reference, "name")); !added) return added;
+    for (const Member reference :
+         json.is(references, Kind::array) ? json.members(references) : Members{}) {
+      if (!context) {
+        auto found = is_by_guid() ? context_of_guid() : context_of(text(root, "subject"));
+        if (!found) return found;
+        context = std::move(*found);
+      }
+      // A subject that names no context is in that of the schema which refers to it.
+      std::string subject = text(reference.value, "subject");
+      if (context_of(subject).empty()) subject.insert(0, *context);
+      const auto added =
+          add_reference(subject, text(reference.value, "version"), text(reference.value, "name"));
+      if (!added) return std::unexpected(added.error());
     }
     texts_.push_back({name, text(root, "schema")});
     return type.empty() ? "AVRO" : type;
   }
 
-  static std::string path_of(const std::string& subject, const std::string& version) {
+  SinkResult<> add_reference(const std::string& subject, const std::string& version,
+                             const std::string& name) {
     std::string path = "/subjects/";
     http::append_percent_encoded(path, subject);
     http::append_percent_encoded(path += "/versions/", version);
+    if (!fetched_.insert(path + ' ' + name).second) return {};
+    if (fetched_.size() > most_references)
+      return unusable(fmt::format("it has more than {} references", most_references));
     // Records outlive the version that they were written by.
-    return path + "?deleted=true";
+    const auto body = get(path + "?deleted=true");
+    if (!body) return std::unexpected(body.error());
+    if (!*body) {
+      const Failure failure = unusable("the registry lacks its reference " + name).error();
+      return not_yet(failure.type, failure.message);
+    }
+    if (auto added = add(**body, name, context_of(subject)); !added)
+      return std::unexpected(std::move(added.error()));
+    return {};
   }
 
-  SinkResult<std::string> get(const std::string& path, const std::string& name) {
+  // The answer for a GUID names no subject. The registry takes it from the first context it has.
+  SinkResult<std::string> context_of_guid() {
+    const auto body = get(path_ + "/ids");
+    if (!body) return std::unexpected(body.error());
+    if (!*body) return "";
+    Document json;
+    const NodeId ids = json.parse(**body).value_or(no_node);
+    if (!json.is(ids, Kind::array) || json.members(ids).empty()) return "";
+    const std::string_view context = json.field_text(json.members(ids).front().value, "context");
+    return context.size() > 1 ? fmt::format(":{}:", context) : "";
+  }
+
+  // Empty if the registry says that it has no such thing. Any other refusal is about the registry
+  // or the way to it, and is no record's fault.
+  SinkResult<std::optional<std::string>> get(const std::string& path) {
     auto reply = session_.send(
         {.method = "GET", .url = base_ + path, .reply_limit = most_text - text_size_}, deadline_);
-    // The registry's own codes for a missing subject, version and schema. Any other 404 comes from
-    // a wrong URL, and is no record's fault.
-    const auto says = [&](const char* code) { return reply->body_start.contains(code); };
-    if (reply && reply->status == 404 && (says("40401") || says("40402") || says("40403"))) {
-      if (!fetched_.empty()) return unusable("the registry lacks its reference " + name);
-      return std::unexpected(Failure::rejected(
-          "unknown_schema",
-          fmt::format("the registry has no {}; check that the producer uses the one at "
-                      "source.registry.url",
-                      name)));
+    if (reply && says_missing(*reply)) return std::nullopt;
+    if (reply && reply->status == 404) {
+      // Older registries have no such path, and one stray record must not pass for an outage.
+      if (path.starts_with(guids_path) && ask_for_types(session_, base_, deadline_))
+        return std::nullopt;
+      return down("HTTP 404; check source.registry.url");
     }
-    if (reply && reply->status == 404) return down("HTTP 404; check source.registry.url");
     if (auto judged = http::Verdicts{}.judge(reply, true); !judged) {
       auto failure = down(judged.error().message);
       failure.error().wait = judged.error().wait;
@@ -105,21 +176,14 @@ class Fetch {
 
   http::Session& session_;
   const std::string& base_;
-  const std::string& id_;
+  const std::string& path_;
+  const std::string bare_path_;
+  const std::string name_;
   Deadline deadline_;
   std::vector<SchemaText> texts_;
   std::set<std::string> fetched_;
   size_t text_size_ = 0;
 };
-
-// Any registry answers this, and only to those whom it lets in.
-Result<> ask_for_types(const http::Access& access, const std::string& base, Deadline deadline) {
-  const auto reply =
-      http::Session{access}.send({.method = "GET", .url = base + "/schemas/types"}, deadline);
-  if (const auto judged = http::Verdicts{}.judge(reply, true); !judged)
-    return fail("{}; check source.registry", judged.error().message);
-  return {};
-}
 
 Result<> check_registry_url(const Value& url) {
   secrets::remember_credentials_in(url.text);
@@ -167,9 +231,18 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
               return Fetch{*session, base, question.url, deadline}.run();
             };
           },
-          .reach = std::bind_front(ask_for_types, access, base)};
+          .reach =
+              [access, base](Deadline deadline) {
+                http::Session session{access};
+                return ask_for_types(session, base, deadline);
+              }};
 }
 
-Question schema_question(uint32_t id) { return {.url = std::to_string(id)}; }
+Question schema_question(SchemaId id, std::string_view topic, Side side) {
+  if (id.is_guid()) return {.url = fmt::format("{}{}", guids_path, id.text())};
+  std::string path = fmt::format("/schemas/ids/{}?subject=", id.text());
+  http::append_percent_encoded(path, fmt::format("{}-{}", topic, name_of(side)));
+  return {.url = std::move(path)};
+}
 
 }  // namespace penstock

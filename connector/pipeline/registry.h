@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstdint>
-
 #include "config/option.h"
+#include "decode/framing.h"
 #include "pipeline/service_plan.h"
 
 // A schema registry, by Confluent's REST interface.
@@ -15,6 +14,7 @@ namespace penstock {
 [[nodiscard]] ServicePlan plan_registry(const config::Value& settings, const RetryPolicy& retry,
                                         config::Problems& problems);
 
-[[nodiscard]] Question schema_question(uint32_t id);
+// A number is asked for with the topic's subject, by which the registry finds its context.
+[[nodiscard]] Question schema_question(SchemaId id, std::string_view topic, Side side);
 
 }  // namespace penstock

@@ -67,15 +67,19 @@ bool Shaper::find_schema(Journey& journey, size_t which, const Wake& wake) {
   constexpr size_t most_remembered = 1000;
   const Message& message = *journey.message;
   auto& schema = journey.schemas.at(which);
-  const auto id = schema_id_of(which == 0 ? message.value : message.key);
+  const Side side = which == 0 ? Side::value : Side::key;
   const Format format = which == 0 ? plan_.formats.value : plan_.formats.key;
-  if (schema || !id || format != Format::registry) return true;
+  if (schema || format != Format::registry) return true;
+  const auto frame = frame_of(message, side);
+  if (!frame) return true;
+  const std::string_view topic = message.partition->topic;
+  const std::tuple key{frame->id.bytes, side, topic};
   if (journey.calls.empty()) {
-    if (const auto known = schemas_.find(*id); known != schemas_.end())
+    if (const auto known = schemas_.find(key); known != schemas_.end())
       schema = known->second.lock();
     if (schema) return true;
-    journey.calls.push_back(
-        services_->ask(*plan_.registry, schema_question(*id), record_id(message, ""), wake));
+    journey.calls.push_back(services_->ask(*plan_.registry, schema_question(frame->id, topic, side),
+                                           record_id(message, ""), wake));
   }
   if (journey.is_waiting()) return false;
   const auto call = std::move(journey.calls.front());
@@ -85,7 +89,7 @@ bool Shaper::find_schema(Journey& journey, size_t which, const Wake& wake) {
     return true;
   }
   if (schemas_.size() >= most_remembered) schemas_.clear();
-  schemas_[*id] = schema = (*call->result)->schema;
+  schemas_[decltype(schemas_)::key_type{key}] = schema = (*call->result)->schema;
   return true;
 }
 

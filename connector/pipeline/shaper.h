@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
+#include "decode/framing.h"
 #include "pipeline/course.h"
 #include "pipeline/plan.h"
 
@@ -42,8 +44,9 @@ class Shaper {
   std::vector<Step> steps_;
   // For each step.
   std::vector<std::optional<LookUp>> look_ups_;
-  // Spares the services' lock.
-  std::map<uint32_t, std::weak_ptr<const Schema>> schemas_;
+  // Spares the services' lock. By id, side and topic, since each context has its own numbers.
+  std::map<std::tuple<std::string, Side, std::string>, std::weak_ptr<const Schema>, std::less<>>
+      schemas_;
 };
 
 }  // namespace penstock

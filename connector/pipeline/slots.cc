@@ -64,7 +64,8 @@ RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
 }
 
 RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
-  if (const auto text = node == no_node ? "null" : document_->verbatim(node)) {
+  if (const auto text = node == no_node ? "null" : document_->verbatim(node);
+      text && text->size() <= max_value_size) {
     out.add(Cell::Kind::json, *text);
     return {};
   }

@@ -30,6 +30,9 @@ void Document::clear() {
   if (!name_indexes_.empty()) name_indexes_.clear();
   indexed_names_ = 0;
   texts_.clear();
+  reset(outlines_);
+  bytes_marks_.clear();
+  outline_memory_ = page_memory_ = page_allowance_ = 0;
 }
 
 NodeId Document::make(Kind kind, std::string_view text) {
@@ -60,6 +63,10 @@ NodeId Document::make_text_or_bytes(std::string_view text) {
 std::optional<NodeId> Document::clone(NodeId node, size_t memory_limit) {
   if (!is_container(node)) return node;
   if (memory() > memory_limit) return std::nullopt;
+  if (!is_indexed(node)) {
+    if (!is_edited(node)) return clone_unindexed(node);
+    index_members(node);
+  }
   const Node original = nodes_[node];
   const auto first = static_cast<uint32_t>(members_.size());
   const NodeId copy = make(original.kind, original.text);
@@ -84,7 +91,7 @@ bool Document::is_true(NodeId node) const {
 }
 
 Document::NameIndex* Document::name_index(NodeId object) {
-  const auto fields = members(object);
+  const auto fields = indexed_members(object);
   if (fields.size() <= widest_scanned_object) return nullptr;
   const auto [entry, is_new] = name_indexes_.try_emplace(object);
   NameIndex& index = entry->second;
@@ -98,11 +105,15 @@ Document::NameIndex* Document::name_index(NodeId object) {
 }
 
 std::optional<size_t> Document::position(NodeId object, std::string_view name) {
+  if (!is_indexed(object)) [[unlikely]] {
+    if (nodes_[object].layout == Layout::paged) return position_in_pages(object, name);
+    index_members(object);
+  }
   if (const NameIndex* index = name_index(object)) {
     const auto found = index->positions.find(name);
     return found == index->positions.end() ? std::nullopt : std::optional<size_t>{found->second};
   }
-  const auto fields = members(object);
+  const auto fields = indexed_members(object);
   for (size_t i = fields.size(); i-- > 0;) {
     // The last byte settles most names of equal length without a call.
     const std::string_view other = fields[i].name;
@@ -124,7 +135,7 @@ std::string_view Document::field_text(NodeId object, std::string_view name) {
 }
 
 bool Document::counts(NodeId object, size_t index) {
-  const Member& member = members(object)[index];
+  const Member member = members(object)[index];
   return member.value != no_node && position(object, member.name) == index;
 }
 
@@ -166,14 +177,15 @@ void Document::sort_by_name(NodeId object) {
 }
 
 void Document::append(NodeId container, std::string_view name, NodeId value) {
+  if (!is_indexed(container)) index_members(container);
   mark_edited(container);
   Node& node = nodes_[container];
-  if (!node.grown || node.count == 0 || std::has_single_bit(node.count)) {
+  if (node.layout != Layout::grown || node.count == 0 || std::has_single_bit(node.count)) {
     const size_t first = members_.size();
     members_.resize(first + std::bit_ceil(node.count + 1));
     std::copy_n(members_.data() + node.first, node.count, members_.data() + first);
     node.first = static_cast<uint32_t>(first);
-    node.grown = true;
+    node.layout = Layout::grown;
   }
   members_[node.first + node.count] = {.name = name, .value = value};
   if (const auto index = name_indexes_.find(container); index != name_indexes_.end()) {
@@ -205,8 +217,9 @@ void Document::remove(NodeId array, size_t index) {
 }
 
 std::span<Member> Document::edit_members(NodeId container) {
+  if (!is_indexed(container)) index_members(container);
   mark_edited(container);
-  return std::span{members_}.subspan(nodes_[container].first, nodes_[container].count);
+  return indexed_members(container);
 }
 
 void Document::mark_edited(NodeId container) {
@@ -215,10 +228,10 @@ void Document::mark_edited(NodeId container) {
   }
 }
 
-size_t Document::memory() const {
+size_t Document::total_memory() const {
   constexpr size_t bytes_per_indexed_name = 56;
   return nodes_.size() * sizeof(Node) + members_.size() * sizeof(Member) + texts_.capacity() +
-         indexed_names_ * bytes_per_indexed_name;
+         indexed_names_ * bytes_per_indexed_name + outline_memory_;
 }
 
 const char* describe(const Document& document, NodeId node) {

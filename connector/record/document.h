@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -33,16 +34,69 @@ struct Member {
   NodeId spelling = no_node;
 };
 
+class Document;
+
+// The members that a container had when this was made. Valid until that container is edited.
+class Members {
+ public:
+  struct Iterator {
+    using value_type = Member;
+    using difference_type = std::ptrdiff_t;
+
+    Member operator*() const;
+    Iterator& operator++() {
+      ++index;
+      return *this;
+    }
+    Iterator operator++(int) { return {document, container, index++}; }
+    bool operator==(const Iterator& other) const { return index == other.index; }
+
+    const Document* document = nullptr;
+    NodeId container = no_node;
+    size_t index = 0;
+  };
+
+  Members() = default;
+  Members(const Document& document, NodeId container, size_t count)
+      : end_{&document, container, count} {}
+
+  [[nodiscard]] size_t size() const { return end_.index; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] Iterator begin() const { return {end_.document, end_.container, 0}; }
+  [[nodiscard]] Iterator end() const { return end_; }
+  Member operator[](size_t index) const { return *Iterator{end_.document, end_.container, index}; }
+  [[nodiscard]] Member front() const { return *begin(); }
+  [[nodiscard]] Member back() const { return (*this)[size() - 1]; }
+
+ private:
+  Iterator end_;
+};
+
 // The JSON values of one record: an index onto the text they came in, and the edits made since.
 // What is not edited is written as it was read. Containers are shared by reference, as Lua's
-// tables are. Not thread-safe; a worker reuses one document for record after record.
+// tables are. Not thread-safe, not even for reading; a worker reuses one document for record after
+// record.
+//
+// An index takes 56 bytes a value, which can be 28 times the text. So a large record is cut into
+// pages, and a page is indexed only when one of its members is read or its container is edited.
 class Document {
  public:
+  Document() = default;
+  // Tests reach with small pages what otherwise needs large records.
+  explicit Document(size_t page_size) : page_size_(page_size) {}
+
   // Ends the life of every node and of every text that the document returned.
   void clear();
 
   // Checks all of `text` and indexes it. `text` must stay alive until clear().
   [[nodiscard]] Result<NodeId> parse(std::string_view text);
+
+  // The same, in pages if the text is large.
+  [[nodiscard]] Result<NodeId> parse_record(std::string_view text);
+  // Always in pages, and with no check for UTF-8. Where `bytes` is true at the position of a
+  // string's opening quote, that string is base64 and is read as bytes.
+  [[nodiscard]] Result<NodeId> parse_in_pages(std::string_view text, std::vector<bool> bytes = {});
+  [[nodiscard]] size_t page_size() const { return page_size_; }
 
   // A copy that lives until clear().
   std::string_view keep(std::string_view text) { return texts_.copy(text); }
@@ -80,9 +134,9 @@ class Document {
     return at.escaped ? unescaped(node) : at.text.substr(1, at.text.size() - 2);
   }
 
-  // Includes removed and shadowed members. Valid until the next edit of any container.
-  [[nodiscard]] std::span<const Member> members(NodeId container) const {
-    return std::span{members_}.subspan(nodes_[container].first, nodes_[container].count);
+  // Includes removed and shadowed members.
+  [[nodiscard]] Members members(NodeId container) const {
+    return {*this, container, nodes_[container].count};
   }
 
   // Objects. Where a name is repeated, the last one counts.
@@ -115,11 +169,25 @@ class Document {
   [[nodiscard]] Result<> write(NodeId node, std::string& out) const;
 
   [[nodiscard]] size_t node_count() const { return nodes_.size(); }
-  [[nodiscard]] size_t memory() const;
+  // What counts against a script's limit: all but the indexes of a record's pages.
+  [[nodiscard]] size_t memory() const {
+    return total_memory() - std::min(page_memory_, page_allowance_);
+  }
+  [[nodiscard]] size_t total_memory() const;
 
  private:
   friend class JsonParser;
   friend class JsonWriter;
+  friend class PageReader;
+  friend struct Members::Iterator;
+
+  // Where a container's members are.
+  enum class Layout : uint8_t {
+    exact,   // in `members_`
+    grown,   // likewise, with room up to the next power of two
+    unread,  // only in its text, which is less than a page
+    paged,   // in the pages of an outline
+  };
 
   struct Node {
     Node(std::string_view own_text, Kind own_kind, bool is_verbatim, bool is_escaped = false)
@@ -128,15 +196,37 @@ class Document {
     std::string_view text;
     // The container in whose text this one lies. Only that one can be outdated by an edit here.
     NodeId parent = no_node;
-    // A container's members, or for an escaped string the node with its content.
+    // A container's members or outline, or for an escaped string the node with its content.
     uint32_t first = 0;
     uint32_t count = 0;
     Kind kind = Kind::null;
     // `text` is the node's JSON.
     bool verbatim = false;
     bool escaped = false;
-    // Room for members up to the next power of two is reserved.
-    bool grown = false;
+    Layout layout = Layout::exact;
+  };
+
+  // Consecutive members of one container.
+  struct Page {
+    const char* start = nullptr;
+    // The position of its first member in the container, and how many it has.
+    uint32_t index = 0;
+    uint32_t count = 0;
+    // Its last value, if that has pages of its own. No other value of it has.
+    NodeId last = no_node;
+    // Its members, once they are indexed.
+    std::optional<uint32_t> first;
+  };
+
+  struct Outline {
+    std::vector<Page> pages;
+    // Sorted: the hash of each name, above its position. Made when a name is first looked for.
+    std::vector<uint64_t> names;
+  };
+
+  struct BytesMarks {
+    std::string_view text;
+    std::vector<bool> at;
   };
 
   struct NameIndex {
@@ -150,13 +240,41 @@ class Document {
   void remove_shadowed(NodeId object);
   std::span<Member> edit_members(NodeId container);
 
+  [[nodiscard]] bool is_indexed(NodeId container) const {
+    return nodes_[container].layout <= Layout::grown;
+  }
+  // Requires that. Valid until any container is edited or indexed.
+  std::span<Member> indexed_members(NodeId container) {
+    return std::span{members_}.subspan(nodes_[container].first, nodes_[container].count);
+  }
+  // These require a container that is not indexed.
+  [[nodiscard]] Member read_member(NodeId container, size_t index) const;
+  void index_members(NodeId container);
+  std::optional<size_t> position_in_pages(NodeId object, std::string_view name);
+  NodeId clone_unindexed(NodeId container);
+  void add_outline(NodeId container, std::vector<Page> pages);
+
   std::vector<Node> nodes_;
   std::vector<Member> members_;
   std::vector<Member> open_members_;
   std::unordered_map<NodeId, NameIndex> name_indexes_;
   size_t indexed_names_ = 0;
   Arena texts_;
+
+  size_t page_size_ = 32 * KiB;
+  std::vector<Outline> outlines_;
+  std::vector<BytesMarks> bytes_marks_;
+  size_t outline_memory_ = 0;
+  // What reading pages has taken, and what it takes to read each once.
+  size_t page_memory_ = 0;
+  size_t page_allowance_ = 0;
 };
+
+inline Member Members::Iterator::operator*() const {
+  if (!document->is_indexed(container)) [[unlikely]]
+    return document->read_member(container, index);
+  return document->members_[document->nodes_[container].first + index];
+}
 
 // "an object", "a number", "nil": for messages.
 [[nodiscard]] const char* describe(const Document& document, NodeId node);

@@ -24,7 +24,7 @@ class JsonWriter {
     }
     const auto& node = document_.nodes_[id];
     if (node.verbatim) {
-      out_ += node.text;
+      out_ += node.text.substr(0, max_value_size + 1);
     } else if (node.kind == Kind::string) {
       append_json_string(out_, node.text);
     } else if (node.kind == Kind::bytes) {
@@ -39,7 +39,7 @@ class JsonWriter {
     const bool is_object = document_.kind(id) == Kind::object;
     out_ += is_object ? '{' : '[';
     bool is_first = true;
-    for (const Member& member : document_.members(id)) {
+    for (const Member member : document_.members(id)) {
       if (is_object && member.value == no_node) continue;
       if (!std::exchange(is_first, false)) out_ += ',';
       if (const auto field = is_object ? as_it_was_read(id, member) : ""; !field.empty()) {

@@ -21,33 +21,47 @@ constexpr auto lists = std::to_array<List>(
 std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {
   if (status < 300) return std::nullopt;
   switch (status) {
+    // These are about the URL, which the record may have chosen.
     case 404:
-    case 405:
+    case 410:
+    case 414:
+    case 451:
       return is_url_fixed ? Verdict::unavailable : Verdict::rejected;
-    case 408:
-    case 425:
+    // A locked resource, a failed dependency, an error in the application: it may be either's.
+    case 423:
+    case 424:
+    case 500:
       return Verdict::transient;
+    // Credentials and quotas.
     case 401:
+    case 402:
     case 403:
     case 407:
     case 429:
-    case 502:
-    case 503:
-    case 504:
-    case 507:
-    case 511:
+    // The method, the media types and the protocol, which are the same for every record.
+    case 405:
+    case 406:
+    case 411:
+    case 415:
+    case 417:
+    case 426:
+    case 428:
+    // The connection.
+    case 408:
+    case 421:
+    case 425:
       return Verdict::unavailable;
     default:
-      if (status < 400) return Verdict::unavailable;
-      return status < 500 ? Verdict::rejected : Verdict::transient;
+      return status / 100 == 4 ? Verdict::rejected : Verdict::unavailable;
   }
 }
 
 std::string_view remedy_for(int status, Verdict verdict) {
   if (status / 100 == 3) return R"( (redirects are not followed; set "url" to the final address))";
   if (status == 401 || status == 403) return " (check the credentials)";
-  if ((status == 404 || status == 405) && verdict == Verdict::unavailable)
-    return R"( (check "url" and "method"))";
+  if (verdict != Verdict::unavailable) return "";
+  if (status == 404 || status == 405 || status == 410) return R"( (check "url" and "method"))";
+  if (status == 406 || status == 415) return R"( (check "format" and "headers"))";
   return "";
 }
 
@@ -56,9 +70,9 @@ Failure failure_of(const TransportError& error) {
     return Failure::down("http_connection", error.message);
   if (error.kind == TransportError::Kind::no_token)
     return Failure::down("http_token", error.message);
-  if (error.kind == TransportError::Kind::timeout)
-    return {Verdict::transient, "http_timeout", error.message};
-  return {Verdict::unavailable, "http_connection", error.message};
+  // A record that makes the server hang or crash shows only by other records getting through.
+  const bool is_timeout = error.kind == TransportError::Kind::timeout;
+  return {Verdict::unavailable, is_timeout ? "http_timeout" : "http_connection", error.message};
 }
 
 }  // namespace

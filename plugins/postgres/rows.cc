@@ -156,8 +156,7 @@ RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
   key_document_.clear();
   const NodeId object =
       key.text().starts_with('{') ? key_document_.parse(key.text()).value_or(no_node) : no_node;
-  for (const Member& member :
-       object != no_node ? key_document_.members(object) : std::span<const Member>{}) {
+  for (const Member& member : object != no_node ? key_document_.members(object) : Members{}) {
     const auto column = table_.find(member.name);
     if (!column || row[*column].kind() != Cell::Kind::absent ||
         key_document_.is(member.value, Kind::null))

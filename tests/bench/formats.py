@@ -31,7 +31,7 @@ def avro_type(name: str, value: Any) -> Any:
 def run(runners: Runners, rounds: int) -> bool:
     texts = [order.value for order in orders.orders(20_000)]
     objects = [json.loads(text) for text in texts]
-    registry = Registry({PROTO.name: PROTO.read_text()})
+    registry = Registry()
     client = SchemaRegistryClient({"url": registry.url})
     compiled = subprocess.check_output(
         ["/usr/bin/protoc", f"-I{PROTO.parent}", "-o/dev/stdout", PROTO.name]

@@ -35,6 +35,8 @@ google.protobuf.Timestamp t=6; google.protobuf.Value v=7; confluent.type.Decimal
 fixed32 f=9; double g=10; enum E { Z=0; } message N { bytes b=1; } }"""
 PROTO2 = """syntax="proto2"; message M { optional int32 a=1 [default=-3];
 repeated group G=2 { optional string s=3 [default="x"]; optional M m=4; } }"""
+PRINTED = """syntax="proto3"; import "google/type/dayofweek.proto"; message M { repeated AEntry a=1;
+message AEntry { option map_entry=true; string key=1; google.type.DayOfWeek value=2; } }"""
 
 SEEDS = {
     "json": [
@@ -51,7 +53,7 @@ SEEDS = {
     "avro": [
         avro(LIST, b"\x02\x02\x02k\x01\x04\x02s\x00\x00\x02\x00\x00\x00"),
         avro(logical("bytes", "decimal", scale=2), b"\x04\xff\x01"),
-        avro(logical("bytes", "big-decimal"), b"\x06\x02\x07\x02"),
+        avro(logical("bytes", "big-decimal"), b"\x02\x07\x02"),
         avro(logical("fixed", "duration", name="D", size=12), b"\x01" * 12),
         avro(logical("fixed", "uuid", name="U", size=16), b"\x01" * 16),
         avro(logical("int", "date"), b"\xfe\x7f"),
@@ -62,7 +64,9 @@ SEEDS = {
         parts(
             PROTO3, FRAME + b"\0\n\2\1\2\x12\7\n\1k\x12\2(\1\x1a\1s2\2\x08\1:\2 \1B\5\n\1\7\x18\2"
         ),
-        parts(PROTO3, FRAME + b"\4\0\2\n\1b"),
+        parts(PROTO3, FRAME + b"\4\0\0\n\1b"),
+        parts(PROTO3, b"\n\1b", b"\1" + b"g" * 16 + b"\4\0\0"),
+        parts(PRINTED, FRAME + b"\0\n\5\n\1k\x10\1"),
         parts(PROTO2, FRAME + b'\0\x13\x1a\1y"\2\x08\1\x14'),
     ],
 }

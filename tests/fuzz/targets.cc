@@ -37,26 +37,63 @@ void touch_all(Document& document, NodeId node) {
   }
 }
 
-void fuzz_json(std::string_view input) {
+// Small inputs get pages too, of a size that the input chooses.
+Document paged_for(std::string_view input) { return Document{input.size() % 16}; }
+
+void require_equal(std::string_view one, std::string_view other) {
   Document document;
-  const auto node = document.parse(input);
-  if (!node) return;
-  touch_all(document, *node);
-  std::string text;
-  require(document.write(*node, text).has_value() && is_utf8(text) && !text.contains('\n'));
   std::vector<std::string> differences;
-  add_differences(document, document.parse(input).value(), document.parse(text).value(), "",
+  add_differences(document, document.parse(one).value(), document.parse(other).value(), "",
                   differences);
   require(differences.empty());
+}
+
+// Each name, where it is found, and each scalar. It edits nothing, so pages stay pages.
+void list_all(Document& document, NodeId node, std::string& out) {
+  out += describe(document, node);
+  if (!document.is_container(node)) {
+    out += document.text(node);
+    return;
+  }
+  for (const Member member : document.members(node)) {
+    if (document.is(node, Kind::object))
+      out += fmt::format("{}{}", member.name, document.position(node, member.name).value());
+    list_all(document, member.value, out);
+  }
+}
+
+// What is seen of a value and its copy, before and after an edit of everything.
+std::string exercise(Document& document, NodeId node) {
+  std::string seen;
+  require(document.write(node, seen).has_value());
+  const NodeId copy = document.clone(node, GiB).value();
+  list_all(document, node, seen);
+  for (const NodeId each : {node, copy}) {
+    touch_all(document, each);
+    require(document.write(each, seen).has_value());
+  }
+  return seen;
+}
+
+void fuzz_json(std::string_view input) {
+  Document document;
+  Document paged = paged_for(input);
+  const auto node = document.parse(input);
+  const auto same = paged.parse_record(input);
+  if (!node) return require(!same && same.error() == node.error());
+  require(exercise(paged, same.value()) == exercise(document, *node));
+  std::string text;
+  require(document.write(*node, text).has_value() && is_utf8(text) && !text.contains('\n'));
+  require_equal(input, text);
 }
 
 void fuzz_path(std::string_view input) {
   const auto path = Path::parse(take_part(input));
   const auto other = Path::parse(take_part(input));
-  Document document;
+  Document document = paged_for(input);
   const Partition partition{"t"};
   const Message message{.partition = &partition};
-  Record record{.message = &message, .value = document.parse(input).value_or(no_node)};
+  Record record{.message = &message, .value = document.parse_record(input).value_or(no_node)};
   if (!path || !is_writable(path->field())) return;
   const NodeId node = document.make(Kind::object);
   if (path->set(document, record, node)) require(path->get(document, record) == node);
@@ -89,7 +126,7 @@ void fuzz_time(std::string_view input) {
     require(format_in_zone(*time, pattern, input).has_value());
 }
 
-// A schema, and a message in the registry's framing.
+// A schema, a message in the registry's framing, and perhaps the header with the schema's id.
 void fuzz_framed(std::string_view type, std::string_view input) {
   static std::vector<SchemaText> texts{{"fuzz"}};
   static CompiledSchema schema = fail("none yet");
@@ -98,10 +135,18 @@ void fuzz_framed(std::string_view type, std::string_view input) {
     schema = compile_schema(type, texts);
   }
   if (!schema) return;
-  Document document;
-  const auto record = decode({.value = input}, {Format::registry}, {schema->get()}, document);
-  std::string text;
-  if (record && document.write(record->value, text)) require(document.parse(text).has_value());
+  const std::string_view value = take_part(input);
+  const std::array headers{Header{input.empty() ? "other" : "__value_schema_id", input}};
+  const auto json_in = [&](Document document) -> std::string {
+    const auto record =
+        decode({.value = value, .headers = headers}, {Format::registry}, {schema->get()}, document);
+    std::string text;
+    if (!record || !document.write(record->value, text)) return "";
+    touch_all(document, record->value);
+    return text;
+  };
+  const std::string text = json_in({});
+  if (!text.empty()) require_equal(text, json_in(Document{value.size() % 2}));
 }
 
 const std::map<std::string, void (*)(std::string_view)> targets{

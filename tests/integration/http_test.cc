@@ -58,11 +58,13 @@ TEST_CASE("a status decides the verdict", "[http]") {
     return found;
   };
   CHECK(verdicts({400, 409, 413, 422}, "/") == std::set{Verdict::rejected});
-  CHECK(verdicts({408, 425, 500}, "/") == std::set{Verdict::transient});
-  CHECK(verdicts({301, 307, 401, 403, 404, 405, 429, 502, 503, 504}, "/") ==
+  CHECK(verdicts({423, 424, 500}, "/") == std::set{Verdict::transient});
+  CHECK(verdicts({301, 307, 401, 403, 404, 405, 410, 414, 429, 451, 502, 503, 504}, "/") ==
         std::set{Verdict::unavailable});
-  CHECK(verdicts({404, 405}, "/{{ value }}") == std::set{Verdict::rejected});
-  CHECK(receiver.requests().size() == 19);
+  CHECK(verdicts({404, 410, 414, 451}, "/{{ value }}") == std::set{Verdict::rejected});
+  CHECK(verdicts({402, 405, 406, 408, 411, 415, 417, 421, 425, 426, 428, 501, 505, 522},
+                 "/{{ value }}") == std::set{Verdict::unavailable});
+  CHECK(receiver.requests().size() == 38);
 }
 
 TEST_CASE("a receiver that hangs is a timeout, and one that is gone an outage", "[http]") {
@@ -71,7 +73,9 @@ TEST_CASE("a receiver that hangs is a timeout, and one that is gone an outage", 
     Receiver receiver;
     receiver.hold(true);
     yaml = http_sink(receiver);
-    CHECK(write_once(yaml, {{"1"}}, 1s).error().verdict == Verdict::transient);
+    const Failure failure = write_once(yaml, {{"1"}}, 1s).error();
+    CHECK((failure.type == "http_timeout" && failure.verdict == Verdict::unavailable));
+    CHECK_FALSE(failure.blameless);
   }
   CHECK(write_once(yaml, {{"1"}}).error().blameless);
 }

@@ -57,7 +57,7 @@ TEST_CASE("each kind of reply has its verdict", "[look-ups]") {
   std::atomic<int> flaky = 0;
   const Receiver service{[&](const Request& request) -> Response {
     const int number = std::stoi(request.target.substr(1));
-    if (number == 1) return {.body = "<html>"};
+    if (number == 1) return {.body = "no such thing"};
     if (number == 2) return {.body = std::string(2 * MiB, '1')};
     if (number == 3) return {++flaky < 3 ? 500 : 200, {}, "33"};
     return {number, {}, number == 204 ? "" : "\xEF\xBB\xBF{}\r\n"};
@@ -71,7 +71,7 @@ TEST_CASE("each kind of reply has its verdict", "[look-ups]") {
     letters.push_back(fmt::format("{} {} {} {}", *letter.value, letter.header("dlq.component"),
                                   letter.header("dlq.error.type"), letter.header("dlq.attempts")));
   }
-  CHECK(letters == Lines{"1 http-1 invalid_reply 1", "2 http-1 invalid_reply 1",
+  CHECK(letters == Lines{"1 http-1 invalid_reply 3", "2 http-1 invalid_reply 1",
                          "404 http-1 http_404 1", "500 http-1 http_500 3"});
 }
 

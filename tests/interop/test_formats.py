@@ -2,105 +2,39 @@
 
 import base64
 import datetime as dt
+import importlib
 import json
-import os
+import pkgutil
 import subprocess
-import tempfile
-import unittest
 import uuid
 from decimal import Decimal
-from pathlib import Path
 
-from confluent_kafka import Producer
-from confluent_kafka.admin import AdminClient, NewTopic
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import Schema, SchemaReference
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
-from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
-from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf import json_format, message_factory
 
 from ..services.machine import wait_for
-from ..services.member import Member, write_pipeline
-from .registry import Registry
-
-PROGRAM = Path(os.environ["PENSTOCK_PROGRAM"])
-BROKERS = os.environ["PENSTOCK_TEST_BROKERS"]
-PROTOS = Path(__file__).with_name("protos")
+from ..services.member import Member
+from .rig import BROKERS, PROGRAM, FormatsRig, logical, proto_class, record
 
 
-def record(name, /, **fields):
-    return {
-        "type": "record",
-        "name": name,
-        "fields": [{"name": field, "type": kind} for field, kind in fields.items()],
-    }
+def sample(field):
+    """A value that no other field of its message has."""
+    if field.message_type:
+        known = {
+            "FloatValue": 7,
+            "Duration": "1.500s",
+            "Timestamp": f"200{field.number}-01-01T00:00:00.000Z",
+        }
+        fields = field.message_type.fields
+        return known.get(field.message_type.name) or {each.name: sample(each) for each in fields}
+    value = str(field.number) if field.type == field.TYPE_STRING else field.number
+    return [value] if field.is_repeated else value
 
 
-def logical(base, name, /, **more):
-    return {"type": base, "logicalType": name, **more}
-
-
-def proto_class(name):
-    """Compiled by protoc."""
-    command = ["/usr/bin/protoc", f"-I{PROTOS}", "--include_imports", "-o/dev/stdout"]
-    compiled = subprocess.check_output([*command, "order.proto", "legacy.proto"])
-    pool = descriptor_pool.DescriptorPool()
-    for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
-        pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
-
-
-class Formats(unittest.TestCase):
-    maxDiff = None
-
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.registry = Registry({path.name: path.read_text() for path in PROTOS.iterdir()})
-        self.addCleanup(self.registry.close)
-        self.client = SchemaRegistryClient({"url": self.registry.url})
-        self.topic = f"t{uuid.uuid4().hex}"
-        self.as_value = SerializationContext(self.topic, MessageField.VALUE)
-        admin = AdminClient({"bootstrap.servers": BROKERS})
-        admin.create_topics([NewTopic(self.topic, 1)])[self.topic].result()
-        self.source = {"format": "registry", "registry": {"url": self.registry.url}}
-
-    def avro(self, schema, value):
-        return AvroSerializer(self.client, json.dumps(schema))(value, self.as_value)
-
-    def protobuf(self, name, fields):
-        kind = proto_class(name)
-        message = json_format.ParseDict(fields, kind())
-        return ProtobufSerializer(kind, self.client)(message, self.as_value)
-
-    def produce(self, *values, key=None):
-        producer = Producer({"bootstrap.servers": BROKERS, "enable.idempotence": True})
-        for value in values:
-            producer.produce(self.topic, value, key)
-        self.assertEqual(producer.flush(60), 0)
-        self.registry.reads.clear()
-
-    def pipeline(self, body="value", **more):
-        source = {"brokers": BROKERS, "topics": self.topic, "group": self.topic} | self.source
-        sinks = {"out": {"type": "file", "path": "out.jsonl", "body": body}}
-        return write_pipeline(self.folder / "p.yaml", {"source": source, "sinks": sinks} | more)
-
-    def run_to_end(self, **settings):
-        command = [PROGRAM, "run", self.pipeline(**settings), "--until-end"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-
-    def output(self):
-        file = self.folder / "out.jsonl"
-        lines = file.read_text().splitlines() if file.exists() else []
-        return [json.loads(line, parse_float=Decimal) for line in lines]
-
-    def delivered(self, *values, key=None, **settings):
-        self.produce(*values, key=key)
-        result = self.run_to_end(**settings)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        self.log = result.stderr
-        return self.output()
-
+class Formats(FormatsRig):
     def test_avro_values_keep_every_digit(self):
         moment = dt.datetime(1969, 12, 31, 23, 59, 59, 123456, dt.UTC)
         wide = Decimal("-123456789012345678901234567890.10")
@@ -188,12 +122,69 @@ class Formats(unittest.TestCase):
             self.protobuf("old.Legacy", {"part": [{"n": 1}, {}]}),
             first + more,
         )
+        self.assertNotIn("syntax", self.log)
         self.assertEqual(got[0], {"text": "late"})
         self.assertEqual(got[1], {"size": 9, "part": [{"n": 1}, {"n": None}]})
         self.assertEqual(
             [got[2][name] for name in ("card", "voucher", "placed_at")],
             [None, 2, "1970-01-01T00:00:01.000000005Z"],
         )
+
+    def test_a_root_bytes_has_no_length(self):
+        price = logical("bytes", "decimal", precision=9, scale=2)
+        self.assertEqual(self.delivered(self.avro(price, b"\2\5")), [Decimal("5.17")])
+
+    def test_indexes_count_the_entries_of_maps_only_where_the_registry_prints_them(self):
+        text = """syntax = "proto3"; message Outer { map<string, string> tags = 1;
+                  message Inner { string id = 1; string name = 2; int32 qty = 3; } }"""
+        self.client.register_schema("typed-in", Schema(text, "PROTOBUF"))
+        by_text = bytes.fromhex("00 00000001 04 00 00 0a 01 61 12 01 62 18 07")
+        by_descriptor = self.protobuf("shop.Order.Gift", {"wish": "joy"})
+        self.assertEqual(by_descriptor[5:8], b"\4\0\4")
+        self.assertEqual(
+            self.delivered(by_text, by_descriptor),
+            [{"id": "a", "name": "b", "qty": 7}, {"wish": "joy"}],
+        )
+
+    def test_every_import_that_serializers_never_register(self):
+        """Each field is set, by Google's own definitions, and read back as its library reads it."""
+        package = importlib.import_module("google.type")
+        names = [each.name for each in pkgutil.iter_modules(package.__path__)]
+        files = [importlib.import_module(f"google.type.{name}").DESCRIPTOR for name in names]
+        self.assertGreaterEqual(len(files), 17)
+        payloads, expected = [], []
+
+        def add(file, kind, fields, value):
+            text = f'syntax = "proto3"; import "{file.name}"; message M {{ {kind} f = 1; }}'
+            number = self.client.register_schema(kind, Schema(text, "PROTOBUF"))
+            payloads.append(b"\0" + number.to_bytes(4) + b"\0" + fields)
+            expected.append({"f": value})
+
+        for file in files:
+            for enum in file.enum_types_by_name.values():
+                for value in enum.values:
+                    add(file, enum.full_name, bytes([8, value.number]), value.name)
+            for kind in file.message_types_by_name.values():
+                for field in kind.fields:
+                    values = {
+                        each.name: sample(each)
+                        for each in kind.fields
+                        if not each.containing_oneof or each == field
+                    }
+                    message = json_format.ParseDict(values, message_factory.GetMessageClass(kind)())
+                    data = message.SerializeToString()
+                    plain = {"Date": "0001-02-03", "TimeOfDay": "01:02:03.000000004"}
+                    value = plain.get(kind.name, dict.fromkeys(kind.fields_by_name) | values)
+                    add(file, kind.full_name, bytes([10, len(data)]) + data, value)
+        self.assertEqual(self.delivered(*payloads), expected)
+
+    def test_a_schema_that_only_imports_another_in_public(self):
+        inner = self.protobuf("shop.Refund.Reason", {"text": "late"})
+        reference = SchemaReference("order.proto", f"{self.topic}-value", 1)
+        outer = Schema('syntax = "proto3"; import public "order.proto";', "PROTOBUF", [reference])
+        number = self.client.register_schema("outer", outer)
+        payload = b"\0" + number.to_bytes(4) + inner[5:]
+        self.assertEqual(self.delivered(payload), [{"text": "late"}])
 
     def test_init_and_check_read_avro(self):
         self.produce(self.avro(record("Order", id="long", note="string"), {"id": 7, "note": "a"}))
@@ -224,6 +215,7 @@ class Formats(unittest.TestCase):
         broken = self.registry.register("broken", {"schema": '{"type": "nothing"}'})["id"]
         bad = {
             b"\0\0\0\1\0x": "unknown_schema: the registry has no schema 256",
+            b"\0\xff\0\0\1x": "invalid_framing.*schema's id",
             b'{"a":1}': "invalid_framing.*set source.format: json",
             good[:-1]: 'invalid_avro.*ends too early, at field "s"',
             good + b"x": "invalid_avro.*goes on for 1 byte",
@@ -244,7 +236,7 @@ class Formats(unittest.TestCase):
         self.source["registry"] |= {"username": "app", "password": "hush-hush"}
         self.registry.authorization = "Basic " + base64.b64encode(b"app:hush-hush").decode()
         quick = {"backoff": "10ms", "max_backoff": "10ms"}
-        for self.registry.outage in (404, 500):
+        for self.registry.outage in (400, 403, 404, 422, 500):
             result = self.run_to_end(retry=quick | {"outage": "300ms"})
             self.assertEqual(result.returncode, 1)
             self.assertIn("the schema registry has been unavailable for 300ms", result.stderr)

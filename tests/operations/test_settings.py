@@ -110,7 +110,7 @@ class DeadLetters(Settings):
         slow = {"type": "http", "url": Receiver(60).url, "timeout": "200ms"}
         patience = {"outage": "200ms", "after_outage": "dead_letter"}
         self.pipeline(
-            {"down": down | {"retry": patience}, "slow": slow | {"retry": {"attempts": 1}}}
+            {"down": down | {"retry": patience}, "slow": slow | {"retry": patience}}
         )
         self.produce([1])
         self.catch_up()

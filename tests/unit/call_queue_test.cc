@@ -113,6 +113,33 @@ TEST_CASE("after_outage: dead_letter fails calls only once the outage is overdue
   CHECK_FALSE(rig.queue.tick(rig.now));
 }
 
+TEST_CASE("a service that may lag is asked again for a while, and is not down", "[calls]") {
+  Rig rig;
+  const auto stale = std::unexpected(Failure{Verdict::stale, "unknown_schema"});
+  const auto time_to_fail = [&](const std::string& url) {
+    const TimePoint start = rig.now;
+    const auto call = rig.ask(url);
+    while (!call->is_done) rig.reply(stale);
+    CHECK(call->result.error().type == "unknown_schema");
+    CHECK_FALSE(rig.queue.outage());
+    return rig.now - start;
+  };
+  CHECK(time_to_fail("a") >= CallQueue::longest_lag);
+  CHECK(time_to_fail("a") == 0s);
+  CHECK(time_to_fail("b") >= CallQueue::longest_lag);
+  rig.now += 1min;
+  CHECK(time_to_fail("a") >= CallQueue::longest_lag);
+
+  // The time of an outage does not count.
+  const auto call = rig.ask("c");
+  rig.reply(stale);
+  for (const TimePoint end = rig.now + 10s; rig.now < end;) rig.reply(unavailable);
+  rig.reply(stale);
+  REQUIRE_FALSE(call->is_done);
+  rig.reply(Answer{});
+  CHECK(call->result);
+}
+
 TEST_CASE("Retry-After and the rate limit hold calls back", "[calls]") {
   Rig rig;
   rig.policy.write_interval = 1s;

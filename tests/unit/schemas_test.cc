@@ -7,14 +7,30 @@
 namespace penstock {
 namespace {
 
+// With the kind of each scalar, which JSON does not show of bytes.
+std::string kinds_of(Document& document, NodeId node) {
+  if (!document.is_container(node))
+    return fmt::format("{} {},", describe(document, node), document.text(node));
+  std::string kinds;
+  for (const Member member : document.members(node)) kinds += kinds_of(document, member.value);
+  return kinds;
+}
+
 std::string read(const char* type, const std::string& text, const std::string& payload) {
   const auto schema = compile_schema(type, std::array{SchemaText{"s", text}});
   if (!schema) return schema.error();
   Document document;
-  const auto node = (*schema)->decode(payload, document);
+  const auto node = (*schema)->decode({payload}, document);
   if (!node) return node.error().type + ": " + node.error().message;
   std::string json;
-  return document.write(*node, json) ? json : "unwritable";
+  if (!document.write(*node, json)) return "unwritable";
+  // Read as a large record is, it must come to the same.
+  Document paged{0};
+  const NodeId same = (*schema)->decode({payload}, paged).value();
+  std::string same_json;
+  CHECK((paged.write(same, same_json) && same_json == json));
+  CHECK(kinds_of(paged, same) == kinds_of(document, *node));
+  return json;
 }
 
 std::string avro(const std::string& text, const std::string& payload) {
@@ -52,7 +68,12 @@ TEST_CASE("Avro that breaks the rules is refused", "[schemas]") {
 
 TEST_CASE("Avro's rarer forms", "[schemas]") {
   CHECK(avro(R"({"type":"array","items":"int"})", "\x03\x04\x02\x04\x02\x06\x00"s) == "[1,2,3]");
-  CHECK(avro(R"({"type":"bytes","logicalType":"big-decimal"})", "\x06\x02\xF9\x04") == "-0.07");
+  CHECK(avro(R"({"type":"bytes","logicalType":"big-decimal"})", "\x02\xF9\x04") == "-0.07");
+  CHECK(avro(R"(["null",{"type":"bytes","logicalType":"decimal","scale":2}])", "\x02\x02\x05") ==
+        "0.05");
+  CHECK(avro(R"({"type":"map","values":["bytes","string"]})",
+             "\x06\x02k\0\x02\xFF\x02\"\x02\x08/w==\x02z\0\0\0"s) ==
+        R"({"k":"/w==","\"":"/w==","z":""})");
   CHECK(avro(R"({"type":"long","logicalType":"timestamp-nanos"})", "\x01") ==
         R"("1969-12-31T23:59:59.999999999Z")");
   CHECK(avro(R"({"type":"long","logicalType":"timestamp-millis"})",
@@ -77,6 +98,41 @@ TEST_CASE("Protobuf's imports that a registry does not list", "[schemas]") {
   CHECK_CONTAINS(
       protobuf(R"(import "other.proto"; message M { Other o = 1; })", "\x0A\x02\x08\x01"),
       "no reference that defines Other");
+}
+
+TEST_CASE("a Protobuf map is an object, as it is written and as the registry prints it",
+          "[schemas]") {
+  const std::string payload = "\x0A\x06\x0A\x01k\x12\x01v\x0A\x00"s;
+  CHECK(protobuf("message M { map<string, bytes> tags = 1; }", payload) ==
+        R"({"tags":{"k":"dg==","":""}})");
+  CHECK(protobuf(
+            "message M { repeated TagsEntry tags = 1; message TagsEntry { option map_entry = true; "
+            "string key = 1; bytes value = 2; } }",
+            payload) == R"({"tags":{"k":"dg==","":""}})");
+  CHECK_CONTAINS(
+      protobuf("message M { repeated E tags = 1; message E { option map_entry = true; } }",
+               payload),
+      "map_entry");
+}
+
+TEST_CASE("message indexes count only the messages that stand in the text", "[schemas]") {
+  const std::string schema =
+      "message M { map<int32, int32> m = 1; optional group G = 2 {} message N { optional int32 n = "
+      "1; } }";
+  CHECK(read("PROTOBUF", schema, "\x04\x00\x00\x08\x07"s) == R"({"n":7})");
+  CHECK_CONTAINS(read("PROTOBUF", schema, "\x04\x00\x02"s), "name no message");
+}
+
+TEST_CASE("Protobuf's fields may take turns, and its wrappers may nest", "[schemas]") {
+  CHECK(protobuf("message M { repeated int32 a = 1; repeated string b = 2; oneof o { M m = 3; bool "
+                 "c = 4; } }",
+                 "\x08\x01\x12\x01x\x1A\x02\x08\x09\x0A\x02\x02\x03\x20\x01\x12\x01y\x1A\x02\x08"
+                 "\x04\x48\x01\x1A\x02\x08\x05") ==
+        R"({"a":[1,2,3],"b":["x","y"],"m":{"a":[4,5],"b":[],"m":null,"c":null},"c":null})");
+  CHECK(protobuf(
+            R"(import "google/protobuf/struct.proto"; message M { google.protobuf.Struct s = 1; })",
+            "\x0A\x0F\x0A\x0D\x0A\x01k\x12\x08\x32\x06\x0A\x02\x20\x01\x0A\x00"s) ==
+        R"({"s":{"k":[true,null]}})");
 }
 
 TEST_CASE("Protobuf that breaks the rules is refused, and an unknown field is passed over",

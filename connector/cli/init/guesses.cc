@@ -17,10 +17,10 @@ std::string guess_format(std::span<const std::shared_ptr<const Chunk>> sample) {
     if (!message.value) continue;
     ++values;
     document.clear();
-    ++votes[schema_id_of(message.value)         ? "registry"
-            : decode(message, {}, {}, document) ? "json"
-            : is_utf8(*message.value)           ? "text"
-                                                : "bytes"];
+    ++votes[decode(message, {}, {}, document) ? "json"
+            : frame_of(message, Side::value)  ? "registry"
+            : is_utf8(*message.value)         ? "text"
+                                              : "bytes"];
   }
   for (const char* format : {"json", "registry"}) {
     if (2 * votes[format] >= values) return format;

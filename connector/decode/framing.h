@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "decode/schema.h"
+#include "record/message.h"
+
+// How Confluent's serializers say which schema they have written by.
+namespace penstock {
+
+enum class Side : uint8_t { value, key };
+
+// "value" or "key", as in the names of subjects and headers.
+[[nodiscard]] constexpr const char* name_of(Side side) {
+  return side == Side::value ? "value" : "key";
+}
+
+// A number, which is unique within a context of a registry, or a GUID. Points into the message.
+struct SchemaId {
+  [[nodiscard]] bool is_guid() const { return bytes.size() == 16; }
+  // As the registry spells it.
+  [[nodiscard]] std::string text() const;
+
+  std::string_view bytes;
+};
+
+struct Frame {
+  SchemaId id;
+  Payload payload;
+};
+
+// The header that may hold the schema's id.
+[[nodiscard]] std::string_view schema_header_name(Side side);
+// Its value. The last of several counts.
+[[nodiscard]] NullableBytes schema_header(const Message& message, Side side);
+
+// By that header if there is one, and else by the start of the key or value. Empty if that is null,
+// or if no schema is named.
+[[nodiscard]] std::optional<Frame> frame_of(const Message& message, Side side);
+
+}  // namespace penstock

@@ -8,6 +8,7 @@
 #include "cli/requirements.h"
 #include "cli/signals.h"
 #include "kafka/consumer.h"
+#include "repair/reload_check.h"
 #include "runtime/dead_letter_topic.h"
 
 namespace penstock::cli {
@@ -90,9 +91,10 @@ void Supervisor::reload() {
   log::info("SIGHUP: reading the pipeline file again");
   notifier_->tell("RELOADING=1");
   auto plan = load_in_time();
+  auto fits = plan ? check_reload_requirements(*plan) : std::unexpected(plan.error());
+  if (fits) fits = check_new_destinations(*status().plan, *plan);
   if (const std::scoped_lock lock{mutex_}; is_stopping_) return;
   notifier_->tell("READY=1");
-  const auto fits = plan ? check_reload_requirements(*plan) : std::unexpected(plan.error());
   auto letters = fits ? open_dead_letter_topic(*plan) : std::unexpected(fits.error());
   if (!letters) {
     ++refused_reloads_;

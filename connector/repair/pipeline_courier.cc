@@ -21,7 +21,9 @@ class PipelineCourier final : public Courier, private Reporter {
         engine_(plan_, surroundings(), std::move(letters), *this, memory_,
                 {.on_progress = [this] { wakeup_.signal(); },
                  .on_failure = std::bind_front(&PipelineCourier::halt, this),
-                 .screen = std::bind_front(&PipelineCourier::screen, this)}) {}
+                 .screen = std::bind_front(&PipelineCourier::screen, this)}) {
+    engine_.lanes().start();
+  }
 
   Result<> deliver(Round& round) override {
     if (auto known = read_gaps(*plan_, round); !known) return known;

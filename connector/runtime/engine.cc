@@ -11,7 +11,6 @@ Engine::Engine(std::shared_ptr<const Plan> plan, const Surroundings& surrounding
       workers_(*plan_, std::move(memory), reporter,
                {std::bind_front(&Engine::accept, this), hooks_.on_failure}) {
   reporter.introduce(*plan_);
-  lanes_.start();
 }
 
 void Engine::accept(Epoch epoch, std::unique_ptr<Parcel> parcel) {

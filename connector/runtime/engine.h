@@ -24,6 +24,7 @@ class Engine {
   };
 
   // `letters` is null if dead letters are off. `memory` is the account of all chunks together.
+  // Throws if a thread cannot be made. No sink is opened before `lanes().start()`.
   Engine(std::shared_ptr<const Plan> plan, const Surroundings& surroundings,
          std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
          std::shared_ptr<const MemoryAccount> memory, Hooks hooks);

@@ -14,7 +14,9 @@ Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> sourc
       engine_(make_engine({status_.plan, std::move(letters)})),
       holdings_(*source_, *engine_, memory_, status_.plan->memory_limit),
       committer_(*source_, status_.plan->commit_interval,
-                 status_.plan->delivery.sink_commits_offsets) {}
+                 status_.plan->delivery.sink_commits_offsets) {
+  engine_->lanes().start();
+}
 
 std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
   Surroundings surroundings = with.plan->surroundings();
@@ -237,6 +239,7 @@ Result<> Runtime::replace_engine(Reload with) {
   }
   holdings_.change_engine(*engine, std::move(*assignments));
   retire(std::exchange(engine_, std::move(engine)));
+  engine_->lanes().start();
   return {};
 }
 

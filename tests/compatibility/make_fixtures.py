@@ -3,7 +3,7 @@
     PENSTOCK_PROGRAM=that/penstock python3 -m tests.services run \\
         packaging/python.sh -m unittest tests/compatibility/make_fixtures.py
 
-The three pipelines and fields.c are written by hand. Never make a release's fixtures again
+It does not make the three pipelines and fields.c. Never make a release's fixtures again
 to mend a test: what it stored does not change.
 """
 

@@ -45,6 +45,12 @@ Offset Checkpointer::furthest(const Track& track, std::optional<Offset> lacking)
   return std::max(to, track.ledger->written);
 }
 
+std::string Checkpointer::routing_for(const Track& track) const {
+  const Checkpoint& claimed = track.ledger->claimed;
+  return track.flow->committable() < claimed.next ? with_fingerprint(claimed.routing, routing_)
+                                                  : routing_;
+}
+
 std::vector<Track*> Checkpointer::idle_tracks(TimePoint now) {
   static const Item nothing;
   std::vector<Track*> idle;
@@ -84,7 +90,7 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
                              .landmark = !last.is_marker() ? Landmark::of(*last.item->message)
                                          : flow.landmark.offset < to ? flow.landmark
                                                                      : Landmark{},
-                             .routing = routing_,
+                             .routing = routing_for(track),
                              .gaps = policy_.is_exactly_once
                                          ? flow.history.gaps(track.sink, track.ledger->written, to)
                                          : std::vector<Gap>{},
@@ -134,10 +140,13 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     }
     const Offset stored = advance.stored.next;
     const bool has_moved = stored > ledger.stored.next;
-    if (has_moved && !ledger.is_claimed() && checked)
-      checked = check_claim(*job.tracks_[i], advance.stored);
+    if (has_moved && !ledger.is_claimed()) {
+      ledger.claimed = advance.stored;
+      if (checked) checked = check_claim(*job.tracks_[i], advance.stored);
+    }
+    // A write that has found an earlier one stored may end above the cut, which must not rise.
     if (has_worked && ledger.is_claimed() && advance.to > ledger.written && !routing_.empty())
-      flow.reach = std::max(flow.reach, advance.to - 1);
+      flow.reach = std::max(flow.reach, std::min(advance.to - 1, flow.started));
     ledger.stored = advance.stored;
     ledger.written = std::max({ledger.written, stored, has_worked ? advance.to : 0});
     ledger.attempted = std::max(ledger.attempted, advance.to);

@@ -32,6 +32,7 @@ class Checkpointer {
   // `lacking` is the first offset that the sink would then still have to get.
   [[nodiscard]] Offset furthest(const Track& track, std::optional<Offset> lacking) const;
   [[nodiscard]] bool must_flush(const Track& track, Offset to, TimePoint now) const;
+  [[nodiscard]] std::string routing_for(const Track& track) const;
   [[nodiscard]] Result<> check_claim(const Track& track, const Checkpoint& stored) const;
   void note_letters(Flow& flow, Offset stored);
 

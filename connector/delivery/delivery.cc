@@ -1,17 +1,10 @@
 #include "delivery/delivery.h"
 
 #include "delivery/reload.h"
+#include "delivery/rerun.h"
 
 namespace penstock {
 namespace {
-
-void leave_out_what_is_durable(const PartitionHistory& history, Parcel& parcel) {
-  std::erase_if(parcel.items, [&](const Item& item) {
-    return history.covers(item.sink, item.message->offset, item.part);
-  });
-  std::erase_if(parcel.rejections,
-                [&](const Rejection& each) { return history.sinks_lacking(each.letter).empty(); });
-}
 
 // A reload runs records through the steps again, but they are read once.
 RecordCounts new_counts(const Flow& flow, const Parcel& parcel) {
@@ -48,27 +41,20 @@ void Delivery::accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now
   observer_.on_read(new_counts(flow, *parcel));
   if (flow.accepted_end < flow.history_end) leave_out_what_is_durable(flow.history, *parcel);
   flow.accepted_end = parcel->end;
-  count_rejections(flow, *parcel);
+  rejected_in_a_row_.resize(std::max(rejected_in_a_row_.size(), parcel->ends_with_pass.size()));
   Flow::Held& held = flow.parcels.emplace_back(Flow::Held{.parcel = std::move(parcel)});
   held.entries.reserve(held.parcel->items.size());
   if (!std::exchange(flow.is_waiting, true)) waiting_.push_back(&flow);
   admit(now);
 }
 
-void Delivery::count_rejections(Flow& flow, const Parcel& parcel) {
-  rejected_in_a_row_.resize(std::max(rejected_in_a_row_.size(), parcel.ends_with_pass.size()));
-  for (const Rejection& rejection : parcel.rejections) {
-    if (!flow.may_send(rejection.letter.message->offset)) return;
-    size_t& in_a_row = rejected_in_a_row_.at(rejection.station);
-    in_a_row = rejection.follows_pass ? 1 : in_a_row + 1;
-    if (tolerates(in_a_row)) continue;
-    // Everything before it is finished first, so that the next run starts at the fault.
-    flow.reach = std::max(flow.reach, rejection.letter.message->offset);
-    halt_at(flow, rejection.letter, in_a_row);
-  }
-  for (size_t station = 0; station < parcel.ends_with_pass.size(); ++station) {
-    if (parcel.ends_with_pass[station] != 0) rejected_in_a_row_[station] = 0;
-  }
+// Counted on admission, since a halt finishes all before it, and that must fit into a stop.
+void Delivery::count_rejection(Flow& flow, const Rejection& rejection) {
+  size_t& in_a_row = rejected_in_a_row_.at(rejection.station);
+  in_a_row = rejection.follows_pass ? 1 : in_a_row + 1;
+  if (tolerates(in_a_row)) return;
+  flow.reach = std::max(flow.reach, rejection.letter.message->offset);
+  halt_at(flow, rejection.letter, in_a_row);
 }
 
 // The letters up to the cut are still written, or the next run would repeat what lies between them.
@@ -151,6 +137,9 @@ bool Delivery::admit(Flow& flow, TimePoint now) {
       if (!flow.may_send(next) || !admit_record(flow, held, next, now)) return has_moved;
       has_moved = true;
     }
+    for (size_t station = 0; station < held.parcel->ends_with_pass.size(); ++station) {
+      if (held.parcel->ends_with_pass[station] != 0) rejected_in_a_row_[station] = 0;
+    }
     flow.admitted_end = held.parcel->end;
     if (held.parcel->landmark.offset >= 0) flow.landmark = held.parcel->landmark;
     ++flow.admitted_parcels;
@@ -172,6 +161,11 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
     const Item& item = items[end];
     if (!outlets_[item.sink].has_room(flow.tracks[item.sink], item, waiting_.size())) return false;
   }
+  const auto& rejections = held.parcel->rejections;
+  for (size_t i = held.admitted_rejections;
+       i < rejections.size() && rejections[i].letter.message->offset == offset; ++i)
+    count_rejection(flow, rejections[i]);
+  if (!flow.may_send(offset)) return false;
   while (held.entries.size() < end) {
     const Item& item = items[held.entries.size()];
     Entry& entry = held.entries.emplace_back(Entry{.item = &item, .offset = offset});
@@ -179,7 +173,6 @@ bool Delivery::admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoi
     entry.is_written = has_it(track);
     if (!entry.is_written) outlets_[item.sink].push(track, entry, now);
   }
-  const auto& rejections = held.parcel->rejections;
   for (size_t& i = held.admitted_rejections;
        i < rejections.size() && rejections[i].letter.message->offset == offset; ++i) {
     // No checkpoint has passed it before its letter was durable.

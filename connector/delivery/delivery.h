@@ -107,7 +107,7 @@ class Delivery : private Outlet::Owner {
     return mode_ == Mode::holding || (mode_ == Mode::finishing && destination.is_down());
   }
   [[nodiscard]] bool is_hurried() const { return is_any_draining_ || mode_ != Mode::running; }
-  void count_rejections(Flow& flow, const Parcel& parcel);
+  void count_rejection(Flow& flow, const Rejection& rejection);
   void admit(TimePoint now);
   // Lets through what the sinks have room for. Returns whether that was anything.
   bool admit(Flow& flow, TimePoint now);

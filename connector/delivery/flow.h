@@ -55,6 +55,8 @@ struct Ledger {
   Offset attempted = 0;
   // See `Advance::may_skip`.
   bool may_skip = false;
+  // As the claim found it. Its routing stays stored until the commit has caught up with it.
+  Checkpoint claimed;
   std::optional<TimePoint> flush_by;
   TimePoint written_at;
   // Stands in an empty strand for a write without items: a claim, a move or a flush.

@@ -53,6 +53,7 @@ void PartitionHistory::erase_below(Offset offset) {
   for (SinkHistory& sink : sinks) {
     sink.delivered.erase_below(offset);
     sink.letters.erase_below(offset);
+    sink.awaited.erase_below(offset);
   }
 }
 

@@ -27,6 +27,8 @@ struct SinkHistory {
   PartSet delivered;
   // The dead letters for this sink alone.
   PartSet letters;
+  // What it was waiting for at a reload that kept its routing and the steps.
+  PartSet awaited;
   // The sink takes nothing below this offset, and it is not known which of those records it has:
   // its stored offset has passed them, or they have left memory.
   Offset closed_below = 0;

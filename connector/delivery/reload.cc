@@ -26,8 +26,8 @@ void note_deliveries(const Flow& flow, PartitionHistory& history) {
       const auto& ledger = flow.tracks[entry.item->sink].ledger;
       SinkHistory& sink = history.sinks[entry.item->sink];
       const bool is_durable = entry.is_written && (!ledger || entry.offset < ledger->stored.next);
-      if (is_durable && entry.offset >= sink.closed_below)
-        sink.delivered.add(entry.offset, entry.item->part);
+      if (entry.offset >= sink.closed_below)
+        (is_durable ? sink.delivered : sink.awaited).add(entry.offset, entry.item->part);
     }
   }
 }
@@ -114,6 +114,7 @@ bool may_take_more(const SinkHistory& before, const SinkHistory& now) {
 SinkHistory continued(SinkHistory history, SinkHistory as, bool is_transactional) {
   if (may_take_more(history, as))
     history.rerouted_below = std::max(history.closed_below, history.maybe_closed_below);
+  if (may_take_more(as, history) || history.steps != as.steps) history.awaited = {};
   // Another destination's fence could have the same number.
   if (!is_transactional &&
       (history.name != as.name || history.routing.destination != as.routing.destination))
@@ -141,6 +142,23 @@ std::unexpected<std::string> out_of_reach(const Assignment& assignment, const Si
       assignment.start);
 }
 
+// Stored offsets go by the sink's name, so one that is ahead of the commit must keep its own.
+Result<> check_name(const Assignment& assignment, const std::vector<SinkHistory>& earlier,
+                    const SinkHistory* before, const SinkPolicy& sink) {
+  for (const SinkHistory& each : earlier) {
+    const Offset ahead = std::max(each.closed_below, each.maybe_closed_below);
+    if (!sink.is_exactly_once || (&each == before) == (each.name == sink.name) ||
+        ahead <= assignment.start)
+      continue;
+    return fail(
+        R"(the name "{}" would go to another sink, but offsets are stored by name. Sink "{}" )"
+        "cannot go back before offset {} of {}, and the records from offset {} on are not "
+        "finished. Let the sinks catch up, or first reload with the names unchanged",
+        sink.name, each.name, ahead, to_string(assignment.partition), assignment.start);
+  }
+  return {};
+}
+
 Result<> change_plan(Assignment& assignment, const DeliveryPolicy& current,
                      const DeliveryPolicy& next) {
   PartitionHistory& history = assignment.history;
@@ -153,6 +171,8 @@ Result<> change_plan(Assignment& assignment, const DeliveryPolicy& current,
   for (size_t sink = 0; sink < next.sinks.size(); ++sink) {
     const SinkHistory fresh{next.sinks[sink], next.steps};
     const SinkHistory* before = predecessors[sink];
+    if (auto named = check_name(assignment, earlier, before, next.sinks[sink]); !named)
+      return named;
     history.sinks.push_back(before != nullptr ? continued(*before, fresh, next.sink_commits_offsets)
                                               : fresh);
     if (was_in_plan(before) && may_take_more(fresh, *before)) taking_less.push_back(before);

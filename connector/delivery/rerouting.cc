@@ -16,26 +16,8 @@ Routing hashed(const Routing& routing) {
   return {.when = short_hash(routing.when), .tombstones = routing.tombstones};
 }
 
-}  // namespace
-
-bool may_take_more(const Routing& before, const Routing& now, bool are_steps_same) {
-  return before.tombstones != now.tombstones ||
-         (!before.when.empty() && (before.when != now.when || !are_steps_same));
-}
-
-// `STEPS NAME:WHEN:TOMBSTONES NAME:WHEN:TOMBSTONES`
-std::string routing_fingerprint(const DeliveryPolicy& policy) {
-  if (policy.sinks.size() < 2) return "";
-  std::string text = short_hash(policy.steps);
-  for (const SinkPolicy& sink : policy.sinks) {
-    const Routing routing = hashed(sink.routing);
-    text += fmt::format(" {}:{}:{}", short_hash(sink.name), routing.when, routing.tombstones);
-  }
-  return text;
-}
-
-bool may_have_taken_over(std::string_view fingerprint, const DeliveryPolicy& policy,
-                         std::string_view sink) {
+bool may_have_taken_over_since(std::string_view fingerprint, const DeliveryPolicy& policy,
+                               std::string_view sink) {
   const bool are_steps_same =
       fingerprint.substr(0, fingerprint.find(' ')) == short_hash(policy.steps);
   bool takes_more = false;
@@ -55,6 +37,37 @@ bool may_have_taken_over(std::string_view fingerprint, const DeliveryPolicy& pol
     }
   }
   return takes_more && another_takes_less;
+}
+
+}  // namespace
+
+bool may_take_more(const Routing& before, const Routing& now, bool are_steps_same) {
+  return before.tombstones != now.tombstones ||
+         (!before.when.empty() && (before.when != now.when || !are_steps_same));
+}
+
+// `STEPS NAME:WHEN:TOMBSTONES NAME:WHEN:TOMBSTONES`
+std::string routing_fingerprint(const DeliveryPolicy& policy) {
+  if (policy.sinks.size() < 2) return "";
+  std::string text = short_hash(policy.steps);
+  for (const SinkPolicy& sink : policy.sinks) {
+    const Routing routing = hashed(sink.routing);
+    text += fmt::format(" {}:{}:{}", short_hash(sink.name), routing.when, routing.tombstones);
+  }
+  return text;
+}
+
+std::string with_fingerprint(std::string_view fingerprints, std::string_view added) {
+  if (fingerprints.empty()) return std::string{added};
+  if (std::ranges::count(split(fingerprints, ';'), added) > 0) return std::string{fingerprints};
+  return fmt::format("{};{}", fingerprints, added);
+}
+
+bool may_have_taken_over(std::string_view fingerprints, const DeliveryPolicy& policy,
+                         std::string_view sink) {
+  return std::ranges::any_of(split(fingerprints, ';'), [&](std::string_view each) {
+    return may_have_taken_over_since(each, policy, sink);
+  });
 }
 
 }  // namespace penstock

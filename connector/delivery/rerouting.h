@@ -17,8 +17,11 @@ namespace penstock {
 // pipeline with one sink. Sinks store it, so the way it is made must never change.
 [[nodiscard]] std::string routing_fingerprint(const DeliveryPolicy& policy);
 
-// Whether records may have moved from another sink to that one since the fingerprint was made.
-[[nodiscard]] bool may_have_taken_over(std::string_view fingerprint, const DeliveryPolicy& policy,
+// For a sink that has passed unfinished records under several routings.
+[[nodiscard]] std::string with_fingerprint(std::string_view fingerprints, std::string_view added);
+
+// Whether records may have moved from another sink to that one since any of them was made.
+[[nodiscard]] bool may_have_taken_over(std::string_view fingerprints, const DeliveryPolicy& policy,
                                        std::string_view sink);
 
 }  // namespace penstock

@@ -64,7 +64,7 @@ class Consumer final : public Source {
         handle(), [this](const auto&... what) { on_error(what...); }, &monitor_);
     guard_ = std::make_unique<LogGuard>(settings_, *fetcher_, monitor_, [this] { wake_(); });
     commits_ = std::make_unique<CommitSender>(handle());
-    restarter_ = std::make_unique<LogRestarter>(settings_, *guard_, *commits_, monitor_);
+    restarter_ = std::make_unique<LogRestarter>(positions(), *guard_, *commits_, monitor_);
     if (settings_.commits_in_transactions) {
       auto impatient = Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), {});
       if (!impatient) return std::unexpected(impatient.error());
@@ -133,7 +133,8 @@ class Consumer final : public Source {
   Chunks read(size_t bytes) override {
     // A reader that is draining takes no chunks. The fingerprints stay those of the old logs for
     // now, since a sink's transaction can commit an old position until the reader has these.
-    if (Chunks restarts = revoking_ ? Chunks{} : restarter_->restart(); !restarts.empty()) {
+    if (Chunks restarts = revoking_ || is_stopping_ ? Chunks{} : restarter_->restart();
+        !restarts.empty()) {
       resets_ += restarts.size();
       return restarts;
     }
@@ -160,12 +161,12 @@ class Consumer final : public Source {
     Committed outcome;
     for (const auto& [partition, offset] : offsets) {
       const auto state = guard_->state(partition);
-      if (state == intact || state == replaced) {
-        sent[partition] = state == intact ? offset : 0;
+      if (const auto position = state == intact ? offset : restarter_->beginning(partition)) {
+        sent[partition] = *position;
         update_fingerprint(partition);
       } else {
         outcome = {.result = fail("the log of {} is missing or too short", to_string(partition)),
-                   .worth_retrying = state == too_short};
+                   .worth_retrying = state != missing};
       }
     }
     if (sent.empty()) {
@@ -189,6 +190,8 @@ class Consumer final : public Source {
     answer(to_list(*revoking_), false);
     revoking_.reset();
   }
+
+  void begin_stop() override { is_stopping_ = true; }
 
   void leave(Deadline deadline) override {
     is_leaving_ = true;
@@ -449,6 +452,7 @@ class Consumer final : public Source {
   std::optional<std::vector<Partition>> revoking_;
   std::vector<Event> events_;
   log::Throttle throttle_;
+  bool is_stopping_ = false;
   bool is_leaving_ = false;
   bool has_failed_ = false;
 };

@@ -47,10 +47,10 @@ Result<> LogGuard::seek(const Partition& partition, Offset offset) {
   return fetcher_.seek(partition, offset);
 }
 
-Result<> LogGuard::restart(const Partition& partition) {
-  if (auto moved = fetcher_.seek(partition, 0); !moved) return moved;
+Result<> LogGuard::restart(const Partition& partition, Offset beginning) {
+  if (auto moved = fetcher_.seek(partition, beginning); !moved) return moved;
   remove({partition});
-  add(partition, 0, std::nullopt);
+  add(partition, beginning, std::nullopt);
   return {};
 }
 
@@ -209,10 +209,19 @@ Result<bool> LogGuard::is_same_log(const LogProbe::Answer& answer, const Fingerp
   if (is_there && !expected.hash.empty()) return answer.record == expected;
   // A record has gone, or has come. Compaction explains both, since each replica does its own.
   const std::string& topic = answer.partition.topic;
-  if (compacted_.contains(topic)) return true;
-  auto is_compacted = probe_.may_be_compacted(topic);
-  if (is_compacted.value_or(false)) compacted_.insert(topic);
-  return is_compacted;
+  if (state(answer.partition) == State::missing ||
+      std::ranges::count(replaced_, topic, &Partition::topic) > 0)
+    return false;
+  if (!compacted_.contains(topic)) {
+    auto is_compacted = probe_.may_be_compacted(topic);
+    if (!is_compacted.value_or(false)) return is_compacted;
+    compacted_.insert(topic);
+  }
+  throttle_.write(log::Level::warn,
+                  fmt::format("offset {} of {} is not as it was last read, as after compaction. If "
+                              "the topic was replaced, run penstock offsets reset to get all of it",
+                              expected.offset, to_string(answer.partition)));
+  return true;
 }
 
 void LogGuard::take(const LogProbe::Answer& answer, TimePoint now) {

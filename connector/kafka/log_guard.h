@@ -33,8 +33,8 @@ class LogGuard {
   void add(const Partition& partition, Offset start, std::optional<Fingerprint> fingerprint);
   void remove(const std::vector<Partition>& partitions);
   Result<> seek(const Partition& partition, Offset offset);
-  // Reads a replaced log from offset 0.
-  Result<> restart(const Partition& partition);
+  // Reads a replaced log from its beginning.
+  Result<> restart(const Partition& partition, Offset beginning);
   void set_paused(const Partition& partition, bool paused);
   // Has the log checked at once.
   void doubt(const Partition& partition);

@@ -26,37 +26,46 @@ Result<> LogRestarter::poll(bool may_commit) {
     stop_by_.reset();
     return {};
   }
-  Offsets zeros;
+  std::vector<Partition> uncommitted;
   for (const Partition& partition : guard_.replaced()) {
     commits_.note_new_topic(partition);
-    if (!committed_.contains(partition)) zeros[partition] = 0;
+    if (!committed_.contains(partition)) uncommitted.push_back(partition);
   }
-  if (!zeros.empty() && may_commit && !is_committing_ && now >= next_commit_) commit_zeros(zeros);
+  if (!uncommitted.empty() && may_commit && !is_committing_ && now >= next_commit_)
+    commit_beginnings(uncommitted);
   if (!stops_) return {};
   // One stop should do for all of the topic's partitions.
   stop_by_ = stop_by_.value_or(now + 10s);
-  if ((!zeros.empty() || guard_.has_doubts()) && now < *stop_by_) return {};
+  if ((!uncommitted.empty() || guard_.has_doubts()) && now < *stop_by_) return {};
   return fail(
       "{}. Records that were not read before then are gone. {}; to go on without a stop, set "
       "source.out_of_range to earliest",
       describe(guard_.replaced()),
-      zeros.empty() ? "The next start reads the log from its beginning"
-                    : "To read the log from its beginning, run penstock offsets reset");
+      uncommitted.empty() ? "The next start reads the log from its beginning"
+                          : "To read the log from its beginning, run penstock offsets reset");
 }
 
-void LogRestarter::commit_zeros(const Offsets& zeros) {
+std::optional<Offset> LogRestarter::beginning(const Partition& partition) const {
+  const auto found = beginnings_.find(partition);
+  return found == beginnings_.end() ? std::nullopt : std::optional{found->second};
+}
+
+void LogRestarter::commit_beginnings(const std::vector<Partition>& partitions) {
+  const auto try_later = [this, partitions](std::string_view cause) {
+    next_commit_ = Clock::now() + 200ms;
+    throttle_.write(log::Level::warn, fmt::format("cannot commit the beginning of {} yet: {}",
+                                                  to_string(partitions), cause));
+  };
+  // A log that was only cut short need not begin at 0.
+  const auto found = positions_.beginnings(partitions, Clock::now() + 2s);
+  if (!found) return try_later(found.error().message);
+  for (const auto& [partition, offset] : *found) beginnings_[partition] = offset;
   is_committing_ = true;
-  commits_.send(zeros, [this, zeros](rd_kafka_resp_err_t error) {
+  commits_.send(*found, [this, partitions, try_later](rd_kafka_resp_err_t error) {
     is_committing_ = false;
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      next_commit_ = Clock::now() + 200ms;
-      throttle_.write(log::Level::warn,
-                      fmt::format("cannot commit the beginning of {} yet: {}",
-                                  to_string(partitions_of(zeros)), rd_kafka_err2str(error)));
-      return;
-    }
-    for (const auto& [partition, zero] : zeros) {
-      if (guard_.replaced().contains(partition)) committed_.insert(partition);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return try_later(rd_kafka_err2str(error));
+    for (const Partition& partition : partitions) {
+      if (beginnings_.contains(partition)) committed_.insert(partition);
     }
   });
 }
@@ -66,11 +75,12 @@ Source::Chunks LogRestarter::restart() {
   if (stops_ || committed_.empty()) return chunks;
   log::warn("{}; reading it from its beginning", describe(committed_));
   for (const Partition& partition : std::exchange(committed_, {})) {
-    if (auto restarted = guard_.restart(partition); !restarted) {
+    const Offset start = beginnings_.extract(partition).mapped();
+    if (auto restarted = guard_.restart(partition, start); !restarted) {
       failure_ = std::move(restarted);
       continue;
     }
-    chunks.push_back(std::make_shared<Chunk>(partition, 0));
+    chunks.push_back(std::make_shared<Chunk>(partition, start));
   }
   ignored_leaders_ = monitor_.ignored_leaders();
   watches_leaders_until_ = Clock::now() + 60s;
@@ -78,7 +88,10 @@ Source::Chunks LogRestarter::restart() {
 }
 
 void LogRestarter::remove(const std::vector<Partition>& partitions) {
-  for (const Partition& partition : partitions) committed_.erase(partition);
+  for (const Partition& partition : partitions) {
+    committed_.erase(partition);
+    beginnings_.erase(partition);
+  }
 }
 
 }  // namespace penstock::kafka

@@ -2,40 +2,46 @@
 
 #include "kafka/commit_sender.h"
 #include "kafka/log_guard.h"
+#include "kafka/positions.h"
 
 namespace penstock::kafka {
 
 // Takes a member to the beginning of each log that the guard has found replaced.
 //
 // Kafka drops a deleted topic's commits, and an old position may have been committed since. So
-// offset 0 is committed first: whoever reads the partition next starts there, whatever `start_from`
-// says. Then the member reads on from there or, with `out_of_range: error`, stops.
+// the beginning is committed first: whoever reads the partition next starts there, whatever
+// `start_from` says. Then the member reads on from there or, with `out_of_range: error`, stops.
 //
 // Used by the consumer thread. Only kafka/ includes this.
 class LogRestarter {
  public:
-  LogRestarter(const SourceSettings& settings, LogGuard& guard, CommitSender& commits,
+  LogRestarter(Positions positions, LogGuard& guard, CommitSender& commits,
                const FetchMonitor& monitor)
-      : stops_(settings.out_of_range == Reset::error),
+      : stops_(positions.settings().out_of_range == Reset::error),
+        positions_(positions),
         guard_(guard),
         commits_(commits),
         monitor_(monitor) {}
 
   // Fails with the reason why the member must stop.
   Result<> poll(bool may_commit);
-  // An empty chunk at offset 0 for each log that is now read from there. The caller owes these to
-  // a reader that still takes chunks, or it would go on to commit its old positions.
+  // Of a replaced log, once it is known.
+  [[nodiscard]] std::optional<Offset> beginning(const Partition& partition) const;
+  // An empty chunk at the beginning of each log that is now read from there. The caller owes these
+  // to a reader that still takes chunks, or it would go on to commit its old positions.
   Source::Chunks restart();
   void remove(const std::vector<Partition>& partitions);
 
  private:
-  void commit_zeros(const Offsets& zeros);
+  void commit_beginnings(const std::vector<Partition>& partitions);
 
   const bool stops_;
+  Positions positions_;
   LogGuard& guard_;
   CommitSender& commits_;
   const FetchMonitor& monitor_;
-  // The replaced logs whose offset 0 is committed.
+  Offsets beginnings_;
+  // The replaced logs whose beginning is committed.
   std::set<Partition> committed_;
   Result<> failure_;
   bool is_committing_ = false;

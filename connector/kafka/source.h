@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <set>
 #include "base/clock.h"
 #include "base/result.h"
 #include "record/message.h"
@@ -65,6 +65,9 @@ class Source {
   // Returns false if this is no moment to commit. Otherwise wait for the answer before the next.
   virtual bool commit(const Offsets& offsets) = 0;
   virtual void release() = 0;
+  // From now on no partition goes back to the beginning of a new log, since a reader that stops
+  // would still commit its old position.
+  virtual void begin_stop() {}
   // Leaves the group, if that can be done by the deadline.
   virtual void leave(Deadline deadline) = 0;
 

@@ -157,9 +157,12 @@ Result<> Replay::take(const StoredLetter& letter) {
   entry->is_due = false;
   Errand errand = errand_for(letter, *entry);
   ++taken_;
-  const auto is_present = is_in_transactional_sink(letter, *entry);
-  if (!is_present) return std::unexpected(is_present.error());
-  if (*is_present) return settle_at_once(letter, errand, "present");
+  const auto reread = reread_after_reset(letter, *entry);
+  if (!reread) return std::unexpected(reread.error());
+  // Such a sink stores no gaps, so the trail says what it has.
+  if (is_to_pipeline() && plan_->delivery.sink_commits_offsets &&
+      (entry->is_delivered || *reread == Reread::yes))
+    return settle_at_once(letter, errand, "present");
 
   const auto same_place = [&]() -> Task* {
     const auto tasks = round_.find(letter.partition);
@@ -197,7 +200,8 @@ Result<> Replay::take(const StoredLetter& letter) {
     (*whole)->is_due = true;
   }
   round_bytes_ += (*chunk)->bytes();
-  round_[letter.partition][letter.offset] = {*chunk, {std::move(errand)}};
+  round_[letter.partition][letter.offset] = {
+      .chunk = *chunk, .errands = {std::move(errand)}, .is_lacking = *reread == Reread::is_gone};
   return {};
 }
 
@@ -206,15 +210,16 @@ Result<> Replay::settle_at_once(const StoredLetter& letter, Errand& errand, cons
   return record(std::array{replayed_event(outcome_.run, errand, letter.timestamp)}, false);
 }
 
-Result<bool> Replay::is_in_transactional_sink(const StoredLetter& letter,
-                                              const Register::Entry& entry) {
-  if (!is_to_pipeline() || !plan_->delivery.sink_commits_offsets) return false;
-  if (entry.is_delivered) return true;
-  if (!trail_.is_rewound(letter.partition, letter.offset, entry.failed_until())) return false;
+Result<Replay::Reread> Replay::reread_after_reset(const StoredLetter& letter,
+                                                  const Register::Entry& entry) {
+  const UnixMillis since =
+      plan_->delivery.sink_commits_offsets ? entry.failed_until() : letter.first_failed_at;
+  if (!is_to_pipeline() || !trail_.is_rewound(letter.partition, letter.offset, since))
+    return Reread::no;
   // The reset may have been for a topic that was made anew, without this record.
   const auto original = read_original(letter, 0);
   if (!original) return std::unexpected(original.error());
-  return *original != nullptr;
+  return *original != nullptr ? Reread::yes : Reread::is_gone;
 }
 
 Result<std::shared_ptr<Chunk>> Replay::read_original(const StoredLetter& letter, int32_t replay) {

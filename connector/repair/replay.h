@@ -59,8 +59,9 @@ class Replay {
   Result<> take(const StoredLetter& letter);
   // For a letter that needs no round.
   Result<> settle_at_once(const StoredLetter& letter, Errand& errand, const char* result);
-  // Such a sink stores no gaps, so the trail says what it has.
-  Result<bool> is_in_transactional_sink(const StoredLetter& letter, const Register::Entry& entry);
+  // Whether a reset has had the pipeline read the letter's record again, or only pass its offset.
+  enum class Reread : uint8_t { no, yes, is_gone };
+  Result<Reread> reread_after_reset(const StoredLetter& letter, const Register::Entry& entry);
   // Null if the log no longer has it.
   Result<std::shared_ptr<Chunk>> read_original(const StoredLetter& letter, int32_t replay);
   Result<> deliver_round();

@@ -73,18 +73,23 @@ Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& part
   return {};
 }
 
-// A sink that commits the group's offsets stores no gaps, so only the trail can tell a replay that
-// the pipeline has read a dead-lettered record again.
+// Only the trail can tell a replay that an exactly-once sink has passed a dead letter's offset
+// again, perhaps in a log that no longer holds that record.
 Result<> record_on_trail(const Plan& plan, kafka::Browser& browser,
                          const std::vector<Move>& moves) {
-  if (!plan.delivery.sink_commits_offsets ||
+  if ((!plan.delivery.sink_commits_offsets &&
+       std::ranges::none_of(plan.delivery.sinks, &SinkPolicy::is_exactly_once)) ||
       browser.partitions(plan.dead_letter_topic.name).empty())
     return {};
   const ReplayRun run{.group = plan.source.group, .by = user_at_host()};
   std::vector<Receipt> events;
   events.reserve(moves.size());
-  for (const Move& move : moves)
-    events.push_back(reset_event(run, {move.from.partition, move.from.position, move.to}));
+  for (const Move& move : moves) {
+    // Kafka drops the commits of a deleted topic, but the sinks keep their offsets.
+    Offset from = move.from.position;
+    for (const auto& [sink, stored] : move.stored) from = std::max(from, stored);
+    events.push_back(reset_event(run, {move.from.partition, from, move.to}));
+  }
   TrailWriter trail{plan, run};
   const auto exists = trail.create_topic(browser);
   return exists ? trail.write(events) : exists;
@@ -163,7 +168,8 @@ Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vec
   if (const auto set = browser.admin().set_commits(plan.source.group, commits); !set)
     return fail("cannot move the group: {}. {}", set.error(), remedy);
   if (const auto recorded = record_on_trail(plan, browser, moves); !recorded)
-    log::warn("{}. A replay of earlier dead letters may repeat records", recorded.error());
+    log::warn("{}. A replay of earlier dead letters may misjudge what the sinks have",
+              recorded.error());
   return {};
 }
 

@@ -57,7 +57,8 @@ Result<> read_gaps(const Plan& plan, Round& round) {
       if (!list) return fail(R"(sink "{}": {})", settings.key, list.error().message);
       lists->back() = std::move(*list);
     }
-    for (auto& [offset, task] : tasks) task.gaps = lists;
+    const auto none = std::make_shared<GapLists>(plan.sinks.size());
+    for (auto& [offset, task] : tasks) task.gaps = task.is_lacking ? none : lists;
   }
   return {};
 }

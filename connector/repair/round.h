@@ -24,6 +24,8 @@ struct Task {
   std::vector<Errand> errands;
   // Needed for screen().
   std::shared_ptr<const GapLists> gaps;
+  // A reset has made the sinks forget its gaps, and it was not in the log to be read again.
+  bool is_lacking = false;
   // All of it is durable, wherever it went.
   bool is_done = false;
 };

@@ -4,6 +4,8 @@ namespace penstock {
 
 void Committer::track(const Partition& partition, Offset finished, std::optional<Offset> stored) {
   partitions_[partition] = {finished, stored};
+  // The answer to an earlier commit says nothing about this position.
+  if (in_flight_) in_flight_->erase(partition);
   if (stored) return;
   without_start_.insert(partition);
   hurry();

@@ -3,8 +3,9 @@
 namespace penstock {
 
 void Holdings::open(Assignment assignment) {
-  for (const auto& [sink, moved_on] : added_sinks_) {
-    if (!moved_on.contains(assignment.partition)) assignment.added_sinks.insert(sink);
+  for (const auto& [sink, added] : added_sinks_) {
+    if (Clock::now() < added.may_skip_until && !added.moved_on.contains(assignment.partition))
+      assignment.added_sinks.insert(sink);
   }
   const Epoch epoch{++last_epoch_};
   held_[assignment.partition] = {.epoch = epoch,
@@ -80,6 +81,7 @@ void Holdings::rewind(const Partition& partition, Offset start) {
   set_paused(partition, false);
   release({partition});
   open({partition, start});
+  rewound_[partition] = start;
 }
 
 Offsets Holdings::ask(Offset (Delivery::*question)(Epoch) const) {
@@ -191,8 +193,8 @@ Offsets Holdings::release(const std::vector<Partition>& partitions) {
       if (!held) continue;
       finished[partition] = delivery.committable(held.mapped().epoch);
       if (held.mapped().is_paused) --paused_;
-      for (auto& [sink, moved_on] : added_sinks_) {
-        if (finished[partition] > held.mapped().start) moved_on.insert(partition);
+      for (auto& [sink, added] : added_sinks_) {
+        if (finished[partition] > held.mapped().start) added.moved_on.insert(partition);
       }
     }
     delivery.release(epochs, Clock::now());
@@ -239,7 +241,7 @@ void Holdings::note_added_sinks(const DeliveryPolicy& before, const DeliveryPoli
   for (const SinkPolicy& sink : now.sinks) {
     const auto earlier = std::ranges::find(before.sinks, sink.name, &SinkPolicy::name);
     if (sink.is_exactly_once && (earlier == before.sinks.end() || !earlier->is_exactly_once))
-      added_sinks_[sink.name].clear();
+      added_sinks_[sink.name] = {.may_skip_until = Clock::now() + std::chrono::minutes{5}};
   }
 }
 

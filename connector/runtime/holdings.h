@@ -27,6 +27,8 @@ class Holdings {
 
   // Hands on what has arrived and fits. Returns whether that was anything.
   bool read();
+  // Where the partitions now start that the source has taken back since the last call.
+  [[nodiscard]] Offsets take_rewound() { return std::exchange(rewound_, {}); }
   // Whether a drain still needs records from the source, which only a reload can bring about.
   [[nodiscard]] bool awaits_records() const;
   // The lowest unfinished offsets.
@@ -72,6 +74,13 @@ class Holdings {
     bool is_fenced = false;
   };
 
+  // A sink that a reload has added may skip to the commit in the partitions that come from members
+  // that have not reloaded yet. Later on, an offset that is behind means a restored backup.
+  struct AddedSink {
+    Deadline may_skip_until;
+    std::set<Partition> moved_on;
+  };
+
   [[nodiscard]] std::vector<Epoch> epochs_of(const std::vector<Partition>& partitions) const;
   [[nodiscard]] Offsets ask(Offset (Delivery::*question)(Epoch) const);
   void submit(Held& held, std::shared_ptr<const Chunk> chunk);
@@ -84,8 +93,8 @@ class Holdings {
   std::shared_ptr<MemoryAccount> memory_;
   BackPressure back_pressure_;
   std::map<Partition, Held> held_;
-  // The sinks that reloads have added, each with the partitions that have moved on since.
-  std::map<std::string, std::set<Partition>> added_sinks_;
+  std::map<std::string, AddedSink> added_sinks_;
+  Offsets rewound_;
   size_t paused_ = 0;
   uint64_t last_epoch_ = 0;
 };

@@ -76,7 +76,7 @@ Outcome Runtime::run() {
     commit_if_due(now);
     engine_->workers().notice_freed_memory();
     const bool reads = stop_ ? holdings_.awaits_records() : !reloading_since_;
-    if (reads && !committer_.lacks_starts() && holdings_.read()) continue;
+    if (reads && !committer_.lacks_starts() && read()) continue;
     wakeup_.wait_until(stop_ || revoke_ || reloading_since_ ? now + 10ms : next_tick_);
   }
   log::show_progress("");
@@ -84,6 +84,13 @@ Outcome Runtime::run() {
   tick(Clock::now());
   const std::scoped_lock lock{mutex_};
   return {failures_, totals()};
+}
+
+bool Runtime::read() {
+  const bool has_read = holdings_.read();
+  for (const auto& [partition, start] : holdings_.take_rewound())
+    committer_.track(partition, start, std::nullopt);
+  return has_read;
 }
 
 void Runtime::on_event(const Source::Assigned& assigned) {
@@ -157,6 +164,7 @@ void Runtime::stop_if_due() {
   if (stop_ || !(stop_requested_ || (finish_line_ && finish_line_->is_crossed()))) return;
   if (options_.on_stopping) options_.on_stopping();
   next_status_ = {};
+  source_->begin_stop();
   stop_.emplace(holdings_.partitions(), Delivery::Leaving::stop, plan().shutdown_limit, holdings_,
                 committer_);
 }

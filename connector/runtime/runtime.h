@@ -79,6 +79,7 @@ class Runtime {
   void publish(TimePoint now);
   void commit_if_due(TimePoint now);
   void note_commits(const Offsets& stored);
+  bool read();
   void question_fenced();
   void watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now);
   void log_progress(TimePoint now);

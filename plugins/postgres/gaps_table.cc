@@ -100,8 +100,9 @@ SinkResult<> GapsTable::ensure(Connection& connection, Deadline deadline) const 
   if (*usable) {
     *is_in_use_ = true;
   } else {
-    log::warn(R"(sink "{}" cannot make or use table {}, so a replay may repeat a record in it. )"
-              "Create the table and grant the rights as the manual's page on Postgres shows",
+    log::warn(R"(sink "{}" cannot make or use table {}, so a replay may repeat a record in it, )"
+              "and a restart with other routing is not checked. Create the table and grant the "
+              "rights as the manual's page on Postgres shows",
               sink_, name_);
   }
   return {};

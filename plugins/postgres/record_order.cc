@@ -19,12 +19,27 @@ bool needs_order_alone(const TableUse& use, Mode mode) {
                                    std::ranges::any_of(use.table->columns, may_change_reference)));
 }
 
-// Any table's, since a trigger, a cascade or a statement may write to any.
-SinkResult<bool> has_deferred_constraints(Connection& connection, Deadline deadline) {
-  const auto found =
-      connection.run({{"SELECT FROM pg_trigger WHERE tginitdeferred LIMIT 1"}}, deadline);
+// Any table's, since a trigger, a cascade or a statement may write to any. `SET CONSTRAINTS` takes
+// only the names in schemas that the role may use, and applies to all that share a name there.
+constexpr std::string_view listing_deferred = R"(
+WITH named AS (
+  SELECT connamespace, conname, bool_or(condeferred) AS is_deferred,
+         bool_and(condeferred) AND has_schema_privilege(connamespace, 'USAGE') AS is_nameable
+  FROM pg_constraint
+  WHERE conname IN (SELECT conname FROM pg_constraint WHERE condeferred)
+    AND NOT pg_is_other_temp_schema(connamespace)
+  GROUP BY 1, 2)
+SELECT CASE WHEN bool_and(is_nameable) AND count(*) <= 100
+            THEN string_agg(format('%s.%I', connamespace::regnamespace, conname), ', ')
+            ELSE 'ALL' END
+FROM named WHERE is_deferred AND EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred)
+HAVING count(*) > 0)";
+
+// Those that a transaction begins with deferred, as `SET CONSTRAINTS` takes them. Empty for none.
+SinkResult<std::string> deferred_constraints(Connection& connection, Deadline deadline) {
+  const auto found = connection.run({{std::string{listing_deferred}}}, deadline);
   if (!found) return std::unexpected(as_outage(found.error()));
-  return found->front().rows() > 0;
+  return found->front().rows() > 0 ? std::string{found->front().text(0, 0)} : "";
 }
 
 }  // namespace
@@ -53,18 +68,17 @@ bool commit_together(const Target& target, const Item& one, const Item& other) {
 
 SinkResult<> run_in_order(Connection& connection, const Target& target, Batch batch,
                           std::vector<ItemStatement> statements, Deadline deadline) {
-  const auto checks = statements.size() > 1 ? has_deferred_constraints(connection, deadline)
-                                            : SinkResult<bool>{false};
-  if (!checks) return std::unexpected(checks.error());
+  const auto deferred = statements.size() > 1 ? deferred_constraints(connection, deadline) : "";
+  if (!deferred) return std::unexpected(deferred.error());
   std::vector<Statement> sent;
   std::vector<std::optional<size_t>> suspects;
   for (size_t i = 0; i < statements.size(); ++i) {
     auto& [statement, first, last] = statements[i];
     sent.push_back(std::move(statement));
-    if (*checks && i + 1 < statements.size() &&
+    if (!deferred->empty() && i + 1 < statements.size() &&
         !commit_together(target, *batch[last], *batch[statements[i + 1].first])) {
       sent.push_back({"SET CONSTRAINTS ALL IMMEDIATE"});
-      sent.push_back({"SET CONSTRAINTS ALL DEFERRED"});
+      sent.push_back({fmt::format("SET CONSTRAINTS {} DEFERRED", *deferred)});
     }
     suspects.resize(sent.size(), first == last ? std::optional{first} : std::nullopt);
   }

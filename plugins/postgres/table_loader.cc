@@ -27,6 +27,13 @@ void look_into_overflow(Connection& connection, const Table& table, Failure& fai
   }
 }
 
+bool has_sound_values(Connection& connection, const Rows& rows, Deadline deadline) {
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (!connection.run(probe_statements(rows, row), deadline)) return false;
+  }
+  return true;
+}
+
 class TableLoader final : public Loader {
  public:
   explicit TableLoader(const Target& target) : target_(target), tables_(target) {}
@@ -37,6 +44,7 @@ class TableLoader final : public Loader {
   }
 
   WriteResult load(Connection& connection, Batch batch, Deadline deadline) override {
+    is_one_record_ = commit_together(target_, *batch.front(), *batch.back());
     auto groups = by_table(target_, batch);
     // A table that is yet to be created has nothing to delete.
     std::erase_if(groups,
@@ -52,6 +60,9 @@ class TableLoader final : public Loader {
 
   bool look_into(Connection& connection, Failure& failure, Deadline deadline) override {
     const Rows* rows = std::exchange(failed_, nullptr);
+    if (rows != nullptr && rows->size() > 1 && is_one_record_ && failure.type == "postgres_22003" &&
+        has_sound_values(connection, *rows, deadline))
+      look_into_overflow(connection, rows->table(), failure, deadline);
     // A rejected batch is only halved, and each half is checked anew.
     if (rows == nullptr ||
         (rows->size() > 1 && failure.verdict == Verdict::rejected && !failure.item))
@@ -178,6 +189,8 @@ class TableLoader final : public Loader {
   KnownTables tables_;
   // Those that the server last refused.
   const Rows* failed_ = nullptr;
+  // The last batch cannot be halved.
+  bool is_one_record_ = false;
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -50,7 +49,6 @@ class LargeRecords(FormatsRig):
             _, peak = usage_of(member.process.pid)
             self.assertEqual(member.stop(), 0)
             self.assertIn("dead-lettered 0", member.log)
-        print("PEAK", self.id(), peak, file=sys.stderr)
         # A sanitizer keeps freed memory.
         if b"libasan" not in subprocess.check_output(["ldd", PROGRAM]):
             self.assertLess(peak, 2 * limit + 10 * SIZE / MIB)

@@ -99,6 +99,15 @@ class NewTopics(TopicRig):
         self.catch_up()
         self.assertEqual(self.written(), list(range(100, 110)))
 
+    def test_a_match_that_appears_under_a_running_member(self):
+        self.fill(0, 10)
+        self.follow(f"^{self.topic}")
+        member = self.member()
+        self.await_commits()
+        self.add_topic("new", 100, 110, **backdated())
+        eventually(lambda: len(self.written()) >= 10)
+        self.assertEqual((member.stop(), self.written()), (0, list(range(100, 110))))
+
     def test_a_topic_that_the_member_waits_for(self):
         self.follow(f"{self.topic}-new")
         with self.start_waiting() as member:

@@ -49,6 +49,9 @@ PAIRS = (
     f"INSERT INTO pairs SELECT id, id + 2 FROM t WHERE id % {IDS} = 0;"
 )
 KNOWN = "CREATE TABLE known (n int PRIMARY KEY); INSERT INTO known SELECT generate_series(0, 7);"
+NOTE_IF_KNOWN = (
+    "BEGIN INSERT INTO notes VALUES (NEW.n); EXCEPTION WHEN foreign_key_violation THEN NULL; END"
+)
 PARTITIONS = (
     "CREATE TABLE t (id int PRIMARY KEY, parent int, n int) PARTITION BY HASH (id);"
     "CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);"
@@ -177,6 +180,13 @@ class Batches(Rig):
             elsewhere=(KNOWN + table(n=f"REFERENCES known {DEFERRED}"), UPSERT),
             two_ways=(table() + PAIRS.format(DEFERRED), {"mode": "insert_ignore"} | DELETES),
             unique=(table(code=f"UNIQUE {DEFERRED}"), UPSERT),
+            caught=(
+                KNOWN
+                + "CREATE TABLE notes (n int REFERENCES known DEFERRABLE);"
+                + table()
+                + trigger("AFTER INSERT OR UPDATE", NOTE_IF_KNOWN),
+                UPSERT,
+            ),
         )
 
     def test_indexes_and_checks(self):

@@ -77,6 +77,19 @@ class Servers(Rig):
         self.assertIn("configuration_limit_exceeded", self.catch_up())
         self.assertEqual(self.rows(), list(range(100)))
 
+    def test_a_sequence_that_has_outgrown_its_column_costs_no_part_of_a_split_record(self):
+        self.sql(
+            "CREATE SEQUENCE s START 2147483648; CREATE TABLE t (id int DEFAULT nextval('s'), n int)"
+        )
+        split = "return {record:with({n = 1}), record:with({n = 2})}"
+        self.pipeline({"db": self.table(delivery="exactly_once")}, script=split)
+        self.produce(numbered(0, 1))
+        member = self.member()
+        eventually(lambda: "has outgrown" in member.log)
+        self.sql("ALTER TABLE t ALTER id TYPE bigint")
+        self.await_commits()
+        self.assertEqual((member.stop(), self.rows()), (0, [1, 2]))
+
     def test_many_tables_take_few_connections_and_leave_room_for_locks(self):
         tables, rounds = 1100, 3
         server = self.own_server(max_connections=10, max_locks_per_transaction=20)

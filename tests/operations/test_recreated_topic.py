@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from confluent_kafka import TopicPartition
 
+from ..services.clients import Group
 from ..services.member import protocols_of
-from .rig import ADMIN, FILE, PROGRAM, eventually, producer
+from .rig import ADMIN, BROKERS, FILE, PROGRAM, eventually, producer
 from .topics import ALERT, TopicRig
 
 OLD = 100
@@ -48,6 +49,7 @@ class Recreated(TopicRig):
         self.assertEqual(delivered(), expected)
         self.assertIn("made anew", member.log)
         self.assertIn("offset resets", member.log)
+        self.assertEqual(Group(BROKERS, self.name, self.topic, self.partitions).lag(), 0)
 
 
 class UnderAMember(Recreated):
@@ -78,6 +80,18 @@ class UnderAMember(Recreated):
 
     def test_out_of_range_latest_skips_none_of_fewer_records(self):
         self.goes_on(OLD // 2, out_of_range="latest")
+
+    def test_as_many_records_are_committed_again(self):
+        self.goes_on(OLD, out_of_range="earliest", commit_interval="2s")
+
+    def test_a_log_that_no_longer_begins_at_0_is_read_from_its_beginning(self):
+        member = self.running(out_of_range="latest")
+        with frozen(member):
+            expected = self.replace(3 * OLD)
+            trimmed = [TopicPartition(self.topic, number, 10) for number in range(2)]
+            for deleted in ADMIN.delete_records(trimmed).values():
+                deleted.result()
+        self.assert_goes_on(member, [n for n in expected if not NEW <= n < NEW + 20])
 
     def test_with_fewer_partitions(self):
         self.goes_on(3 * OLD, 1, out_of_range="earliest", properties=ALERT | PATIENT)
@@ -192,7 +206,9 @@ class NotRecreated(TopicRig):
             return self.consume(topic)[0]["offset"] > 0
 
         eventually(is_first_gone)
-        self.assertNotIn("made anew", self.catch_up())
+        log = self.catch_up()
+        self.assertNotIn("made anew", log)
+        self.assertIn("as after compaction", log)
         self.assertEqual((self.written().count(0), self.written()[-1]), (1, last))
 
     def test_a_commit_without_metadata_behind_a_transactions_marker(self):

@@ -81,12 +81,46 @@ class Rerouting(Outage):
     def test_a_sink_that_is_renamed_or_comes_back_gets_no_repeat(self):
         self.pipeline(FILE | {"a": self.down, "db": self.once})
         member = self.stuck_member(20, lambda: len(self.written()) == len(self.rows()) == 20)
-        for sinks in ({"copy": FILE["out"], "table": self.once}, {}, FILE | {"table": self.once}):
+        for sinks in ({"copy": FILE["out"], "db": self.once}, {}, FILE | {"db": self.once}):
             self.pipeline(sinks | {"a": self.down})
             self.reload(member)
         self.mend()
         self.finish(member)
         self.assertEqual((self.written(), self.rows(), self.received()), (list(range(20)),) * 3)
+
+    def test_a_sink_whose_stored_offset_is_ahead_keeps_its_name(self):
+        locked = self.table("u", delivery="exactly_once")
+        self.pipeline({"a": self.once, "b": locked})
+        self.sql("CREATE TABLE u (n int)")
+        member = self.member()
+        self.produce(numbered(0, 5))
+        self.await_commits()
+        self.sql("ALTER TABLE u RENAME TO away")
+        self.produce(numbered(5, 10))
+        eventually(lambda: "is unavailable" in member.log and len(self.rows()) == 10)
+        for sinks in ({"c": self.once, "b": locked}, {"a": locked}, {"b": self.once, "a": locked}):
+            self.pipeline(sinks)
+            self.reload(member, "offsets are stored by name")
+        self.sql("ALTER TABLE away RENAME TO u")
+        self.await_commits()
+        self.pipeline({"c": self.once, "b": locked})
+        self.reload(member)
+        self.produce(numbered(10, 15))
+        self.finish(member)
+        self.assertEqual((self.rows(), self.rows("u")), (list(range(15)),) * 2)
+
+    def test_a_restart_is_checked_against_each_routing_since_the_commit(self):
+        quick = {"limits": {"shutdown": "1s"}}
+        self.pipeline({"a": self.down | EVEN, "b": self.once | ODD}, **quick)
+        member = self.stuck_member(10, lambda: len(self.rows()) == 5)
+        self.pipeline({"a": self.down | EVEN, "b": self.once}, **quick)
+        self.reload(member)
+        self.produce(numbered(10, 12))
+        eventually(lambda: len(self.rows()) == 7)
+        member.kill()
+        self.pipeline({"b": self.once})
+        self.assertIn("Run the earlier pipeline file", self.penstock("run", status=1))
+        self.assertEqual(self.group.committed(), 0)
 
     def test_moving_records_to_a_sink_whose_stored_offset_has_passed_them_is_refused(self):
         before = {"a": self.down | EVEN, "b": self.once | ODD}
@@ -137,6 +171,24 @@ class ChangingSteps(Outage):
         self.reload(member)
         self.finish(member)
         self.assertEqual((self.received(), self.written()), ([0, 2, 4, 6, 8], [1, 3, 5, 7, 9]))
+
+    def test_a_part_is_not_lost_when_a_look_up_splits_its_record_otherwise(self):
+        parts = Receiver(answer=b"[1, 2, 3]")
+        split = (
+            "return function(record) local parts = {} for i, n in ipairs(record.value.parts) do "
+            "parts[i] = record:with({n = n}) end return parts end"
+        )
+        steps = [{"http": {"url": parts.url, "into": "value.parts"}}, {"script": split}]
+        self.service.is_unavailable_for = lambda body: b"3" in body
+        self.pipeline({"a": self.down | {"batch": {"records": 1}}}, transforms=steps)
+        member = self.stuck_member(1, lambda: self.received() == [1, 2])
+        parts.answer = b"[2, 3]"
+        self.reload(member)
+        self.mend()
+        self.finish(member)
+        (letter,) = self.consume(self.dlq)
+        self.assertEqual(letter["headers"]["dlq.error.type"], "result_changed")
+        self.assertEqual((self.replay(), self.received()), ({"delivered": 1}, [1, 2, 2, 3]))
 
     def test_a_sink_that_has_all_parts_gets_none_of_another_split(self):
         self.pipeline(FILE | {"a": self.down}, script=SPLITS)
@@ -224,7 +276,11 @@ class WhatFollows(Outage):
         (self.folder / "out").rename(self.folder / "away")
         (self.folder / "out").touch()
         self.pipeline(FILE | {"b": {"type": "file", "dir": "other"}})
+        # A client that is short of processor time is slow to go back.
+        limit = CpuLimit([member.process])
+        self.addCleanup(limit.lift)
         self.reload(member)
+        limit.lift()
         self.assertEqual(member.stop(), 0, member.log)
         self.assertEqual((self.written(), self.written("other/*l")), (list(range(3000)),) * 2)
 
@@ -290,10 +346,15 @@ class StoredOffsets(Outage):
             (self.written("first/*l"), self.written("second/*l")), ([0, 1], [2, 3, 4, 5])
         )
 
-    def test_a_commit_whose_answer_is_lost_before_the_reload(self):
+    def through_proxy(self):
         host, port = POSTGRES.split("@")[1].split("/")[0].split(":")
         proxy = Proxy(int(port))
-        url = self.url.replace(f"{host}:{port}", f"{host}:{proxy.port}") + "&sslmode=disable"
+        return proxy, self.url.replace(
+            f"{host}:{port}", f"{host}:{proxy.port}"
+        ) + "&sslmode=disable"
+
+    def test_a_commit_whose_answer_is_lost_before_the_reload(self):
+        proxy, url = self.through_proxy()
         Rig.pipeline(self, {"db": self.once | {"url": url}}, retry={"backoff": "1m"})
         member = self.member()
         self.deliver(0, 2)
@@ -303,6 +364,21 @@ class StoredOffsets(Outage):
         member.process.send_signal(signal.SIGHUP)
         self.finish(member)
         self.assertEqual(self.rows(), [0, 1, 2])
+
+    def test_a_stop_after_a_write_whose_answer_is_lost(self):
+        proxy, url = self.through_proxy()
+        self.service = Receiver(delay=0.1)
+        slow = self.down | {"url": self.service.url, "batch": {"records": 1}, "concurrency": 1}
+        sinks = {"db": self.once | {"url": url, "batch": {"wait": "500ms"}}, "a": slow}
+        Rig.pipeline(self, sinks, retry={"backoff": "2s"})
+        member = self.member()
+        self.deliver(0, 5)
+        proxy.lose_commit_answers(1)
+        self.produce(numbered(5, 40))
+        eventually(lambda: "is unavailable" in member.log)
+        self.assertEqual(member.stop(), 0, member.log)
+        self.catch_up()
+        self.assertEqual((self.rows(), self.received()), (list(range(40)),) * 2)
 
 
 class Halts(Outage):

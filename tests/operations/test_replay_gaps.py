@@ -106,9 +106,7 @@ class Gaps(Rig):
         self.assertEqual(self.replay(), {"delivered": 10})
         self.assert_both_have([*range(3, 100, 10), 100])
 
-    def test_the_letters_of_an_earlier_topic_are_lacking_even_after_a_failed_replay(self):
-        sinks = {"db": self.sinks["db"]}
-        self.hold_back(sinks)
+    def recreate_topic(self):
         ADMIN.delete_topics([self.topic])[self.topic].result()
 
         def is_made_anew():
@@ -118,6 +116,21 @@ class Gaps(Rig):
                 return False
 
         eventually(is_made_anew)
+
+    def test_the_letters_of_an_earlier_topic_are_lacking_after_a_reset(self):
+        self.hold_back()
+        self.recreate_topic()
+        self.empty_the_sinks()
+        self.reset("earliest")
+        self.produce(numbered(100, 200))
+        self.catch_up()
+        self.assertEqual(self.replay(), {"delivered": 10})
+        self.assert_both_have([*range(3, 100, 10), *range(100, 200)])
+
+    def test_the_letters_of_an_earlier_topic_are_lacking_even_after_a_failed_replay(self):
+        sinks = {"db": self.sinks["db"]}
+        self.hold_back(sinks)
+        self.recreate_topic()
         self.sql("DELETE FROM penstock_offsets; TRUNCATE t")
         self.reset("earliest")
         self.produce(numbered(100, 200))

@@ -108,9 +108,7 @@ class DeadLetters(Settings):
         down = {"type": "http", "url": f"http://127.0.0.1:{free_port()}/"}
         slow = {"type": "http", "url": Receiver(60).url, "timeout": "200ms"}
         patience = {"outage": "200ms", "after_outage": "dead_letter"}
-        self.pipeline(
-            {"down": down | {"retry": patience}, "slow": slow | {"retry": patience}}
-        )
+        self.pipeline({"down": down | {"retry": patience}, "slow": slow | {"retry": patience}})
         self.produce([1])
         self.catch_up()
         causes = dict(zip(self.letters("dlq.component"), self.letters(), strict=True))

@@ -37,7 +37,7 @@ class Receiver:
     def __init__(self, delay: float = 0, answer: bytes = b"") -> None:
         self.delay = delay
         self.is_unavailable_for: Callable[[bytes], bool] = lambda _: False
-        self._reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer)
+        self.answer = answer
         self.bodies: list[tuple[float, bytes]] = []
         self.port = _serve(self._handle)
         self.url = f"http://127.0.0.1:{self.port}/"
@@ -53,7 +53,9 @@ class Receiver:
                 writer.write(UNAVAILABLE)
                 continue
             self.bodies.append((time.monotonic(), body))
-            writer.write(self._reply)
+            writer.write(
+                b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(self.answer), self.answer)
+            )
 
 
 class Proxy:

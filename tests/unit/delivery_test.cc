@@ -313,6 +313,26 @@ TEST_CASE("stop_after dead letters in a row stop the pipeline, and a success sta
   CHECK(rig.committable() == 9);
 }
 
+TEST_CASE("a halt waits until a slow sink has come near the records that cause it", "[delivery]") {
+  DeliveryPolicy policy = two();
+  policy.stop_after = 3;
+  DeliveryRig rig{policy};
+  std::vector<Shaped> records;
+  records.reserve(1003);
+  for (Offset offset = 0; offset < 1003; ++offset)
+    records.push_back({.offset = offset, .sinks = {0, 1}, .is_rejected = offset >= 1000});
+  rig.feed(records);
+  const auto step = [&] {
+    auto slow = rig.take(0);
+    while (auto job = rig.take(1)) rig.settle(std::move(job), Written{}, 1);
+    rig.now += 100ms;
+    if (slow) rig.settle(std::move(slow));
+  };
+  while (rig.halt_reason().empty()) step();
+  // It can finish 50 records in the 5 s allowed.
+  CHECK(rig.committable() >= 950);
+}
+
 TEST_CASE("without dead letters, the first failed record stops the pipeline just before it",
           "[delivery]") {
   DeliveryPolicy policy = one({.batch_records = 4});

@@ -112,14 +112,19 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
   return true;
 }
 
-Result<> Checkpointer::check_claim(const Track& track, const Checkpoint& stored) const {
-  const Flow& flow = *track.flow;
+Result<> Checkpointer::note_claim_ahead(Track& track, const Checkpoint& stored) {
+  Flow& flow = *track.flow;
+  track.ledger->claimed = stored;
   observer_.on_ahead(policy_, flow.partition, flow.start, stored.next);
-  // A reload has checked what it knew of.
-  const SinkHistory& known = flow.history.sinks[track.sink];
-  if (stored.next <= std::max(known.closed_below, known.maybe_closed_below) ||
-      !may_have_taken_over(stored.routing, all_, policy_.name))
+  SinkHistory& known = flow.history.sinks[track.sink];
+  // A reload has checked what it knew of, and a write that was in doubt then has worked.
+  if (stored.next <= std::max(known.closed_below, known.maybe_closed_below)) {
+    known.closed_below = std::max(known.closed_below, stored.next);
     return {};
+  }
+  const Rerouting change = rerouting_since(stored.routing, all_, policy_.name);
+  if (change.takes_more) known.rerouted_below = stored.next;
+  if (!change.takes_over) return {};
   return fail(
       "{} has passed {} up to offset {} under other steps or another routing, but the group is at "
       "{}. Records between that now go to this sink alone would be lost. Run the earlier pipeline "
@@ -141,8 +146,8 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     const Offset stored = advance.stored.next;
     const bool has_moved = stored > ledger.stored.next;
     if (has_moved && !ledger.is_claimed()) {
-      ledger.claimed = advance.stored;
-      if (checked) checked = check_claim(*job.tracks_[i], advance.stored);
+      if (auto noted = note_claim_ahead(*job.tracks_[i], advance.stored); !noted)
+        checked = std::move(noted);
     }
     // A write that has found an earlier one stored may end above the cut, which must not rise.
     if (has_worked && ledger.is_claimed() && advance.to > ledger.written && !routing_.empty())

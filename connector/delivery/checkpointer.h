@@ -33,7 +33,7 @@ class Checkpointer {
   [[nodiscard]] Offset furthest(const Track& track, std::optional<Offset> lacking) const;
   [[nodiscard]] bool must_flush(const Track& track, Offset to, TimePoint now) const;
   [[nodiscard]] std::string routing_for(const Track& track) const;
-  [[nodiscard]] Result<> check_claim(const Track& track, const Checkpoint& stored) const;
+  [[nodiscard]] Result<> note_claim_ahead(Track& track, const Checkpoint& stored);
   void note_letters(Flow& flow, Offset stored);
 
   const SinkPolicy& policy_;

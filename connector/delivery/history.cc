@@ -38,7 +38,8 @@ size_t PartitionHistory::letter_count() const {
 Offset PartitionHistory::end() const {
   Offset last = letters.end();
   for (const SinkHistory& sink : std::span{sinks}.first(sinks_in_plan))
-    last = std::max({last, sink.closed_below, sink.delivered.end(), sink.letters.end()});
+    last = std::max({last, sink.closed_below, sink.maybe_closed_below, sink.delivered.end(),
+                     sink.letters.end()});
   return last;
 }
 

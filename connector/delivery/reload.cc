@@ -146,8 +146,10 @@ std::unexpected<std::string> out_of_reach(const Assignment& assignment, const Si
 Result<> check_name(const Assignment& assignment, const std::vector<SinkHistory>& earlier,
                     const SinkHistory* before, const SinkPolicy& sink) {
   for (const SinkHistory& each : earlier) {
-    const Offset ahead = std::max(each.closed_below, each.maybe_closed_below);
-    if (!sink.is_exactly_once || (&each == before) == (each.name == sink.name) ||
+    // An at-least-once sink needs its offset only to learn whether a write in doubt has worked.
+    const Offset ahead =
+        std::max(sink.is_exactly_once ? each.closed_below : 0, each.maybe_closed_below);
+    if (!sink.has_checkpoints || (&each == before) == (each.name == sink.name) ||
         ahead <= assignment.start)
       continue;
     return fail(
@@ -209,7 +211,11 @@ Result<Assignment> carry_over(const Flow& flow, const DeliveryPolicy& current,
   assignment.follows_loss = flow.follows_loss && assignment.start == flow.start;
   if (auto changed = change_plan(assignment, current, next); !changed)
     return std::unexpected(std::move(changed.error()));
-  assignment.history.reach = std::min(flow.reach, assignment.history.end() - 1);
+  PartitionHistory& history = assignment.history;
+  history.reach = std::min(flow.reach, history.end() - 1);
+  // A sink that comes back may be ahead of all that stayed.
+  for (const SinkHistory& sink : std::span{history.sinks}.first(history.sinks_in_plan))
+    history.reach = std::max(history.reach, sink.delivered.end() - 1);
   return assignment;
 }
 

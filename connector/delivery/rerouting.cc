@@ -16,8 +16,8 @@ Routing hashed(const Routing& routing) {
   return {.when = short_hash(routing.when), .tombstones = routing.tombstones};
 }
 
-bool may_have_taken_over_since(std::string_view fingerprint, const DeliveryPolicy& policy,
-                               std::string_view sink) {
+Rerouting compare(std::string_view fingerprint, const DeliveryPolicy& policy,
+                  std::string_view sink) {
   const bool are_steps_same =
       fingerprint.substr(0, fingerprint.find(' ')) == short_hash(policy.steps);
   bool takes_more = false;
@@ -36,7 +36,7 @@ bool may_have_taken_over_since(std::string_view fingerprint, const DeliveryPolic
       another_takes_less |= may_take_more(hashed(now->routing), before, are_steps_same);
     }
   }
-  return takes_more && another_takes_less;
+  return {takes_more, takes_more && another_takes_less};
 }
 
 }  // namespace
@@ -63,11 +63,14 @@ std::string with_fingerprint(std::string_view fingerprints, std::string_view add
   return fmt::format("{};{}", fingerprints, added);
 }
 
-bool may_have_taken_over(std::string_view fingerprints, const DeliveryPolicy& policy,
-                         std::string_view sink) {
-  return std::ranges::any_of(split(fingerprints, ';'), [&](std::string_view each) {
-    return may_have_taken_over_since(each, policy, sink);
-  });
+Rerouting rerouting_since(std::string_view fingerprints, const DeliveryPolicy& policy,
+                          std::string_view sink) {
+  Rerouting all;
+  for (const std::string_view fingerprint : split(fingerprints, ';')) {
+    const Rerouting one = compare(fingerprint, policy, sink);
+    all = {all.takes_more || one.takes_more, all.takes_over || one.takes_over};
+  }
+  return all;
 }
 
 }  // namespace penstock

@@ -20,8 +20,13 @@ namespace penstock {
 // For a sink that has passed unfinished records under several routings.
 [[nodiscard]] std::string with_fingerprint(std::string_view fingerprints, std::string_view added);
 
-// Whether records may have moved from another sink to that one since any of them was made.
-[[nodiscard]] bool may_have_taken_over(std::string_view fingerprints, const DeliveryPolicy& policy,
-                                       std::string_view sink);
+// What may have changed for one sink since any of the fingerprints was made.
+struct Rerouting {
+  bool takes_more = false;
+  // It may get records in place of another sink.
+  bool takes_over = false;
+};
+[[nodiscard]] Rerouting rerouting_since(std::string_view fingerprints, const DeliveryPolicy& policy,
+                                        std::string_view sink);
 
 }  // namespace penstock

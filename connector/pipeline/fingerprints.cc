@@ -1,6 +1,7 @@
 #include "pipeline/fingerprints.h"
 
 #include "base/digest.h"
+#include "base/text.h"
 
 namespace penstock {
 namespace {
@@ -33,8 +34,11 @@ Routing routing_of(const config::Value& sink, const SinkType& type) {
 std::string fingerprint_of_steps(const Plan& plan, std::string_view modules) {
   std::string text = fmt::format("{} {} {}", std::to_underlying(plan.formats.value),
                                  std::to_underlying(plan.formats.key), modules);
-  for (const StepPlan& step : plan.steps)
-    text += spelled_out(step.settings) + digest("sha256", step.script ? step.script->text : "");
+  for (const StepPlan& step : plan.steps) {
+    // A script in the pipeline file begins with as many empty lines as precede it there.
+    text +=
+        spelled_out(step.settings) + digest("sha256", step.script ? trim(step.script->text) : "");
+  }
   return digest("sha256", text);
 }
 

@@ -44,7 +44,7 @@ class TableLoader final : public Loader {
   }
 
   WriteResult load(Connection& connection, Batch batch, Deadline deadline) override {
-    is_one_record_ = commit_together(target_, *batch.front(), *batch.back());
+    is_one_record_ = !batch.empty() && commit_together(target_, *batch.front(), *batch.back());
     auto groups = by_table(target_, batch);
     // A table that is yet to be created has nothing to delete.
     std::erase_if(groups,

@@ -36,10 +36,10 @@ TEST_CASE("a tombstone's key gives each column of a key by name", "[postgres]") 
 
 TEST_CASE("a tombstone that is written is a row whose value is null", "[postgres]") {
   const std::string keys =
-      GENERATE("table: t, mode: upsert, columns: {id: key, body: value, gone: value == null}",
+      GENERATE("table: t, mode: upsert, columns: {id: key, body: value, gone: value == nil}",
                "sql: 'INSERT INTO t VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET body = $2, "
                "gone = $3', "
-               "args: [key, value, value == null]");
+               "args: [key, value, value == nil]");
   Table table{"CREATE TABLE t (id int PRIMARY KEY, body jsonb, gone bool)",
               keys + ", tombstones: write"};
   const std::vector<TestRecord> records{

@@ -64,7 +64,7 @@ class FindingSchemas(FormatsRig):
         avro = AvroSerializer(prod, self.order(prod, "cents"), conf=IN_HEADER)
         reason, money = proto_class("shop.Refund.Reason"), proto_class("shop.Money")
         checked = JSONSerializer('{"title": "N", "type": "object"}', self.client, conf=IN_HEADER)
-        count = self.registry.register("count", {"schema": '"long"'})
+        count = self.registry.register(f":.prod:{self.topic}-value", {"schema": '"long"'})
         by_number = ("__value_schema_id", b"\0" + count["id"].to_bytes(4))
         keys = AvroSerializer(self.client, '"string"', conf=IN_HEADER)
         key, key_headers = self.with_header(keys, "k", MessageField.KEY)

@@ -154,9 +154,10 @@ class Rig(unittest.TestCase):
         return member
 
     def reload(self, member, answer="reloaded, with"):
-        before = member.log.count(answer)
+        before = len(member.log)
         member.process.send_signal(signal.SIGHUP)
-        eventually(lambda: member.log.count(answer) > before)
+        eventually(lambda: re.search(f"reloaded[,:].*\n|{answer}", member.log[before:]))
+        self.assertIn(answer, member.log[before:])
 
     def await_commits(self):
         eventually(lambda: self.group.lag() == 0)

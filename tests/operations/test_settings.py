@@ -150,7 +150,7 @@ class Postgres(Settings):
         self.catch_up()
         self.assertEqual((self.rows(), len(self.letters())), ([0, 1], 2))
 
-    def test_a_deadlock_is_retried_and_a_full_disk_is_an_outage(self):
+    def test_an_internal_error_is_retried_and_a_full_disk_is_an_outage(self):
         self.sql(
             "CREATE TABLE t (code text); CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS "
             "'BEGIN RAISE USING ERRCODE = NEW.code; END'; "
@@ -159,12 +159,12 @@ class Postgres(Settings):
         self.pipeline(
             {"db": self.table()}, retry={"attempts": 2, "backoff": "10ms", "outage": "300ms"}
         )
-        self.produce([{"code": "40P01"}])
+        self.produce([{"code": "XX000"}])
         self.catch_up()
         self.produce([{"code": "53100"}])
         self.assertIn("unavailable", self.penstock("run", "--until-end", status=1))
         self.assertEqual(
-            (self.letters(), self.letters("dlq.attempts")), (["postgres_40P01"], ["2"])
+            (self.letters(), self.letters("dlq.attempts")), (["postgres_XX000"], ["2"])
         )
 
     def test_no_value_passes_for_an_outage_or_blames_another_row(self):

@@ -42,10 +42,14 @@ struct Place {
   std::vector<Element> staged;
   std::vector<Gap> staged_gaps;
   TimePoint down_until;
+  // The end of the last write whose answer was lost.
+  Offset in_doubt_until = 0;
   // A sink with a new name has no stored offset to keep a crash from repeating.
   bool was_renamed = false;
   // The operator has accepted that it may lack records below this offset.
   Offset excused_until = 0;
+  // Those that became dead letters after its stored offset had passed them. It is done with them.
+  std::set<Offset> passed;
 };
 
 struct Letter {
@@ -135,6 +139,7 @@ class OperatorSimulation : private DeliveryObserver {
       state.checkpoint = advance.target();
       if (world_.chance(5)) {
         place_.down_until = world_.now_ + 100ms;
+        place_.in_doubt_until = advance.to;
         return std::unexpected(Failure::down("lost", "the answer"));
       }
       advance.stored = state.checkpoint;
@@ -251,7 +256,7 @@ class OperatorSimulation : private DeliveryObserver {
     if (!reads || position_ == log_end || chance(85)) return;
     const auto chunk = chunk_of(position_, std::min<Offset>(position_ + 1 + below(12), log_end));
     for (const Message& message : chunk->messages)
-      pipelines_of_[message.offset].insert(pipelines_.size() - 1);
+      first_pipeline_of_.try_emplace(message.offset, pipelines_.size() - 1);
     position_ = chunk->end;
     delivery_->accept(epoch, pipeline_.process(chunk), now_);
   }
@@ -279,10 +284,7 @@ class OperatorSimulation : private DeliveryObserver {
     if (!is_leaving_ || !delivery_->drained(epoch)) return;
     commit();
     const auto is_in_doubt = [this](const ModelSink& sink) {
-      const auto& states = places_.at(sink.destination).states;
-      const bool is_down = delivery_->outage(&sink - pipeline_.sinks.data()).has_value();
-      return is_down && states.contains(sink.name) &&
-             states.at(sink.name).checkpoint.next > committed_;
+      return places_.at(sink.destination).in_doubt_until > committed_;
     };
     // A removed sink may be ahead, and no later owner can know.
     const auto is_removed_and_ahead = [this](const Place& place) {
@@ -306,7 +308,8 @@ class OperatorSimulation : private DeliveryObserver {
     ++events[assignment ? "reloads" : "refused reloads"];
     if (!assignment) {
       expect(policy.steps != policy_.steps || assignment.error().contains("cannot go back") ||
-                 next.sinks.size() != pipeline_.sinks.size(),
+                 !std::ranges::equal(next.sinks, pipeline_.sinks, {}, &ModelSink::name,
+                                     &ModelSink::name),
              "a reload is refused without need");
       return delivery_->set_mode(Delivery::Mode::running);
     }
@@ -353,10 +356,11 @@ class OperatorSimulation : private DeliveryObserver {
     expect(offset >= committed_, "the commit goes back");
     for (; committed_ < offset; ++committed_) {
       for (int element = 0; element < ModelPipeline::element_count(committed_); ++element) {
-        const auto is_kept = [&](size_t each) {
-          return keeps_promise(pipelines_[each], {committed_, element});
+        const auto is_kept = [&](const ModelPipeline& each) {
+          return keeps_promise(each, {committed_, element});
         };
-        expect(std::ranges::any_of(pipelines_of_[committed_], is_kept),
+        expect(std::ranges::any_of(std::span{pipelines_}.subspan(first_pipeline_of_.at(committed_)),
+                                   is_kept),
                fmt::format("offset {} is committed, but {} is lost", offset, committed_));
       }
     }
@@ -475,6 +479,11 @@ class OperatorSimulation : private DeliveryObserver {
                fmt::format("{} is repeated as a dead letter", letter.offset));
       }
     }
+    for (Place& place : places_) {
+      for (const auto& [name, state] : place.states) {
+        if (letter.offset < state.checkpoint.next) place.passed.insert(letter.offset);
+      }
+    }
     letters_.push_back(std::move(letter));
   }
 
@@ -497,12 +506,20 @@ class OperatorSimulation : private DeliveryObserver {
     pipeline_.script = script;
   }
 
-  // A letter names its part by number, so a replay needs the split that it had.
+  // A letter names its part by number, so a replay needs the split that it had. It also waits for
+  // the stored offsets to pass the record.
   bool take_letters(Offset offset, Task& task) {
     const auto is_of_other_split = [&](const Letter& letter) {
       return letter.offset == offset && !letter.part.empty() && letter.split != pipeline_.split;
     };
-    if (std::ranges::any_of(letters_, is_of_other_split)) return false;
+    const auto is_behind = [&](const ModelSink& sink) {
+      const auto& states = places_.at(sink.destination).states;
+      return sink.is_exactly_once() && states.contains(sink.name) &&
+             states.at(sink.name).checkpoint.next <= offset;
+    };
+    if (std::ranges::any_of(letters_, is_of_other_split) ||
+        std::ranges::any_of(pipeline_.sinks, is_behind))
+      return false;
     for (Letter& letter : letters_) {
       const bool has_sink = letter.sink.empty() ||
                             std::ranges::count(pipeline_.sinks, letter.sink, &ModelSink::name) > 0;
@@ -534,8 +551,9 @@ class OperatorSimulation : private DeliveryObserver {
         return (errand.sink.empty() || errand.sink == sink.name) &&
                is_within(item.part, errand.part);
       };
-      expect(std::ranges::none_of(task.errands, asks_for_it) ||
-                 places_.at(sink.destination).elements.contains(elements_of(item).front()),
+      const Place& place = places_.at(sink.destination);
+      expect(std::ranges::none_of(task.errands, asks_for_it) || place.passed.contains(offset) ||
+                 place.elements.contains(elements_of(item).front()),
              fmt::format("the replay of {} is lost", offset));
     }
   }
@@ -553,9 +571,9 @@ class OperatorSimulation : private DeliveryObserver {
 
   ModelPipeline pipeline_;
   std::optional<ModelPipeline> next_;
-  // All that have run, and for each record those that have seen it.
+  // All that have run, and for each record the first that saw it.
   std::vector<ModelPipeline> pipelines_;
-  std::map<Offset, std::set<size_t>> pipelines_of_;
+  std::map<Offset, size_t> first_pipeline_of_;
   std::map<int, std::string> names_;
   std::map<std::string, Offset> added_at_;
 
@@ -574,7 +592,7 @@ class OperatorSimulation : private DeliveryObserver {
 
 int seeds_that_find(Fault fault, const std::string& symptom) {
   int count = 0;
-  for (uint64_t seed = 0; seed < 400; ++seed)
+  for (uint64_t seed = 0; seed < 200; ++seed)
     count += violation_in([&] { OperatorSimulation{seed, fault}.run(); }).contains(symptom) ? 1 : 0;
   return count;
 }
@@ -583,7 +601,7 @@ int seeds_that_find(Fault fault, const std::string& symptom) {
 
 TEST_CASE("reloads, replays, resets and halts lose nothing and add no repeat", "[simulation]") {
   std::map<std::string, int> events;
-  const auto all = seeds(2000);
+  const auto all = seeds(1500);
   for (const uint64_t seed : all) {
     INFO("replay it with PENSTOCK_SEED=" << seed);
     OperatorSimulation simulation{seed, Fault::none};

@@ -34,12 +34,12 @@ TEST_CASE("a tombstone's key gives each column of a key by name", "[postgres]") 
   CHECK(table.sql("TABLE t") == Lines{"1|y"});
 }
 
-TEST_CASE("a tombstone that is written is a row whose value is null", "[postgres]") {
-  const std::string keys =
-      GENERATE("table: t, mode: upsert, columns: {id: key, body: value, gone: value == nil}",
-               "sql: 'INSERT INTO t VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET body = $2, "
-               "gone = $3', "
-               "args: [key, value, value == nil]");
+TEST_CASE("a tombstone that is written is a row without a value", "[postgres]") {
+  const std::string keys = GENERATE(
+      "table: t, mode: upsert, columns: {id: key, body: value or json.null, gone: value == nil}",
+      "sql: 'INSERT INTO t VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET body = $2, "
+      "gone = $3', "
+      "args: [key, value, value == nil]");
   Table table{"CREATE TABLE t (id int PRIMARY KEY, body jsonb, gone bool)",
               keys + ", tombstones: write"};
   const std::vector<TestRecord> records{

@@ -1,9 +1,8 @@
 // Large records, whose index is built page by page as it is needed.
 
-#include <absl/strings/escaping.h>
-
 #include <functional>
 
+#include "base/text.h"
 #include "record/json_scanner.h"
 
 namespace penstock {
@@ -139,10 +138,8 @@ class PageReader : json::Scanner {
     if (value.node != no_node) return value.node;
     const Kind kind = kind_of(value.text.front());
     if (kind == Kind::string && is_bytes(value.text)) {
-      std::string bytes;
-      const std::string_view base64 = unquoted(value.text);
-      if (absl::Base64Unescape({base64.data(), base64.size()}, &bytes))
-        return document_.make(Kind::bytes, document_.keep(bytes));
+      if (const auto bytes = from_base64(unquoted(value.text)))
+        return document_.make(Kind::bytes, document_.keep(*bytes));
     }
     auto& node = document_.nodes_.emplace_back(value.text, kind, true, value.escaped);
     node.parent = parent;

@@ -111,7 +111,7 @@ def main() -> int:
         default=random.randrange(10**6),
         help="chooses the faults, not their timing",
     )
-    parser.add_argument("--rate", type=int, default=100, help="records a second")
+    parser.add_argument("--rate", type=int, default=50, help="records a second")
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)

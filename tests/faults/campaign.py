@@ -61,7 +61,7 @@ class Campaign:
         for crew in self.crews * 3:
             crew.add()
         self._wait_for("the groups to start", Crew.has_started)
-        self._load = Load(services.kafka.address, topic, rate, checker.make_record)
+        self._load = Load(services.kafka.address, topic, rate, checker.make_record, every=0.15)
 
     def close(self) -> None:
         self._load.stop()

@@ -57,7 +57,7 @@ class Crew:
             "source": self._source,
             "transforms": self.workload.steps(self._version, mended),
             "retry": {"max_backoff": "1s"},
-            "admin": {"listen": "127.0.0.1:0", "lag_interval": "1s"},
+            "admin": {"listen": "127.0.0.1:0", "lag_interval": "5s"},
             "sinks": {name: sink | {"timeout": self._timeout} for name, sink in sinks.items()},
         }
         # A member that is starting must not find half a file.

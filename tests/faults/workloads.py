@@ -190,7 +190,9 @@ class Relay(Workload):
         self._services.kafka.create_topic(self.group, 3)
 
     def sinks(self, version: int) -> dict[str, Settings]:
-        return {"topic": {"type": "kafka", "topic": self.group, "delivery": "exactly_once"}}
+        # A transaction for each record would have the brokers take all of a small machine.
+        sink = {"type": "kafka", "topic": self.group, "batch": {"wait": "300ms"}}
+        return {"topic": sink | {"delivery": "exactly_once"}}
 
     def delivered(self) -> dict[str, list[int]]:
         return {"topic": [checker.number_in(each["payload"]) for each in self._consume(self.group)]}

@@ -12,7 +12,12 @@ class Load:
     """Produces numbered records at a steady rate. `acknowledged` has the partition of each that Kafka took."""
 
     def __init__(
-        self, brokers: str, topic: str, rate: int, make: Callable[[int], tuple[str, str]]
+        self,
+        brokers: str,
+        topic: str,
+        rate: int,
+        make: Callable[[int], tuple[str, str]],
+        every: float = 0.005,
     ) -> None:
         self.acknowledged: dict[int, int] = {}
         self.sent = 0
@@ -26,7 +31,9 @@ class Load:
             }
         )
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(topic, rate, make), daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=(topic, rate, make, every), daemon=True
+        )
         self._thread.start()
 
     def stop(self) -> None:
@@ -34,9 +41,11 @@ class Load:
         self._thread.join()
         self._producer.flush(120)
 
-    def _run(self, topic: str, rate: int, make: Callable[[int], tuple[str, str]]) -> None:
+    def _run(
+        self, topic: str, rate: int, make: Callable[[int], tuple[str, str]], every: float
+    ) -> None:
         started = time.monotonic()
-        while not self._stopping.wait(0.005):
+        while not self._stopping.wait(every):
             while self.sent < (time.monotonic() - started) * rate:
                 key, value = make(self.sent)
                 self._producer.produce(topic, value, key, on_delivery=self._noter(self.sent))

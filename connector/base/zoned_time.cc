@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 
+#include "base/machine.h"
 #include "base/text.h"
 
 namespace penstock {
@@ -17,8 +17,8 @@ constexpr size_t longest_text = 256;
 
 // Where the library looks.
 bool has_zone_file(const std::string& name) {
-  const char* set = std::getenv("TZDIR");
-  const std::filesystem::path folder = set != nullptr && *set != 0 ? set : "/usr/share/zoneinfo";
+  const std::string set = environment("TZDIR");
+  const std::filesystem::path folder = set.empty() ? "/usr/share/zoneinfo" : set;
   std::error_code ignored;
   return std::filesystem::is_regular_file(name == "localtime" ? "/etc/localtime" : folder / name,
                                           ignored);

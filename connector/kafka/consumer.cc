@@ -70,7 +70,8 @@ class Consumer final : public Source {
       if (!impatient) return std::unexpected(impatient.error());
       impatient_client_ = std::move(*impatient);
     }
-    history_ = std::make_unique<GroupHistory>(impatient_positions());
+    history_ = std::make_unique<GroupHistory>(impatient_positions(),
+                                              std::bind_front(&Consumer::describe_unseen, this));
     return {};
   }
 
@@ -117,7 +118,7 @@ class Consumer final : public Source {
     while (const KafkaMessage message{rd_kafka_consumer_poll(handle(), 0)})
       on_error(*message, nullptr, 0);
     if (auto reason = client_->fatal_error(); !reason.empty()) give_up(std::move(reason));
-    if (assigning_ && !has_failed_ && Clock::now() >= assigning_->next_try)
+    if (assigning_ && !revoking_ && !has_failed_ && Clock::now() >= assigning_->next_try)
       continue_assignment(*assigning_);
     if (const auto checked = guard_->poll(); !checked)
       give_up("cannot check whether a topic was made anew: " + checked.error());
@@ -125,7 +126,8 @@ class Consumer final : public Source {
       give_up(std::move(followed.error()));
     report_out_of_range();
     report_compression();
-    if (Clock::now() >= next_topic_search_) search_topics();
+    if (Clock::now() >= next_topic_search_ && !assigning_ && !revoking_ && !is_stopping_)
+      search_topics();
     if (Clock::now() >= next_admission_check_) check_admission();
     return std::exchange(events_, {});
   }
@@ -187,6 +189,7 @@ class Consumer final : public Source {
     restarter_->remove(*revoking_);
     commits_->remove(*revoking_);
     for (const Partition& partition : *revoking_) out_of_range_.erase(partition);
+    for (const Partition& partition : *revoking_) owned_.erase(partition);
     answer(to_list(*revoking_), false);
     revoking_.reset();
   }
@@ -238,6 +241,13 @@ class Consumer final : public Source {
     return impatient_positions().commits(partitions, deadline);
   }
 
+  // On another connection, for the reason that `own_refresh_interval` gives.
+  Positions::Answer<Cluster> describe_unseen(Deadline deadline) {
+    const auto client = guard_->second_client();
+    if (!client) return std::unexpected(Positions::Error{client.error(), true});
+    return Positions{**client, settings_}.cluster(deadline);
+  }
+
   bool coordinator_answers(Deadline deadline) {
     if (partitions_at_start_.empty() || is_joining_) return true;
     return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s))
@@ -259,6 +269,8 @@ class Consumer final : public Source {
     next_topic_search_ = !subscription_.unmatched().empty() ? Clock::now() + 1s
                          : subscription_.has_patterns()     ? Clock::now() + 10s
                                                             : TimePoint::max();
+    if (const auto interval = own_refresh_interval(settings_))
+      next_topic_search_ = std::min(next_topic_search_, Clock::now() + *interval);
     if (subscription_.topics().size() == subscribed_) return;
     std::vector<Partition> topics;
     for (const std::string& topic : subscription_.topics())
@@ -299,15 +311,36 @@ class Consumer final : public Source {
   static void on_rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t change,
                            rd_kafka_topic_partition_list_t* list, void* opaque) {
     auto& self = Client::owner_of<Consumer>(opaque);
-    if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
-      if (self.is_leaving_) return self.answer(to_list(std::vector<Partition>{}), true);
-      self.assigning_ = {.partitions = to_partitions(list)};
-      return;
+    if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) return self.on_assign(to_partitions(list));
+    self.on_revoke(to_partitions(list), rd_kafka_assignment_lost(handle) != 0);
+  }
+
+  // The library may rejoin without waiting for an answer, so either of these can come while an
+  // earlier change is pending.
+  void on_assign(std::vector<Partition> partitions) {
+    if (is_leaving_) return answer(to_list(std::vector<Partition>{}), true);
+    if (!is_cooperative()) {
+      if (!owned_.empty() && !revoking_) on_revoke({owned_.begin(), owned_.end()}, false);
+    } else if (assigning_) {
+      partitions.insert(partitions.end(), assigning_->partitions.begin(),
+                        assigning_->partitions.end());
     }
-    self.assigning_.reset();
-    self.revoking_ = to_partitions(list);
-    if (self.is_leaving_) return self.release();
-    self.events_.emplace_back(Revoked{*self.revoking_, rd_kafka_assignment_lost(handle) != 0});
+    assigning_ = {.partitions = std::move(partitions)};
+  }
+
+  void on_revoke(const std::vector<Partition>& partitions, bool are_lost) {
+    const bool takes_all = !is_cooperative();
+    std::set<Partition> revoked{partitions.begin(), partitions.end()};
+    const auto is_revoked = [&](const Partition& each) {
+      return takes_all || revoked.contains(each);
+    };
+    if (assigning_) std::erase_if(assigning_->partitions, is_revoked);
+    if (assigning_ && assigning_->partitions.empty()) assigning_.reset();
+    if (revoking_) revoked.insert(revoking_->begin(), revoking_->end());
+    revoking_.emplace();
+    std::ranges::copy_if(owned_, std::back_inserter(*revoking_), is_revoked);
+    if (is_leaving_) return release();
+    events_.emplace_back(Revoked{*revoking_, are_lost});
   }
 
   // A round trip to the library's main thread.
@@ -352,6 +385,7 @@ class Consumer final : public Source {
       const CommitMetadata& metadata = starts->metadata.at(partition);
       guard_->add(partition, offset, metadata.fingerprint);
       commits_->add(partition, metadata);
+      owned_.insert(partition);
     }
     answer(to_list(starts->all), true);
     events_.emplace_back(Assigned{std::move(starts->all), std::move(starts->uncommitted),
@@ -448,6 +482,7 @@ class Consumer final : public Source {
   Offsets commits_at_start_;
   std::vector<std::string> absences_;
 
+  std::set<Partition> owned_;
   std::optional<Assignment> assigning_;
   std::optional<std::vector<Partition>> revoking_;
   std::vector<Event> events_;

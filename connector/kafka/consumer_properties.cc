@@ -9,6 +9,9 @@ namespace penstock::kafka {
 
 namespace {
 
+constexpr const char* refresh_key = "topic.metadata.refresh.interval.ms";
+constexpr Duration usual_refresh{30'000};
+
 size_t size_in(const Properties& properties, const std::string& name, size_t otherwise) {
   const auto given = properties.find(name);
   const auto size = given != properties.end() ? parse_integer(given->second) : std::nullopt;
@@ -39,13 +42,23 @@ bool must_watch_joins(const SourceSettings& settings) {
          assignor->second == "cooperative-sticky";
 }
 
+std::optional<Duration> own_refresh_interval(const SourceSettings& settings) {
+  const auto protocol = settings.membership.find("group.protocol");
+  const auto given = settings.connection.find(refresh_key);
+  const Duration interval = given == settings.connection.end()
+                                ? usual_refresh
+                                : Duration{parse_integer(given->second).value_or(0)};
+  const bool is_classic = protocol == settings.membership.end() || protocol->second != "consumer";
+  return is_classic && interval > Duration{0} ? std::optional{interval} : std::nullopt;
+}
+
 Properties consumer_properties(const SourceSettings& settings) {
   Properties properties = settings.connection;
   // Prefetch is the queue plus one fetch from each broker, which grows as it is decompressed.
   properties.merge(Properties{{"queued.max.messages.kbytes", "8192"},
                               {"queued.min.messages", "20000"},
                               {"fetch.wait.max.ms", "100"},
-                              {"topic.metadata.refresh.interval.ms", "30000"},
+                              {refresh_key, std::to_string(usual_refresh.count())},
                               {"socket.keepalive.enable", "true"},
                               {"socket.nagle.disable", "true"},
                               {"check.crcs", "true"},
@@ -54,6 +67,7 @@ Properties consumer_properties(const SourceSettings& settings) {
   if (library_is_at_least(2, 2)) properties.emplace("fetch.queue.backoff.ms", "5");
 
   for (const auto& [name, value] : settings.membership) properties[name] = value;
+  if (own_refresh_interval(settings)) properties[refresh_key] = "-1";
   properties["enable.auto.commit"] = "false";
   properties["enable.auto.offset.store"] = "false";
   properties["enable.partition.eof"] = "true";

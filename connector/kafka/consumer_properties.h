@@ -10,6 +10,11 @@ namespace penstock::kafka {
 // The user's properties over our tuning, and over both what the promise needs.
 [[nodiscard]] Properties consumer_properties(const SourceSettings& settings);
 
+// In a classic group, the library rejoins as soon as it sees a new partition. If a revoke is still
+// being drained then, the next owner starts before the commit. So the library's own refresh of the
+// metadata is off, and the member must describe the cluster this often, between rebalances.
+[[nodiscard]] std::optional<Duration> own_refresh_interval(const SourceSettings& settings);
+
 // Before 2.10, a commit that is sent while a cooperative member rejoins is refused, and the
 // library then gives up the whole assignment. Only its debug log tells when that is.
 [[nodiscard]] bool must_watch_joins(const SourceSettings& settings);

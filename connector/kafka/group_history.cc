@@ -45,8 +45,11 @@ CommitMetadata GroupHistory::Origins::metadata_for(const Partition& partition) c
   return {group, found != topics.end() ? found->second : TopicOrigin{}};
 }
 
-GroupHistory::GroupHistory(Positions positions)
-    : positions_(positions), settings_(positions.settings()), entries_(hash_of(settings_.topics)) {}
+GroupHistory::GroupHistory(Positions positions, Describe describe)
+    : positions_(positions),
+      describe_(std::move(describe)),
+      settings_(positions.settings()),
+      entries_(hash_of(settings_.topics)) {}
 
 void GroupHistory::note_first_partitions(std::vector<Partition> partitions) {
   first_partitions_ = std::move(partitions);
@@ -64,6 +67,7 @@ Positions::Answer<Commits> GroupHistory::read_commits(const Cluster& cluster,
   if (!commits || !commits->empty() || !may_skip_records(settings_)) return commits;
   // The file may have named other topics before.
   std::vector<Partition> others;
+  others.reserve(cluster.topics.size());
   for (const auto& [topic, count] : cluster.topics) others.push_back({topic, 0});
   commits = positions_.commits_with_metadata(others, deadline);
   if (!commits && commits.error().is_final) return Commits{};
@@ -101,7 +105,7 @@ Positions::Answer<GroupHistory::Origins> GroupHistory::read(const std::vector<Pa
                                                             Deadline deadline) {
   const UnixMillis now = wall_time();
 
-  const auto cluster = positions_.cluster(deadline);
+  const auto cluster = describe_ ? describe_(deadline) : positions_.cluster(deadline);
   if (!cluster) return std::unexpected(cluster.error());
   Subscription subscription{settings_.topics, settings_.excluded_topic};
   subscription.update(cluster->topics);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "kafka/positions.h"
@@ -30,8 +31,11 @@ class GroupHistory {
     std::set<std::string> forgotten;
   };
 
-  // The client of `positions` must not wait for open transactions.
-  explicit GroupHistory(Positions positions);
+  using Describe = std::function<Positions::Answer<Cluster>(Deadline)>;
+
+  // The client of `positions` must not wait for open transactions. It also describes the cluster,
+  // unless `describe` is given.
+  explicit GroupHistory(Positions positions, Describe describe = nullptr);
 
   // For a running member. What is not among its first partitions was created later.
   void note_first_partitions(std::vector<Partition> partitions);
@@ -55,6 +59,7 @@ class GroupHistory {
                                                    UnixMillis time, Deadline deadline);
 
   Positions positions_;
+  Describe describe_;
   const SourceSettings& settings_;
   const std::string entries_;
   std::optional<std::vector<Partition>> first_partitions_;

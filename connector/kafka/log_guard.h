@@ -43,6 +43,9 @@ class LogGuard {
   Result<> poll();
   Source::Chunks read(size_t bytes);
 
+  // See `LogProbe::client`.
+  Result<Client*> second_client() { return probe_.client(); }
+
   [[nodiscard]] State state(const Partition& partition) const;
   [[nodiscard]] const std::set<Partition>& replaced() const { return replaced_; }
   // Whether an assignment's or a doubt's check has yet to come to a result.

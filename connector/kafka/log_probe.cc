@@ -40,6 +40,11 @@ Result<> LogProbe::open() {
   return {};
 }
 
+Result<Client*> LogProbe::client() {
+  if (auto opened = client_ ? Result<>{} : open(); !opened) return std::unexpected(opened.error());
+  return client_.get();
+}
+
 Result<> LogProbe::ask(const Offsets& offsets) {
   if (offsets.empty()) return {};
   if (auto opened = client_ ? Result<>{} : open(); !opened) return opened;

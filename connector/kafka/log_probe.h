@@ -40,6 +40,8 @@ class LogProbe {
   void withdraw(const std::vector<Partition>& partitions);
   Result<std::vector<Answer>> poll(TimePoint now);
 
+  // Its connection, which is opened if need be. Valid until the next poll().
+  Result<Client*> client();
   // As `Admin::may_be_compacted`. Waits for half a second at most.
   Result<bool> may_be_compacted(const std::string& topic);
 

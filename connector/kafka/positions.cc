@@ -1,8 +1,26 @@
 #include "kafka/positions.h"
 
+#include <set>
+
 #include "kafka/commit_list.h"
 
 namespace penstock::kafka {
+namespace {
+
+// One by one, since a request for all topics can make a member rejoin its group.
+void refresh_topics(Client& client, const std::vector<Partition>& partitions, Deadline deadline) {
+  std::set<std::string> names;
+  for (const Partition& partition : partitions) names.insert(partition.topic);
+  for (const std::string& name : names) {
+    const Topic topic{rd_kafka_topic_new(client.get(), name.c_str(), nullptr)};
+    const rd_kafka_metadata_t* answer = nullptr;
+    if (topic && rd_kafka_metadata(client.get(), 0, topic.get(), &answer,
+                                   milliseconds_until(deadline)) == RD_KAFKA_RESP_ERR_NO_ERROR)
+      rd_kafka_metadata_destroy(answer);
+  }
+}
+
+}  // namespace
 
 Positions::Answer<void> Positions::check(rd_kafka_resp_err_t error, const PartitionList& list) {
   error = first_error(error, list.get());
@@ -49,9 +67,20 @@ Positions::Answer<Offsets> Positions::commits(const std::vector<Partition>& part
 Positions::Answer<Offsets> Positions::look_up(const std::vector<Partition>& partitions,
                                               int64_t time, Deadline deadline) {
   if (partitions.empty()) return {};
-  const PartitionList list = to_list(partitions, time);
-  const auto answer = check(
-      rd_kafka_offsets_for_times(client_.get(), list.get(), milliseconds_until(deadline)), list);
+  PartitionList list;
+  const auto ask = [&] {
+    list = to_list(partitions, time);
+    const auto error =
+        rd_kafka_offsets_for_times(client_.get(), list.get(), milliseconds_until(deadline));
+    return first_error(error, list.get());
+  };
+  auto error = ask();
+  // The library goes by the partitions that it last saw.
+  if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) {
+    refresh_topics(client_, partitions, deadline);
+    error = ask();
+  }
+  const auto answer = check(error, list);
   if (!answer) return std::unexpected(answer.error());
   Offsets offsets;
   for (const auto& entry : entries(list.get())) {

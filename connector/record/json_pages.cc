@@ -286,8 +286,8 @@ std::optional<size_t> Document::position_in_pages(NodeId object, std::string_vie
   constexpr uint64_t position_bits = 0xFFFF'FFFF;
   const uint64_t hash = hash_of(name);
   for (auto next = std::ranges::upper_bound(names, hash | position_bits);
-       next != names.begin() && *--next >= hash;) {
-    const size_t index = *next & position_bits;
+       next != names.begin() && next[-1] >= hash; --next) {
+    const size_t index = next[-1] & position_bits;
     if (read_member(object, index).name == name) return index;
   }
   return std::nullopt;

@@ -6,7 +6,8 @@ import time
 from confluent_kafka import TopicPartition
 
 from ..services.member import Member
-from .rig import ADMIN, PROGRAM, eventually
+from ..services.network import Receiver
+from .rig import ADMIN, FILE, PROGRAM, eventually
 from .topics import ALERT, TopicRig
 
 LATEST = {"start_from": "latest"}
@@ -30,6 +31,28 @@ class NewPartitions(TopicRig):
         self.assertEqual(self.written(), list(range(1000, 2000)))
         self.assertIn("starting from latest, which skips 10 records", member.log)
         self.assertNotIn("offset resets", member.log)
+
+    def test_while_the_members_hand_their_partitions_over(self):
+        for assignor in ("range", "cooperative-sticky"):
+            with self.subTest(assignor):
+                self.setUp()
+                self.grow_during_a_drain(assignor)
+
+    def grow_during_a_drain(self, assignor):
+        service = Receiver(delay=3)
+        sinks = FILE | {"slow": {"type": "http", "url": service.url, "concurrency": 2}}
+        self.pipeline(sinks, source={"assignor": assignor, "properties": ALERT})
+        members = [self.member()]
+        self.fill(0, 4)
+        eventually(self.written)
+        members.append(self.enterContext(Member(PROGRAM, self.file)))
+        group = self.name
+        eventually(lambda: len(ADMIN.describe_consumer_groups([group])[group].result().members) > 1)
+        self.grow(self.partitions + 1)
+        self.fill(4, 7)
+        eventually(lambda: len(service.bodies) >= 7 and len(self.written()) >= 7)
+        self.assertEqual([member.stop() for member in members], [0, 0])
+        self.assertEqual((self.written(), len(service.bodies)), (list(range(7)), 7))
 
     def test_while_no_member_runs_and_the_commands_agree(self):
         self.fill(0, 10)

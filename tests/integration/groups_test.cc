@@ -54,6 +54,10 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
       return members.back()->log().contains("assigned");
     }));
     if (members.size() < 3) continue;
+    // The last KIP-848 member's leaving makes the group classic. The broker then takes the
+    // partitions from every member that has not finished the previous rebalance.
+    if (round == 3 && then == "assignor: range")
+      REQUIRE(eventually([&] { return broker::is_stable(live.group); }));
     REQUIRE(members.front()->stop() == 0);
     CHECK_FALSE(members.front()->log().contains("lost"));
     CHECK_FALSE(members.front()->log().contains("a commit failed"));

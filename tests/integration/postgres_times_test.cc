@@ -59,8 +59,8 @@ TEST_CASE("every spelling of a zone gives the timestamp that RFC 3339 gives", "[
 TEST_CASE("times of day and array literals are moved to UTC too", "[postgres]") {
   Table table{columns, every_way()};
   const Lines rejections = table.write(
-      {R"({"id":1,"clock":"12:00:00+02:00","clocks":["01:30+02","24:00","1:00 PM"],)"
-       R"("many":"{\"2026-07-01 12:00+02\",infinity}"})",
+      {(R"({"id":1,"clock":"12:00:00+02:00","clocks":["01:30+02","24:00","1:00 PM"],)"
+        R"("many":"{\"2026-07-01 12:00+02\",infinity}"})"),
        R"({"id":2,"clock":"2026-07-01 12:00:00 Europe/Berlin","clocks":"{09:00}","at":"infinity"})",
        R"({"id":3,"at":"2026-07-01 12:00:00 Europe/Berlinn"})", R"({"id":4,"clocks":"{12:00+02}"})",
        R"({"id":5,"at":"Wed Jul 01 12:00:00 IST 2026"})", R"({"id":6,"clock":"12:00 GMT+2"})"});

@@ -234,7 +234,8 @@ class Signals(Processes):
         self.hang_in(self.file)
         self.file.unlink()
         self.pipeline(limits=SHORT)
-        self.reload(member)
+        member.process.send_signal(signal.SIGHUP)
+        eventually(lambda: "reloaded, with" in member.log)
         self.assertRegex(member.log, "not reloaded: .* could not be read within 5s")
 
     def test_a_script_is_timed_though_the_parent_blocks_all_signals(self):

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "kafka/admin.h"
 #include "kafka/client.h"
 #include "support/program.h"
 
@@ -221,6 +222,12 @@ std::vector<Offset> commits(const std::string& group, const std::string& topic) 
 void commit(const std::string& group, const std::string& topic, Offset offset) {
   const auto client = connect(RD_KAFKA_CONSUMER, {{"group.id", group}});
   check(rd_kafka_commit(client->get(), to_list(Offsets{{{topic, 0}, offset}}).get(), 0));
+}
+
+bool is_stable(const std::string& group) {
+  const auto client = connect(RD_KAFKA_PRODUCER);
+  return Admin{*client, Clock::now() + Duration{patience_ms}}.describe_group(group).value().state ==
+         "Stable";
 }
 
 std::string tool(const std::string& name, const std::vector<std::string>& arguments) {

@@ -29,6 +29,8 @@ std::vector<TestRecord> consume(const std::string& topic);
 // For each partition; -1 where there is none.
 std::vector<Offset> commits(const std::string& group, const std::string& topic);
 void commit(const std::string& group, const std::string& topic, Offset offset);
+// Whether every member has taken up the group's latest rebalance.
+bool is_stable(const std::string& group);
 
 // What one of Kafka's own tools prints.
 std::string tool(const std::string& name, const std::vector<std::string>& arguments);

@@ -254,7 +254,8 @@ class OperatorSimulation : private DeliveryObserver {
   void feed() {
     const bool reads = is_leaving_ ? delivery_->awaited_end(epoch).has_value() : !next_;
     if (!reads || position_ == log_end || chance(85)) return;
-    const auto chunk = chunk_of(position_, std::min<Offset>(position_ + 1 + below(12), log_end));
+    const auto length = static_cast<Offset>(1 + below(12));
+    const auto chunk = chunk_of(position_, std::min(position_ + length, log_end));
     for (const Message& message : chunk->messages)
       first_pipeline_of_.try_emplace(message.offset, pipelines_.size() - 1);
     position_ = chunk->end;

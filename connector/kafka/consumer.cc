@@ -249,9 +249,10 @@ class Consumer final : public Source {
   }
 
   bool coordinator_answers(Deadline deadline) {
-    if (partitions_at_start_.empty() || is_joining_) return true;
-    return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s))
-        .has_value();
+    // The question would wait behind a request to join, which itself needs a coordinator.
+    if (partitions_at_start_.empty() || has_asked_to_join_) return true;
+    return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s)) ||
+           has_asked_to_join_;
   }
 
   bool on_log(bool watches_joins, int level, std::string_view facility, std::string_view line) {
@@ -261,6 +262,8 @@ class Consumer final : public Source {
     if (watches_joins && facility == "CGRPJOINSTATE") {
       is_joining_ = !line.contains("-> steady") && !line.contains("-> wait-assign-call") &&
                     !line.contains("-> wait-unassign-call");
+      has_asked_to_join_ = line.contains("-> wait-join") || line.contains("-> wait-metadata") ||
+                           line.contains("-> wait-sync");
     }
     return !settings_.connection.contains("debug");
   }
@@ -457,6 +460,7 @@ class Consumer final : public Source {
   const SourceSettings settings_;
   std::function<void()> wake_;
   std::atomic<bool> is_joining_ = false;
+  std::atomic<bool> has_asked_to_join_ = false;
   std::atomic<uint64_t> resets_ = 0;
   FetchMonitor monitor_;
   std::unique_ptr<Client> client_;

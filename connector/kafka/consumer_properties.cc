@@ -38,8 +38,7 @@ size_t fetch_size_of(const Properties& connection) {
 
 bool must_watch_joins(const SourceSettings& settings) {
   const auto assignor = settings.membership.find("partition.assignment.strategy");
-  return !library_is_at_least(2, 10) && assignor != settings.membership.end() &&
-         assignor->second == "cooperative-sticky";
+  return assignor != settings.membership.end() && assignor->second == "cooperative-sticky";
 }
 
 std::optional<Duration> own_refresh_interval(const SourceSettings& settings) {

@@ -15,8 +15,9 @@ namespace penstock::kafka {
 // metadata is off, and the member must describe the cluster this often, between rebalances.
 [[nodiscard]] std::optional<Duration> own_refresh_interval(const SourceSettings& settings);
 
-// Before 2.10, a commit that is sent while a cooperative member rejoins is refused, and the
-// library then gives up the whole assignment. Only its debug log tells when that is.
+// A commit that is sent while a cooperative member rejoins is refused, and the library may then
+// give up the whole assignment: before 2.10 always, and since then if the answer comes between two
+// tries to join. Only its debug log tells when the member rejoins.
 [[nodiscard]] bool must_watch_joins(const SourceSettings& settings);
 
 // For a client that reads and asks, but does not join the group.

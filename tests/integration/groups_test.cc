@@ -69,6 +69,27 @@ TEST_CASE("members join and leave under load, and nothing is repeated", "[groups
   CHECK((sorted(receiver.accepted()) == numbers(0, produced)));
 }
 
+TEST_CASE("a cooperative member sends no commit while it rejoins", "[groups]") {
+  const Live live{2};
+  const auto member = live.start(file_sink);
+  REQUIRE(member->logs("assigned"));
+  const auto frozen = live.start(file_sink);
+  REQUIRE(frozen->logs("assigned"));
+  REQUIRE(eventually([&] { return broker::is_stable(live.group); }));
+
+  // The rebalance lasts until the frozen member's session ends, and records come all the while.
+  frozen->signal(SIGSTOP);
+  const auto newcomer = live.start(file_sink);
+  int produced = 0;
+  REQUIRE(eventually([&] {
+    for (const int partition : {0, 1}) live.produce({std::to_string(produced++)}, partition);
+    return newcomer->log().contains("assigned");
+  }));
+  REQUIRE(eventually([&] { return live.committed() == produced; }));
+  CHECK_FALSE(member->log().contains("a commit met a rebalance"));
+  CHECK((sorted(live.output()) == numbers(0, produced)));
+}
+
 TEST_CASE("a member whose assignor differs from its group's exits and says so", "[groups]") {
   Live live;
   const auto first = live.start(file_sink);

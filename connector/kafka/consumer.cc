@@ -6,6 +6,7 @@
 #include "base/units.h"
 
 #include "kafka/compression.h"
+#include "kafka/consumer_close.h"
 #include "kafka/consumer_properties.h"
 #include "kafka/log_restarter.h"
 #include "kafka/starts.h"
@@ -203,11 +204,8 @@ class Consumer final : public Source {
     assigning_.reset();
     // A close without a coordinator can crash the library, and could not tell the group anyway.
     if (!client_->fatal_error().empty() || !coordinator_answers(deadline)) return;
-    const Queue closing{rd_kafka_queue_new(handle())};
-    if (const KafkaError error{rd_kafka_consumer_close_queue(handle(), closing.get())}) return;
-    while (rd_kafka_consumer_closed(handle()) == 0 && Clock::now() < deadline) {
-      rd_kafka_queue_poll_callback(closing.get(), 5);
-    }
+    closing_.emplace(handle());
+    closing_->run(deadline);
   }
 
   Result<Offsets> log_ends() override {
@@ -332,7 +330,7 @@ class Consumer final : public Source {
   }
 
   void on_revoke(const std::vector<Partition>& partitions, bool are_lost) {
-    const bool takes_all = !is_cooperative();
+    const bool takes_all = closing_ || !is_cooperative();
     std::set<Partition> revoked{partitions.begin(), partitions.end()};
     const auto is_revoked = [&](const Partition& each) {
       return takes_all || revoked.contains(each);
@@ -353,6 +351,7 @@ class Consumer final : public Source {
   }
 
   void answer(const PartitionList& list, bool assigns) {
+    if (closing_) return closing_->answer();
     if (!is_cooperative()) {
       rd_kafka_assign(handle(), assigns ? list.get() : nullptr);
       return;
@@ -493,6 +492,7 @@ class Consumer final : public Source {
   log::Throttle throttle_;
   bool is_stopping_ = false;
   bool is_leaving_ = false;
+  std::optional<ConsumerClose> closing_;
   bool has_failed_ = false;
 };
 

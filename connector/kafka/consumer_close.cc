@@ -1,0 +1,33 @@
+#include "kafka/consumer_close.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/resources.h"
+
+namespace penstock::kafka {
+
+void ConsumerClose::run(Deadline deadline) {
+  const Queue closing{rd_kafka_queue_new(consumer_)};
+  if (const KafkaError error{rd_kafka_consumer_close_queue(consumer_, closing.get())}) return;
+  while (rd_kafka_consumer_closed(consumer_) == 0 && Clock::now() < deadline)
+    rd_kafka_queue_poll_callback(closing.get(), 5);
+  // An answer that takes longer has been dropped, and will not touch the consumer again.
+  deadline = std::min(deadline, Clock::now() + std::chrono::seconds{1});
+  for (const auto& answer : answers_) answer.wait_until(deadline);
+}
+
+void ConsumerClose::answer() {
+  // A closing consumer takes this as its answer under every protocol.
+  const auto unassign = [consumer = consumer_] { rd_kafka_assign(consumer, nullptr); };
+  std::packaged_task<void()> task{unassign};
+  auto answered = task.get_future();
+  try {
+    try_start_thread(std::move(task)).detach();
+    answers_.push_back(std::move(answered));
+  } catch (const std::runtime_error&) {
+    unassign();
+  }
+}
+
+}  // namespace penstock::kafka

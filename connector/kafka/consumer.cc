@@ -8,6 +8,7 @@
 #include "kafka/compression.h"
 #include "kafka/consumer_close.h"
 #include "kafka/consumer_properties.h"
+#include "kafka/join_watch.h"
 #include "kafka/log_restarter.h"
 #include "kafka/starts.h"
 #include "kafka/subscription.h"
@@ -123,7 +124,7 @@ class Consumer final : public Source {
       continue_assignment(*assigning_);
     if (const auto checked = guard_->poll(); !checked)
       give_up("cannot check whether a topic was made anew: " + checked.error());
-    if (auto followed = restarter_->poll(!is_joining_); !followed)
+    if (auto followed = restarter_->poll(!joins_.is_joining(Clock::now())); !followed)
       give_up(std::move(followed.error()));
     report_out_of_range();
     report_compression();
@@ -158,7 +159,7 @@ class Consumer final : public Source {
 
   bool commit(const Offsets& offsets) override {
     using enum LogGuard::State;
-    if (is_joining_) return false;
+    if (joins_.is_joining(Clock::now())) return false;
     Offsets sent;
     // The answer, if what is sent is stored.
     Committed outcome;
@@ -248,21 +249,16 @@ class Consumer final : public Source {
 
   bool coordinator_answers(Deadline deadline) {
     // The question would wait behind a request to join, which itself needs a coordinator.
-    if (partitions_at_start_.empty() || has_asked_to_join_) return true;
+    if (partitions_at_start_.empty() || joins_.has_asked()) return true;
     return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s)) ||
-           has_asked_to_join_;
+           joins_.has_asked();
   }
 
   bool on_log(bool watches_joins, int level, std::string_view facility, std::string_view line) {
     if (facility == "OFFSET" && level <= LOG_WARNING && line.contains("offset reset")) ++resets_;
     monitor_.on_log(facility, line);
     if (level < LOG_DEBUG) return false;
-    if (watches_joins && facility == "CGRPJOINSTATE") {
-      is_joining_ = !line.contains("-> steady") && !line.contains("-> wait-assign-call") &&
-                    !line.contains("-> wait-unassign-call");
-      has_asked_to_join_ = line.contains("-> wait-join") || line.contains("-> wait-metadata") ||
-                           line.contains("-> wait-sync");
-    }
+    if (watches_joins && facility == "CGRPJOINSTATE") joins_.on_state_change(line, Clock::now());
     return !settings_.connection.contains("debug");
   }
 
@@ -458,8 +454,7 @@ class Consumer final : public Source {
 
   const SourceSettings settings_;
   std::function<void()> wake_;
-  std::atomic<bool> is_joining_ = false;
-  std::atomic<bool> has_asked_to_join_ = false;
+  JoinWatch joins_;
   std::atomic<uint64_t> resets_ = 0;
   FetchMonitor monitor_;
   std::unique_ptr<Client> client_;

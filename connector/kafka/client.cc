@@ -25,7 +25,11 @@ std::string remedy_for(std::string_view failure) {
   if (failure.contains("SSL") || failure.contains("Disconnected")) {
     return "check that source.tls and source.sasl match what this port of the broker expects";
   }
-  return "check that Kafka is running, and can be reached at that address from here";
+  // The library drops the given addresses after its first answer, even one that came too late.
+  return fmt::format("check that Kafka is running, and can be reached at that address from here{}",
+                     failure.contains("/bootstrap")
+                         ? ""
+                         : "; if the address is wrong, correct the brokers' advertised.listeners");
 }
 
 }  // namespace

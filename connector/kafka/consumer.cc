@@ -117,6 +117,8 @@ class Consumer final : public Source {
   }
 
   std::vector<Event> poll() override {
+    // A join may end in a revoke, and the answer to a search must not fall into its drain.
+    const bool may_be_revoked = !owned_.empty() && joins_.is_joining(Clock::now());
     while (const KafkaMessage message{rd_kafka_consumer_poll(handle(), 0)})
       on_error(*message, nullptr, 0);
     if (auto reason = client_->fatal_error(); !reason.empty()) give_up(std::move(reason));
@@ -128,7 +130,8 @@ class Consumer final : public Source {
       give_up(std::move(followed.error()));
     report_out_of_range();
     report_compression();
-    if (Clock::now() >= next_topic_search_ && !assigning_ && !revoking_ && !is_stopping_)
+    if (Clock::now() >= next_topic_search_ && !assigning_ && !revoking_ && !is_stopping_ &&
+        !may_be_revoked)
       search_topics();
     if (Clock::now() >= next_admission_check_) check_admission();
     return std::exchange(events_, {});

@@ -46,8 +46,13 @@ class NewPartitions(TopicRig):
         self.fill(0, 4)
         eventually(self.written)
         members.append(self.enterContext(Member(PROGRAM, self.file)))
-        group = self.name
-        eventually(lambda: len(ADMIN.describe_consumer_groups([group])[group].result().members) > 1)
+
+        def is_draining():
+            group = ADMIN.describe_consumer_groups([self.name])[self.name].result()
+            # A cooperative member drains after the rebalance, and an eager one before it.
+            return len(group.members) > 1 and (assignor == "range" or group.state.name == "STABLE")
+
+        eventually(is_draining)
         self.grow(self.partitions + 1)
         self.fill(4, 7)
         eventually(lambda: len(service.bodies) >= 7 and len(self.written()) >= 7)

@@ -65,6 +65,7 @@ def run(
     count: int,
     seed: int,
     rate: int,
+    grows: bool,
 ) -> bool:
     passed = True
     totals = {workload.title: Findings() for workload in WORKLOADS}
@@ -79,8 +80,11 @@ def run(
         with contextlib.closing(
             Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index, rate, timeout)
         ) as campaign:
-            disturb = campaign.inject if kind == "faults" else campaign.reshuffle
-            disturb(-(-count // len(protocols)))
+            share = -(-count // len(protocols))
+            if kind == "faults":
+                campaign.inject(share)
+            else:
+                campaign.reshuffle(share, grows)
             results = campaign.finish()
         for crew, findings in zip(campaign.crews, results, strict=True):
             print(f"  {protocol}, {crew.workload.title}: {findings}", flush=True)
@@ -124,12 +128,26 @@ def main() -> int:
         help="chooses the faults, not their timing",
     )
     parser.add_argument("--rate", type=int, default=50, help="records a second")
+    parser.add_argument(
+        "--grow-only-among-faults",
+        action="store_true",
+        help="add no partition as a clean change, since in a classic group that can repeat records",
+    )
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
         print(f"Seed {options.seed}, with {', '.join(protocols)}.", flush=True)
         results = [
-            run(services, options.penstock, protocols, kind, count, options.seed, options.rate)
+            run(
+                services,
+                options.penstock,
+                protocols,
+                kind,
+                count,
+                options.seed,
+                options.rate,
+                not options.grow_only_among_faults,
+            )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count
         ]

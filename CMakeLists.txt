@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(penstock VERSION 0.1.0 LANGUAGES CXX)
 
 option(PENSTOCK_TESTS "Build the tests" ON)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(PENSTOCK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,10 +38,22 @@ add_link_options(-Wl,-z,relro,-z,now)
 
 include(packaging/dependencies.cmake)
 
+# Most of a file's compile time goes on the standard library's templates, which a unit pays once.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 # One static library for each folder. packaging/check_includes.py keeps them in order.
 function(penstock_library name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${name} STATIC ${sources})
+  compile_by_folder(${name})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/connector)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
@@ -91,12 +104,13 @@ configure_file(connector/cli/embedded_files.h.in generated/embedded_files.h @ONL
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS connector/cli/*.cc)
 add_executable(penstock ${cli_sources})
+compile_by_folder(penstock)
 target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(penstock PRIVATE admin repair checks plugins CLI11::CLI11 httplib)
 foreach(target penstock http_client admin)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
-set_source_files_properties(connector/cli/version.cc PROPERTIES COMPILE_DEFINITIONS
+target_compile_definitions(penstock PRIVATE
   "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}\"")
 
 include(packaging/install.cmake)

@@ -1,11 +1,14 @@
 # Each target installs what it needs. See docs/development.md.
 #   TOOLCHAIN=conda               builds on conda-forge's current libraries, in build/conda
 #   SANITIZE=address,undefined    or thread; gets its own folder
+#   UNIT=file                     compiles each file alone, in build/file: slow once, quick after an edit
 TOOLCHAIN ?= system
 SANITIZE ?=
+UNIT ?= folder
 
 comma := ,
 flavour := $(filter-out system,$(TOOLCHAIN))$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+flavour := $(flavour)$(if $(filter file,$(UNIT)),-file)
 BUILD := build$(if $(flavour),/$(patsubst -%,%,$(flavour)))
 toolchain := packaging/toolchain.sh $(TOOLCHAIN)
 python := packaging/python.sh
@@ -19,7 +22,8 @@ all: configure
 
 configure:
 	@$(toolchain) true
-	@test -f $(BUILD)/build.ninja || $(toolchain) cmake -S . -B $(BUILD) -G Ninja -DPENSTOCK_SANITIZE=$(SANITIZE)
+	@test -f $(BUILD)/build.ninja || $(toolchain) cmake -S . -B $(BUILD) -G Ninja \
+	  -DPENSTOCK_SANITIZE=$(SANITIZE) -DCMAKE_UNITY_BUILD=$(if $(filter file,$(UNIT)),OFF,ON)
 
 demo: all
 	$(BUILD)/penstock demo --dir build/demo
@@ -46,7 +50,8 @@ services:
 	@packaging/install-packages.sh test
 	python3 -m tests.services keep
 
-lint: configure
+lint:
+	@$(MAKE) --no-print-directory TOOLCHAIN=system SANITIZE= UNIT=file configure
 	@packaging/install-packages.sh lint
 	packaging/lint.sh
 

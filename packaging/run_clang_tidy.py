@@ -47,7 +47,7 @@ def passes(entry: dict[str, str], version: bytes) -> bool:
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"])
-    entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    entries = json.loads((ROOT / "build/file/compile_commands.json").read_text())
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda entry: passes(entry, version), entries))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")

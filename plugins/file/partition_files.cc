@@ -6,7 +6,7 @@ namespace penstock::file {
 namespace {
 
 // Bounds the syncs that a stop or a rebalance has to wait for.
-constexpr size_t most_open_files = 1024;
+constexpr size_t most_open_files_per_partition = 1024;
 
 }  // namespace
 
@@ -59,7 +59,7 @@ void PartitionFiles::stage(Batch items, const Advance& advance) {
     const size_t before = part.buffer.size();
     layout_.format.append(*items[i], part.buffer);
     part.size += part.buffer.size() - before;
-    is_full |= part.size >= layout_.roll_size || open_.size() >= most_open_files;
+    is_full |= part.size >= layout_.roll_size || open_.size() >= most_open_files_per_partition;
 
     const Message& message = *items[i]->message;
     if (!is_full || (i + 1 < items.size() && items[i + 1]->message == &message)) continue;

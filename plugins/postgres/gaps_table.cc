@@ -8,9 +8,9 @@
 namespace penstock::postgres {
 namespace {
 
-constexpr int format_version = 1;
+constexpr int gaps_format_version = 1;
 
-constexpr std::string_view definition = R"(
+constexpr std::string_view gaps_definition = R"(
 CREATE TABLE IF NOT EXISTS {} (
   group_id text, sink text, topic text, partition integer, first_offset bigint, part text,
   end_offset bigint NOT NULL,
@@ -24,7 +24,7 @@ constexpr std::string_view asking_for_rights = R"(
 SELECT WHERE (SELECT bool_and(has_table_privilege(to_regclass($1), each))
               FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) each))";
 
-constexpr std::string_view storing = R"(
+constexpr std::string_view store_gaps_sql = R"(
 INSERT INTO {gaps} ({key}, first_offset, part, end_offset, fence)
 SELECT $1, $2, $3, $4, first_offset, part, first_offset + 1, $5
 FROM unnest($6::text[]::bigint[], $7::text[]) AS each(first_offset, part)
@@ -93,7 +93,7 @@ SinkResult<bool> GapsTable::is_usable(Connection& connection, Deadline deadline)
 
 SinkResult<> GapsTable::ensure(Connection& connection, Deadline deadline) const {
   const auto made = ensure_own_table(connection, name_, "offsets_table",
-                                     {fmt::format(definition, name_)}, deadline);
+                                     {fmt::format(gaps_definition, name_)}, deadline);
   if (!made && !connection.is_usable()) return std::unexpected(made.error());
   const auto usable = is_usable(connection, deadline);
   if (!usable) return std::unexpected(usable.error());
@@ -142,7 +142,7 @@ void GapsTable::add_gaps(std::vector<Statement>& statements, const Advance& adva
     offsets.add(std::to_string(gap.first));
     parts.add(gap.part);
   }
-  statements.push_back(about(advance.partition, storing,
+  statements.push_back(about(advance.partition, store_gaps_sql,
                              {number(advance.stored.fence), offsets.take(), parts.take()}));
 }
 
@@ -161,11 +161,11 @@ SinkResult<std::optional<GapList>> GapsTable::read(Connection& connection,
   };
   const Answer& origin = answers->front();
   if (origin.rows() == 0) return std::nullopt;
-  if (integer(origin, 0, 2) != format_version) {
+  if (integer(origin, 0, 2) != gaps_format_version) {
     return std::unexpected(Failure{
         Verdict::fatal, "stored_offset",
         fmt::format("table {} has format version {}, and this Penstock knows {}; upgrade it", name_,
-                    integer(origin, 0, 2), format_version)});
+                    integer(origin, 0, 2), gaps_format_version)});
   }
   const Answer& rows = answers->back();
   std::vector<Gap> gaps;

@@ -5,7 +5,7 @@
 namespace penstock::postgres {
 namespace {
 
-constexpr std::string_view definition = R"(
+constexpr std::string_view lag_definition = R"(
 CREATE TABLE IF NOT EXISTS {} (
   captured_at timestamptz NOT NULL,
   topic text NOT NULL,
@@ -30,7 +30,7 @@ SinkResult<> write_lag(const Target& target, const LagSnapshot& snapshot, Deadli
   if (!connection) return std::unexpected(connection.error());
   if (auto exists = ensure_own_table(
           *connection, name, "lag_snapshots.table",
-          {fmt::format(definition, name),
+          {fmt::format(lag_definition, name),
            fmt::format("COMMENT ON TABLE {} IS 'Penstock lag snapshots, format version 1'", name)},
           deadline);
       !exists)

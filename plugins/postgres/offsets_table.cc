@@ -9,9 +9,9 @@
 namespace penstock::postgres {
 namespace {
 
-constexpr int format_version = 1;
+constexpr int offsets_format_version = 1;
 
-constexpr std::string_view definition = R"(
+constexpr std::string_view offsets_definition = R"(
 CREATE TABLE IF NOT EXISTS {} (
   group_id text, sink text, topic text, partition integer,
   format_version integer NOT NULL,
@@ -53,12 +53,12 @@ SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions,
     const auto number = [&](int column) {
       return parse_integer(answers[i].text(0, column)).value_or(-1);
     };
-    if (number(0) != format_version) {
+    if (number(0) != offsets_format_version) {
       return std::unexpected(Failure{
           Verdict::fatal, "stored_offset",
           fmt::format(
               "its stored offsets have format version {}, and this Penstock knows {}; upgrade it",
-              number(0), format_version)});
+              number(0), offsets_format_version)});
     }
     checkpoints[partitions[i].partition] = {
         number(1), number(2), {number(3), std::string{answers[i].text(0, 4)}}};
@@ -72,7 +72,7 @@ Statement OffsetsTable::about(const Advance& advance, std::string_view sql,
                               const std::vector<std::string>& more) const {
   Statement statement{
       fmt::format(
-          fmt::runtime(sql), fmt::arg("table", name_), fmt::arg("version", format_version),
+          fmt::runtime(sql), fmt::arg("table", name_), fmt::arg("version", offsets_format_version),
           fmt::arg("row", "group_id = $1 AND sink = $2 AND topic = $3 AND partition = $4"),
           fmt::arg("checkpoint",
                    "format_version, fence, next_offset, last_record_offset, last_record_hash")),
@@ -82,8 +82,8 @@ Statement OffsetsTable::about(const Advance& advance, std::string_view sql,
 }
 
 SinkResult<> OffsetsTable::ensure(Connection& connection, Deadline deadline) const {
-  return ensure_own_table(connection, name_, "offsets_table", {fmt::format(definition, name_)},
-                          deadline);
+  return ensure_own_table(connection, name_, "offsets_table",
+                          {fmt::format(offsets_definition, name_)}, deadline);
 }
 
 SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,

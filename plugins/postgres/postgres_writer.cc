@@ -27,12 +27,16 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
     if (auto connected = connect(); !connected) return std::unexpected(connected.error());
-    return hang_up_if_unavailable(offsets_.claim(*connection_, partitions, deadline));
+    auto claimed = offsets_.claim(*connection_, partitions, deadline);
+    disconnect_if_unavailable(claimed);
+    return claimed;
   }
 
   SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) override {
     if (auto connected = connect(); !connected) return std::unexpected(connected.error());
-    return hang_up_if_unavailable(offsets_.read(*connection_, partitions, deadline));
+    auto stored = offsets_.read(*connection_, partitions, deadline);
+    disconnect_if_unavailable(stored);
+    return stored;
   }
 
   WriteResult write(const Shipment& shipment, Deadline deadline) override {
@@ -50,7 +54,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
       spare_lone_record(written.error());
     for (Advance& advance : written ? shipment.advances : std::span<Advance>{})
       advance.stored = advance.target();
-    return hang_up_if_unavailable(std::move(written));
+    disconnect_if_unavailable(written);
+    return written;
   }
 
   [[nodiscard]] std::string how_to_forget(const Partition& partition) const override {
@@ -69,9 +74,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   // After a failover, the same address may lead to another server.
   template <class T>
-  SinkResult<T> hang_up_if_unavailable(SinkResult<T> result) {
+  void disconnect_if_unavailable(const SinkResult<T>& result) {
     if (!result && result.error().verdict == Verdict::unavailable) connection_.reset();
-    return result;
   }
 
   SinkResult<> get_ready(Batch batch, Deadline deadline) {

@@ -12,7 +12,7 @@
 namespace penstock::postgres {
 namespace {
 
-constexpr std::string_view definition = R"(
+constexpr std::string_view events_definition = R"(
 CREATE TABLE IF NOT EXISTS {} (
   group_id text, sink text, id text, part text,
   format_version integer NOT NULL DEFAULT 1,
@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS {} (
   PRIMARY KEY (group_id, sink, id, part)))";
 
 // In order, so that two members cannot each wait for the other's id.
-constexpr std::string_view storing = R"(
+constexpr std::string_view store_events_sql = R"(
 INSERT INTO {} (group_id, sink, id, part)
 SELECT $1, $2, id, part FROM unnest($3::text[], $4::text[]) AS given(id, part) ORDER BY id, part
 ON CONFLICT DO NOTHING RETURNING id, part)";
@@ -55,7 +55,7 @@ SinkResult<> ProcessedEvents::tend(Connection& connection, Deadline deadline) {
       fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} (group_id, sink, processed_at)",
                   quote_name(target_.processed_table.table + "_age"), name_);
   if (auto exists = ensure_own_table(connection, name_, "deduplicate.table",
-                                     {fmt::format(definition, name_), index}, deadline);
+                                     {fmt::format(events_definition, name_), index}, deadline);
       !exists)
     return exists;
   const auto pruned = connection.transact(
@@ -85,7 +85,7 @@ SinkResult<Selection> ProcessedEvents::keep_new(Connection& connection, Batch ba
     part_array.add(batch[i]->part);
   }
   const auto stored =
-      connection.run({{fmt::format(storing, name_),
+      connection.run({{fmt::format(store_events_sql, name_),
                        {{group_}, {target_.sink_name}, id_array.take(), part_array.take()}}},
                      deadline);
   if (!stored) {

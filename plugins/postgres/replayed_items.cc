@@ -8,14 +8,14 @@
 namespace penstock::postgres {
 namespace {
 
-constexpr std::string_view definition = R"(
+constexpr std::string_view replayed_definition = R"(
 CREATE TABLE IF NOT EXISTS {} (
   group_id text, sink text, topic text, partition integer, record_offset bigint, item text,
   format_version integer NOT NULL DEFAULT 1,
   replayed_at timestamptz NOT NULL DEFAULT now(),
   PRIMARY KEY (group_id, sink, topic, partition, record_offset, item)))";
 
-constexpr std::string_view storing = R"(
+constexpr std::string_view store_replayed_sql = R"(
 WITH given AS (
   SELECT * FROM unnest($3::text[], $4::text[]::integer[], $5::text[]::bigint[], $6::text[])
     WITH ORDINALITY AS each(topic, partition, record_offset, item, place)
@@ -29,8 +29,8 @@ SELECT place - 1 FROM given JOIN stored USING (topic, partition, record_offset, 
 }  // namespace
 
 SinkResult<> ReplayedItems::ensure(Connection& connection, Deadline deadline) const {
-  return ensure_own_table(connection, name_, "offsets_table", {fmt::format(definition, name_)},
-                          deadline);
+  return ensure_own_table(connection, name_, "offsets_table",
+                          {fmt::format(replayed_definition, name_)}, deadline);
 }
 
 SinkResult<Selection> ReplayedItems::keep_new(Connection& connection, Batch batch,
@@ -43,7 +43,7 @@ SinkResult<Selection> ReplayedItems::keep_new(Connection& connection, Batch batc
     columns[2].add(std::to_string(message.offset));
     columns[3].add(replay_key(*item));
   }
-  Statement statement{fmt::format(storing, name_), {{group_}, {sink_}}};
+  Statement statement{fmt::format(store_replayed_sql, name_), {{group_}, {sink_}}};
   for (TextArray& column : columns) statement.parameters.push_back(column.take());
   const auto stored = connection.run({statement}, deadline);
   if (!stored) return std::unexpected(as_outage(stored.error()));

@@ -11,7 +11,7 @@ const std::string columns =
     "CREATE TABLE t (id int PRIMARY KEY, at timestamp, own moment DEFAULT now(), many timestamp[], "
     "zoned timestamptz, day date, clock time, clocks time[])";
 
-std::string every_way() {
+std::string every_way_with_times() {
   return GENERATE(
       "table: t", "table: t, mode: upsert", "table: t, mode: insert_ignore",
       "sql: 'INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)', args: [value.id, value.at, "
@@ -34,7 +34,7 @@ TEST_CASE("every spelling of a zone gives the timestamp that RFC 3339 gives", "[
                         "2026/07/01 15:45 +05:45",
                         "1 Jul 2026 10:00 GMT",
                         "1 Jul 2026 10:00"};
-  Table table{columns, every_way()};
+  Table table{columns, every_way_with_times()};
   // So many rows go by binary COPY where their columns allow it.
   const bool is_large = GENERATE(false, true);
   const size_t count = is_large ? 260 : spellings.size();
@@ -57,7 +57,7 @@ TEST_CASE("every spelling of a zone gives the timestamp that RFC 3339 gives", "[
 }
 
 TEST_CASE("times of day and array literals are moved to UTC too", "[postgres]") {
-  Table table{columns, every_way()};
+  Table table{columns, every_way_with_times()};
   const Lines rejections = table.write(
       {(R"({"id":1,"clock":"12:00:00+02:00","clocks":["01:30+02","24:00","1:00 PM"],)"
         R"("many":"{\"2026-07-01 12:00+02\",infinity}"})"),

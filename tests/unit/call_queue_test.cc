@@ -5,11 +5,12 @@
 namespace penstock {
 namespace {
 
-const auto transient = std::unexpected(Failure{Verdict::transient, "http_500", "HTTP 500"});
-const auto unavailable = std::unexpected(Failure{Verdict::unavailable, "http_503", "HTTP 503"});
+const auto transient_reply = std::unexpected(Failure{Verdict::transient, "http_500", "HTTP 500"});
+const auto unavailable_reply =
+    std::unexpected(Failure{Verdict::unavailable, "http_503", "HTTP 503"});
 
-struct Rig {
-  explicit Rig(CachePolicy cache = {}) : queue(policy, cache, memory, observer, 1) {}
+struct CallRig {
+  explicit CallRig(CachePolicy cache = {}) : queue(policy, cache, memory, observer, 1) {}
 
   std::shared_ptr<const Call> ask(const std::string& url) {
     return queue.ask({url}, "record-" + url, [this] { ++wakes; }, now);
@@ -37,7 +38,7 @@ struct Rig {
 }  // namespace
 
 TEST_CASE("equal questions in flight share one call, and all who asked are woken", "[calls]") {
-  Rig rig;
+  CallRig rig;
   auto first = rig.ask("a");
   const auto ticket = rig.queue.take(rig.now).value();
   CHECK(rig.ask("a") == first);
@@ -51,7 +52,7 @@ TEST_CASE("equal questions in flight share one call, and all who asked are woken
 }
 
 TEST_CASE("the cache keeps answers for their time, within its bounds, and no failure", "[calls]") {
-  Rig rig{{.ttl = 10s, .entries = 2, .bytes = 1000}};
+  CallRig rig{{.ttl = 10s, .entries = 2, .bytes = 1000}};
   const auto is_cached = [&](const std::string& url, const SinkResult<Answer>& result = Answer{}) {
     const auto call = rig.ask(url);
     const bool was_done = call->is_done;
@@ -72,8 +73,8 @@ TEST_CASE("the cache keeps answers for their time, within its bounds, and no fai
 }
 
 TEST_CASE("a call that keeps failing while others work uses up its attempts", "[calls]") {
-  Rig rig;
-  const auto failure = GENERATE(transient, unavailable);
+  CallRig rig;
+  const auto failure = GENERATE(transient_reply, unavailable_reply);
   const auto bad = rig.ask("bad");
   for (int i = 0; !bad->is_done; ++i) {
     REQUIRE(i < 50);
@@ -87,8 +88,8 @@ TEST_CASE("a call that keeps failing while others work uses up its attempts", "[
 }
 
 TEST_CASE("when every call fails that is an outage: none fails for good", "[calls]") {
-  Rig rig;
-  const auto failure = GENERATE(transient, unavailable);
+  CallRig rig;
+  const auto failure = GENERATE(transient_reply, unavailable_reply);
   std::vector<std::shared_ptr<const Call>> calls;
   calls.reserve(20);
   for (int i = 0; i < 20; ++i) calls.push_back(rig.ask(std::to_string(i)));
@@ -103,18 +104,18 @@ TEST_CASE("when every call fails that is an outage: none fails for good", "[call
 }
 
 TEST_CASE("after_outage: dead_letter fails calls only once the outage is overdue", "[calls]") {
-  Rig rig;
+  CallRig rig;
   rig.policy.retry.dead_letter_after_outage = true;
   const TimePoint start = rig.now;
   const auto call = rig.ask("a");
-  while (!call->is_done) rig.reply(unavailable);
+  while (!call->is_done) rig.reply(unavailable_reply);
   CHECK(rig.now - start >= 60s);
   CHECK_FALSE(call->result);
   CHECK_FALSE(rig.queue.tick(rig.now));
 }
 
 TEST_CASE("a service that may lag is asked again for a while, and is not down", "[calls]") {
-  Rig rig;
+  CallRig rig;
   const auto stale = std::unexpected(Failure{Verdict::stale, "unknown_schema"});
   const auto time_to_fail = [&](const std::string& url) {
     const TimePoint start = rig.now;
@@ -133,7 +134,7 @@ TEST_CASE("a service that may lag is asked again for a while, and is not down", 
   // The time of an outage does not count.
   const auto call = rig.ask("c");
   rig.reply(stale);
-  for (const TimePoint end = rig.now + 10s; rig.now < end;) rig.reply(unavailable);
+  for (const TimePoint end = rig.now + 10s; rig.now < end;) rig.reply(unavailable_reply);
   rig.reply(stale);
   REQUIRE_FALSE(call->is_done);
   rig.reply(Answer{});
@@ -141,7 +142,7 @@ TEST_CASE("a service that may lag is asked again for a while, and is not down", 
 }
 
 TEST_CASE("Retry-After and the rate limit hold calls back", "[calls]") {
-  Rig rig;
+  CallRig rig;
   rig.policy.write_interval = 1s;
   const auto calls = std::array{rig.ask("a"), rig.ask("b")};
   rig.reply(Answer{});
@@ -151,10 +152,10 @@ TEST_CASE("Retry-After and the rate limit hold calls back", "[calls]") {
 }
 
 TEST_CASE("a call that no record waits for is not made, and keeps no outage going", "[calls]") {
-  Rig rig;
+  CallRig rig;
   std::ignore = rig.ask("revoked");
   auto call = rig.ask("a");
-  CHECK(rig.reply(unavailable) == "a");
+  CHECK(rig.reply(unavailable_reply) == "a");
   call.reset();
   CHECK_FALSE(rig.queue.tick(rig.now));
   CHECK_FALSE(rig.queue.due());

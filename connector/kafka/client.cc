@@ -109,9 +109,10 @@ std::string Client::fatal_error() const {
   return fmt::format("Kafka's client has failed for good: {}", reason.data());
 }
 
-Result<Cluster> Client::describe_cluster(Deadline deadline) {
+Result<Cluster> Client::describe(bool all_topics, Deadline deadline) {
   const rd_kafka_metadata_t* answer = nullptr;
-  const auto error = rd_kafka_metadata(handle_, 1, nullptr, &answer, milliseconds_until(deadline));
+  const auto error = rd_kafka_metadata(handle_, all_topics ? 1 : 0, nullptr, &answer,
+                                       milliseconds_until(deadline));
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
     return fail("cannot reach Kafka at {}: {}", brokers_, explain(error));
   const Handle<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};

@@ -38,8 +38,12 @@ class Client {
     return *static_cast<Owner*>(static_cast<Client*>(opaque)->hooks_.owner);
   }
 
-  Result<Cluster> describe_cluster(Deadline deadline);
-  // The same, but it gives up at once if the brokers refuse the credentials or the handshake.
+  Result<Cluster> describe_cluster(Deadline deadline) { return describe(true, deadline); }
+  // Lists only the topics that this client has a handle of, which must be at least one. Otherwise
+  // the library would ask the brokers to create the missing topics that it has heard of.
+  Result<Cluster> describe_own_topics(Deadline deadline) { return describe(false, deadline); }
+  // Describes the cluster, but gives up at once if the brokers refuse the credentials or the
+  // handshake.
   Result<Cluster> connect(Deadline deadline);
 
   // The library's latest complaint, with the likely remedy.
@@ -52,6 +56,7 @@ class Client {
 
  private:
   explicit Client(Hooks hooks) : hooks_(std::move(hooks)) {}
+  Result<Cluster> describe(bool all_topics, Deadline deadline);
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line);
   static void on_error(rd_kafka_t* handle, int error, const char* reason, void* opaque);
 

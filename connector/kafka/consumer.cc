@@ -11,7 +11,7 @@
 #include "kafka/join_watch.h"
 #include "kafka/log_restarter.h"
 #include "kafka/starts.h"
-#include "kafka/subscription.h"
+#include "kafka/subscriber.h"
 
 namespace penstock::kafka {
 namespace {
@@ -37,9 +37,7 @@ bool is_authorization_error(rd_kafka_resp_err_t error) {
 class Consumer final : public Source {
  public:
   explicit Consumer(SourceSettings settings)
-      : settings_(std::move(settings)),
-        monitor_(consumer_properties(settings_)),
-        subscription_(settings_.topics, settings_.excluded_topic) {}
+      : settings_(std::move(settings)), monitor_(consumer_properties(settings_)) {}
 
   ~Consumer() override {
     if (!fetcher_) return;
@@ -49,17 +47,14 @@ class Consumer final : public Source {
   }
 
   Result<> create() {
-    auto client =
-        Client::create(RD_KAFKA_CONSUMER, consumer_properties(settings_),
-                       {.configure =
-                            [this](rd_kafka_conf_t* conf) {
-                              rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
-                              monitor_.install(conf);
-                            },
-                        .on_log = [this, watches = must_watch_joins(settings_)](
-                                      int level, auto facility,
-                                      auto line) { return on_log(watches, level, facility, line); },
-                        .owner = this});
+    auto client = Client::create(RD_KAFKA_CONSUMER, consumer_properties(settings_),
+                                 {.configure =
+                                      [this](rd_kafka_conf_t* conf) {
+                                        rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+                                        monitor_.install(conf);
+                                      },
+                                  .on_log = std::bind_front(&Consumer::on_log, this),
+                                  .owner = this});
     if (!client) return std::unexpected(client.error());
     client_ = std::move(*client);
     fetcher_ = std::make_unique<Fetcher>(
@@ -73,7 +68,7 @@ class Consumer final : public Source {
       impatient_client_ = std::move(*impatient);
     }
     history_ = std::make_unique<GroupHistory>(impatient_positions(),
-                                              std::bind_front(&Consumer::describe_unseen, this));
+                                              std::bind_front(&Consumer::list_topics, this));
     return {};
   }
 
@@ -81,10 +76,11 @@ class Consumer final : public Source {
     const Deadline deadline = Clock::now() + 10s;
     const auto cluster = client_->connect(deadline);
     if (!cluster) return std::unexpected(cluster.error());
-    subscription_.update(cluster->topics);
-    partitions_at_start_ = subscription_.partitions(cluster->topics);
+    subscriber_ = std::make_unique<Subscriber>(
+        *client_, settings_, *cluster, [this](Deadline by) { return to_result(list_topics(by)); });
+    partitions_at_start_ = subscriber_->subscription().partitions(cluster->topics);
     history_->note_first_partitions(partitions_at_start_);
-    absences_ = subscription_.absences(cluster->topics);
+    absences_ = subscriber_->subscription().absences(cluster->topics);
     // The first answer may come from any address, but all later ones from the advertised ones.
     const auto commits = latest_commits(partitions_at_start_, deadline);
     if (!commits && commits.error().is_final) return std::unexpected(commits.error().message);
@@ -113,12 +109,10 @@ class Consumer final : public Source {
           queue, [](rd_kafka_t*, void* self) { static_cast<Consumer*>(self)->wake_(); }, this);
     }
     for (const std::string& absence : absences_) log::warn("waiting: {}", absence);
-    subscribe();
+    if (auto joined = subscriber_->subscribe(); !joined) give_up(std::move(joined.error()));
   }
 
   std::vector<Event> poll() override {
-    // A join may end in a revoke, and the answer to a search must not fall into its drain.
-    const bool may_be_revoked = !owned_.empty() && joins_.is_joining(Clock::now());
     while (const KafkaMessage message{rd_kafka_consumer_poll(handle(), 0)})
       on_error(*message, nullptr, 0);
     if (auto reason = client_->fatal_error(); !reason.empty()) give_up(std::move(reason));
@@ -130,10 +124,13 @@ class Consumer final : public Source {
       give_up(std::move(followed.error()));
     report_out_of_range();
     report_compression();
-    if (Clock::now() >= next_topic_search_ && !assigning_ && !revoking_ && !is_stopping_ &&
-        !may_be_revoked)
-      search_topics();
-    if (Clock::now() >= next_admission_check_) check_admission();
+    subscriber_->resume_stalled_join(joins_);
+    if (!assigning_ && !revoking_ && !is_stopping_) {
+      if (auto followed = subscriber_->poll(); !followed) give_up(std::move(followed.error()));
+    }
+    if (!next_admission_check_ && !subscriber_->subscription().topics().empty())
+      next_admission_check_ = is_classic(settings_) ? TimePoint::max() : Clock::now() + 10s;
+    if (next_admission_check_ && Clock::now() >= *next_admission_check_) check_admission();
     return std::exchange(events_, {});
   }
 
@@ -243,8 +240,8 @@ class Consumer final : public Source {
     return impatient_positions().commits(partitions, deadline);
   }
 
-  // On another connection, for the reason that `own_refresh_interval` gives.
-  Positions::Answer<Cluster> describe_unseen(Deadline deadline) {
+  // Through another client than the member's, for the reason that `Subscriber` gives.
+  Positions::Answer<Cluster> list_topics(Deadline deadline) {
     const auto client = guard_->second_client();
     if (!client) return std::unexpected(Positions::Error{client.error(), true});
     return Positions{**client, settings_}.cluster(deadline);
@@ -257,31 +254,13 @@ class Consumer final : public Source {
            joins_.has_asked();
   }
 
-  bool on_log(bool watches_joins, int level, std::string_view facility, std::string_view line) {
+  bool on_log(int level, std::string_view facility, std::string_view line) {
     if (facility == "OFFSET" && level <= LOG_WARNING && line.contains("offset reset")) ++resets_;
     monitor_.on_log(facility, line);
     if (level < LOG_DEBUG) return false;
-    if (watches_joins && facility == "CGRPJOINSTATE") joins_.on_state_change(line, Clock::now());
+    if (facility == "CGRPJOINSTATE" && is_classic(settings_))
+      joins_.on_state_change(line, Clock::now());
     return !settings_.connection.contains("debug");
-  }
-
-  void subscribe() {
-    next_topic_search_ = !subscription_.unmatched().empty() ? Clock::now() + 1s
-                         : subscription_.has_patterns()     ? Clock::now() + 10s
-                                                            : TimePoint::max();
-    if (const auto interval = own_refresh_interval(settings_))
-      next_topic_search_ = std::min(next_topic_search_, Clock::now() + *interval);
-    if (subscription_.topics().size() == subscribed_) return;
-    std::vector<Partition> topics;
-    for (const std::string& topic : subscription_.topics())
-      topics.push_back({topic, RD_KAFKA_PARTITION_UA});
-    subscribed_ = topics.size();
-    if (const auto protocol = settings_.membership.find("group.protocol");
-        protocol != settings_.membership.end() && protocol->second == "consumer")
-      next_admission_check_ = Clock::now() + 10s;
-    const auto error = rd_kafka_subscribe(handle(), to_list(topics).get());
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
-      give_up(fmt::format("cannot join the group: {}", rd_kafka_err2str(error)));
   }
 
   // When the broker refuses to convert a classic group, the library asks again and says nothing.
@@ -296,16 +275,6 @@ class Consumer final : public Source {
               settings_.group);
     next_admission_check_ = Clock::now() + 60s;
 #endif
-  }
-
-  void search_topics() {
-    const auto cluster = client_->describe_cluster(Clock::now() + 2s);
-    if (cluster && subscription_.update(cluster->topics)) {
-      const auto& topics = subscription_.topics();
-      log::info("a topic has appeared; now reading {}",
-                penstock::join(std::vector(topics.begin(), topics.end()), ", "));
-    }
-    subscribe();
   }
 
   static void on_rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t change,
@@ -475,10 +444,9 @@ class Consumer final : public Source {
   Offsets out_of_range_;
   bool has_reported_compression_ = false;
 
-  Subscription subscription_;
-  size_t subscribed_ = 0;
-  TimePoint next_topic_search_;
-  TimePoint next_admission_check_ = TimePoint::max();
+  std::unique_ptr<Subscriber> subscriber_;
+  // Empty until the member has a topic to subscribe to.
+  std::optional<TimePoint> next_admission_check_;
   std::vector<Partition> partitions_at_start_;
   Offsets commits_at_start_;
   std::vector<std::string> absences_;

@@ -36,19 +36,17 @@ size_t fetch_size_of(const Properties& connection) {
                  std::max<size_t>(2 * MiB, size_in(connection, "message.max.bytes", 0)));
 }
 
-bool must_watch_joins(const SourceSettings& settings) {
-  const auto assignor = settings.membership.find("partition.assignment.strategy");
-  return assignor != settings.membership.end() && assignor->second == "cooperative-sticky";
+bool is_classic(const SourceSettings& settings) {
+  const auto protocol = settings.membership.find("group.protocol");
+  return protocol == settings.membership.end() || protocol->second != "consumer";
 }
 
 std::optional<Duration> own_refresh_interval(const SourceSettings& settings) {
-  const auto protocol = settings.membership.find("group.protocol");
   const auto given = settings.connection.find(refresh_key);
   const Duration interval = given == settings.connection.end()
                                 ? usual_refresh
                                 : Duration{parse_integer(given->second).value_or(0)};
-  const bool is_classic = protocol == settings.membership.end() || protocol->second != "consumer";
-  return is_classic && interval > Duration{0} ? std::optional{interval} : std::nullopt;
+  return is_classic(settings) && interval > Duration{0} ? std::optional{interval} : std::nullopt;
 }
 
 Properties consumer_properties(const SourceSettings& settings) {
@@ -75,7 +73,8 @@ Properties consumer_properties(const SourceSettings& settings) {
                                                                                : "latest";
   // For `FetchMonitor`. These lines come with changes of state, and not with each fetch.
   properties["debug"] += properties["debug"].empty() ? "topic" : ",topic";
-  if (must_watch_joins(settings)) properties["debug"] += ",cgrp";
+  // For `JoinWatch`.
+  if (is_classic(settings)) properties["debug"] += ",cgrp";
   properties.erase("log_level");
   return properties;
 }

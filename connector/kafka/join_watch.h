@@ -7,12 +7,16 @@
 
 namespace penstock::kafka {
 
-// Tells from librdkafka's debug log when a member rejoins its group, so that its commits can wait.
+// Tells when a member rejoins its classic group, which librdkafka shows only in its debug log.
+// A commit must wait meanwhile. It would be refused, and the library may then give up the whole
+// assignment: before 2.10 always, and since then if the answer comes between two tries to join.
 // Thread-safe.
 class JoinWatch {
  public:
   // Takes a line of the facility CGRPJOINSTATE.
   void on_state_change(std::string_view line, TimePoint now) {
+    metadata_overdue_at_ =
+        line.contains("-> wait-metadata") ? now + std::chrono::seconds{5} : TimePoint::max();
     if (line.contains("-> wait-join") || line.contains("-> wait-metadata") ||
         line.contains("-> wait-sync")) {
       joining_until_ = TimePoint::max();
@@ -29,8 +33,13 @@ class JoinWatch {
   [[nodiscard]] bool is_joining(TimePoint now) const { return now < joining_until_.load(); }
   // Whether a request to join is under way. Later requests to the coordinator wait behind it.
   [[nodiscard]] bool has_asked() const { return joining_until_.load() == TimePoint::max(); }
+  // Whether the join has waited so long for metadata that the request must have failed.
+  [[nodiscard]] bool lacks_metadata(TimePoint now) const {
+    return now >= metadata_overdue_at_.load();
+  }
 
  private:
+  std::atomic<TimePoint> metadata_overdue_at_{TimePoint::max()};
   std::atomic<TimePoint> joining_until_{};
 };
 

@@ -37,7 +37,7 @@ def keep_logs(services: Services, crew: Crew) -> Path:
     """The scratch folder goes when the campaign ends, and a rare failure is hard to meet again."""
     folder = ROOT / "build" / "fault-logs" / services.folder.name
     folder.mkdir(parents=True, exist_ok=True)
-    for log in services.folder.glob(f"{crew.workload.group}.*.log"):
+    for log in crew.logs():
         shutil.copy(log, folder)
     return folder
 
@@ -65,7 +65,6 @@ def run(
     count: int,
     seed: int,
     rate: int,
-    grows: bool,
 ) -> bool:
     passed = True
     totals = {workload.title: Findings() for workload in WORKLOADS}
@@ -84,7 +83,7 @@ def run(
             if kind == "faults":
                 campaign.inject(share)
             else:
-                campaign.reshuffle(share, grows)
+                campaign.reshuffle(share)
             results = campaign.finish()
         for crew, findings in zip(campaign.crews, results, strict=True):
             print(f"  {protocol}, {crew.workload.title}: {findings}", flush=True)
@@ -128,11 +127,6 @@ def main() -> int:
         help="chooses the faults, not their timing",
     )
     parser.add_argument("--rate", type=int, default=50, help="records a second")
-    parser.add_argument(
-        "--grow-only-among-faults",
-        action="store_true",
-        help="add no partition as a clean change, since in a classic group that can repeat records",
-    )
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
@@ -146,7 +140,6 @@ def main() -> int:
                 count,
                 options.seed,
                 options.rate,
-                not options.grow_only_among_faults,
             )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count

@@ -100,7 +100,7 @@ class Campaign:
                 if self.done.total() % 3 == 0:
                     self._wait_for_commits()
 
-    def reshuffle(self, count: int, grows: bool) -> None:
+    def reshuffle(self, count: int) -> None:
         """What operators do on purpose, with nothing broken."""
         changes = {
             self._restart: 6,
@@ -110,7 +110,7 @@ class Campaign:
             self._reload_under_cpu_limit: 1,
             self._reload_and_restart: 3,
             self._replay: 3,
-            self._add_partition: 1 if grows else 0,
+            self._add_partition: 1,
         }
         self._wait_for_commits()
         while self.done.total() < count:

@@ -128,10 +128,12 @@ class Crew:
         reports = self._pipeline.with_suffix(".replays").read_text().splitlines()
         return sum((Counter(json.loads(each)["results"]) for each in reports), Counter())
 
-    def log_lines(self) -> list[str]:
+    def logs(self) -> list[Path]:
         """Of all members and replays, past and present."""
-        logs = self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log")
-        return sorted(line for log in logs for line in log.read_text().splitlines())
+        return list(self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log"))
+
+    def log_lines(self) -> list[str]:
+        return sorted(line for log in self.logs() for line in log.read_text().splitlines())
 
     def has_started(self) -> bool:
         """Whether the group has committed where each of the first partitions starts."""

@@ -1,6 +1,7 @@
 """Partitions and topics that appear after a group's first start."""
 
 import json
+import signal
 import time
 
 from confluent_kafka import TopicPartition
@@ -58,6 +59,33 @@ class NewPartitions(TopicRig):
         eventually(lambda: len(service.bodies) >= 7 and len(self.written()) >= 7)
         self.assertEqual([member.stop() for member in members], [0, 0])
         self.assertEqual((self.written(), len(service.bodies)), (list(range(7)), 7))
+
+    def test_when_a_member_learns_of_them_and_of_a_rebalance_at_once(self):
+        service = Receiver(delay=2)
+        sinks = FILE | {"slow": {"type": "http", "url": service.url, "concurrency": 8}}
+        properties = ALERT | {"session.timeout.ms": 30000}
+        self.pipeline(sinks, source={"assignor": "range", "properties": properties})
+        first = self.member()
+        members = [first]
+
+        def group_size():
+            return len(ADMIN.describe_consumer_groups([self.name])[self.name].result().members)
+
+        for count in (1, 2, 3):
+            self.fill(count - 1, count, partitions=[0])
+            self.fill(count + 9, count + 10, partitions=[1])
+            eventually(lambda count=count: len(self.written()) >= 2 * count)
+            # On waking, its heartbeat and its look at the topic are both overdue.
+            first.process.send_signal(signal.SIGSTOP)
+            self.grow(self.partitions + 1)
+            members.append(self.enterContext(Member(PROGRAM, self.file)))
+            eventually(lambda: group_size() == len(members))
+            time.sleep(0.5)
+            first.process.send_signal(signal.SIGCONT)
+            members[-1].wait_until_assigned()
+        self.await_commits()
+        self.assertEqual([member.stop() for member in members], [0] * 4)
+        self.assertEqual((self.written(), len(service.bodies)), ([0, 1, 2, 10, 11, 12], 6))
 
     def test_while_no_member_runs_and_the_commands_agree(self):
         self.fill(0, 10)

@@ -24,4 +24,18 @@ TEST_CASE("commits wait for a request to join, but not for ever for one to be ma
   CHECK_FALSE(joins.has_asked());
 }
 
+TEST_CASE("a join that gets no metadata is noticed, until it goes on", "[groups]") {
+  using namespace std::chrono_literals;
+  const TimePoint now = TimePoint{} + 1h;
+  kafka::JoinWatch joins;
+  CHECK_FALSE(joins.lacks_metadata(now));
+
+  joins.on_state_change("changed join state init -> wait-metadata (state up)", now);
+  CHECK_FALSE(joins.lacks_metadata(now + 1s));
+  CHECK(joins.lacks_metadata(now + 5s));
+
+  joins.on_state_change("changed join state wait-metadata -> init (state up)", now + 6s);
+  CHECK_FALSE(joins.lacks_metadata(now + 1h));
+}
+
 }  // namespace penstock

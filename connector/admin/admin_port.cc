@@ -17,21 +17,21 @@ Response probe(const std::string& complaint) {
 AdminPort::AdminPort(Descriptor listener, StatusSource status)
     : status_(std::move(status)),
       lag_watch_(status_, {.interval = [](const Plan& plan) { return plan.admin->lag_interval; },
-                           .on_survey =
-                               [this](const Plan&, Survey survey) {
-                                 note(std::move(survey));
+                           .on_reading =
+                               [this](const Plan&, LagReading reading) {
+                                 note(std::move(reading));
                                  return Result<>{};
                                },
                            .purpose = "measure the lag"}),
       server_(std::move(listener), std::bind_front(&AdminPort::answer, this)) {}
 
-void AdminPort::note(Survey survey) {
+void AdminPort::note(LagReading reading) {
   constexpr size_t most_points = 360;
   const std::scoped_lock lock{mutex_};
   if (known_.history.size() == most_points) known_.history.pop_front();
   known_.history.push_back(
-      {survey.at, kafka::total_records(survey.lags), kafka::highest_age(survey.lags)});
-  known_.survey = std::move(survey);
+      {reading.at, kafka::total_records(reading.lags), kafka::highest_age(reading.lags)});
+  known_.reading = std::move(reading);
 }
 
 View AdminPort::view() const {

@@ -14,7 +14,7 @@ class AdminPort {
   AdminPort(Descriptor listener, StatusSource status);
 
  private:
-  void note(Survey survey);
+  void note(LagReading reading);
   [[nodiscard]] View view() const;
   [[nodiscard]] Response answer(std::string_view path) const;
 

@@ -7,9 +7,9 @@ namespace penstock::admin {
 
 using namespace std::chrono_literals;
 
-LagWatch::LagWatch(StatusSource status, Orders orders)
+LagWatch::LagWatch(StatusSource status, Options options)
     : status_(std::move(status)),
-      orders_(std::move(orders)),
+      options_(std::move(options)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void LagWatch::run(const std::stop_token& stop) {
@@ -17,7 +17,7 @@ void LagWatch::run(const std::stop_token& stop) {
 
   for (TimePoint last; !stop.stop_requested();) {
     const Status status = status_();
-    const auto interval = orders_.interval(*status.plan);
+    const auto interval = options_.interval(*status.plan);
     // A reload may change the interval.
     Deadline wake = Clock::now() + 1s;
     if (interval && status.phase != Status::Phase::starting) {
@@ -25,14 +25,14 @@ void LagWatch::run(const std::stop_token& stop) {
         last = Clock::now();
         std::vector<Partition> partitions;
         std::ranges::transform(status.partitions, std::back_inserter(partitions),
-                               &Status::Held::partition);
-        auto found = survey(*status.plan, partitions);
-        if (!found) browser_.reset();
-        const auto done = found ? orders_.on_survey(*status.plan, std::move(*found))
+                               &Status::PartitionStatus::partition);
+        auto found = read_lag(*status.plan, partitions);
+        if (!found) reader_.reset();
+        const auto done = found ? options_.on_reading(*status.plan, std::move(*found))
                                 : std::unexpected(found.error());
         if (!done)
           throttle_.write(log::Level::warn, fmt::format("cannot {}: {}. The pipeline goes on",
-                                                        orders_.purpose, done.error()));
+                                                        options_.purpose, done.error()));
       }
       wake = std::min(wake, last + *interval);
     }
@@ -40,35 +40,35 @@ void LagWatch::run(const std::stop_token& stop) {
   }
 }
 
-Result<Survey> LagWatch::survey(const Plan& plan, const std::vector<Partition>& partitions) {
-  if (!browser_) {
-    auto opened = kafka::Browser::open(plan.source);
+Result<LagReading> LagWatch::read_lag(const Plan& plan, const std::vector<Partition>& partitions) {
+  if (!reader_) {
+    auto opened = kafka::TopicReader::open(plan.source);
     if (!opened) return std::unexpected(opened.error());
-    browser_ = std::move(*opened);
+    reader_ = std::move(*opened);
   }
   // It lists every topic of the cluster.
   if (Clock::now() >= next_refresh_) {
-    if (auto refreshed = browser_->refresh(); !refreshed) return std::unexpected(refreshed.error());
+    if (auto refreshed = reader_->refresh(); !refreshed) return std::unexpected(refreshed.error());
     next_refresh_ = Clock::now() + 30s;
   }
-  auto lags = (orders_.needs_ages ? kafka::measure_lag : kafka::count_lag)(*browser_, partitions);
+  auto lags = (options_.needs_ages ? kafka::measure_lag : kafka::count_lag)(*reader_, partitions);
   if (!lags) return std::unexpected(lags.error());
-  Survey found{wall_time(), std::move(*lags)};
+  LagReading found{wall_time(), std::move(*lags)};
   kafka::Subscription subscription{plan.source.topics, plan.source.excluded_topic};
-  subscription.update(browser_->cluster().topics);
+  subscription.update(reader_->cluster().topics);
   for (const std::string& topic : subscription.topics())
-    found.partition_counts[topic] = browser_->partitions(topic).size();
+    found.partition_counts[topic] = reader_->partitions(topic).size();
   return found;
 }
 
-LagWatch::Orders snapshot_orders() {
-  const auto write = [](const Plan& plan, const Survey& survey) -> Result<> {
-    if (survey.lags.empty()) return {};
-    LagSnapshot snapshot{plan.lag_snapshots->table, plan.source.group, survey.at};
-    for (const kafka::Lag& lag : survey.lags)
+LagWatch::Options snapshot_options() {
+  const auto write = [](const Plan& plan, const LagReading& reading) -> Result<> {
+    if (reading.lags.empty()) return {};
+    LagSnapshot snapshot{plan.lag_snapshots->table, plan.source.group, reading.at};
+    for (const kafka::Lag& lag : reading.lags)
       snapshot.rows.push_back({lag.partition, lag.end, lag.committed});
     const size_t sink = plan.lag_snapshots->sink;
-    const auto written = plan.sinks[sink].sink.upkeep.write_lag(
+    const auto written = plan.sinks[sink].sink.admin.write_lag(
         snapshot, Clock::now() + plan.delivery.sinks[sink].timeout);
     if (!written) return std::unexpected(written.error().message);
     return {};
@@ -78,7 +78,7 @@ LagWatch::Orders snapshot_orders() {
                 return plan.lag_snapshots ? std::optional{plan.lag_snapshots->every} : std::nullopt;
               },
           .needs_ages = false,
-          .on_survey = write,
+          .on_reading = write,
           .purpose = "write a lag snapshot"};
 }
 

@@ -15,41 +15,41 @@ namespace penstock::admin {
 using StatusSource = std::function<Status()>;
 
 // The lag of one member's partitions.
-struct Survey {
+struct LagReading {
   UnixMillis at;
   std::vector<kafka::Lag> lags;
   // Of each of the source's topics, whoever reads them.
   std::map<std::string, size_t> partition_counts;
 };
 
-// Surveys a member's partitions now and then, on a thread and a connection of its own.
+// Readings a member's partitions now and then, on a thread and a connection of its own.
 class LagWatch {
  public:
-  struct Orders {
-    // How long to wait between two surveys under that plan. Empty for none.
+  struct Options {
+    // How long to wait between two readings under that plan. Empty for none.
     std::function<std::optional<Duration>(const Plan&)> interval;
     bool needs_ages = true;
     // Called from the watch's thread. A failure is logged.
-    std::function<Result<>(const Plan&, Survey)> on_survey;
+    std::function<Result<>(const Plan&, LagReading)> on_reading;
     // What could not be done, for the log.
     std::string purpose;
   };
 
-  LagWatch(StatusSource status, Orders orders);
+  LagWatch(StatusSource status, Options options);
 
  private:
   void run(const std::stop_token& stop);
-  Result<Survey> survey(const Plan& plan, const std::vector<Partition>& partitions);
+  Result<LagReading> read_lag(const Plan& plan, const std::vector<Partition>& partitions);
 
   StatusSource status_;
-  Orders orders_;
-  std::unique_ptr<kafka::Browser> browser_;
+  Options options_;
+  std::unique_ptr<kafka::TopicReader> reader_;
   TimePoint next_refresh_;
   log::Throttle throttle_{1};
   std::jthread thread_;
 };
 
 // For `lag_snapshots`.
-[[nodiscard]] LagWatch::Orders snapshot_orders();
+[[nodiscard]] LagWatch::Options snapshot_options();
 
 }  // namespace penstock::admin

@@ -117,7 +117,7 @@ void add_traffic(const Status& status, Exposition& out) {
 
 void add_lag(const View& view, Exposition& out) {
   const auto add_each = [&](const auto& measure) {
-    for (const Status::Held& held : view.status.partitions) {
+    for (const Status::PartitionStatus& held : view.status.partitions) {
       if (const kafka::Lag* lag = view.lag_of(held.partition))
         out.add(measure(*lag), labels_of(held.partition));
     }
@@ -127,23 +127,25 @@ void add_lag(const View& view, Exposition& out) {
   out.gauge("lag_seconds", "The age of the oldest record that is not committed.");
   add_each([](const kafka::Lag& lag) { return in_seconds(lag.age); });
   out.gauge("lag_measured_timestamp_seconds", "When the brokers last told the lag.")
-      .add(in_seconds(view.survey.at.time_since_epoch()));
+      .add(in_seconds(view.reading.at.time_since_epoch()));
 }
 
 void add_membership(const View& view, Exposition& out) {
   const auto& held = view.status.partitions;
   const Totals& totals = view.status.totals;
   out.gauge("topic_partitions", "The partitions of a topic, whoever owns them.");
-  for (const auto& [topic, count] : view.survey.partition_counts)
+  for (const auto& [topic, count] : view.reading.partition_counts)
     out.add(count, {{"topic", topic}});
   out.gauge("assigned_partitions", "Those that this member owns.");
-  for (const auto& each : view.survey.partition_counts) {
-    out.add(std::ranges::count_if(
-                held, [&](const Status::Held& one) { return one.partition.topic == each.first; }),
+  for (const auto& each : view.reading.partition_counts) {
+    out.add(std::ranges::count_if(held,
+                                  [&](const Status::PartitionStatus& one) {
+                                    return one.partition.topic == each.first;
+                                  }),
             {{"topic", each.first}});
   }
   out.gauge("paused_partitions", "Those that are paused, since they have stalled.")
-      .add(std::ranges::count_if(held, &Status::Held::is_paused));
+      .add(std::ranges::count_if(held, &Status::PartitionStatus::is_paused));
   out.counter("rebalances_total", "Assignments that this member was given, the first included.")
       .add(totals.rebalances.count);
   out.histogram("rebalance_duration_seconds", "From a join or a revoke to the next assignment.")

@@ -5,8 +5,8 @@
 namespace penstock::admin {
 
 const kafka::Lag* View::lag_of(const Partition& partition) const {
-  const auto found = std::ranges::lower_bound(survey.lags, partition, {}, &kafka::Lag::partition);
-  return found != survey.lags.end() && found->partition == partition ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(reading.lags, partition, {}, &kafka::Lag::partition);
+  return found != reading.lags.end() && found->partition == partition ? &*found : nullptr;
 }
 
 std::string View::why_unhealthy() const {

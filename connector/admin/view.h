@@ -25,7 +25,7 @@ struct View {
   Status status;
   UnixMillis started_at;
   // The latest that worked, in the order of the partitions.
-  Survey survey;
+  LagReading reading;
   // The oldest first.
   std::deque<LagPoint> history;
 };

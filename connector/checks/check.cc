@@ -12,7 +12,7 @@ namespace penstock {
 namespace {
 
 using namespace std::chrono_literals;
-using Parcels = std::vector<std::unique_ptr<Parcel>>;
+using Parcels = std::vector<std::unique_ptr<ProcessedChunk>>;
 
 bool has_failed(const Findings& findings) { return findings.count(Findings::Level::failure) > 0; }
 
@@ -21,9 +21,9 @@ class Check {
   explicit Check(const Plan& plan) : plan_(plan) {}
 
   std::deque<CheckedPart> run() {
-    const auto browser = check_kafka();
-    const Duration patience = browser ? 10s : 2s;
-    const Parcels sample = check_services(patience) && browser ? shape_sample(*browser) : Parcels{};
+    const auto reader = check_kafka();
+    const Duration patience = reader ? 10s : 2s;
+    const Parcels sample = check_services(patience) && reader ? shape_sample(*reader) : Parcels{};
     check_sinks(sample, Clock::now() + patience);
     if (plan_.admin) check_admin_port(part("admin port"));
     return std::move(parts_);
@@ -35,24 +35,24 @@ class Check {
   }
 
   // Null unless the topics can be read.
-  std::unique_ptr<kafka::Browser> check_kafka() {
+  std::unique_ptr<kafka::TopicReader> check_kafka() {
     Findings& brokers = part("brokers");
-    auto browser = kafka::Browser::open(plan_.source);
-    if (browser) {
-      check_brokers((*browser)->cluster(), brokers);
+    auto reader = kafka::TopicReader::open(plan_.source);
+    if (reader) {
+      check_brokers((*reader)->cluster(), brokers);
     } else {
-      brokers.fail("{}", browser.error());
+      brokers.fail("{}", reader.error());
     }
     if (has_failed(brokers)) return nullptr;
-    const auto sample = LagSample::take(**browser);
+    const auto sample = LagSample::take(**reader);
     if (sample) {
-      check_topics(**browser, *sample, part("topics"));
-      check_group(**browser, *sample, part("group"));
+      check_topics(**reader, *sample, part("topics"));
+      check_group(**reader, *sample, part("group"));
     } else {
       part("topics").fail("{}", sample.error());
     }
-    check_dead_letters(plan_, **browser, part("dead letters"));
-    return sample ? std::move(*browser) : nullptr;
+    check_dead_letters(plan_, **reader, part("dead letters"));
+    return sample ? std::move(*reader) : nullptr;
   }
 
   bool check_services(Duration patience) {
@@ -70,10 +70,10 @@ class Check {
     return are_up;
   }
 
-  Parcels shape_sample(kafka::Browser& browser) {
+  Parcels shape_sample(kafka::TopicReader& reader) {
     constexpr size_t sample_size = 50;
     Findings& findings = part("records");
-    const auto sample = kafka::take_sample(browser, kafka::SampleFrom::latest, sample_size);
+    const auto sample = kafka::take_sample(reader, kafka::SampleFrom::latest, sample_size);
     if (!sample) {
       findings.fail("{}", sample.error());
       return {};
@@ -88,57 +88,62 @@ class Check {
       return {};
     }
     LiveTrial trial{plan_};
-    Parcels parcels;
+    Parcels processed_chunks;
     for (const auto& record : *sample) {
-      auto parcel = trial->process(record);
-      if (!parcel) {
-        findings.fail("{}", parcel.error());
+      auto processed_chunk = trial->process(record);
+      if (!processed_chunk) {
+        findings.fail("{}", processed_chunk.error());
         return {};
       }
-      parcels.push_back(std::move(*parcel));
+      processed_chunks.push_back(std::move(*processed_chunk));
     }
-    judge(parcels, findings);
-    return parcels;
+    judge(processed_chunks, findings);
+    return processed_chunks;
   }
 
-  static void judge_routing(const Parcels& parcels, Findings& findings) {
-    const auto kept =
-        std::ranges::count_if(parcels, [](const auto& parcel) { return !parcel->items.empty(); });
+  static void judge_routing(const Parcels& processed_chunks, Findings& findings) {
+    const auto kept = std::ranges::count_if(processed_chunks, [](const auto& processed_chunk) {
+      return !processed_chunk->items.empty();
+    });
     if (kept > 0)
-      return findings.ok("of the newest {}, {} reach a sink, and none fails", parcels.size(), kept);
+      return findings.ok("of the newest {}, {} reach a sink, and none fails",
+                         processed_chunks.size(), kept);
     findings.warn(
         "none of the newest {} would reach a sink; look for a misspelt field in a filter or a "
         "\"when\"",
-        parcels.size());
+        processed_chunks.size());
   }
 
-  static void judge(const Parcels& parcels, Findings& findings) {
-    if (parcels.empty()) return findings.ok("the topics have none to try");
-    const auto is_rejected = [](const auto& parcel) { return !parcel->rejections.empty(); };
-    const auto first = std::ranges::find_if(parcels, is_rejected);
-    if (first == parcels.end()) return judge_routing(parcels, findings);
+  static void judge(const Parcels& processed_chunks, Findings& findings) {
+    if (processed_chunks.empty()) return findings.ok("the topics have none to try");
+    const auto is_rejected = [](const auto& processed_chunk) {
+      return !processed_chunk->rejections.empty();
+    };
+    const auto first = std::ranges::find_if(processed_chunks, is_rejected);
+    if (first == processed_chunks.end()) return judge_routing(processed_chunks, findings);
     const DeadLetter& letter = (*first)->rejections.front().letter;
     const std::string example =
         fmt::format("{} fails in {} with {}: {}", record_id(*letter.message, letter.part),
                     describe_component(letter.stage, letter.component), letter.error.type,
                     letter.error.message);
-    const auto count = std::ranges::count_if(parcels, is_rejected);
-    if (count == std::ssize(parcels))
+    const auto count = std::ranges::count_if(processed_chunks, is_rejected);
+    if (count == std::ssize(processed_chunks))
       return findings.fail("each of the newest {} would be a dead letter; {}", count, example);
-    findings.warn("{} of the newest {} would be dead letters; {}", count, parcels.size(), example);
+    findings.warn("{} of the newest {} would be dead letters; {}", count, processed_chunks.size(),
+                  example);
   }
 
   void check_sinks(const Parcels& sample, Deadline deadline) {
-    const Surroundings around = plan_.surroundings();
+    const SinkContext context = plan_.sink_context();
     std::vector<std::vector<const Item*>> batches(plan_.sinks.size());
-    for (const auto& parcel : sample) {
-      for (const Item& item : parcel->items) batches[item.sink].push_back(&item);
+    for (const auto& processed_chunk : sample) {
+      for (const Item& item : processed_chunk->items) batches[item.sink].push_back(&item);
     }
     std::vector<std::future<void>> inspections;
     inspections.reserve(batches.size());
     for (size_t i = 0; i < batches.size(); ++i) {
-      inspections.push_back(std::async(std::launch::async, plan_.sinks[i].sink.upkeep.inspect,
-                                       std::cref(around), Batch{batches[i]},
+      inspections.push_back(std::async(std::launch::async, plan_.sinks[i].sink.admin.inspect,
+                                       std::cref(context), Batch{batches[i]},
                                        std::ref(part(plan_.delivery.sinks[i].title)), deadline));
     }
     for (auto& inspection : inspections) inspection.get();

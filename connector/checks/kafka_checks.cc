@@ -33,12 +33,12 @@ std::vector<Partition> partitions_where(std::span<const Lag> lags, const Conditi
   return found;
 }
 
-void check_topic(kafka::Browser& browser, std::span<const Lag> lags, Findings& findings) {
+void check_topic(kafka::TopicReader& reader, std::span<const Lag> lags, Findings& findings) {
   const std::string& topic = lags.front().partition.topic;
   findings.ok(R"("{}" has {})", topic, count_of(lags.size(), "partition"));
   const auto outside = partitions_where(
       lags, [](const Lag& lag) { return lag.gone() > 0 || lag.position > lag.end; });
-  if (!outside.empty() && browser.source().out_of_range == Reset::error) {
+  if (!outside.empty() && reader.source().out_of_range == Reset::error) {
     findings.fail(
         "the log no longer holds the commits of {}; run penstock offsets reset, or set "
         "source.out_of_range",
@@ -48,7 +48,7 @@ void check_topic(kafka::Browser& browser, std::span<const Lag> lags, Findings& f
         "the log no longer holds the commits of {}, so source.out_of_range will move them",
         to_string(outside));
   }
-  auto settings = browser.admin().topic_settings(topic);
+  auto settings = reader.admin().topic_settings(topic);
   const bool deletes = !settings || (*settings)["cleanup.policy"] != "compact";
   const auto retention = number_in(settings, "retention.ms");
   const auto endangered = partitions_where(lags, [&](const Lag& lag) {
@@ -86,12 +86,12 @@ void check_start(const kafka::SourceSettings& source, const LagSample& sample, F
 }
 
 // Kafka does not tell since when a group is empty, but the age of its unread records hints at it.
-void check_expiry(kafka::Browser& browser, const LagSample& sample, Findings& findings) {
+void check_expiry(kafka::TopicReader& reader, const LagSample& sample, Findings& findings) {
   Duration idle{-1};
   for (const Lag& lag : sample.lags) idle = lag.committed ? std::max(idle, lag.age) : idle;
   if (!sample.group.members.empty() || idle < 0ms) return;
   const auto minutes =
-      number_in(browser.admin().broker_settings(browser.cluster().brokers.begin()->first),
+      number_in(reader.admin().broker_settings(reader.cluster().brokers.begin()->first),
                 "offsets.retention.minutes");
   const Duration kept = minutes ? std::chrono::minutes{*minutes} : Duration{7 * 24h};
   if (idle < kept / 2) return;
@@ -140,21 +140,20 @@ void check_brokers(const kafka::Cluster& cluster, Findings& findings) {
                 join(cluster.addresses(), ", "));
 }
 
-void check_topics(kafka::Browser& browser, const LagSample& sample, Findings& findings) {
+void check_topics(kafka::TopicReader& reader, const LagSample& sample, Findings& findings) {
   for (std::span<const Lag> rest = sample.lags; !rest.empty();) {
-    const size_t count = browser.partitions(rest.front().partition.topic).size();
-    check_topic(browser, rest.first(count), findings);
+    const size_t count = reader.partitions(rest.front().partition.topic).size();
+    check_topic(reader, rest.first(count), findings);
     rest = rest.subspan(count);
   }
   Offsets commits;
   for (const Lag& lag : sample.lags) commits[lag.partition] = lag.committed.value_or(lag.beginning);
-  if (const auto high =
-          kafka::sample_compression(browser.source(), partitions_of(commits), commits))
+  if (const auto high = kafka::sample_compression(reader.source(), partitions_of(commits), commits))
     findings.warn("{}", high->describe());
 }
 
-void check_group(kafka::Browser& browser, const LagSample& sample, Findings& findings) {
-  const kafka::SourceSettings& source = browser.source();
+void check_group(kafka::TopicReader& reader, const LagSample& sample, Findings& findings) {
+  const kafka::SourceSettings& source = reader.source();
   const size_t members = sample.group.members.size();
   findings.ok(R"("{}" has {}, and is {} behind)", source.group, count_of(members, "member"),
               count_of(static_cast<uint64_t>(kafka::total_records(sample.lags)), "record"));
@@ -165,28 +164,28 @@ void check_group(kafka::Browser& browser, const LagSample& sample, Findings& fin
         sample.lags.size());
   }
   check_start(source, sample, findings);
-  check_expiry(browser, sample, findings);
+  check_expiry(reader, sample, findings);
   check_protocol(source, sample.group, findings);
 }
 
-void check_dead_letters(const Plan& plan, kafka::Browser& browser, Findings& findings) {
+void check_dead_letters(const Plan& plan, kafka::TopicReader& reader, Findings& findings) {
   const std::string& name = plan.dead_letter_topic.name;
   if (!plan.delivery.dead_letters_enabled)
     return findings.ok("they are off, so the first failed record stops the pipeline");
-  if (browser.partitions(name).empty()) {
+  if (reader.partitions(name).empty()) {
     if (!plan.dead_letter_topic.create)
       return findings.fail(
           R"(topic "{}" does not exist; create it, or set dead_letter.create: true)", name);
     const auto allowed =
-        browser.admin().create_topic(kafka::new_topic_for(plan.dead_letter_topic), true);
+        reader.admin().create_topic(kafka::new_topic_for(plan.dead_letter_topic), true);
     if (allowed) return findings.ok(R"(topic "{}" will be created)", name);
     return findings.fail(
         R"(topic "{}" cannot be created: {}; create it by hand, or allow this user to)", name,
         allowed.error());
   }
-  if (browser.admin().may_write(name) == false)
+  if (reader.admin().may_write(name) == false)
     return findings.fail(R"(this user may not write to topic "{}"; allow it)", name);
-  auto settings = browser.admin().topic_settings(name);
+  auto settings = reader.admin().topic_settings(name);
   if (settings && (*settings)["cleanup.policy"].contains("compact"))
     return findings.fail(
         R"(topic "{}" is compacted, so it keeps one letter for each key; set its cleanup.policy to delete)",

@@ -10,8 +10,8 @@ namespace penstock {
 
 // Tries the addresses that the brokers advertise.
 void check_brokers(const kafka::Cluster& cluster, Findings& findings);
-void check_topics(kafka::Browser& browser, const LagSample& sample, Findings& findings);
-void check_group(kafka::Browser& browser, const LagSample& sample, Findings& findings);
-void check_dead_letters(const Plan& plan, kafka::Browser& browser, Findings& findings);
+void check_topics(kafka::TopicReader& reader, const LagSample& sample, Findings& findings);
+void check_group(kafka::TopicReader& reader, const LagSample& sample, Findings& findings);
+void check_dead_letters(const Plan& plan, kafka::TopicReader& reader, Findings& findings);
 
 }  // namespace penstock

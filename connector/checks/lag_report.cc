@@ -25,13 +25,13 @@ void mark_hot(std::vector<Row>& rows, double least, double (*measure)(const Row&
 
 }  // namespace
 
-Result<LagSample> LagSample::take(kafka::Browser& browser) {
-  const auto partitions = browser.partitions();
+Result<LagSample> LagSample::take(kafka::TopicReader& reader) {
+  const auto partitions = reader.partitions();
   if (!partitions) return std::unexpected(partitions.error());
   const TimePoint at = Clock::now();
-  auto lags = kafka::measure_lag(browser, *partitions);
+  auto lags = kafka::measure_lag(reader, *partitions);
   if (!lags) return std::unexpected(lags.error());
-  auto group = browser.admin().describe_group(browser.source().group);
+  auto group = reader.admin().describe_group(reader.source().group);
   if (!group) return std::unexpected(group.error());
   return LagSample{at, std::move(*lags), std::move(*group)};
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "kafka/admin.h"
-#include "kafka/browser.h"
 #include "kafka/lag.h"
+#include "kafka/topic_reader.h"
 
 namespace penstock {
 
 struct LagSample {
-  [[nodiscard]] static Result<LagSample> take(kafka::Browser& browser);
+  [[nodiscard]] static Result<LagSample> take(kafka::TopicReader& reader);
 
   TimePoint at;
   std::vector<kafka::Lag> lags;

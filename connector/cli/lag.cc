@@ -147,13 +147,13 @@ int lag(const LagOptions& options) {
   const Duration interval = std::min(options.interval.value_or(is_probe ? 0s : 3s), forever);
   if (options.watches && interval == 0s)
     return report("--watch needs an --interval above 0", wrong_usage);
-  const auto browser = kafka::Browser::open(plan->source);
-  if (!browser) return report(browser.error());
+  const auto reader = kafka::TopicReader::open(plan->source);
+  if (!reader) return report(reader.error());
   std::deque<LagSample> samples;
   for (;;) {
     const TimePoint next = Clock::now() + interval;
-    const auto known = samples.empty() ? Result<>{} : (*browser)->refresh();
-    auto sample = known ? LagSample::take(**browser) : std::unexpected(known.error());
+    const auto known = samples.empty() ? Result<>{} : (*reader)->refresh();
+    auto sample = known ? LagSample::take(**reader) : std::unexpected(known.error());
     if (!sample && (!options.watches || samples.empty())) return report(sample.error());
     if (sample) {
       samples.push_back(std::move(*sample));

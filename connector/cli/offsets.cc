@@ -10,7 +10,7 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
   std::vector<std::string> sinks;
   std::vector<std::string> headings{"TOPIC", ">PARTITION", ">COMMITTED", ">NEW", "EFFECT"};
   for (const auto& [settings, sink] : plan.sinks) {
-    if (!sink.upkeep.read_offsets) continue;
+    if (!sink.admin.read_offsets) continue;
     sinks.push_back(settings.key);
     headings.push_back("SINK " + settings.key);
   }
@@ -72,14 +72,14 @@ int reset_offsets(const ResetOptions& options) {
   const auto plan =
       load_for_running(options.file, {.unneeded = {"transforms", "registry", "admin"}});
   if (!plan) return wrong_usage;
-  const auto browser = kafka::Browser::open(plan->source);
-  if (!browser) return report(browser.error());
+  const auto reader = kafka::TopicReader::open(plan->source);
+  if (!reader) return report(reader.error());
   const bool moves_sinks = options.sinks == "reset";
   const auto moves =
-      plan_reset(*plan, **browser, {*target, options.topics, options.partitions, moves_sinks});
+      plan_reset(*plan, **reader, {*target, options.topics, options.partitions, moves_sinks});
   if (!moves) return report(moves.error());
-  const auto result = options.executes ? execute_reset(*plan, **browser, *moves, moves_sinks)
-                                       : check_group_is_empty(**browser);
+  const auto result = options.executes ? execute_reset(*plan, **reader, *moves, moves_sinks)
+                                       : check_group_is_empty(**reader);
   if (options.as_json) {
     fmt::print("{}\n", to_json(*moves, *plan, moves_sinks, options.executes && result));
   } else {

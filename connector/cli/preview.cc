@@ -20,20 +20,20 @@ std::vector<std::string> omissions(const RecordCounts& counts) {
   return reasons;
 }
 
-std::string to_json(const Message& message, const Fate& fate) {
-  std::vector<std::string> handouts;
-  handouts.reserve(fate.handouts.size());
-  for (const Handout& each : fate.handouts) {
-    handouts.push_back(JsonObject{}
-                           .text("sink", each.sink)
-                           .text("id", record_id(message, each.part))
-                           .json("to", each.address)
-                           .json("data", each.data)
-                           .str());
+std::string to_json(const Message& message, const TrialResult& result) {
+  std::vector<std::string> outputs;
+  outputs.reserve(result.outputs.size());
+  for (const SinkOutput& each : result.outputs) {
+    outputs.push_back(JsonObject{}
+                          .text("sink", each.sink)
+                          .text("id", record_id(message, each.part))
+                          .json("to", each.address)
+                          .json("data", each.data)
+                          .str());
   }
   std::vector<std::string> letters;
-  letters.reserve(fate.letters.size());
-  for (const DeadLetter& each : fate.letters) {
+  letters.reserve(result.letters.size());
+  for (const DeadLetter& each : result.letters) {
     letters.push_back(JsonObject{}
                           .text("id", record_id(message, each.part))
                           .text("component", each.component)
@@ -43,28 +43,28 @@ std::string to_json(const Message& message, const Fate& fate) {
   }
   return JsonObject{}
       .text("id", record_id(message, ""))
-      .list("sinks", handouts)
+      .list("sinks", outputs)
       .list("dead_letters", letters)
-      .number("dropped", fate.counts.dropped)
-      .number("unrouted", fate.counts.unrouted)
-      .number("tombstones_skipped", fate.counts.skipped_tombstones)
+      .number("dropped", result.counts.dropped)
+      .number("unrouted", result.counts.unrouted)
+      .number("tombstones_skipped", result.counts.skipped_tombstones)
       .str();
 }
 
-std::string to_lines(const Message& message, const Fate& fate) {
+std::string to_lines(const Message& message, const TrialResult& result) {
   std::vector<std::string> lines{record_id(message, "")};
   const auto add = [&](const std::string& part, const std::string& text) {
     lines.push_back(
         printable(part.empty() ? text : fmt::format("part {}: {}", part, text), 64 * KiB));
   };
-  for (const Handout& each : fate.handouts)
+  for (const SinkOutput& each : result.outputs)
     add(each.part, fmt::format("{}{}: {}", each.sink,
                                each.address == "{}" ? "" : ' ' + each.address, each.data));
-  for (const DeadLetter& each : fate.letters) {
+  for (const DeadLetter& each : result.letters) {
     add(each.part, fmt::format("dead letter: {} in {}: {}", each.error.type,
                                describe_component(each.stage, each.component), each.error.message));
   }
-  for (const std::string& reason : omissions(fate.counts)) add("", reason);
+  for (const std::string& reason : omissions(result.counts)) add("", reason);
   return join(lines, "\n  ");
 }
 
@@ -73,11 +73,11 @@ class Preview {
   Preview(const Plan& plan, bool as_json) : trial_(plan), as_json_(as_json) {}
 
   Result<> show(const std::shared_ptr<const Chunk>& record) {
-    const auto fate = trial_->run(record);
-    if (!fate) return std::unexpected(fate.error());
+    const auto result = trial_->run(record);
+    if (!result) return std::unexpected(result.error());
     const Message& message = record->messages.front();
     fmt::print("{}\n",
-               secrets::redact(as_json_ ? to_json(message, *fate) : to_lines(message, *fate)));
+               secrets::redact(as_json_ ? to_json(message, *result) : to_lines(message, *result)));
     std::fflush(stdout);
     return {};
   }
@@ -109,10 +109,10 @@ int preview_lines(Plan& plan, const PreviewOptions& options) {
 
 int preview_topic(const Plan& plan, const PreviewOptions& options) {
   constexpr size_t usual_count = 10;
-  const auto browser = kafka::Browser::open(plan.source);
-  if (!browser) return report(browser.error());
+  const auto reader = kafka::TopicReader::open(plan.source);
+  if (!reader) return report(reader.error());
   const auto sample =
-      kafka::take_sample(**browser, options.from, options.count.value_or(usual_count));
+      kafka::take_sample(**reader, options.from, options.count.value_or(usual_count));
   if (!sample) return report(sample.error());
   if (sample->empty()) log::info("there is no record to show; try another --from, or --input");
   Preview preview{plan, options.as_json};

@@ -119,7 +119,7 @@ Status Supervisor::status() const {
 Result<> Supervisor::start_watching() {
   const admin::StatusSource source = [this] { return status(); };
   notifier_.emplace(source);
-  lag_snapshots_.emplace(source, admin::snapshot_orders());
+  lag_snapshots_.emplace(source, admin::snapshot_options());
   if (!plan_->admin) return {};
   auto listener = network::listen_on(plan_->admin->listen);
   if (!listener) {

@@ -15,21 +15,21 @@ class BackPressure {
  public:
   explicit BackPressure(size_t limit) : limit_(limit) {}
 
-  // How much more may be read. `paused` is the part of `held` that paused partitions hold.
-  [[nodiscard]] size_t room(size_t held, size_t paused) const {
-    if (held >= limit_) return 0;
-    paused = std::min(paused, held);
+  // How much more may be read. `paused` is the part of `accepted` that paused partitions hold.
+  [[nodiscard]] size_t room(size_t accepted, size_t paused) const {
+    if (accepted >= limit_) return 0;
+    paused = std::min(paused, accepted);
     const size_t window = std::max((limit_ - paused) / 8 * 3, limit_ / 16);
-    return std::min(window - std::min(window, held - paused), limit_ - held);
+    return std::min(window - std::min(window, accepted - paused), limit_ - accepted);
   }
 
   // A pause throws away what Kafka's client has fetched ahead, so it is kept for real stalls.
-  [[nodiscard]] bool should_pause(size_t held, bool is_stalled, size_t partitions) const {
-    return partitions > 1 && is_stalled && held > share(partitions);
+  [[nodiscard]] bool should_pause(size_t accepted, bool is_stalled, size_t partitions) const {
+    return partitions > 1 && is_stalled && accepted > share(partitions);
   }
 
-  [[nodiscard]] bool should_resume(size_t held, size_t partitions) const {
-    return held <= share(partitions) / 2;
+  [[nodiscard]] bool should_resume(size_t accepted, size_t partitions) const {
+    return accepted <= share(partitions) / 2;
   }
 
  private:

@@ -15,41 +15,41 @@
 namespace penstock {
 
 // Equal questions have equal answers, for a while.
-struct Question {
+struct CallRequest {
   std::string url;
   // Whole lines.
   std::vector<std::string> headers;
   std::string body;
 
-  std::strong_ordering operator<=>(const Question&) const = default;
+  std::strong_ordering operator<=>(const CallRequest&) const = default;
   [[nodiscard]] size_t bytes() const {
-    size_t sum = sizeof(Question) + url.size() + body.size();
+    size_t sum = sizeof(CallRequest) + url.size() + body.size();
     for (const std::string& line : headers) sum += sizeof(std::string) + line.size();
     return sum;
   }
 };
 
-struct Answer {
+struct CallResponse {
   // A look-up's. Empty if the service has nothing to say.
   std::string body;
   std::shared_ptr<const Schema> schema;
   // About what the schema takes.
   size_t schema_bytes = 0;
 
-  [[nodiscard]] size_t bytes() const { return sizeof(Answer) + body.size() + schema_bytes; }
+  [[nodiscard]] size_t bytes() const { return sizeof(CallResponse) + body.size() + schema_bytes; }
 };
 
 // A question on its way. Once nobody holds it, it is not asked again.
 struct Call {
   // The rest may be read, from any thread, once this is set.
   std::atomic<bool> is_done = false;
-  RecordResult<std::shared_ptr<const Answer>> result;
+  RecordResult<std::shared_ptr<const CallResponse>> result;
   int attempts = 0;
   MemoryCharge charge;
 };
 
 // Asks one question, by the deadline. Blocking, and used by one thread.
-using Caller = std::function<SinkResult<Answer>(const Question&, Deadline)>;
+using Caller = std::function<SinkResult<CallResponse>(const CallRequest&, Deadline)>;
 
 struct CachePolicy {
   // 0 for no cache.
@@ -68,7 +68,7 @@ class Services {
 
   // Does not wait. `wake` is called later, unless the call is done already. `record` is for
   // messages.
-  virtual std::shared_ptr<const Call> ask(size_t service, Question question, std::string record,
+  virtual std::shared_ptr<const Call> ask(size_t service, CallRequest question, std::string record,
                                           const Wake& wake) = 0;
   // Whether more questions would be asked soon, and there is memory for their records to wait in.
   [[nodiscard]] virtual bool has_room() = 0;

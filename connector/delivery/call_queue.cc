@@ -11,8 +11,8 @@ CallQueue::CallQueue(const SinkPolicy& policy, CachePolicy cache,
       health_(&policy, policy.retry, observer, seed),
       cache_(cache) {}
 
-std::shared_ptr<const Call> CallQueue::ask(Question question, std::string record, const Wake& wake,
-                                           TimePoint now) {
+std::shared_ptr<const Call> CallQueue::ask(CallRequest question, std::string record,
+                                           const Wake& wake, TimePoint now) {
   auto call = std::make_shared<Call>();
   if (auto answer = cache_.find(question, now)) {
     call->charge = {memory_, answer->body.size()};
@@ -62,12 +62,12 @@ std::optional<CallQueue::Ticket> CallQueue::take(TimePoint now) {
   return ticket;
 }
 
-std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<Answer> result, TimePoint now) {
+std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<CallResponse> result, TimePoint now) {
   ++ticket->second.tries;
   if (result) {
     health_.answered(ticket->second.write, now);
     stale_since_.erase(ticket->first);
-    auto answer = std::make_shared<const Answer>(std::move(*result));
+    auto answer = std::make_shared<const CallResponse>(std::move(*result));
     cache_.keep(ticket->first, answer, now);
     return finish(ticket, std::move(answer));
   }
@@ -88,21 +88,21 @@ bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
   // A service that comes back may have to catch up first.
   stale_since_.erase(ticket->first);
   const bool may_be_record = !failure.blameless && !failure.wait;
-  const bool is_outage = health_.means_outage(open.trail, failure);
-  if (may_be_record && (!is_outage || open.strikes == 0)) ++open.strikes;
+  const bool is_outage = health_.means_outage(open.failed_writes, failure);
+  if (may_be_record && (!is_outage || open.counted_failures == 0)) ++open.counted_failures;
   if (is_outage) {
     if (!health_.is_down()) stuck_record_ = may_be_record ? open.record : "";
     health_.failed(open.write, failure, now);
     if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now)) return false;
   } else {
     health_.inconclusive(open.write);
-    if (open.strikes >= policy_.retry.attempts) {
-      health_.give_up_on(open.trail, open.strikes);
+    if (open.counted_failures >= policy_.retry.attempts) {
+      health_.give_up_on(open.failed_writes, open.counted_failures);
       return false;
     }
   }
   observer_.on_call_retry(policy_, open.record, failure);
-  retries_.emplace(is_outage ? now : now + health_.backoff(open.strikes), ticket);
+  retries_.emplace(is_outage ? now : now + health_.backoff(open.counted_failures), ticket);
   return true;
 }
 
@@ -123,7 +123,7 @@ bool CallQueue::wait_out_lag(Ticket ticket, const Failure& failure, TimePoint no
 }
 
 std::vector<Wake> CallQueue::finish(Ticket ticket,
-                                    RecordResult<std::shared_ptr<const Answer>> result) {
+                                    RecordResult<std::shared_ptr<const CallResponse>> result) {
   Open open = std::move(open_.extract(ticket).mapped());
   const auto call = open.call.lock();
   if (!call) return {};

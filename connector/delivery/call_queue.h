@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "delivery/answer_cache.h"
 #include "delivery/health.h"
+#include "delivery/response_cache.h"
 
 namespace penstock {
 
@@ -22,11 +22,11 @@ class CallQueue {
     std::string record;
     int tries = 0;
     // The tries that count against it.
-    int strikes = 0;
-    Health::Mark write = 0;
-    Health::Trail trail;
+    int counted_failures = 0;
+    Health::WriteNumber write = 0;
+    Health::FailedWrites failed_writes;
   };
-  using OpenCalls = std::map<Question, Open>;
+  using OpenCalls = std::map<CallRequest, Open>;
 
  public:
   static constexpr Duration longest_lag = std::chrono::seconds{5};
@@ -39,7 +39,7 @@ class CallQueue {
             DeliveryObserver& observer, uint64_t seed);
 
   // As `Services::ask`.
-  std::shared_ptr<const Call> ask(Question question, std::string record, const Wake& wake,
+  std::shared_ptr<const Call> ask(CallRequest question, std::string record, const Wake& wake,
                                   TimePoint now);
   [[nodiscard]] bool has_room() const { return unasked_.size() < policy_.concurrency; }
 
@@ -48,7 +48,8 @@ class CallQueue {
   // Each ticket must be settled.
   std::optional<Ticket> take(TimePoint now);
   // Returns whom to wake.
-  [[nodiscard]] std::vector<Wake> settle(Ticket ticket, SinkResult<Answer> result, TimePoint now);
+  [[nodiscard]] std::vector<Wake> settle(Ticket ticket, SinkResult<CallResponse> result,
+                                         TimePoint now);
 
   [[nodiscard]] std::optional<Outage> outage() const { return health_.outage(); }
 
@@ -61,19 +62,19 @@ class CallQueue {
   bool retry(Ticket ticket, const Failure& failure, TimePoint now);
   // Likewise.
   bool wait_out_lag(Ticket ticket, const Failure& failure, TimePoint now);
-  std::vector<Wake> finish(Ticket ticket, RecordResult<std::shared_ptr<const Answer>> result);
+  std::vector<Wake> finish(Ticket ticket, RecordResult<std::shared_ptr<const CallResponse>> result);
   bool drop_if_abandoned(Ticket ticket);
 
   const SinkPolicy& policy_;
   std::shared_ptr<MemoryAccount> memory_;
   DeliveryObserver& observer_;
   Health health_;
-  AnswerCache cache_;
+  ResponseCache cache_;
   OpenCalls open_;
   std::deque<Ticket> unasked_;
   std::multimap<TimePoint, Ticket> retries_;
   // When each question was first answered `stale`.
-  std::map<Question, TimePoint> stale_since_;
+  std::map<CallRequest, TimePoint> stale_since_;
   TimePoint next_start_;
   // Probes take turns with new work, which can show that one record is at fault.
   bool probe_with_new_work_ = false;

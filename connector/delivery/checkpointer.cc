@@ -8,11 +8,11 @@ namespace penstock {
 namespace {
 
 // Whether someone is waiting for the commit to get as far as `to`.
-bool is_awaited(const Track& track, Offset to) {
-  const Flow& flow = *track.flow;
-  const Offset stored = track.ledger->stored.next;
-  return (flow.is_draining && to > flow.cut()) ||
-         (flow.flush_at && stored < *flow.flush_at && to >= *flow.flush_at);
+bool is_awaited(const SinkCursor& cursor, Offset to) {
+  const PartitionState& state = *cursor.state;
+  const Offset stored = cursor.checkpoint->stored.next;
+  return (state.is_draining && to > state.drain_offset()) ||
+         (state.flush_at && stored < *state.flush_at && to >= *state.flush_at);
 }
 
 }  // namespace
@@ -24,99 +24,103 @@ Checkpointer::Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all,
       routing_(policy.is_exactly_once ? routing_fingerprint(all) : ""),
       observer_(observer) {}
 
-bool Checkpointer::must_flush(const Track& track, Offset to, TimePoint now) const {
+bool Checkpointer::must_flush(const SinkCursor& cursor, Offset to, TimePoint now) const {
   // The history holds each dead letter until the commit has passed it.
   constexpr size_t most_letters = 100'000;
-  return is_awaited(track, to) || (flushes_all_ && to >= furthest(track, std::nullopt)) ||
-         now >= track.ledger->flush_by.value_or(TimePoint::max()) ||
-         track.flow->history.letter_count() > most_letters;
+  return is_awaited(cursor, to) || (flushes_all_ && to >= furthest(cursor, std::nullopt)) ||
+         now >= cursor.checkpoint->flush_by.value_or(TimePoint::max()) ||
+         cursor.state->history.letter_count() > most_letters;
 }
 
 void Checkpointer::forget_released() {
-  std::erase_if(tracks_, [](const Track* track) { return track->flow->is_released.load(); });
+  std::erase_if(cursors_,
+                [](const SinkCursor* cursor) { return cursor->state->is_released.load(); });
 }
 
-Offset Checkpointer::furthest(const Track& track, std::optional<Offset> lacking) const {
-  const Flow& flow = *track.flow;
-  Offset to = std::min(lacking.value_or(flow.admitted()), flow.ceiling);
-  if (!all_.sink_commits_offsets && !flow.letter_offsets.empty())
-    to = std::min(to, *flow.letter_offsets.begin());
-  if (flow.is_draining && !routing_.empty()) to = std::min(to, flow.cut() + 1);
-  return std::max(to, track.ledger->written);
+Offset Checkpointer::furthest(const SinkCursor& cursor, std::optional<Offset> lacking) const {
+  const PartitionState& state = *cursor.state;
+  Offset to = std::min(lacking.value_or(state.admitted()), state.commit_limit);
+  if (!all_.sink_commits_offsets && !state.letter_offsets.empty())
+    to = std::min(to, *state.letter_offsets.begin());
+  if (state.is_draining && !routing_.empty()) to = std::min(to, state.drain_offset() + 1);
+  return std::max(to, cursor.checkpoint->written);
 }
 
-std::string Checkpointer::routing_for(const Track& track) const {
-  const Checkpoint& claimed = track.ledger->claimed;
-  return track.flow->committable() < claimed.next ? with_fingerprint(claimed.routing, routing_)
-                                                  : routing_;
+std::string Checkpointer::routing_for(const SinkCursor& cursor) const {
+  const Checkpoint& claimed = cursor.checkpoint->claimed;
+  return cursor.state->committable() < claimed.next ? with_fingerprint(claimed.routing, routing_)
+                                                    : routing_;
 }
 
-std::vector<Track*> Checkpointer::idle_tracks(TimePoint now) {
+std::vector<SinkCursor*> Checkpointer::idle_cursors(TimePoint now) {
   static const Item nothing;
-  std::vector<Track*> idle;
-  for (Track* track : tracks_) {
-    Ledger& ledger = *track->ledger;
-    if (!track->strands.empty() || track->flow->is_fenced) continue;
-    const Offset to = furthest(*track, track->offsets.lowest_unfinished());
-    const bool moves = to > ledger.written && now >= ledger.written_at + policy_.idle_interval;
-    const bool flushes = to > ledger.stored.next && must_flush(*track, to, now);
-    if (ledger.is_claimed() ? !moves && !flushes : !track->flow->may_send(track->flow->start))
+  std::vector<SinkCursor*> idle;
+  for (SinkCursor* cursor : cursors_) {
+    CheckpointState& checkpoint = *cursor->checkpoint;
+    if (!cursor->queues.empty() || cursor->state->is_fenced) continue;
+    const Offset to = furthest(*cursor, cursor->offsets.lowest_unfinished());
+    const bool moves =
+        to > checkpoint.written && now >= checkpoint.written_at + policy_.idle_interval;
+    const bool flushes = to > checkpoint.stored.next && must_flush(*cursor, to, now);
+    if (checkpoint.is_claimed() ? !moves && !flushes
+                                : !cursor->state->may_send(cursor->state->start))
       continue;
-    ledger.marker = {.item = &nothing, .offset = -1};
-    idle.push_back(track);
+    checkpoint.marker = {.item = &nothing, .offset = -1};
+    idle.push_back(cursor);
   }
   return idle;
 }
 
 bool Checkpointer::plan(Job& job, TimePoint now) const {
-  job.advances_.clear();
-  job.tracks_.clear();
+  job.updates_.clear();
+  job.cursors_.clear();
   job.letters_.clear();
   job.letter_view_.clear();
   const Job::Piece& piece = job.piece();
   for (size_t i = 0; i < piece.size(); ++i) {
-    const Entry& last = *piece[i];
-    if (i + 1 < piece.size() && piece[i + 1]->strand == last.strand) continue;
-    Track& track = *last.strand->track;
-    const Flow& flow = *track.flow;
+    const QueuedItem& last = *piece[i];
+    if (i + 1 < piece.size() && piece[i + 1]->queue == last.queue) continue;
+    SinkCursor& cursor = *last.queue->cursor;
+    const PartitionState& state = *cursor.state;
     const Offset to =
-        furthest(track, last.is_marker() ? track.offsets.lowest_unfinished()
-                                         : track.offsets.lowest_unfinished_after(last.ticket));
+        furthest(cursor, last.is_marker() ? cursor.offsets.lowest_unfinished()
+                                          : cursor.offsets.lowest_unfinished_after(last.ticket));
     if (to <= last.offset) return false;
-    job.tracks_.push_back(&track);
-    job.advances_.push_back({.partition = flow.partition,
-                             .stored = track.ledger->stored,
-                             .to = to,
-                             .landmark = !last.is_marker() ? Landmark::of(*last.item->message)
-                                         : flow.landmark.offset < to ? flow.landmark
-                                                                     : Landmark{},
-                             .routing = routing_for(track),
-                             .gaps = policy_.is_exactly_once
-                                         ? flow.history.gaps(track.sink, track.ledger->written, to)
-                                         : std::vector<Gap>{},
-                             .may_skip = track.ledger->may_skip,
-                             .previous_fence = flow.history.sinks[track.sink].fence_in_doubt,
-                             .must_flush = must_flush(track, to, now),
-                             .is_released = &flow.is_released});
-    std::ranges::copy_if(flow.enclosed_letters, std::back_inserter(job.letters_),
+    job.cursors_.push_back(&cursor);
+    job.updates_.push_back(
+        {.partition = state.partition,
+         .stored = cursor.checkpoint->stored,
+         .to = to,
+         .log_fingerprint = !last.is_marker() ? LogFingerprint::of(*last.item->message)
+                            : state.log_fingerprint.offset < to ? state.log_fingerprint
+                                                                : LogFingerprint{},
+         .routing = routing_for(cursor),
+         .gaps = policy_.is_exactly_once
+                     ? state.history.gaps(cursor.sink, cursor.checkpoint->written, to)
+                     : std::vector<Gap>{},
+         .may_skip = cursor.checkpoint->may_skip,
+         .previous_fence = state.history.sinks[cursor.sink].fence_in_doubt,
+         .must_flush = must_flush(cursor, to, now),
+         .is_released = &state.is_released});
+    std::ranges::copy_if(state.enclosed_letters, std::back_inserter(job.letters_),
                          [to](const DeadLetter& letter) { return letter.message->offset < to; });
   }
   // The cut must not lie below such a checkpoint, or a clean stop would leave it ahead of the
   // commit.
-  for (size_t i = 0; i < job.advances_.size() && !routing_.empty(); ++i) {
-    Track& track = *job.tracks_[i];
-    if (const Offset to = job.advances_[i].to; to > track.ledger->written)
-      track.flow->started = std::max(track.flow->started, to - 1);
+  for (size_t i = 0; i < job.updates_.size() && !routing_.empty(); ++i) {
+    SinkCursor& cursor = *job.cursors_[i];
+    if (const Offset to = job.updates_[i].to; to > cursor.checkpoint->written)
+      cursor.state->highest_in_flight = std::max(cursor.state->highest_in_flight, to - 1);
   }
   for (const DeadLetter& letter : job.letters_) job.letter_view_.push_back(&letter);
   return true;
 }
 
-Result<> Checkpointer::note_claim_ahead(Track& track, const Checkpoint& stored) {
-  Flow& flow = *track.flow;
-  track.ledger->claimed = stored;
-  observer_.on_ahead(policy_, flow.partition, flow.start, stored.next);
-  SinkHistory& known = flow.history.sinks[track.sink];
+Result<> Checkpointer::note_claim_ahead(SinkCursor& cursor, const Checkpoint& stored) {
+  PartitionState& state = *cursor.state;
+  cursor.checkpoint->claimed = stored;
+  observer_.on_ahead(policy_, state.partition, state.start, stored.next);
+  SinkHistory& known = state.history.sinks[cursor.sink];
   // A reload has checked what it knew of, and a write that was in doubt then has worked.
   if (stored.next <= std::max(known.closed_below, known.maybe_closed_below)) {
     known.closed_below = std::max(known.closed_below, stored.next);
@@ -130,46 +134,49 @@ Result<> Checkpointer::note_claim_ahead(Track& track, const Checkpoint& stored) 
       "{}. Records between that now go to this sink alone would be lost. Run the earlier pipeline "
       "file until the group has caught up; to go on all the same, stop all members and run "
       "penstock offsets reset with --to +0 --sinks keep",
-      policy_.title, to_string(flow.partition), stored.next, flow.start);
+      policy_.title, to_string(state.partition), stored.next, state.start);
 }
 
 Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
   Result<> checked;
-  for (size_t i = 0; i < job.advances_.size(); ++i) {
-    const Advance& advance = job.advances_[i];
-    Flow& flow = *job.tracks_[i]->flow;
-    Ledger& ledger = *job.tracks_[i]->ledger;
-    if (advance.is_fenced) {
-      flow.is_fenced = true;
-      flow.give_up_from(0);
+  for (size_t i = 0; i < job.updates_.size(); ++i) {
+    const CheckpointUpdate& update = job.updates_[i];
+    PartitionState& state = *job.cursors_[i]->state;
+    CheckpointState& checkpoint = *job.cursors_[i]->checkpoint;
+    if (update.is_fenced) {
+      state.is_fenced = true;
+      state.give_up_from(0);
     }
-    const Offset stored = advance.stored.next;
-    const bool has_moved = stored > ledger.stored.next;
-    if (has_moved && !ledger.is_claimed()) {
-      if (auto noted = note_claim_ahead(*job.tracks_[i], advance.stored); !noted)
+    const Offset stored = update.stored.next;
+    const bool has_moved = stored > checkpoint.stored.next;
+    if (has_moved && !checkpoint.is_claimed()) {
+      if (auto noted = note_claim_ahead(*job.cursors_[i], update.stored); !noted)
         checked = std::move(noted);
     }
-    // A write that has found an earlier one stored may end above the cut, which must not rise.
-    if (has_worked && ledger.is_claimed() && advance.to > ledger.written && !routing_.empty())
-      flow.reach = std::max(flow.reach, std::min(advance.to - 1, flow.started));
-    ledger.stored = advance.stored;
-    ledger.written = std::max({ledger.written, stored, has_worked ? advance.to : 0});
-    ledger.attempted = std::max(ledger.attempted, advance.to);
-    ledger.written_at = now;
-    if (has_moved) ledger.flush_by.reset();
-    if (stored < ledger.written && !ledger.flush_by)
-      ledger.flush_by = now + policy_.longest_staging;
-    if (advance.is_behind) ledger.flush_by = now;
-    note_letters(flow, stored);
+    // A write that has found an earlier one stored may end above the drain offset, which must not
+    // rise.
+    if (has_worked && checkpoint.is_claimed() && update.to > checkpoint.written &&
+        !routing_.empty())
+      state.highest_delivered =
+          std::max(state.highest_delivered, std::min(update.to - 1, state.highest_in_flight));
+    checkpoint.stored = update.stored;
+    checkpoint.written = std::max({checkpoint.written, stored, has_worked ? update.to : 0});
+    checkpoint.attempted = std::max(checkpoint.attempted, update.to);
+    checkpoint.written_at = now;
+    if (has_moved) checkpoint.flush_by.reset();
+    if (stored < checkpoint.written && !checkpoint.flush_by)
+      checkpoint.flush_by = now + policy_.longest_staging;
+    if (update.is_behind) checkpoint.flush_by = now;
+    note_letters(state, stored);
   }
   return checked;
 }
 
-void Checkpointer::note_letters(Flow& flow, Offset stored) {
-  std::erase_if(flow.enclosed_letters, [&](const DeadLetter& letter) {
+void Checkpointer::note_letters(PartitionState& state, Offset stored) {
+  std::erase_if(state.enclosed_letters, [&](const DeadLetter& letter) {
     if (letter.message->offset >= stored) return false;
     observer_.on_dead_letter(letter);
-    flow.letter_offsets.erase(flow.letter_offsets.find(letter.message->offset));
+    state.letter_offsets.erase(state.letter_offsets.find(letter.message->offset));
     return true;
   });
 }

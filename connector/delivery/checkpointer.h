@@ -14,15 +14,15 @@ class Checkpointer {
  public:
   Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all, DeliveryObserver& observer);
 
-  void open(Track& track) { tracks_.push_back(&track); }
+  void open(SinkCursor& cursor) { cursors_.push_back(&cursor); }
   void forget_released();
   // While it is set, nothing stays staged once the sink has all that is admitted.
   void flush_all(bool flushes) { flushes_all_ = flushes; }
 
-  // The tracks with nothing queued that need a write all the same, their markers made ready.
-  std::vector<Track*> idle_tracks(TimePoint now);
+  // The cursors with nothing queued that need a write all the same, their markers made ready.
+  std::vector<SinkCursor*> idle_cursors(TimePoint now);
 
-  // Gives the job's current piece its advances. False if it must wait for a dead letter.
+  // Gives the job's current piece its checkpoint updates. False if it must wait for a dead letter.
   bool plan(Job& job, TimePoint now) const;
   // Takes note of what the write has stored, which a failed one may have done too. Fails if a claim
   // shows that the pipeline must stop.
@@ -30,18 +30,18 @@ class Checkpointer {
 
  private:
   // `lacking` is the first offset that the sink would then still have to get.
-  [[nodiscard]] Offset furthest(const Track& track, std::optional<Offset> lacking) const;
-  [[nodiscard]] bool must_flush(const Track& track, Offset to, TimePoint now) const;
-  [[nodiscard]] std::string routing_for(const Track& track) const;
-  [[nodiscard]] Result<> note_claim_ahead(Track& track, const Checkpoint& stored);
-  void note_letters(Flow& flow, Offset stored);
+  [[nodiscard]] Offset furthest(const SinkCursor& cursor, std::optional<Offset> lacking) const;
+  [[nodiscard]] bool must_flush(const SinkCursor& cursor, Offset to, TimePoint now) const;
+  [[nodiscard]] std::string routing_for(const SinkCursor& cursor) const;
+  [[nodiscard]] Result<> note_claim_ahead(SinkCursor& cursor, const Checkpoint& stored);
+  void note_letters(PartitionState& state, Offset stored);
 
   const SinkPolicy& policy_;
   const DeliveryPolicy& all_;
   // Empty unless the sink stores it.
   std::string routing_;
   DeliveryObserver& observer_;
-  std::vector<Track*> tracks_;
+  std::vector<SinkCursor*> cursors_;
   bool flushes_all_ = false;
 };
 

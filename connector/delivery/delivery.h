@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "delivery/letter_queue.h"
-#include "delivery/outlet.h"
+#include "delivery/dead_letter_queue.h"
+#include "delivery/sink_scheduler.h"
 
 namespace penstock {
 
@@ -17,8 +17,8 @@ namespace penstock {
 // has it.
 //
 // It does no I/O, has no thread and reads no clock. Not thread-safe; but the items and letters of
-// a job or mailing that is out may be read from any thread until it is settled.
-class Delivery : private Outlet::Owner {
+// a job or letter batch that is out may be read from any thread until it is settled.
+class Delivery : private SinkScheduler::Owner {
  public:
   enum class Leaving : uint8_t {
     stop,    // waits for a sink that is down, if another has gone ahead of it
@@ -36,29 +36,30 @@ class Delivery : private Outlet::Owner {
   Delivery& operator=(const Delivery&) = delete;
   virtual ~Delivery() = default;
 
-  // An assignment's life: open, accept its parcels in order, drain, release.
+  // An assignment's life: open, accept its processed chunks in order, drain, release.
   void open(Epoch epoch, Assignment assignment);
-  // A parcel of a released assignment is ignored, and so is one above the cut of a draining one.
-  void accept(Epoch epoch, std::unique_ptr<Parcel> parcel, TimePoint now);
+  // A processed chunk of a released assignment is ignored, and so is one above the drain offset of
+  // a draining one.
+  void accept(Epoch epoch, std::unique_ptr<ProcessedChunk> processed_chunk, TimePoint now);
   // The lowest unfinished offset.
   [[nodiscard]] Offset committable(Epoch epoch) const;
   // The same, but counting staged records as finished.
-  [[nodiscard]] Offset processed(Epoch epoch) const { return flows_.at(epoch)->processed(); }
+  [[nodiscard]] Offset processed(Epoch epoch) const { return partitions_.at(epoch)->processed(); }
   // Has what is staged below `offset` made durable as soon as it is all there.
-  void flush_at(Epoch epoch, Offset offset) { flows_.at(epoch)->flush_at = offset; }
+  void flush_at(Epoch epoch, Offset offset) { partitions_.at(epoch)->flush_at = offset; }
   // Whether a sink has had another owner for the partition. Nothing more of it is written.
-  [[nodiscard]] bool is_fenced(Epoch epoch) const { return flows_.at(epoch)->is_fenced; }
-  // Drains to a cut: the highest offset that any sink has, or is writing. All up to it is
+  [[nodiscard]] bool is_fenced(Epoch epoch) const { return partitions_.at(epoch)->is_fenced; }
+  // Drains to a drain offset: the highest offset that any sink has, or is writing. All up to it is
   // finished and nothing above it is begun, so that the next owner repeats nothing.
   void drain(Epoch epoch, Leaving why);
-  // The offset below which a draining assignment still needs parcels, if it needs any. Only after a
-  // reload can the cut lie beyond what was accepted.
+  // The offset below which a draining assignment still needs processed chunks, if it needs any.
+  // Only after a reload can the drain offset lie beyond what was accepted.
   [[nodiscard]] std::optional<Offset> awaited_end(Epoch epoch) const;
-  // No parcel will come from `offset` on, so the drain stops short of its cut.
-  void cut_short(Epoch epoch, Offset offset);
+  // No processed chunk will come from `offset` on, so the drain stops short of its drain offset.
+  void end_drain_at(Epoch epoch, Offset offset);
   // Whether there is nothing more to wait for.
   [[nodiscard]] bool drained(Epoch epoch);
-  // Whether the drain has stopped waiting for a sink that is down, short of the cut.
+  // Whether the drain has stopped waiting for a sink that is down, short of the drain offset.
   [[nodiscard]] bool will_repeat(Epoch epoch) const;
   // Forgets the assignments, drained or not. The results of their writes in flight are ignored.
   void release(std::span<const Epoch> epochs, TimePoint now);
@@ -79,15 +80,15 @@ class Delivery : private Outlet::Owner {
 
   // Likewise for the dead-letter topic.
   [[nodiscard]] std::optional<TimePoint> letters_due() const;
-  std::unique_ptr<Mailing> take_letters(TimePoint now);
-  void settle_letters(std::unique_ptr<Mailing> mailing, std::span<const SinkResult<>> results,
-                      TimePoint now);
+  std::unique_ptr<DeadLetterBatch> take_letters(TimePoint now);
+  void settle_letters(std::unique_ptr<DeadLetterBatch> letter_batch,
+                      std::span<const SinkResult<>> results, TimePoint now);
 
   // Call a few times a second.
   void tick(TimePoint now);
 
   [[nodiscard]] std::optional<Outage> outage(size_t sink) const {
-    return outlets_[sink].health().outage();
+    return schedulers_[sink].health().outage();
   }
   [[nodiscard]] std::optional<Outage> letters_outage() const { return letters_.health().outage(); }
 
@@ -95,35 +96,36 @@ class Delivery : private Outlet::Owner {
   [[nodiscard]] const std::optional<std::string>& halt_reason() const { return halt_reason_; }
 
  private:
-  void dead_letter(Flow& flow, DeadLetter letter, size_t in_a_row) override;
+  void dead_letter(PartitionState& state, DeadLetter letter, size_t in_a_row) override;
   void halt(std::string reason) override;
   [[nodiscard]] bool tolerates(size_t letters_in_a_row) const {
     return policy_.dead_letters_enabled && letters_in_a_row < policy_.stop_after;
   }
-  void halt_at(Flow& flow, const DeadLetter& letter, size_t in_a_row);
-  void post(Flow& flow, DeadLetter letter);
-  void post_rejection(Flow& flow, const DeadLetter& letter);
+  void halt_at(PartitionState& state, const DeadLetter& letter, size_t in_a_row);
+  void queue_letter(PartitionState& state, DeadLetter letter);
+  void queue_rejection(PartitionState& state, const DeadLetter& letter);
   [[nodiscard]] bool holds_back(const Health& destination) const {
     return mode_ == Mode::holding || (mode_ == Mode::finishing && destination.is_down());
   }
   [[nodiscard]] bool is_hurried() const { return is_any_draining_ || mode_ != Mode::running; }
-  void count_rejection(Flow& flow, const Rejection& rejection);
+  void count_rejection(PartitionState& state, const Rejection& rejection);
   void admit(TimePoint now);
   // Lets through what the sinks have room for. Returns whether that was anything.
-  bool admit(Flow& flow, TimePoint now);
-  bool admit_record(Flow& flow, Flow::Held& held, Offset offset, TimePoint now);
+  bool admit(PartitionState& state, TimePoint now);
+  bool admit_record(PartitionState& state, PartitionState::AcceptedChunk& accepted, Offset offset,
+                    TimePoint now);
 
   const DeliveryPolicy policy_;
   DeliveryObserver& observer_;
-  std::map<Epoch, std::unique_ptr<Flow>> flows_;
+  std::map<Epoch, std::unique_ptr<PartitionState>> partitions_;
   // Released, but still named by a job or a letter.
-  std::vector<std::unique_ptr<Flow>> retired_;
-  std::deque<Outlet> outlets_;
-  LetterQueue letters_;
+  std::vector<std::unique_ptr<PartitionState>> retired_;
+  std::deque<SinkScheduler> schedulers_;
+  DeadLetterQueue letters_;
   bool letters_given_up_ = false;
-  // Flows with records that the sinks had no room for, longest waiting first.
-  std::list<Flow*> waiting_;
-  // For each station.
+  // Partitions with records that the sinks had no room for, longest waiting first.
+  std::list<PartitionState*> waiting_;
+  // For each component.
   std::vector<size_t> rejected_in_a_row_;
   bool is_any_draining_ = false;
   Mode mode_ = Mode::running;

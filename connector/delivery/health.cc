@@ -11,13 +11,13 @@ std::optional<TimePoint> Health::next_write() const {
   return std::max(quiet_until_, next_probe_);
 }
 
-Health::Mark Health::start_write() {
+Health::WriteNumber Health::start_write() {
   ++latest_write_;
   if (is_down()) probe_ = latest_write_;
   return latest_write_;
 }
 
-void Health::answered(Mark write, TimePoint now) {
+void Health::answered(WriteNumber write, TimePoint now) {
   latest_answer_ = std::max(latest_answer_, write);
   transient_in_a_row_ = 0;
   if (!down_since_ || write <= outage_mark_) return;
@@ -25,11 +25,11 @@ void Health::answered(Mark write, TimePoint now) {
   forget_outage();
 }
 
-void Health::inconclusive(Mark write) {
+void Health::inconclusive(WriteNumber write) {
   if (probe_ == write) probe_.reset();
 }
 
-void Health::failed(Mark write, const Failure& failure, TimePoint now) {
+void Health::failed(WriteNumber write, const Failure& failure, TimePoint now) {
   if (failure.wait) quiet_until_ = std::max(quiet_until_, now + *failure.wait);
   if (down_since_ && probe_ != write) return;
   if (!down_since_) {
@@ -50,11 +50,11 @@ bool Health::count_transient(int failures) {
   return transient_in_a_row_ == outage_threshold;
 }
 
-bool Health::means_outage(Trail& trail, const Failure& failure) {
-  const bool others_work = answered_since(trail.last_failure);
-  const bool others_have_worked = answered_since(trail.first_failure);
-  trail.last_failure = latest_write_;
-  if (!trail.first_failure) trail.first_failure = trail.last_failure;
+bool Health::means_outage(FailedWrites& failed_writes, const Failure& failure) {
+  const bool others_work = answered_since(failed_writes.last_failure);
+  const bool others_have_worked = answered_since(failed_writes.first_failure);
+  failed_writes.last_failure = latest_write_;
+  if (!failed_writes.first_failure) failed_writes.first_failure = failed_writes.last_failure;
 
   if (failure.blameless || failure.wait) return true;
   if (failure.verdict == Verdict::unavailable || is_down()) return !others_work;
@@ -62,10 +62,10 @@ bool Health::means_outage(Trail& trail, const Failure& failure) {
   return !others_have_worked && count_transient();
 }
 
-void Health::give_up_on(Trail& trail, int strikes) {
+void Health::give_up_on(FailedWrites& failed_writes, int counted_failures) {
   // Its failures were left out of the count, but the next record's must add to them.
-  if (answered_since(trail.first_failure)) count_transient(strikes);
-  trail = {};
+  if (answered_since(failed_writes.first_failure)) count_transient(counted_failures);
+  failed_writes = {};
 }
 
 std::string Health::why_to_stop(const std::string& stuck_record, std::string_view way_past) const {

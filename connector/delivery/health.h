@@ -18,12 +18,12 @@ struct Outage {
 class Health {
  public:
   // Counts writes as they start.
-  using Mark = uint64_t;
+  using WriteNumber = uint64_t;
   // Of one piece of work: the latest write to have started when it first failed, and when it last
   // did.
-  struct Trail {
-    std::optional<Mark> first_failure;
-    std::optional<Mark> last_failure;
+  struct FailedWrites {
+    std::optional<WriteNumber> first_failure;
+    std::optional<WriteNumber> last_failure;
   };
 
   // `sink` is null for the dead-letter topic.
@@ -34,19 +34,19 @@ class Health {
   // The earliest time for another write. Empty while a probe is out.
   [[nodiscard]] std::optional<TimePoint> next_write() const;
 
-  Mark start_write();
+  WriteNumber start_write();
   // Each write ends with one of these three.
   // The destination took the write, or rejected it on its merits.
-  void answered(Mark write, TimePoint now);
+  void answered(WriteNumber write, TimePoint now);
   // It says nothing of the destination, as when a failure is put down to the records.
-  void inconclusive(Mark write);
+  void inconclusive(WriteNumber write);
   // The failure is put down to the destination.
-  void failed(Mark write, const Failure& failure, TimePoint now);
+  void failed(WriteNumber write, const Failure& failure, TimePoint now);
 
   // Whether the failure is the destination's and not the work's, by how other writes have fared.
-  bool means_outage(Trail& trail, const Failure& failure);
+  bool means_outage(FailedWrites& failed_writes, const Failure& failure);
   // The work has used up its tries.
-  void give_up_on(Trail& trail, int strikes);
+  void give_up_on(FailedWrites& failed_writes, int counted_failures);
   // For an outage that is overdue. `stuck_record` may be empty; `way_past` is how to skip it.
   [[nodiscard]] std::string why_to_stop(const std::string& stuck_record,
                                         std::string_view way_past) const;
@@ -70,7 +70,7 @@ class Health {
   // Counts transient failures since the last answer. Returns whether they make an outage.
   bool count_transient(int failures = 1);
   // Whether a write that started after `mark` has been answered.
-  [[nodiscard]] bool answered_since(std::optional<Mark> mark) const {
+  [[nodiscard]] bool answered_since(std::optional<WriteNumber> mark) const {
     return mark && latest_answer_ > *mark;
   }
 
@@ -79,14 +79,14 @@ class Health {
   DeliveryObserver& observer_;
   std::mt19937_64 random_;
 
-  Mark latest_write_ = 0;
-  Mark latest_answer_ = 0;
+  WriteNumber latest_write_ = 0;
+  WriteNumber latest_answer_ = 0;
   int transient_in_a_row_ = 0;
 
   std::optional<TimePoint> down_since_;
   // Writes up to this one began before the outage, and say nothing about it.
-  Mark outage_mark_ = 0;
-  std::optional<Mark> probe_;
+  WriteNumber outage_mark_ = 0;
+  std::optional<WriteNumber> probe_;
   int failed_probes_ = 0;
   TimePoint next_probe_;
   // From Retry-After. It holds even if another write succeeds meanwhile.

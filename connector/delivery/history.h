@@ -34,7 +34,7 @@ struct SinkHistory {
   Offset closed_below = 0;
   // The same, if a write whose outcome is unknown has worked.
   Offset maybe_closed_below = 0;
-  // See `Advance::previous_fence`.
+  // See `CheckpointUpdate::previous_fence`.
   int64_t fence_in_doubt = 0;
   // Below this offset, the plan may route records to the sink that it neither has nor takes.
   Offset rerouted_below = 0;
@@ -60,8 +60,8 @@ struct PartitionHistory {
   size_t sinks_in_plan = 0;
   // The dead letters for all sinks.
   PartSet letters;
-  // See `Flow::reach`.
-  Offset reach = -1;
+  // See `PartitionState::highest_delivered`.
+  Offset highest_delivered = -1;
   // The records below this offset have been counted as read.
   Offset counted_until = 0;
 };

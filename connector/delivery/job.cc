@@ -6,7 +6,7 @@ namespace penstock {
 
 void Job::next_piece() {
   pieces_.pop_back();
-  tries_ = strikes_ = 0;
+  tries_ = counted_failures_ = 0;
   suspect_.reset();
   was_in_doubt_ = false;
 }
@@ -18,7 +18,7 @@ void Job::narrow(Piece entries) {
 
 void Job::make_batch() {
   batch_.clear();
-  for (const Entry* entry : piece()) {
+  for (const QueuedItem* entry : piece()) {
     if (!entry->is_marker()) batch_.push_back(entry->item);
   }
 }
@@ -57,13 +57,13 @@ void Job::split(std::optional<size_t> culprit, bool by_record) {
 Job Job::detach_independent(Order order) {
   Job rest;
   if (pieces_.size() == 1) return rest;
-  std::unordered_set<const Strand*> held;
+  std::unordered_set<const OrderedQueue*> accepted;
   if (order != Order::none) {
-    for (const Entry* entry : piece()) held.insert(entry->strand);
+    for (const QueuedItem* entry : piece()) accepted.insert(entry->queue);
   }
   for (Piece& later : std::span{pieces_}.first(pieces_.size() - 1)) {
     const auto free = std::ranges::stable_partition(
-        later, [&](const Entry* entry) { return held.contains(entry->strand); });
+        later, [&](const QueuedItem* entry) { return accepted.contains(entry->queue); });
     if (!free.empty()) rest.pieces_.emplace_back(free.begin(), free.end());
     later.erase(free.begin(), free.end());
   }
@@ -74,8 +74,8 @@ Job Job::detach_independent(Order order) {
 Job::Piece Job::remove_unsendable(bool from_all_pieces) {
   Piece removed;
   for (size_t i = pieces_.size(); i-- > 0;) {
-    std::erase_if(pieces_[i], [&](Entry* entry) {
-      if (flow_of(*entry).may_send(entry->offset)) return false;
+    std::erase_if(pieces_[i], [&](QueuedItem* entry) {
+      if (state_of(*entry).may_send(entry->offset)) return false;
       removed.push_back(entry);
       return true;
     });

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "delivery/flow.h"
 #include "delivery/health.h"
+#include "delivery/partition_state.h"
 
 namespace penstock {
 
@@ -12,17 +12,17 @@ namespace penstock {
 // written depth first, so in their order. A job that waits holds no lane.
 class Job {
  public:
-  using Piece = std::vector<Entry*>;
+  using Piece = std::vector<QueuedItem*>;
 
   explicit Job(Piece entries) { pieces_.push_back(std::move(entries)); }
 
   // What the lane is to write.
   [[nodiscard]] Batch batch() const { return batch_; }
   // The same for a sink with checkpoints.
-  [[nodiscard]] Shipment shipment() { return {batch_, advances_, letter_view_}; }
+  [[nodiscard]] CheckpointBatch checkpoint_batch() { return {batch_, updates_, letter_view_}; }
 
  private:
-  friend class Outlet;
+  friend class SinkScheduler;
   friend class Checkpointer;
 
   Job() = default;
@@ -45,23 +45,23 @@ class Job {
   // The last is the current one.
   std::vector<Piece> pieces_;
   std::vector<const Item*> batch_;
-  std::vector<Advance> advances_;
-  // For each advance.
-  std::vector<Track*> tracks_;
+  std::vector<CheckpointUpdate> updates_;
+  // For each update.
+  std::vector<SinkCursor*> cursors_;
   std::vector<DeadLetter> letters_;
   std::vector<const DeadLetter*> letter_view_;
   TimePoint due_;
   TimePoint started_;
-  Health::Mark write_ = 0;
+  Health::WriteNumber write_ = 0;
 
   // Of the current piece, once it is a single item. A strike is a try that counts against it.
   int tries_ = 0;
-  int strikes_ = 0;
+  int counted_failures_ = 0;
   // The part of that one record that a failure last named.
   std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is cut.
   bool was_in_doubt_ = false;
-  Health::Trail trail_;
+  Health::FailedWrites failed_writes_;
 };
 
 }  // namespace penstock

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "delivery/parcel.h"
 #include "delivery/policy.h"
+#include "delivery/processed_chunk.h"
 #include "sink/failure.h"
 
 namespace penstock {

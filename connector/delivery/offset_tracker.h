@@ -15,27 +15,27 @@ class OffsetTracker {
   using Ticket = uint64_t;
 
   // Requires an offset no lower than the last. Gaps are fine, and a split record repeats one.
-  Ticket track(Offset offset) {
-    slots_.push_back({offset});
+  Ticket cursor(Offset offset) {
+    entries_.push_back({offset});
     ++unfinished_;
-    return first_ticket_ + slots_.size() - 1;
+    return first_ticket_ + entries_.size() - 1;
   }
 
   // Call once for each ticket.
   void finish(Ticket ticket) {
-    slots_[ticket - first_ticket_].finished = true;
+    entries_[ticket - first_ticket_].finished = true;
     --unfinished_;
-    for (; !slots_.empty() && slots_.front().finished; ++first_ticket_) slots_.pop_front();
+    for (; !entries_.empty() && entries_.front().finished; ++first_ticket_) entries_.pop_front();
   }
 
   [[nodiscard]] std::optional<Offset> lowest_unfinished() const {
-    return slots_.empty() ? std::nullopt : std::optional{slots_.front().offset};
+    return entries_.empty() ? std::nullopt : std::optional{entries_.front().offset};
   }
 
   // Of the items that were tracked after an unfinished one.
   [[nodiscard]] std::optional<Offset> lowest_unfinished_after(Ticket ticket) const {
-    for (size_t i = ticket - first_ticket_ + 1; i < slots_.size(); ++i) {
-      if (!slots_[i].finished) return slots_[i].offset;
+    for (size_t i = ticket - first_ticket_ + 1; i < entries_.size(); ++i) {
+      if (!entries_[i].finished) return entries_[i].offset;
     }
     return std::nullopt;
   }
@@ -43,12 +43,12 @@ class OffsetTracker {
   [[nodiscard]] size_t unfinished() const { return unfinished_; }
 
  private:
-  struct Slot {
+  struct Entry {
     Offset offset = 0;
     bool finished = false;
   };
 
-  std::deque<Slot> slots_;
+  std::deque<Entry> entries_;
   Ticket first_ticket_ = 0;
   size_t unfinished_ = 0;
 };

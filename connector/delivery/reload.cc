@@ -5,27 +5,29 @@
 namespace penstock {
 namespace {
 
-void note_positions(const Flow& flow, size_t sink, const SinkPolicy& policy, SinkHistory& history) {
-  const Track& track = flow.tracks[sink];
-  Offset closed_below = flow.trimmed_end;
-  if (track.ledger) {
-    const Offset next = track.ledger->stored.next;
-    const bool is_in_doubt = track.ledger->attempted > next;
+void note_positions(const PartitionState& state, size_t sink, const SinkPolicy& policy,
+                    SinkHistory& history) {
+  const SinkCursor& cursor = state.cursors[sink];
+  Offset closed_below = state.trimmed_end;
+  if (cursor.checkpoint) {
+    const Offset next = cursor.checkpoint->stored.next;
+    const bool is_in_doubt = cursor.checkpoint->attempted > next;
     closed_below = policy.is_exactly_once || is_in_doubt ? next : std::min(closed_below, next);
-    if (track.ledger->is_claimed()) {
-      history.fence_in_doubt = is_in_doubt ? track.ledger->stored.fence : 0;
-      history.maybe_closed_below = is_in_doubt ? track.ledger->attempted : 0;
+    if (cursor.checkpoint->is_claimed()) {
+      history.fence_in_doubt = is_in_doubt ? cursor.checkpoint->stored.fence : 0;
+      history.maybe_closed_below = is_in_doubt ? cursor.checkpoint->attempted : 0;
     }
   }
   history.closed_below = std::max(history.closed_below, closed_below);
 }
 
-void note_deliveries(const Flow& flow, PartitionHistory& history) {
-  for (const Flow::Held& held : flow.parcels) {
-    for (const Entry& entry : held.entries) {
-      const auto& ledger = flow.tracks[entry.item->sink].ledger;
+void note_deliveries(const PartitionState& state, PartitionHistory& history) {
+  for (const PartitionState::AcceptedChunk& accepted : state.processed_chunks) {
+    for (const QueuedItem& entry : accepted.entries) {
+      const auto& checkpoint = state.cursors[entry.item->sink].checkpoint;
       SinkHistory& sink = history.sinks[entry.item->sink];
-      const bool is_durable = entry.is_written && (!ledger || entry.offset < ledger->stored.next);
+      const bool is_durable =
+          entry.is_written && (!checkpoint || entry.offset < checkpoint->stored.next);
       if (entry.offset >= sink.closed_below)
         (is_durable ? sink.delivered : sink.awaited).add(entry.offset, entry.item->part);
     }
@@ -33,15 +35,15 @@ void note_deliveries(const Flow& flow, PartitionHistory& history) {
 }
 
 // The admitted parts that some sink, or the dead-letter topic, has yet to get.
-PartSet unfinished_parts(const Flow& flow, const PartitionHistory& history) {
+PartSet unfinished_parts(const PartitionState& state, const PartitionHistory& history) {
   PartSet unfinished;
-  for (const Flow::Held& held : flow.parcels) {
-    for (const Entry& entry : held.entries) {
+  for (const PartitionState::AcceptedChunk& accepted : state.processed_chunks) {
+    for (const QueuedItem& entry : accepted.entries) {
       if (!history.covers(entry.item->sink, entry.offset, entry.item->part))
         unfinished.add(entry.offset, entry.item->part);
     }
     for (const Rejection& each :
-         std::span{held.parcel->rejections}.first(held.admitted_rejections)) {
+         std::span{accepted.processed_chunk->rejections}.first(accepted.admitted_rejections)) {
       if (!history.sinks_lacking(each.letter).empty())
         unfinished.add(each.letter.message->offset, each.letter.part);
     }
@@ -64,11 +66,12 @@ std::set<Offset> partly_covered(const PartitionHistory& history, size_t sink, Of
 
 // A sink that has every part that is still unfinished anywhere needs no more of that record,
 // however the next plan splits it.
-void note_whole_records(const Flow& flow, const PartSet& unfinished, PartitionHistory& history) {
+void note_whole_records(const PartitionState& state, const PartSet& unfinished,
+                        PartitionHistory& history) {
   for (size_t sink = 0; sink < history.sinks_in_plan; ++sink) {
     // What a sink has staged may have left memory, and so be unfinished without being listed.
-    const Offset first = std::max(flow.trimmed_end, flow.committable());
-    for (const Offset offset : partly_covered(history, sink, first, flow.admitted())) {
+    const Offset first = std::max(state.trimmed_end, state.committable());
+    for (const Offset offset : partly_covered(history, sink, first, state.admitted())) {
       const auto is_covered = [&](const PartSet::Member& each) {
         return history.covers(sink, offset, each.part);
       };
@@ -78,14 +81,14 @@ void note_whole_records(const Flow& flow, const PartSet& unfinished, PartitionHi
   }
 }
 
-PartitionHistory history_of(const Flow& flow, const DeliveryPolicy& policy) {
-  PartitionHistory history = flow.history;
+PartitionHistory history_of(const PartitionState& state, const DeliveryPolicy& policy) {
+  PartitionHistory history = state.history;
   for (size_t sink = 0; sink < policy.sinks.size(); ++sink)
-    note_positions(flow, sink, policy.sinks[sink], history.sinks[sink]);
-  note_deliveries(flow, history);
-  note_whole_records(flow, unfinished_parts(flow, history), history);
-  history.erase_below(flow.committable());
-  history.counted_until = std::max(history.counted_until, flow.accepted_end);
+    note_positions(state, sink, policy.sinks[sink], history.sinks[sink]);
+  note_deliveries(state, history);
+  note_whole_records(state, unfinished_parts(state, history), history);
+  history.erase_below(state.committable());
+  history.counted_until = std::max(history.counted_until, state.accepted_end);
   return history;
 }
 
@@ -203,19 +206,19 @@ Result<> change_plan(Assignment& assignment, const DeliveryPolicy& current,
 
 }  // namespace
 
-Result<Assignment> carry_over(const Flow& flow, const DeliveryPolicy& current,
+Result<Assignment> carry_over(const PartitionState& state, const DeliveryPolicy& current,
                               const DeliveryPolicy& next) {
-  Assignment assignment{.partition = flow.partition,
-                        .start = flow.committable(),
-                        .history = history_of(flow, current)};
-  assignment.follows_loss = flow.follows_loss && assignment.start == flow.start;
+  Assignment assignment{.partition = state.partition,
+                        .start = state.committable(),
+                        .history = history_of(state, current)};
+  assignment.follows_loss = state.follows_loss && assignment.start == state.start;
   if (auto changed = change_plan(assignment, current, next); !changed)
     return std::unexpected(std::move(changed.error()));
   PartitionHistory& history = assignment.history;
-  history.reach = std::min(flow.reach, history.end() - 1);
+  history.highest_delivered = std::min(state.highest_delivered, history.end() - 1);
   // A sink that comes back may be ahead of all that stayed.
   for (const SinkHistory& sink : std::span{history.sinks}.first(history.sinks_in_plan))
-    history.reach = std::max(history.reach, sink.delivered.end() - 1);
+    history.highest_delivered = std::max(history.highest_delivered, sink.delivered.end() - 1);
   return assignment;
 }
 

@@ -2,35 +2,35 @@
 
 namespace penstock {
 
-size_t SinkQueue::strand_length(const Track& track, const Item& item) const {
+size_t SinkQueue::queue_length(const SinkCursor& cursor, const Item& item) const {
   if (policy_.order == Order::none) return 0;
-  if (policy_.order == Order::partition) return track.offsets.unfinished();
-  const auto found = track.strands.find(item.key_hash);
-  return found == track.strands.end() ? 0 : found->second.queued + found->second.taken;
+  if (policy_.order == Order::partition) return cursor.offsets.unfinished();
+  const auto found = cursor.queues.find(item.key_hash);
+  return found == cursor.queues.end() ? 0 : found->second.queued + found->second.taken;
 }
 
-void SinkQueue::push(Track& track, Entry& entry, TimePoint now) {
-  const uint64_t key = strand_key(*entry.item);
-  const bool is_first_strand = !track.strands.empty() && track.strands.begin()->first == key;
-  Strand& strand = is_first_strand ? track.strands.begin()->second : track.strands[key];
-  strand.track = &track;
-  strand.key = key;
-  entry.strand = &strand;
-  (strand.head == nullptr ? strand.head : strand.tail->next) = &entry;
-  strand.tail = &entry;
-  ++strand.queued;
+void SinkQueue::push(SinkCursor& cursor, QueuedItem& entry, TimePoint now) {
+  const uint64_t key = queue_key(*entry.item);
+  const bool is_first_queue = !cursor.queues.empty() && cursor.queues.begin()->first == key;
+  OrderedQueue& queue = is_first_queue ? cursor.queues.begin()->second : cursor.queues[key];
+  queue.cursor = &cursor;
+  queue.key = key;
+  entry.queue = &queue;
+  (queue.head == nullptr ? queue.head : queue.tail->next) = &entry;
+  queue.tail = &entry;
+  ++queue.queued;
   if (queued_++ == 0) filling_since_ = now;
   // Nothing can join it, so it need not wait.
   if (entry.is_marker()) filling_since_ = now - policy_.batch_wait;
   queued_bytes_ += entry.item->bytes;
-  list_if_ready(strand);
+  list_if_ready(queue);
 }
 
-void SinkQueue::list_if_ready(Strand& strand) {
-  if (strand.is_listed || strand.queued == 0) return;
-  if (strand.taken > 0 && policy_.order != Order::none) return;
-  strand.is_listed = true;
-  ready_.push_back(&strand);
+void SinkQueue::list_if_ready(OrderedQueue& queue) {
+  if (queue.is_listed || queue.queued == 0) return;
+  if (queue.taken > 0 && policy_.order != Order::none) return;
+  queue.is_listed = true;
+  ready_.push_back(&queue);
 }
 
 std::optional<TimePoint> SinkQueue::due(bool hurry) const {
@@ -39,7 +39,8 @@ std::optional<TimePoint> SinkQueue::due(bool hurry) const {
   return hurry || is_full ? filling_since_ : filling_since_ + policy_.batch_wait;
 }
 
-bool SinkQueue::fits(const std::vector<Entry*>& batch, size_t bytes, const Entry& entry) const {
+bool SinkQueue::fits(const std::vector<QueuedItem*>& batch, size_t bytes,
+                     const QueuedItem& entry) const {
   if (batch.empty()) return true;
   if (entry.is_marker() || batch.back()->is_marker())
     return entry.is_marker() == batch.back()->is_marker();
@@ -50,52 +51,52 @@ bool SinkQueue::fits(const std::vector<Entry*>& batch, size_t bytes, const Entry
                             batch.front()->item->cells.first(policy_.shared_cells));
 }
 
-Entry& SinkQueue::pop(Strand& strand) {
-  Entry& entry = *std::exchange(strand.head, strand.head->next);
-  --strand.queued;
+QueuedItem& SinkQueue::pop(OrderedQueue& queue) {
+  QueuedItem& entry = *std::exchange(queue.head, queue.head->next);
+  --queue.queued;
   --queued_;
   queued_bytes_ -= entry.item->bytes;
   return entry;
 }
 
-std::vector<Entry*> SinkQueue::take(TimePoint now) {
-  std::vector<Entry*> batch;
+std::vector<QueuedItem*> SinkQueue::take(TimePoint now) {
+  std::vector<QueuedItem*> batch;
   batch.reserve(std::min(queued_, policy_.batch_records));
   size_t bytes = 0;
   while (!ready_.empty() && fits(batch, bytes, *ready_.front()->head)) {
-    Strand& strand = *ready_.front();
+    OrderedQueue& queue = *ready_.front();
     ready_.pop_front();
-    strand.is_listed = false;
-    while (strand.head != nullptr && fits(batch, bytes, *strand.head)) {
-      batch.push_back(&pop(strand));
+    queue.is_listed = false;
+    while (queue.head != nullptr && fits(batch, bytes, *queue.head)) {
+      batch.push_back(&pop(queue));
       bytes += batch.back()->item->bytes;
-      ++strand.taken;
-      ++strand.track->flow->references;
+      ++queue.taken;
+      ++queue.cursor->state->references;
     }
-    list_if_ready(strand);
+    list_if_ready(queue);
   }
   if (batch.size() >= policy_.batch_records) filling_since_ = now;
   return batch;
 }
 
-void SinkQueue::give_back(const Entry& entry) {
-  Strand& strand = *entry.strand;
-  --strand.track->flow->references;
-  if (--strand.taken > 0) return;
-  if (strand.queued > 0) return list_if_ready(strand);
-  const uint64_t key = strand.key;
-  strand.track->strands.erase(key);
+void SinkQueue::give_back(const QueuedItem& entry) {
+  OrderedQueue& queue = *entry.queue;
+  --queue.cursor->state->references;
+  if (--queue.taken > 0) return;
+  if (queue.queued > 0) return list_if_ready(queue);
+  const uint64_t key = queue.key;
+  queue.cursor->queues.erase(key);
 }
 
-void SinkQueue::purge(Track& track) {
-  for (auto& [key, strand] : track.strands) {
-    while (strand.head != nullptr) pop(strand);
+void SinkQueue::purge(SinkCursor& cursor) {
+  for (auto& [key, queue] : cursor.queues) {
+    while (queue.head != nullptr) pop(queue);
   }
 }
 
 void SinkQueue::unlist_released() {
   std::erase_if(ready_,
-                [](const Strand* strand) { return strand->track->flow->is_released.load(); });
+                [](const OrderedQueue* queue) { return queue->cursor->state->is_released.load(); });
 }
 
 }  // namespace penstock

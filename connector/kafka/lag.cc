@@ -2,15 +2,15 @@
 
 namespace penstock::kafka {
 
-Result<std::vector<Lag>> count_lag(Browser& browser, const std::vector<Partition>& partitions) {
+Result<std::vector<Lag>> count_lag(TopicReader& reader, const std::vector<Partition>& partitions) {
   // The ends come last, so that no commit has passed them.
-  const auto commits = browser.commits(partitions);
-  const auto beginnings = commits ? browser.beginnings(partitions) : commits;
-  const auto ends = beginnings ? browser.ends(partitions) : beginnings;
+  const auto commits = reader.commits(partitions);
+  const auto beginnings = commits ? reader.beginnings(partitions) : commits;
+  const auto ends = beginnings ? reader.ends(partitions) : beginnings;
   if (!ends) return std::unexpected(ends.error());
   std::vector<Partition> fresh = partitions;
   std::erase_if(fresh, [&](const Partition& each) { return commits->contains(each); });
-  const auto starts = browser.first_starts(fresh);
+  const auto starts = reader.first_starts(fresh);
   if (!starts) return std::unexpected(starts.error());
 
   std::vector<Lag> lags;
@@ -30,8 +30,9 @@ Result<std::vector<Lag>> count_lag(Browser& browser, const std::vector<Partition
   return lags;
 }
 
-Result<std::vector<Lag>> measure_lag(Browser& browser, const std::vector<Partition>& partitions) {
-  auto lags = count_lag(browser, partitions);
+Result<std::vector<Lag>> measure_lag(TopicReader& reader,
+                                     const std::vector<Partition>& partitions) {
+  auto lags = count_lag(reader, partitions);
   if (!lags) return lags;
   Offsets from;
   Offsets until;
@@ -48,7 +49,7 @@ Result<std::vector<Lag>> measure_lag(Browser& browser, const std::vector<Partiti
           std::max(now.time_since_epoch() - Duration{oldest.timestamp}, Duration{0});
     return true;
   };
-  if (const auto read = browser.read(from, until, note_age, 1); !read)
+  if (const auto read = reader.read(from, until, note_age, 1); !read)
     return std::unexpected(read.error());
   return lags;
 }

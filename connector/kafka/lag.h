@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "kafka/browser.h"
+#include "kafka/topic_reader.h"
 
 namespace penstock::kafka {
 
@@ -27,10 +27,10 @@ struct Lag {
 };
 
 // Without the ages.
-[[nodiscard]] Result<std::vector<Lag>> count_lag(Browser& browser,
+[[nodiscard]] Result<std::vector<Lag>> count_lag(TopicReader& reader,
                                                  const std::vector<Partition>& partitions);
 // Reads one record of each partition that is behind.
-[[nodiscard]] Result<std::vector<Lag>> measure_lag(Browser& browser,
+[[nodiscard]] Result<std::vector<Lag>> measure_lag(TopicReader& reader,
                                                    const std::vector<Partition>& partitions);
 
 [[nodiscard]] int64_t total_records(const std::vector<Lag>& lags);

@@ -8,7 +8,7 @@ namespace penstock::kafka {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = LogProbe::Answer::Kind;
+using Kind = LogProbe::ProbeResult::Kind;
 
 constexpr size_t most_held = 4 * MiB;
 // A check takes milliseconds. Only one that takes longer is worth a pause, which discards prefetch.
@@ -203,7 +203,8 @@ Result<> LogGuard::ask_what_is_due(TimePoint now) {
   return probe_.ask(questions);
 }
 
-Result<bool> LogGuard::is_same_log(const LogProbe::Answer& answer, const Fingerprint& expected) {
+Result<bool> LogGuard::is_same_log(const LogProbe::ProbeResult& answer,
+                                   const Fingerprint& expected) {
   const bool is_there = answer.kind == Kind::record;
   if (answer.kind == Kind::expired || (!is_there && expected.hash.empty())) return true;
   if (is_there && !expected.hash.empty()) return answer.record == expected;
@@ -224,11 +225,11 @@ Result<bool> LogGuard::is_same_log(const LogProbe::Answer& answer, const Fingerp
   return true;
 }
 
-void LogGuard::take(const LogProbe::Answer& answer, TimePoint now) {
+void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   const Partition& partition = answer.partition;
   Log& log = logs_.at(partition);
   if (!log.question) return;
-  const Question question = std::move(*log.question);
+  const ProbeRequest question = std::move(*log.question);
   log.question.reset();
   next_questions_ = {};
   const auto ask_again = [&](State state) {

@@ -64,7 +64,7 @@ class LogGuard {
     Level level = 0;
     std::shared_ptr<Chunk> chunk;
   };
-  struct Question {
+  struct ProbeRequest {
     Level level = 0;
     uint64_t doubts = 0;
     Fingerprint expected;
@@ -79,7 +79,7 @@ class LogGuard {
     uint64_t doubts = 0;
     uint64_t cleared_doubts = 0;
     Level confirmed = 0;
-    std::optional<Question> question;
+    std::optional<ProbeRequest> question;
     TimePoint not_before;
     TimePoint too_short_since;
     std::deque<HeldChunk> held;
@@ -100,8 +100,8 @@ class LogGuard {
   void drop_held(const Partition& partition, Log& log);
   void apply_pause(const Partition& partition, Log& log, bool is_paused, bool is_throttled);
   Result<> ask_what_is_due(TimePoint now);
-  Result<bool> is_same_log(const LogProbe::Answer& answer, const Fingerprint& expected);
-  void take(const LogProbe::Answer& answer, TimePoint now);
+  Result<bool> is_same_log(const LogProbe::ProbeResult& answer, const Fingerprint& expected);
+  void take(const LogProbe::ProbeResult& answer, TimePoint now);
   void condemn(const Partition& partition, Log& log);
 
   Fetcher& fetcher_;

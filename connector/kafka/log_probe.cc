@@ -77,8 +77,8 @@ Result<> LogProbe::reconnect() {
   return ask(open_questions);
 }
 
-std::optional<LogProbe::Answer> LogProbe::to_answer(const rd_kafka_message_t& message) const {
-  using enum Answer::Kind;
+std::optional<LogProbe::ProbeResult> LogProbe::to_answer(const rd_kafka_message_t& message) const {
+  using enum ProbeResult::Kind;
   if (message.rkt == nullptr) return std::nullopt;
   const auto question = questions_.find({rd_kafka_topic_name(message.rkt), message.partition});
   if (question == questions_.end()) return std::nullopt;
@@ -87,13 +87,13 @@ std::optional<LogProbe::Answer> LogProbe::to_answer(const rd_kafka_message_t& me
   if (message.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
       message.err == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
       message.err == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION)
-    return Answer{partition, no_log};
+    return ProbeResult{partition, no_log};
   const bool is_record = message.err == RD_KAFKA_RESP_ERR_NO_ERROR;
   if (!is_record && message.err != RD_KAFKA_RESP_ERR__PARTITION_EOF) return std::nullopt;
   // Where the offset is out of range, the client has gone to the beginning.
-  if (message.offset + (is_record ? 1 : 0) <= asked) return Answer{partition, past_end};
+  if (message.offset + (is_record ? 1 : 0) <= asked) return ProbeResult{partition, past_end};
 
-  Answer answer{partition, record};
+  ProbeResult answer{partition, record};
   if (is_record) answer.record = Fingerprint::of(to_message(message));
   if (message.offset == asked) return answer;
   // As of the last fetch, and so without a request.
@@ -105,8 +105,8 @@ std::optional<LogProbe::Answer> LogProbe::to_answer(const rd_kafka_message_t& me
   return answer;
 }
 
-Result<std::vector<LogProbe::Answer>> LogProbe::poll(TimePoint now) {
-  std::vector<Answer> answers;
+Result<std::vector<LogProbe::ProbeResult>> LogProbe::poll(TimePoint now) {
+  std::vector<ProbeResult> answers;
   if (!client_) return answers;
   bool has_read = false;
   while (const KafkaMessage message{rd_kafka_consumer_poll(client_->get(), 0)}) {

@@ -13,7 +13,7 @@ namespace penstock::kafka {
 // includes this.
 class LogProbe {
  public:
-  struct Answer {
+  struct ProbeResult {
     enum class Kind : uint8_t {
       record,
       gap,       // a transaction's marker, or a record that compaction has removed
@@ -38,7 +38,7 @@ class LogProbe {
   // Requires that none of the partitions has an open question.
   Result<> ask(const Offsets& offsets);
   void withdraw(const std::vector<Partition>& partitions);
-  Result<std::vector<Answer>> poll(TimePoint now);
+  Result<std::vector<ProbeResult>> poll(TimePoint now);
 
   // Its connection, which is opened if need be. Valid until the next poll().
   Result<Client*> client();
@@ -46,7 +46,7 @@ class LogProbe {
   Result<bool> may_be_compacted(const std::string& topic);
 
  private:
-  struct Question {
+  struct ProbeRequest {
     Offset offset = 0;
     TimePoint asked_at;
   };
@@ -54,14 +54,14 @@ class LogProbe {
   Result<> open();
   void stop_waking();
   Result<> reconnect();
-  [[nodiscard]] std::optional<Answer> to_answer(const rd_kafka_message_t& message) const;
+  [[nodiscard]] std::optional<ProbeResult> to_answer(const rd_kafka_message_t& message) const;
 
   const SourceSettings& settings_;
   std::function<void()> wake_;
   std::future<void> retiring_;
   std::unique_ptr<Client> client_;
   Queue queue_;
-  std::map<Partition, Question> questions_;
+  std::map<Partition, ProbeRequest> questions_;
   Duration patience_{0};
   TimePoint next_look_at_ages_;
 };

@@ -4,13 +4,13 @@
 
 namespace penstock::kafka {
 
-Result<std::vector<std::shared_ptr<const Chunk>>> take_sample(Browser& browser, SampleFrom from,
+Result<std::vector<std::shared_ptr<const Chunk>>> take_sample(TopicReader& reader, SampleFrom from,
                                                               size_t count) {
-  const auto partitions = browser.partitions();
+  const auto partitions = reader.partitions();
   if (!partitions) return std::unexpected(partitions.error());
   auto starts =
-      from == SampleFrom::committed ? browser.starts(*partitions) : browser.beginnings(*partitions);
-  const auto ends = starts ? browser.ends(*partitions) : starts;
+      from == SampleFrom::committed ? reader.starts(*partitions) : reader.beginnings(*partitions);
+  const auto ends = starts ? reader.ends(*partitions) : starts;
   if (!ends) return std::unexpected(ends.error());
   const bool wants_newest = from == SampleFrom::latest;
   for (auto& [partition, start] : *starts) {
@@ -24,7 +24,7 @@ Result<std::vector<std::shared_ptr<const Chunk>>> take_sample(Browser& browser, 
   const auto is_full = [&](size_t spare) {
     return kept.size() + spare > count || (bytes > 64 * MiB && kept.size() > 1);
   };
-  const auto read = browser.read(*starts, *ends, [&](const Message& message) {
+  const auto read = reader.read(*starts, *ends, [&](const Message& message) {
     auto chunk = Chunk::of(message);
     bytes += chunk->bytes();
     kept.emplace(wants_newest ? message.timestamp : 0, std::move(chunk));

@@ -26,7 +26,7 @@ struct SourceSettings {
   Reset start_from = Reset::earliest;
   UnixMillis start_time;
   Reset out_of_range = Reset::error;
-  // Neither it nor its trail is consumed, whatever the patterns match.
+  // Neither it nor its replay history is consumed, whatever the patterns match.
   std::string excluded_topic;
   // A sink commits the group's offsets within its transactions.
   bool commits_in_transactions = false;
@@ -40,7 +40,7 @@ struct DeadLetterTopic {
 };
 
 // The topic that says which of those dead letters were replayed.
-[[nodiscard]] inline std::string trail_topic_of(const std::string& dead_letter_topic) {
+[[nodiscard]] inline std::string history_topic_of(const std::string& dead_letter_topic) {
   return dead_letter_topic + ".replays";
 }
 

@@ -59,7 +59,7 @@ bool Subscription::update(const std::map<std::string, int>& existing) {
     }
     const Pattern pattern{entry};
     for (const auto& [topic, partitions] : existing) {
-      const bool is_own = topic == excluded_ || topic == trail_topic_of(excluded_);
+      const bool is_own = topic == excluded_ || topic == history_topic_of(excluded_);
       if (!topic.starts_with("__") && !is_own && pattern.matches(topic)) add(entry, topic);
     }
   }

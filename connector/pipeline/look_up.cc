@@ -116,17 +116,17 @@ LookUpPlan::LookUpPlan(const Value& http, size_t service_number, config::Problem
   slots.push_back({Slot::Form::json, http["body"]});
 }
 
-SinkResult<Answer> LookUpPlan::judge(http::Exchange exchange) const {
+SinkResult<CallResponse> LookUpPlan::judge(http::Exchange exchange) const {
   if (auto judged = verdicts.judge(exchange, address.is_url_fixed()); !judged) {
     if (judged.error().type == "http_404" && judged.error().verdict == Verdict::rejected)
       judged.error().message += "; to let such records pass, set status: {ok: [404]}";
     return std::unexpected(std::move(judged.error()));
   }
-  if (exchange->status >= 300) return Answer{};
+  if (exchange->status >= 300) return CallResponse{};
   if (exchange->is_whole && exchange->body_start.size() <= largest_reply) {
     if (auto checked = reads_text ? SinkResult<>{} : check_json(exchange->body_start); !checked)
       return std::unexpected(std::move(checked.error()));
-    return Answer{std::move(exchange->body_start)};
+    return CallResponse{std::move(exchange->body_start)};
   }
   if (exchange->body_start.size() < largest_reply)
     return std::unexpected(
@@ -152,7 +152,7 @@ ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, cons
       .make_caller = [plan, access,
                       method = http["method"] ? http["method"].text : usual_method]() -> Caller {
         return [plan, method, session = std::make_shared<http::Session>(access)](
-                   const Question& question, Deadline deadline) {
+                   const CallRequest& question, Deadline deadline) {
           return plan.judge(session->send(
               {method, question.url, question.headers, question.body, largest_reply}, deadline));
         };
@@ -167,20 +167,20 @@ LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,
     slots_.emplace_back(slot, Formats{}, params, sandbox, problems);
 }
 
-RecordResult<Question> LookUp::question_for(Record& record) const {
+RecordResult<CallRequest> LookUp::question_for(Record& record) const {
   Arena storage;
   CellBuffer buffer{.storage = &storage};
   for (const SlotFiller& slot : slots_) {
     if (auto filled = slot.fill(record, false, buffer); !filled)
       return std::unexpected(std::move(filled.error()));
   }
-  Question question{.url = plan_->address.url(buffer.cells)};
+  CallRequest question{.url = plan_->address.url(buffer.cells)};
   plan_->address.set_headers(buffer.cells, question.headers);
   if (slots_.size() > plan_->address.slots().size()) question.body = buffer.cells.back().text();
   return question;
 }
 
-RecordResult<> LookUp::put(const Answer& answer, Record& record) const {
+RecordResult<> LookUp::put(const CallResponse& answer, Record& record) const {
   if (trim(answer.body).empty()) return {};
   const std::string_view body = document_->keep(answer.body);
   const auto node =

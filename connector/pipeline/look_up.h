@@ -19,7 +19,7 @@ struct LookUpPlan {
   LookUpPlan(const config::Value& http, size_t service_number, config::Problems& problems);
 
   // What a reply, or the want of one, comes to.
-  [[nodiscard]] SinkResult<Answer> judge(http::Exchange exchange) const;
+  [[nodiscard]] SinkResult<CallResponse> judge(http::Exchange exchange) const;
 
   size_t service;
   http::Address address;
@@ -41,8 +41,8 @@ class LookUp {
          config::Problems& problems);
 
   [[nodiscard]] size_t service() const { return plan_->service; }
-  RecordResult<Question> question_for(Record& record) const;
-  RecordResult<> put(const Answer& answer, Record& record) const;
+  RecordResult<CallRequest> question_for(Record& record) const;
+  RecordResult<> put(const CallResponse& answer, Record& record) const;
 
  private:
   const LookUpPlan* plan_;

@@ -56,7 +56,7 @@ void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Val
        .has_checkpoints = sink.make_checkpoint_writer != nullptr,
        .longest_staging = sink.longest_staging,
        .idle_interval = plan.commit_interval,
-       .is_exactly_once = sink.upkeep.read_offsets != nullptr,
+       .is_exactly_once = sink.admin.read_offsets != nullptr,
        .routing = routing_of(settings, type)});
   plan.delivery.sink_commits_offsets |= sink.commits_offsets;
   plan.source.commits_in_transactions |= sink.commits_offsets;
@@ -130,7 +130,7 @@ void read_watching(Plan& plan, const Value& file, Problems& problems) {
   if (!name) return;
   const auto sink = std::ranges::find(plan.delivery.sinks, name.text, &SinkPolicy::name);
   const auto position = static_cast<size_t>(sink - plan.delivery.sinks.begin());
-  if (position < plan.sinks.size() && plan.sinks[position].sink.upkeep.write_lag) {
+  if (position < plan.sinks.size() && plan.sinks[position].sink.admin.write_lag) {
     plan.lag_snapshots = {position, snapshots["every"].duration(), snapshots["table"].text};
   } else if (position < plan.sinks.size() || !file["sinks"][name.text].given) {
     problems.error(

@@ -45,7 +45,7 @@ struct Plan {
   [[nodiscard]] bool writes_to_stdout() const;
   [[nodiscard]] Sender sender() const;
   // Without the membership, which only a running member has.
-  [[nodiscard]] Surroundings surroundings() const { return {source, dead_letter_topic, sender()}; }
+  [[nodiscard]] SinkContext sink_context() const { return {source, dead_letter_topic, sender()}; }
 
   std::string name;
   kafka::SourceSettings source;

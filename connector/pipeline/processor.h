@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "pipeline/router.h"
-#include "pipeline/shaper.h"
+#include "pipeline/step_runner.h"
 
 namespace penstock {
 
@@ -18,9 +18,10 @@ class Processor {
   // if no record will need one.
   Processor(const Plan& plan, Services* services, config::Problems& problems);
 
-  // The next parcel of a course that is not empty, or null if no record is finished yet. It stops
-  // early once it has made or taken much, so that neither splits nor slow scripts hold anything up.
-  std::unique_ptr<Parcel> process(Course& course);
+  // The next processed chunk of a backlog that is not empty, or null if no record is finished yet.
+  // It stops early once it has made or taken much, so that neither splits nor slow scripts hold
+  // anything up.
+  std::unique_ptr<ProcessedChunk> process(PartitionBacklog& backlog);
 
   // Scripts have used up its memory: make a new one.
   [[nodiscard]] bool is_spent() const { return sandbox_.is_spent(); }
@@ -29,23 +30,23 @@ class Processor {
   }
 
  private:
-  // Returns the station that the hindmost journey is at.
-  size_t resume(Course& course, Parcel& parcel);
-  void start_more(Course& course, size_t limit, Parcel& parcel);
-  void put_by(Journey& journey, Course& course);
-  // Requires the first message of the course that is in no parcel.
-  void finish(Journey& journey, Course& course, Parcel& parcel);
+  // Returns the component that the hindmost pending message is at.
+  size_t resume(PartitionBacklog& backlog, ProcessedChunk& processed_chunk);
+  void start_more(PartitionBacklog& backlog, size_t limit, ProcessedChunk& processed_chunk);
+  void suspend(PendingMessage& pending, PartitionBacklog& backlog);
+  // Requires the first message of the backlog that is in no processed chunk.
+  void finish(PendingMessage& pending, PartitionBacklog& backlog, ProcessedChunk& processed_chunk);
   // Also notes that there is more to do at once.
-  bool should_stop(const Parcel& parcel, bool may_be_late);
+  bool should_stop(const ProcessedChunk& processed_chunk, bool may_be_late);
 
   const Plan& plan_;
   Services* services_;
   Document document_;
   Sandbox sandbox_;
-  Shaper shaper_;
+  StepRunner step_runner_;
   Router router_;
   // For the records that need not wait.
-  Journey fresh_;
+  PendingMessage fresh_;
   Deadline deadline_;
   bool has_stopped_early_ = false;
 };

@@ -59,7 +59,7 @@ class Fetch {
         name_("schema " + bare_path_.substr(bare_path_.rfind('/') + 1)),
         deadline_(deadline) {}
 
-  SinkResult<Answer> run() {
+  SinkResult<CallResponse> run() {
     auto body = get(path_);
     // With a context in its URL, the registry looks under the given subject alone, and a producer
     // may name its subjects in another way.
@@ -76,7 +76,7 @@ class Fetch {
     auto schema = compile_schema(*type, texts_);
     if (!schema) return unusable(schema.error());
     // Compiled, a schema takes a few times its text.
-    return Answer{.schema = std::move(*schema), .schema_bytes = 4 * text_size_};
+    return CallResponse{.schema = std::move(*schema), .schema_bytes = 4 * text_size_};
   }
 
  private:
@@ -227,7 +227,7 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
           .cache = {.ttl = forever, .entries = 10'000, .bytes = 64 * MiB},
           .make_caller = [access, base]() -> Caller {
             return [session = std::make_shared<http::Session>(access), base](
-                       const Question& question, Deadline deadline) {
+                       const CallRequest& question, Deadline deadline) {
               return Fetch{*session, base, question.url, deadline}.run();
             };
           },
@@ -238,7 +238,7 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
               }};
 }
 
-Question schema_question(SchemaId id, std::string_view topic, Side side) {
+CallRequest schema_question(SchemaId id, std::string_view topic, Side side) {
   if (id.is_guid()) return {.url = fmt::format("{}{}", guids_path, id.text())};
   std::string path = fmt::format("/schemas/ids/{}?subject=", id.text());
   http::append_percent_encoded(path, fmt::format("{}-{}", topic, name_of(side)));

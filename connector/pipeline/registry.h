@@ -15,6 +15,6 @@ namespace penstock {
                                         config::Problems& problems);
 
 // A number is asked for with the topic's subject, by which the registry finds its context.
-[[nodiscard]] Question schema_question(SchemaId id, std::string_view topic, Side side);
+[[nodiscard]] CallRequest schema_question(SchemaId id, std::string_view topic, Side side);
 
 }  // namespace penstock

@@ -16,8 +16,8 @@ Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems)
   }
 }
 
-void Router::route(Record& record, Parcel& parcel) {
-  cells_.storage = &parcel.storage;
+void Router::route(Record& record, ProcessedChunk& processed_chunk) {
+  cells_.storage = &processed_chunk.storage;
   cells_.message_value = record.message->value.value_or("");
   bool is_skipped = false;
   bool is_routed = false;
@@ -27,26 +27,27 @@ void Router::route(Record& record, Parcel& parcel) {
       is_skipped = true;
       continue;
     }
-    auto offered = offer(record, sink, parcel);
+    auto offered = offer(record, sink, processed_chunk);
     is_routed |= offered.value_or(true);
     if (!offered) {
-      reject(record, sink, std::move(offered.error()), parcel);
+      reject(record, sink, std::move(offered.error()), processed_chunk);
     } else if (*offered) {
-      parcel.ends_with_pass[station_of(sink)] = 1;
+      processed_chunk.ends_with_pass[component_index_of(sink)] = 1;
     }
   }
   if (is_routed) {
-    parcel.ends_with_pass.back() = 1;
+    processed_chunk.ends_with_pass.back() = 1;
   } else if (is_skipped) {
-    ++parcel.counts.skipped_tombstones;
+    ++processed_chunk.counts.skipped_tombstones;
   } else if (plan_.dead_letters_unrouted) {
-    reject(record, routes_.size(), {"unrouted", R"(the record matches no sink's "when")"}, parcel);
+    reject(record, routes_.size(), {"unrouted", R"(the record matches no sink's "when")"},
+           processed_chunk);
   } else {
-    ++parcel.counts.unrouted;
+    ++processed_chunk.counts.unrouted;
   }
 }
 
-RecordResult<bool> Router::offer(Record& record, uint16_t sink, Parcel& parcel) {
+RecordResult<bool> Router::offer(Record& record, uint16_t sink, ProcessedChunk& processed_chunk) {
   const Route& route = routes_[sink];
   auto matches = route.when.holds(record);
   if (!matches || !*matches) return matches;
@@ -60,8 +61,8 @@ RecordResult<bool> Router::offer(Record& record, uint16_t sink, Parcel& parcel) 
     if (auto filled = slot.fill(record, route.deletes && record.is_tombstone(), cells_); !filled)
       return std::unexpected(std::move(filled.error()));
   }
-  Arena& storage = parcel.storage;
-  parcel.items.push_back(
+  Arena& storage = processed_chunk.storage;
+  processed_chunk.items.push_back(
       {.message = record.message,
        .part = storage.copy(record.part),
        .cells = storage.copy(std::span<const Cell>{cells_.cells}),
@@ -82,13 +83,14 @@ uint64_t Router::key_hash(const Record& record) {
                                                      : 0;
 }
 
-void Router::reject(const Record& record, size_t sink, RecordError error, Parcel& parcel) {
-  parcel.reject(station_of(sink),
-                {.message = record.message,
-                 .part = std::string{record.part},
-                 .stage = Stage::sink,
-                 .component = sink < routes_.size() ? *routes_[sink].name : "unrouted",
-                 .error = cleaned(std::move(error))});
+void Router::reject(const Record& record, size_t sink, RecordError error,
+                    ProcessedChunk& processed_chunk) {
+  processed_chunk.reject(component_index_of(sink),
+                         {.message = record.message,
+                          .part = std::string{record.part},
+                          .stage = Stage::sink,
+                          .component = sink < routes_.size() ? *routes_[sink].name : "unrouted",
+                          .error = cleaned(std::move(error))});
 }
 
 }  // namespace penstock

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "delivery/parcel.h"
+#include "delivery/processed_chunk.h"
 #include "pipeline/plan.h"
 #include "pipeline/slots.h"
 
@@ -14,11 +14,13 @@ class Router {
  public:
   Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems);
 
-  // Stations are numbered: decoding, the steps, the sinks, and last the want of a sink.
-  [[nodiscard]] size_t station_count() const { return station_of(routes_.size()) + 1; }
+  // Components are numbered: decoding, the steps, the sinks, and last the want of a sink.
+  [[nodiscard]] size_t component_index_count() const {
+    return component_index_of(routes_.size()) + 1;
+  }
 
   // Adds the record's items and rejections.
-  void route(Record& record, Parcel& parcel);
+  void route(Record& record, ProcessedChunk& processed_chunk);
 
  private:
   struct Route {
@@ -30,11 +32,14 @@ class Router {
     std::vector<SlotFiller> slots;
   };
 
-  [[nodiscard]] size_t station_of(size_t sink) const { return 1 + plan_.steps.size() + sink; }
+  [[nodiscard]] size_t component_index_of(size_t sink) const {
+    return 1 + plan_.steps.size() + sink;
+  }
   // Returns whether the record is for this sink.
-  RecordResult<bool> offer(Record& record, uint16_t sink, Parcel& parcel);
+  RecordResult<bool> offer(Record& record, uint16_t sink, ProcessedChunk& processed_chunk);
   uint64_t key_hash(const Record& record);
-  void reject(const Record& record, size_t sink, RecordError error, Parcel& parcel);
+  void reject(const Record& record, size_t sink, RecordError error,
+              ProcessedChunk& processed_chunk);
 
   const Plan& plan_;
   Document& document_;

@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "kafka/browser.h"
+#include "kafka/topic_reader.h"
 
 namespace penstock {
 namespace {
 
 Result<> check_stored_offsets(const Plan& plan, const SinkPlan& sink) {
-  const auto browser = kafka::Browser::open(plan.source);
-  const auto partitions = browser ? (*browser)->partitions() : std::unexpected(browser.error());
+  const auto reader = kafka::TopicReader::open(plan.source);
+  const auto partitions = reader ? (*reader)->partitions() : std::unexpected(reader.error());
   // The commits come first, since both may be moving.
   const auto commits =
-      partitions ? (*browser)->commits(*partitions) : std::unexpected(partitions.error());
+      partitions ? (*reader)->commits(*partitions) : std::unexpected(partitions.error());
   if (!commits) return {};
-  const auto stored = sink.sink.upkeep.read_offsets(plan.surroundings(), partitions_of(*commits),
-                                                    Clock::now() + std::chrono::seconds{5});
+  const auto stored = sink.sink.admin.read_offsets(plan.sink_context(), partitions_of(*commits),
+                                                   Clock::now() + std::chrono::seconds{5});
   for (const auto& [partition, offset] : stored.value_or(Offsets{})) {
     if (offset >= commits->at(partition)) continue;
     return fail(R"(the new destination of sink "{}" has {} only up to offset {}, but the group )"

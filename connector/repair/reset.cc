@@ -5,7 +5,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "repair/trail_writer.h"
+#include "repair/replay_history_writer.h"
 
 namespace penstock {
 namespace {
@@ -14,20 +14,20 @@ Deadline deadline_of(const SinkPlan& sink) {
   return Clock::now() + sink.settings["timeout"].duration();
 }
 
-Result<std::vector<Partition>> choose_partitions(const kafka::Browser& browser,
-                                                 const ResetOrders& orders) {
-  auto all = browser.partitions();
+Result<std::vector<Partition>> choose_partitions(const kafka::TopicReader& reader,
+                                                 const ResetRequest& request) {
+  auto all = reader.partitions();
   if (!all) return all;
   std::vector<Partition> chosen;
   std::ranges::copy_if(*all, std::back_inserter(chosen), [&](const Partition& each) {
-    return (orders.topics.empty() || std::ranges::count(orders.topics, each.topic) > 0) &&
-           (orders.partitions.empty() || std::ranges::count(orders.partitions, each.number) > 0);
+    return (request.topics.empty() || std::ranges::count(request.topics, each.topic) > 0) &&
+           (request.partitions.empty() || std::ranges::count(request.partitions, each.number) > 0);
   });
-  for (const std::string& topic : orders.topics) {
+  for (const std::string& topic : request.topics) {
     if (std::ranges::count(*all, topic, &Partition::topic) == 0)
       return fail(R"(the pipeline does not read topic "{}"; it reads {})", topic, to_string(*all));
   }
-  for (const int32_t number : orders.partitions) {
+  for (const int32_t number : request.partitions) {
     if (std::ranges::count(chosen, number, &Partition::number) == 0)
       return fail("there is no partition {}; the pipeline reads {}", number, to_string(*all));
   }
@@ -54,10 +54,10 @@ Offset wanted_offset(const ResetTarget& target, const kafka::Lag& lag, const Off
 Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& partitions,
                             bool moves_sinks, std::vector<Move>& moves) {
   for (const SinkPlan& sink : plan.sinks) {
-    if (!sink.sink.upkeep.read_offsets) continue;
+    if (!sink.sink.admin.read_offsets) continue;
     const std::string& name = sink.settings.key;
     const auto stored =
-        sink.sink.upkeep.read_offsets(plan.surroundings(), partitions, deadline_of(sink));
+        sink.sink.admin.read_offsets(plan.sink_context(), partitions, deadline_of(sink));
     if (!stored)
       return fail(R"(cannot read the offsets of sink "{}": {})", name, stored.error().message);
     for (Move& move : moves) {
@@ -73,16 +73,16 @@ Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& part
   return {};
 }
 
-// Only the trail can tell a replay that an exactly-once sink has passed a dead letter's offset
-// again, perhaps in a log that no longer holds that record.
-Result<> record_on_trail(const Plan& plan, kafka::Browser& browser,
-                         const std::vector<Move>& moves) {
+// Only the replay history can tell a replay that an exactly-once sink has passed a dead letter's
+// offset again, perhaps in a log that no longer holds that record.
+Result<> record_on_history(const Plan& plan, kafka::TopicReader& reader,
+                           const std::vector<Move>& moves) {
   if ((!plan.delivery.sink_commits_offsets &&
        std::ranges::none_of(plan.delivery.sinks, &SinkPolicy::is_exactly_once)) ||
-      browser.partitions(plan.dead_letter_topic.name).empty())
+      reader.partitions(plan.dead_letter_topic.name).empty())
     return {};
   const ReplayRun run{.group = plan.source.group, .by = user_at_host()};
-  std::vector<Receipt> events;
+  std::vector<ReplayEvent> events;
   events.reserve(moves.size());
   for (const Move& move : moves) {
     // Kafka drops the commits of a deleted topic, but the sinks keep their offsets.
@@ -90,9 +90,9 @@ Result<> record_on_trail(const Plan& plan, kafka::Browser& browser,
     for (const auto& [sink, stored] : move.stored) from = std::max(from, stored);
     events.push_back(reset_event(run, {move.from.partition, from, move.to}));
   }
-  TrailWriter trail{plan, run};
-  const auto exists = trail.create_topic(browser);
-  return exists ? trail.write(events) : exists;
+  ReplayHistoryWriter history{plan, run};
+  const auto exists = history.create_topic(reader);
+  return exists ? history.write(events) : exists;
 }
 
 }  // namespace
@@ -111,30 +111,30 @@ Result<ResetTarget> ResetTarget::parse(std::string_view text) {
       text, suggestion(text, std::vector<std::string>{"earliest", "latest"}));
 }
 
-Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::Browser& browser,
-                                     const ResetOrders& orders) {
-  const auto partitions = choose_partitions(browser, orders);
+Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::TopicReader& reader,
+                                     const ResetRequest& request) {
+  const auto partitions = choose_partitions(reader, request);
   if (!partitions) return std::unexpected(partitions.error());
-  const auto at_time = orders.to.kind == ResetTarget::Kind::time
-                           ? browser.at_time(*partitions, orders.to.time)
+  const auto at_time = request.to.kind == ResetTarget::Kind::time
+                           ? reader.at_time(*partitions, request.to.time)
                            : Offsets{};
   if (!at_time) return std::unexpected(at_time.error());
-  const auto lags = kafka::count_lag(browser, *partitions);
+  const auto lags = kafka::count_lag(reader, *partitions);
   if (!lags) return std::unexpected(lags.error());
   std::vector<Move> moves;
   for (const kafka::Lag& lag : *lags) {
-    const Offset wanted = wanted_offset(orders.to, lag, *at_time);
+    const Offset wanted = wanted_offset(request.to, lag, *at_time);
     const Offset to = std::max(std::min(wanted, lag.end), lag.beginning);
     moves.push_back({lag, to, to != wanted});
   }
-  if (auto added = add_stored_offsets(plan, *partitions, orders.moves_sinks, moves); !added)
+  if (auto added = add_stored_offsets(plan, *partitions, request.moves_sinks, moves); !added)
     return std::unexpected(added.error());
   return moves;
 }
 
-Result<> check_group_is_empty(kafka::Browser& browser) {
-  const std::string& name = browser.source().group;
-  const auto group = browser.admin().describe_group(name);
+Result<> check_group_is_empty(kafka::TopicReader& reader) {
+  const std::string& name = reader.source().group;
+  const auto group = reader.admin().describe_group(name);
   if (!group) return std::unexpected(group.error());
   if (group->members.empty()) return {};
   const kafka::GroupMember& first = group->members.front();
@@ -144,11 +144,11 @@ Result<> check_group_is_empty(kafka::Browser& browser) {
       name, count_of(group->members.size(), "member"), first.client_id, first.host);
 }
 
-Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vector<Move>& moves,
+Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader, const std::vector<Move>& moves,
                        bool moves_sinks) {
   constexpr const char* remedy =
       "Some offsets may have moved: repeat the reset before a member starts";
-  if (auto is_empty = check_group_is_empty(browser); !is_empty) return is_empty;
+  if (auto is_empty = check_group_is_empty(reader); !is_empty) return is_empty;
   for (const SinkPlan& sink : plan.sinks) {
     Offsets offsets;
     for (const Move& move : moves) {
@@ -158,16 +158,16 @@ Result<> execute_reset(const Plan& plan, kafka::Browser& browser, const std::vec
     }
     if (offsets.empty()) continue;
     const auto moved =
-        sink.sink.upkeep.move_offsets(plan.surroundings(), offsets, deadline_of(sink));
+        sink.sink.admin.move_offsets(plan.sink_context(), offsets, deadline_of(sink));
     if (!moved)
       return fail(R"(cannot move sink "{}": {}. {})", sink.settings.key, moved.error().message,
                   remedy);
   }
   Offsets commits;
   for (const Move& move : moves) commits[move.from.partition] = move.to;
-  if (const auto set = browser.admin().set_commits(plan.source.group, commits); !set)
+  if (const auto set = reader.admin().set_commits(plan.source.group, commits); !set)
     return fail("cannot move the group: {}. {}", set.error(), remedy);
-  if (const auto recorded = record_on_trail(plan, browser, moves); !recorded)
+  if (const auto recorded = record_on_history(plan, reader, moves); !recorded)
     log::warn("{}. A replay of earlier dead letters may misjudge what the sinks have",
               recorded.error());
   return {};

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "kafka/browser.h"
 #include "kafka/lag.h"
+#include "kafka/topic_reader.h"
 #include "pipeline/plan.h"
 
 namespace penstock {
@@ -19,7 +19,7 @@ struct ResetTarget {
   UnixMillis time;
 };
 
-struct ResetOrders {
+struct ResetRequest {
   ResetTarget to;
   // Empty for all.
   std::vector<std::string> topics;
@@ -37,15 +37,15 @@ struct Move {
 };
 
 // Changes nothing.
-[[nodiscard]] Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::Browser& browser,
-                                                   const ResetOrders& orders);
+[[nodiscard]] Result<std::vector<Move>> plan_reset(const Plan& plan, kafka::TopicReader& reader,
+                                                   const ResetRequest& request);
 
 // Fails while the group has members.
-[[nodiscard]] Result<> check_group_is_empty(kafka::Browser& browser);
+[[nodiscard]] Result<> check_group_is_empty(kafka::TopicReader& reader);
 
 // Moves the sinks and then the group. If that breaks off, a sink that lies behind the group stops
 // the pipeline; in the other order it would skip records unseen.
-[[nodiscard]] Result<> execute_reset(const Plan& plan, kafka::Browser& browser,
+[[nodiscard]] Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader,
                                      const std::vector<Move>& moves, bool moves_sinks);
 
 }  // namespace penstock

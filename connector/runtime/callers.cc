@@ -36,7 +36,7 @@ void Callers::close() {
   for (auto& work : work_) work.notify_all();
 }
 
-std::shared_ptr<const Call> Callers::ask(size_t service, Question question, std::string record,
+std::shared_ptr<const Call> Callers::ask(size_t service, CallRequest question, std::string record,
                                          const Wake& wake) {
   const std::scoped_lock lock{mutex_};
   auto call = queues_[service].ask(std::move(question), std::move(record), wake, Clock::now());

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "kafka/producer.h"
-#include "sink/envelope.h"
+#include "sink/dead_letter_record.h"
 
 namespace penstock {
 namespace {
@@ -28,11 +28,11 @@ class TopicWriter final : public DeadLetterWriter {
   std::vector<SinkResult<>> write(std::span<const DeadLetter* const> letters,
                                   Deadline deadline) override {
     if (const auto ready = prepare(deadline); !ready) return {letters.size(), ready};
-    std::deque<Envelope> envelopes;
+    std::deque<DeadLetterRecord> letter_records;
     std::vector<kafka::OutgoingRecord> records;
     records.reserve(letters.size());
     for (const DeadLetter* letter : letters)
-      records.push_back(envelopes.emplace_back(*letter, sender_).record(topic_.name));
+      records.push_back(letter_records.emplace_back(*letter, sender_).record(topic_.name));
 
     auto sent = producer_.send(records, deadline);
     std::vector<SinkResult<>> results(letters.size());
@@ -40,9 +40,10 @@ class TopicWriter final : public DeadLetterWriter {
       // First alone and whole, since the batch may have been what was too large.
       for (bool tries = letters.size() > 1;
            !sent[i] && sent[i].error().kind == kafka::SendError::Kind::too_large &&
-           (tries || envelopes[i].shrink());
+           (tries || letter_records[i].shrink());
            tries = false) {
-        sent[i] = producer_.send(std::array{envelopes[i].record(topic_.name)}, deadline).front();
+        sent[i] =
+            producer_.send(std::array{letter_records[i].record(topic_.name)}, deadline).front();
       }
       if (sent[i]) continue;
       is_known_ = false;

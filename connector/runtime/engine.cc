@@ -2,22 +2,23 @@
 
 namespace penstock {
 
-Engine::Engine(std::shared_ptr<const Plan> plan, const Surroundings& surroundings,
+Engine::Engine(std::shared_ptr<const Plan> plan, const SinkContext& context,
                std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
                std::shared_ptr<const MemoryAccount> memory, Hooks hooks)
     : plan_(std::move(plan)),
       hooks_(std::move(hooks)),
-      lanes_(*plan_, surroundings, std::move(letters), reporter, hooks_.on_progress),
+      lanes_(*plan_, context, std::move(letters), reporter, hooks_.on_progress),
       workers_(*plan_, std::move(memory), reporter,
                {std::bind_front(&Engine::accept, this), hooks_.on_failure}) {
   reporter.introduce(*plan_);
 }
 
-void Engine::accept(Epoch epoch, std::unique_ptr<Parcel> parcel) {
-  if (hooks_.screen) hooks_.screen(*parcel);
-  const bool frees_memory = parcel->items.empty();
-  lanes_.with_delivery(
-      [&](Delivery& delivery) { delivery.accept(epoch, std::move(parcel), Clock::now()); });
+void Engine::accept(Epoch epoch, std::unique_ptr<ProcessedChunk> processed_chunk) {
+  if (hooks_.filter_items) hooks_.filter_items(*processed_chunk);
+  const bool frees_memory = processed_chunk->items.empty();
+  lanes_.with_delivery([&](Delivery& delivery) {
+    delivery.accept(epoch, std::move(processed_chunk), Clock::now());
+  });
   if (frees_memory) hooks_.on_progress();
 }
 

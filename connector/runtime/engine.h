@@ -19,13 +19,13 @@ class Engine {
     // Something is finished, or memory is free.
     std::function<void()> on_progress;
     std::function<void(std::string)> on_failure;
-    // If set, it may change each parcel before delivery gets it.
-    std::function<void(Parcel&)> screen;
+    // If set, it may change each processed chunk before delivery gets it.
+    std::function<void(ProcessedChunk&)> filter_items;
   };
 
   // `letters` is null if dead letters are off. `memory` is the account of all chunks together.
   // Throws if a thread cannot be made. No sink is opened before `lanes().start()`.
-  Engine(std::shared_ptr<const Plan> plan, const Surroundings& surroundings,
+  Engine(std::shared_ptr<const Plan> plan, const SinkContext& context,
          std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
          std::shared_ptr<const MemoryAccount> memory, Hooks hooks);
 
@@ -40,7 +40,7 @@ class Engine {
   [[nodiscard]] Outages outages();
 
  private:
-  void accept(Epoch epoch, std::unique_ptr<Parcel> parcel);
+  void accept(Epoch epoch, std::unique_ptr<ProcessedChunk> processed_chunk);
 
   std::shared_ptr<const Plan> plan_;
   Hooks hooks_;

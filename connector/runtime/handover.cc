@@ -3,22 +3,22 @@
 namespace penstock {
 
 Handover::Handover(std::vector<Partition> partitions, Delivery::Leaving why, Duration limit,
-                   Holdings& holdings, Committer& committer)
+                   AssignedPartitions& assigned_partitions, Committer& committer)
     : partitions_(std::move(partitions)),
       limit_(limit),
-      holdings_(holdings),
+      assigned_(assigned_partitions),
       committer_(committer),
       deadline_(Clock::now() + limit) {
-  holdings_.drain(partitions_, why);
+  assigned_.drain(partitions_, why);
 }
 
 std::optional<Result<>> Handover::advance(TimePoint now) {
   if (!released_at_) {
     const Duration kept_for_commit = std::min<Duration>(limit_ / 5, std::chrono::seconds{2});
-    is_drained_ = holdings_.drained(partitions_);
+    is_drained_ = assigned_.drained(partitions_);
     if (!is_drained_ && now < deadline_ - kept_for_commit) return std::nullopt;
-    is_cut_short_ = holdings_.will_repeat(partitions_);
-    for (const auto& [partition, offset] : holdings_.release(partitions_))
+    is_cut_short_ = assigned_.will_repeat(partitions_);
+    for (const auto& [partition, offset] : assigned_.release(partitions_))
       committer_.advance(partition, offset);
     released_at_ = now;
   }

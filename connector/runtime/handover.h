@@ -3,17 +3,17 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/assigned_partitions.h"
 #include "runtime/committer.h"
-#include "runtime/holdings.h"
 
 namespace penstock {
 
-// Gives partitions up, on a revoke or a stop: drains them to their cuts, then commits and waits
-// for the answer, all within a time limit. It never blocks, so the consumer thread goes on.
+// Gives partitions up, on a revoke or a stop: drains them to their drain offsets, then commits and
+// waits for the answer, all within a time limit. It never blocks, so the consumer thread goes on.
 class Handover {
  public:
   Handover(std::vector<Partition> partitions, Delivery::Leaving why, Duration limit,
-           Holdings& holdings, Committer& committer);
+           AssignedPartitions& assigned_partitions, Committer& committer);
 
   // Empty until it is over. An error says why records may repeat.
   std::optional<Result<>> advance(TimePoint now);
@@ -24,7 +24,7 @@ class Handover {
  private:
   std::vector<Partition> partitions_;
   Duration limit_;
-  Holdings& holdings_;
+  AssignedPartitions& assigned_;
   Committer& committer_;
   Deadline deadline_;
   std::optional<TimePoint> released_at_;

@@ -3,15 +3,15 @@
 #include <memory>
 
 #include "delivery/job.h"
-#include "sink/shipping.h"
 #include "sink/sink.h"
+#include "sink/write_once.h"
 
 namespace penstock {
 
 // One lane's writer, of either kind.
 class LaneWriter {
  public:
-  LaneWriter(const Sink& sink, const Surroundings& surroundings);
+  LaneWriter(const Sink& sink, const SinkContext& context);
 
   SinkResult<> prepare(Deadline deadline);
   // An exception becomes a fatal failure.

@@ -24,7 +24,7 @@ WriteResult unless_out_of_descriptors(WriteResult result) {
 
 }  // namespace
 
-Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
+Lanes::Lanes(const Plan& plan, const SinkContext& context,
              std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
              std::function<void()> on_progress)
     : plan_(plan),
@@ -36,7 +36,7 @@ Lanes::Lanes(const Plan& plan, const Surroundings& surroundings,
     for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
       for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
         threads_.push_back(try_start_thread(
-            [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, surroundings}]() mutable {
+            [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, context}]() mutable {
               run_sink(sink, writer, lane == 0);
             }));
       }
@@ -115,17 +115,17 @@ void Lanes::run_letters(DeadLetterWriter& writer) {
   }
   std::unique_lock lock{mutex_};
   while (!is_closing_) {
-    auto mailing = delivery_.take_letters(Clock::now());
-    if (!mailing) {
+    auto letter_batch = delivery_.take_letters(Clock::now());
+    if (!letter_batch) {
       wait_for_work(work_.back(), lock, delivery_.letters_due());
       continue;
     }
     lock.unlock();
     const TimePoint started = Clock::now();
-    const auto results = writer.write(mailing->letters(), started + letter_timeout);
+    const auto results = writer.write(letter_batch->letters(), started + letter_timeout);
     reporter_.on_write(nullptr, Clock::now() - started);
     lock.lock();
-    delivery_.settle_letters(std::move(mailing), results, Clock::now());
+    delivery_.settle_letters(std::move(letter_batch), results, Clock::now());
     notify();
     on_progress_();
   }

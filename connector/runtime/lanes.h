@@ -19,9 +19,8 @@ class Lanes {
  public:
   // `letters` is null if dead letters are off. `on_progress` is called after each write.
   // Makes the threads. If one cannot be made it throws, and leaves none behind.
-  Lanes(const Plan& plan, const Surroundings& surroundings,
-        std::unique_ptr<DeadLetterWriter> letters, Reporter& reporter,
-        std::function<void()> on_progress);
+  Lanes(const Plan& plan, const SinkContext& context, std::unique_ptr<DeadLetterWriter> letters,
+        Reporter& reporter, std::function<void()> on_progress);
   // Waits for the writes in flight.
   ~Lanes();
 

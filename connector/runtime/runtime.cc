@@ -12,17 +12,17 @@ Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> sourc
       status_{std::move(plan)},
       source_(std::move(source)),
       engine_(make_engine({status_.plan, std::move(letters)})),
-      holdings_(*source_, *engine_, memory_, status_.plan->memory_limit),
+      assigned_(*source_, *engine_, memory_, status_.plan->memory_limit),
       committer_(*source_, status_.plan->commit_interval,
                  status_.plan->delivery.sink_commits_offsets) {
   engine_->lanes().start();
 }
 
 std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
-  Surroundings surroundings = with.plan->surroundings();
-  surroundings.membership = [this] { return source_->membership(); };
+  SinkContext context = with.plan->sink_context();
+  context.membership = [this] { return source_->membership(); };
   return std::make_unique<Engine>(
-      std::move(with.plan), surroundings, std::move(with.letters), reporter_, memory_,
+      std::move(with.plan), context, std::move(with.letters), reporter_, memory_,
       Engine::Hooks{.on_progress = [this] { wakeup_.signal(); },
                     .on_failure = [this](std::string reason) { halt(std::move(reason)); }});
 }
@@ -55,13 +55,13 @@ void Runtime::halt(std::string reason) {
 
 Outcome Runtime::run() {
   if (options_.until_end) {
-    auto line = FinishLine::draw(*source_);
+    auto line = EndOffsets::fetch(*source_);
     if (!line) return {{line.error()}, totals()};
-    if (line->is_crossed()) {
+    if (line->are_reached()) {
       log::info("the group is at the end of its topics already");
       return {{}, totals()};
     }
-    finish_line_ = std::move(*line);
+    end_offsets_ = std::move(*line);
   }
   rebalancing_since_ = Clock::now();
   source_->join([this] { wakeup_.signal(); });
@@ -75,7 +75,7 @@ Outcome Runtime::run() {
     advance_reload(now);
     commit_if_due(now);
     engine_->workers().notice_freed_memory();
-    const bool reads = stop_ ? holdings_.awaits_records() : !reloading_since_;
+    const bool reads = stop_ ? assigned_.awaits_records() : !reloading_since_;
     if (reads && !committer_.lacks_starts() && read()) continue;
     wakeup_.wait_until(stop_ || revoke_ || reloading_since_ ? now + 10ms : next_tick_);
   }
@@ -87,8 +87,8 @@ Outcome Runtime::run() {
 }
 
 bool Runtime::read() {
-  const bool has_read = holdings_.read();
-  for (const auto& [partition, start] : holdings_.take_rewound())
+  const bool has_read = assigned_.read();
+  for (const auto& [partition, start] : assigned_.take_rewound())
     committer_.track(partition, start, std::nullopt);
   return has_read;
 }
@@ -99,13 +99,13 @@ void Runtime::on_event(const Source::Assigned& assigned) {
   if (stop_) return;
   std::vector<Partition> added;
   for (const auto& [partition, start] : assigned.starts) {
-    holdings_.open({partition, start, assigned.expired.contains(partition)});
+    assigned_.open({partition, start, assigned.expired.contains(partition)});
     committer_.track(
         partition, start,
         assigned.uncommitted.contains(partition) ? std::nullopt : std::optional{start});
     added.push_back(partition);
   }
-  const auto owned = holdings_.partitions();
+  const auto owned = assigned_.partitions();
   if (!added.empty()) {
     log::info("assigned {}{}", to_string(added),
               owned.size() > added.size() ? "; now reading " + to_string(owned) : "");
@@ -123,23 +123,23 @@ void Runtime::on_event(const Source::Revoked& revoked) {
         "lost {}: the group has not heard from this member in time. Nothing is "
         "committed for them, so records since the last commit will repeat",
         to_string(revoked.partitions));
-    holdings_.release(revoked.partitions);
+    assigned_.release(revoked.partitions);
     for (const Partition& partition : revoked.partitions) committer_.forget(partition);
     source_->release();
     if (stop_) return halt(news);
     log::warn("{}", news);
   } else if (stop_) {
     // The stop commits them, and the group gets its answer when the member leaves.
-    holdings_.drain(revoked.partitions, Delivery::Leaving::revoke);
+    assigned_.drain(revoked.partitions, Delivery::Leaving::revoke);
   } else {
-    revoke_.emplace(revoked.partitions, Delivery::Leaving::revoke, plan().shutdown_limit, holdings_,
+    revoke_.emplace(revoked.partitions, Delivery::Leaving::revoke, plan().shutdown_limit, assigned_,
                     committer_);
   }
 }
 
 void Runtime::on_event(const Source::Committed& committed) {
   const Offsets stored = committer_.on_answer(committed, Clock::now());
-  holdings_.reclaim(stored);
+  assigned_.reclaim(stored);
   note_commits(stored);
 }
 
@@ -147,7 +147,7 @@ void Runtime::on_event(const Source::Committed& committed) {
 // Only the group can tell, by taking or refusing a commit.
 void Runtime::question_fenced() {
   std::vector<Partition> fenced;
-  for (const auto& [partition, offset] : holdings_.take_fenced()) {
+  for (const auto& [partition, offset] : assigned_.take_fenced()) {
     committer_.track(partition, offset, std::nullopt);
     fenced.push_back(partition);
   }
@@ -156,16 +156,16 @@ void Runtime::question_fenced() {
 }
 
 void Runtime::note_commits(const Offsets& stored) {
-  if (finish_line_) finish_line_->note_commits(stored);
+  if (end_offsets_) end_offsets_->note_commits(stored);
   if (options_.on_committed) options_.on_committed(stored);
 }
 
 void Runtime::stop_if_due() {
-  if (stop_ || !(stop_requested_ || (finish_line_ && finish_line_->is_crossed()))) return;
+  if (stop_ || !(stop_requested_ || (end_offsets_ && end_offsets_->are_reached()))) return;
   if (options_.on_stopping) options_.on_stopping();
   next_status_ = {};
   source_->begin_stop();
-  stop_.emplace(holdings_.partitions(), Delivery::Leaving::stop, plan().shutdown_limit, holdings_,
+  stop_.emplace(assigned_.partitions(), Delivery::Leaving::stop, plan().shutdown_limit, assigned_,
                 committer_);
 }
 
@@ -237,7 +237,7 @@ void Runtime::end_reload() {
 }
 
 Result<> Runtime::replace_engine(Reload with) {
-  auto assignments = holdings_.carry_over(with.plan->delivery);
+  auto assignments = assigned_.carry_over(with.plan->delivery);
   if (!assignments) return std::unexpected(assignments.error());
   std::unique_ptr<Engine> engine;
   try {
@@ -245,7 +245,7 @@ Result<> Runtime::replace_engine(Reload with) {
   } catch (const std::exception& error) {
     return fail("{}", error.what());
   }
-  holdings_.change_engine(*engine, std::move(*assignments));
+  assigned_.change_engine(*engine, std::move(*assignments));
   retire(std::exchange(engine_, std::move(engine)));
   engine_->lanes().start();
   return {};
@@ -274,7 +274,7 @@ void Runtime::publish(TimePoint now) {
                          : !has_joined_     ? starting
                          : reloading_since_ ? reloading
                                             : running,
-                .partitions = holdings_.status(),
+                .partitions = assigned_.status(),
                 .outages = engine_->outages(),
                 .buffered_bytes = memory_->bytes(),
                 .totals = totals()};
@@ -288,21 +288,21 @@ void Runtime::tick(TimePoint now) {
   if (now >= next_status_) publish(now);
   if (stop_) return;
   question_fenced();
-  const Offsets processed = holdings_.processed();
-  holdings_.balance(processed, now);
-  if (finish_line_) watch_finish_line(*finish_line_, processed, now);
+  const Offsets processed = assigned_.processed();
+  assigned_.balance(processed, now);
+  if (end_offsets_) watch_end_offsets(*end_offsets_, processed, now);
   log_progress(now);
 }
 
 void Runtime::commit_if_due(TimePoint now) {
   if (!committer_.is_due(now)) return;
-  for (const auto& [partition, offset] : holdings_.finished())
+  for (const auto& [partition, offset] : assigned_.finished())
     committer_.advance(partition, offset);
   note_commits(committer_.send(now));
 }
 
-void Runtime::watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now) {
-  holdings_.flush_at(line.unfinished_ends());
+void Runtime::watch_end_offsets(EndOffsets& line, const Offsets& processed, TimePoint now) {
+  assigned_.flush_at(line.unfinished_ends());
   for (const auto& [partition, offset] : processed) line.note_position(partition, offset);
   const bool shares_terminal = plan().writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
   if (log::can_show_progress() && !shares_terminal) log::show_progress(line.progress());

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "base/wakeup.h"
-#include "runtime/finish_line.h"
+#include "runtime/end_offsets.h"
 #include "runtime/handover.h"
 
 namespace penstock {
@@ -81,7 +81,7 @@ class Runtime {
   void note_commits(const Offsets& stored);
   bool read();
   void question_fenced();
-  void watch_finish_line(FinishLine& line, const Offsets& processed, TimePoint now);
+  void watch_end_offsets(EndOffsets& line, const Offsets& processed, TimePoint now);
   void log_progress(TimePoint now);
   Totals totals();
 
@@ -101,7 +101,7 @@ class Runtime {
   std::unique_ptr<Engine> engine_;
   // Earlier engines, which wait for their last writes and calls.
   std::vector<std::future<void>> retiring_;
-  Holdings holdings_;
+  AssignedPartitions assigned_;
   Committer committer_;
   std::optional<Handover> revoke_;
   std::optional<Handover> stop_;
@@ -112,7 +112,7 @@ class Runtime {
   bool has_joined_ = false;
   std::optional<TimePoint> rebalancing_since_;
   Histogram rebalances_;
-  std::optional<FinishLine> finish_line_;
+  std::optional<EndOffsets> end_offsets_;
   TimePoint next_status_;
 
   TimePoint next_tick_;

@@ -10,7 +10,7 @@ namespace penstock {
 // A member as it was a moment ago, for other threads to read.
 struct Status {
   enum class Phase : uint8_t { starting, running, reloading, stopping };
-  struct Held {
+  struct PartitionStatus {
     Partition partition;
     bool is_paused = false;
   };
@@ -22,7 +22,7 @@ struct Status {
   Duration worker_overdue{0};
   // It is starting until the group has let it in.
   Phase phase = Phase::starting;
-  std::vector<Held> partitions;
+  std::vector<PartitionStatus> partitions;
   Outages outages;
   // Of the records between Kafka's client and the sinks.
   size_t buffered_bytes = 0;

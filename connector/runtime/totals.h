@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "delivery/parcel.h"
 #include "delivery/policy.h"
+#include "delivery/processed_chunk.h"
 
 namespace penstock {
 

@@ -32,31 +32,32 @@ void Workers::close() {
 
 void Workers::submit(Epoch epoch, std::shared_ptr<const Chunk> chunk) {
   const std::scoped_lock lock{mutex_};
-  Backlog& backlog = backlogs_[epoch];
-  if (!backlog.course) {
-    backlog.course = std::make_shared<Course>([this, epoch] { wake(epoch); }, callers_.memory());
-    backlog.parcels = std::make_shared<MemoryAccount>(chunk->charge.account());
+  PartitionWork& partition = partitions_[epoch];
+  if (!partition.backlog) {
+    partition.backlog =
+        std::make_shared<PartitionBacklog>([this, epoch] { wake(epoch); }, callers_.memory());
+    partition.output_memory = std::make_shared<MemoryAccount>(chunk->charge.account());
   }
-  backlog.arrivals.push_back(std::move(chunk));
-  announce(epoch, backlog);
+  partition.arrivals.push_back(std::move(chunk));
+  announce(epoch, partition);
 }
 
 void Workers::wake(Epoch epoch) {
   const std::scoped_lock lock{mutex_};
-  if (const auto found = backlogs_.find(epoch); found != backlogs_.end())
+  if (const auto found = partitions_.find(epoch); found != partitions_.end())
     announce(epoch, found->second);
 }
 
-void Workers::announce(Epoch epoch, Backlog& backlog) {
-  backlog.has_news = true;
-  if (std::exchange(backlog.is_active, true)) return;
+void Workers::announce(Epoch epoch, PartitionWork& partition) {
+  partition.has_news = true;
+  if (std::exchange(partition.is_active, true)) return;
   ready_.push_back(epoch);
   changed_.notify_one();
 }
 
 void Workers::cancel(Epoch epoch) {
   const std::scoped_lock lock{mutex_};
-  backlogs_.erase(epoch);
+  partitions_.erase(epoch);
   std::erase(ready_, epoch);
 }
 
@@ -76,10 +77,10 @@ Duration Workers::overdue(TimePoint now) {
 
 std::optional<Epoch> Workers::take_ready() {
   // Splits can make much of little, and a stuck partition must leave the others room. One with no
-  // parcel out goes on all the same, since its chunks are freed in no other way.
+  // processed chunk out goes on all the same, since its chunks are freed in no other way.
   const size_t allowed = memory_->bytes() > plan_.memory_limit ? 0 : plan_.memory_limit / 4;
   const auto found = std::ranges::find_if(
-      ready_, [&](Epoch epoch) { return backlogs_.at(epoch).parcels->bytes() <= allowed; });
+      ready_, [&](Epoch epoch) { return partitions_.at(epoch).output_memory->bytes() <= allowed; });
   if (found == ready_.end()) return std::nullopt;
   const Epoch epoch = *found;
   ready_.erase(found);
@@ -110,31 +111,32 @@ bool Workers::work_until_spent() {
       changed_.wait(lock);
       continue;
     }
-    Backlog& taken = backlogs_.at(*epoch);
-    const auto course = taken.course;
-    const auto account = taken.parcels;
-    for (auto& chunk : taken.arrivals) course->add(std::move(chunk));
+    PartitionWork& taken = partitions_.at(*epoch);
+    const auto backlog = taken.backlog;
+    const auto account = taken.output_memory;
+    for (auto& chunk : taken.arrivals) backlog->add(std::move(chunk));
     taken.arrivals.clear();
     taken.has_news = false;
     const auto busy = busy_since_.insert(Clock::now());
     lock.unlock();
-    if (auto parcel = course->is_empty() ? nullptr : processor.process(*course)) {
+    if (auto processed_chunk = backlog->is_empty() ? nullptr : processor.process(*backlog)) {
       // A script that could not open a module or a time zone says nothing about its record. The
-      // partition stays with this worker, so no later parcel passes this one.
-      if (const auto has_room = parcel->rejections.empty() ? Result<>{} : check_free_descriptors();
+      // partition stays with this worker, so no later processed chunk passes this one.
+      if (const auto has_room =
+              processed_chunk->rejections.empty() ? Result<>{} : check_free_descriptors();
           !has_room)
         throw std::runtime_error{has_room.error()};
-      parcel->charge = {account, parcel->bytes()};
-      outputs_.on_parcel(*epoch, std::move(parcel));
+      processed_chunk->charge = {account, processed_chunk->bytes()};
+      outputs_.on_processed_chunk(*epoch, std::move(processed_chunk));
     }
     lock.lock();
     busy_since_.erase(busy);
 
-    const auto found = backlogs_.find(*epoch);
-    if (found == backlogs_.end()) continue;
-    Backlog& backlog = found->second;
-    backlog.is_active = backlog.has_news || (!course->is_empty() && !course->is_blocked());
-    if (backlog.is_active) ready_.push_back(*epoch);
+    const auto found = partitions_.find(*epoch);
+    if (found == partitions_.end()) continue;
+    PartitionWork& partition = found->second;
+    partition.is_active = partition.has_news || (!backlog->is_empty() && !backlog->is_blocked());
+    if (partition.is_active) ready_.push_back(*epoch);
   }
   return !is_closing_;
 }

@@ -8,19 +8,19 @@
 #include <thread>
 
 #include <set>
-#include "delivery/parcel.h"
-#include "pipeline/course.h"
+#include "delivery/processed_chunk.h"
+#include "pipeline/partition_backlog.h"
 #include "runtime/callers.h"
 
 namespace penstock {
 
-// The threads that turn chunks into parcels. A partition is with one worker at a time, so its
-// parcels come out in order. Thread-safe.
+// The threads that turn chunks into processed chunks. A partition is with one worker at a time, so
+// its processed chunks come out in order. Thread-safe.
 class Workers {
  public:
   // Both are called from the workers' threads.
   struct Outputs {
-    std::function<void(Epoch, std::unique_ptr<Parcel>)> on_parcel;
+    std::function<void(Epoch, std::unique_ptr<ProcessedChunk>)> on_processed_chunk;
     std::function<void(std::string)> on_failure;
   };
 
@@ -30,9 +30,9 @@ class Workers {
           Outputs outputs);
   ~Workers();
 
-  // The chunk's parcels are charged to the chunk's account.
+  // The chunk's processed chunks are charged to the chunk's account.
   void submit(Epoch epoch, std::shared_ptr<const Chunk> chunk);
-  // Drops what waits. A parcel in the making may still come out.
+  // Drops what waits. A processed chunk in the making may still come out.
   void cancel(Epoch epoch);
   void notice_freed_memory();
 
@@ -42,11 +42,11 @@ class Workers {
   [[nodiscard]] Callers& callers() { return callers_; }
 
  private:
-  struct Backlog {
-    // Not yet in the course, which a worker may be busy with.
+  struct PartitionWork {
+    // Not yet in the backlog, which a worker may be busy with.
     std::vector<std::shared_ptr<const Chunk>> arrivals;
-    std::shared_ptr<Course> course;
-    std::shared_ptr<MemoryAccount> parcels;
+    std::shared_ptr<PartitionBacklog> backlog;
+    std::shared_ptr<MemoryAccount> output_memory;
     // It is among the ready, or with a worker.
     bool is_active = false;
     // A chunk or an answer has come since a worker last took it.
@@ -54,7 +54,7 @@ class Workers {
   };
 
   void close();
-  void announce(Epoch epoch, Backlog& backlog);
+  void announce(Epoch epoch, PartitionWork& partition);
   void wake(Epoch epoch);
   void run();
   // Returns false on closing.
@@ -66,7 +66,7 @@ class Workers {
   Outputs outputs_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<Epoch, Backlog> backlogs_;
+  std::map<Epoch, PartitionWork> partitions_;
   // Those with something to do and no worker.
   std::deque<Epoch> ready_;
   // When each busy worker took its work.

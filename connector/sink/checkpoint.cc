@@ -4,7 +4,7 @@
 
 namespace penstock {
 
-Landmark Landmark::of(const Message& message) {
+LogFingerprint LogFingerprint::of(const Message& message) {
   constexpr size_t kept_bytes = 8;
   const std::string_view key = message.key.value_or("");
   const std::string content =

@@ -14,13 +14,13 @@
 namespace penstock {
 
 // A record by which a log can be told from an earlier one of the same name.
-struct Landmark {
+struct LogFingerprint {
   // -1 for none.
   Offset offset = -1;
   std::string hash;
 
   // Sinks store the hash, so the way it is made must never change.
-  [[nodiscard]] static Landmark of(const Message& message);
+  [[nodiscard]] static LogFingerprint of(const Message& message);
 };
 
 // How much of a partition a sink durably has.
@@ -29,21 +29,21 @@ struct Checkpoint {
   int64_t fence = 0;
   // The first offset that the sink lacks.
   Offset next = 0;
-  Landmark landmark;
+  LogFingerprint log_fingerprint;
   // A fingerprint of the routing under which it last moved. Only an exactly-once sink stores it.
   std::string routing;
 };
 using Checkpoints = std::map<Partition, Checkpoint>;
 
 // What one write does to one partition's checkpoint.
-struct Advance {
+struct CheckpointUpdate {
   Partition partition;
   // As last seen, and kept up to date by the write. Until the claim, the fence is 0 and `next` is
   // where the member starts to read.
   Checkpoint stored;
   // The write brings all that the sink needs below this offset.
   Offset to = 0;
-  Landmark landmark;
+  LogFingerprint log_fingerprint;
   std::string routing;
   // The dead letters that this write passes, in offset order. Only for an exactly-once sink.
   std::vector<Gap> gaps;
@@ -62,14 +62,14 @@ struct Advance {
   // Turns true before the group can give the partition to another member.
   const std::atomic<bool>* is_released = nullptr;
 
-  [[nodiscard]] Checkpoint target() const { return {stored.fence, to, landmark, routing}; }
+  [[nodiscard]] Checkpoint target() const { return {stored.fence, to, log_fingerprint, routing}; }
 };
 
 // A write to a sink with checkpoints. It holds whole records, or none at all.
-struct Shipment {
+struct CheckpointBatch {
   Batch batch;
   // One for each partition.
-  std::span<Advance> advances;
+  std::span<CheckpointUpdate> updates;
   // Only for a sink that commits the offsets itself.
   std::span<const DeadLetter* const> letters;
 };
@@ -86,14 +86,16 @@ class CheckpointWriter {
   // Raises the fences, and then reads the checkpoints. One that is missing is made at
   // `stored.next`, and with `may_skip` a lower one is moved there, which leaves a gap. Forgets what
   // was staged.
-  virtual SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) = 0;
+  virtual SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
+                                        Deadline deadline) = 0;
 
-  virtual SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) = 0;
+  virtual SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
+                                       Deadline deadline) = 0;
 
-  // Takes all of the shipment or none, so a bad item fails the whole write. Fails as `stale` if a
-  // checkpoint is not as last seen.
-  // Updates each advance's `stored` to what is durable, which without staging is its target.
-  virtual WriteResult write(const Shipment& shipment, Deadline deadline) = 0;
+  // Takes all of the checkpoint batch or none, so a bad item fails the whole write. Fails as
+  // `stale` if a checkpoint is not as last seen. Updates each update's `stored` to what is durable,
+  // which without staging is its target.
+  virtual WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline deadline) = 0;
 
   // What an operator does so that the next claim finds no checkpoint.
   [[nodiscard]] virtual std::string how_to_forget(const Partition& partition) const = 0;

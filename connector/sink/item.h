@@ -54,8 +54,8 @@ struct Item {
   bool is_tombstone = false;
 };
 
-// Never empty, but in a `Shipment`. Items of one partition stand in offset order, or under `order:
-// key` those of one key.
+// Never empty, but in a `CheckpointBatch`. Items of one partition stand in offset order, or under
+// `order: key` those of one key.
 using Batch = std::span<const Item* const>;
 
 }  // namespace penstock

@@ -12,7 +12,7 @@
 #include "sink/checkpoint.h"
 #include "sink/failure.h"
 #include "sink/item.h"
-#include "sink/upkeep.h"
+#include "sink/sink_admin.h"
 
 // All that a sink has to provide. Batching, retries, finding a bad record, dead letters and
 // offsets belong to the runtime.
@@ -62,22 +62,22 @@ struct Slot {
   bool is_data = true;
 };
 
-// An entry of the trail that replays leave.
-struct Receipt {
+// An entry of the replay history that replays leave.
+struct ReplayEvent {
   std::string key;
   std::string value;
 };
 
 // What a writer may know of the pipeline around it.
-struct Surroundings {
+struct SinkContext {
   kafka::SourceSettings source;
   kafka::DeadLetterTopic dead_letter_topic;
   Sender sender;
   // From any thread.
   std::function<Membership()> membership;
   // Set during a replay. A sink that commits offsets writes these in their place, to the first
-  // partition of the trail. From any thread.
-  std::function<std::vector<Receipt>(const Shipment&)> receipts;
+  // partition of the replay history. From any thread.
+  std::function<std::vector<ReplayEvent>(const CheckpointBatch&)> events;
 
   // The group that Kafka knows, under which sinks store what they have.
   [[nodiscard]] const std::string& group() const { return source.membership.at("group.id"); }
@@ -87,8 +87,8 @@ struct Surroundings {
 struct Sink {
   std::vector<Slot> slots;
   // A sink has one of these two. It is called once for each lane, from one thread.
-  std::function<std::unique_ptr<Writer>(const Surroundings&)> make_writer;
-  std::function<std::unique_ptr<CheckpointWriter>(const Surroundings&)> make_checkpoint_writer;
+  std::function<std::unique_ptr<Writer>(const SinkContext&)> make_writer;
+  std::function<std::unique_ptr<CheckpointWriter>(const SinkContext&)> make_checkpoint_writer;
   // Each write takes one item, whatever `batch` says.
   bool single_items = false;
   // Replaces the type's default.
@@ -102,7 +102,7 @@ struct Sink {
   // A topic on the source's cluster that it writes to.
   std::string output_topic;
 
-  Upkeep upkeep;
+  SinkAdmin admin;
 };
 
 struct SinkType {

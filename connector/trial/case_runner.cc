@@ -11,15 +11,15 @@ namespace {
 using config::Value;
 using Lines = std::vector<std::string>;
 
-class CannedAnswers final : public Services {
+class CannedResponses final : public Services {
  public:
-  CannedAnswers(const Value& answers, const Plan& plan) : answers_(answers), plan_(plan) {}
+  CannedResponses(const Value& answers, const Plan& plan) : answers_(answers), plan_(plan) {}
 
-  std::shared_ptr<const Call> ask(size_t service, Question question, std::string /*record*/,
+  std::shared_ptr<const Call> ask(size_t service, CallRequest question, std::string /*record*/,
                                   const Wake& /*wake*/) override {
     auto call = std::make_shared<Call>();
     if (auto answer = reply_to(service, question.url)) {
-      call->result = std::make_shared<const Answer>(std::move(*answer));
+      call->result = std::make_shared<const CallResponse>(std::move(*answer));
     } else {
       call->result = refuse(answer.error().type, answer.error().message);
     }
@@ -28,11 +28,11 @@ class CannedAnswers final : public Services {
   }
   bool has_room() override { return true; }
 
-  // Why the record's fate says nothing.
+  // Why the record's result says nothing.
   [[nodiscard]] const Lines& faults() const { return faults_; }
 
  private:
-  SinkResult<Answer> reply_to(size_t service, const std::string& url) {
+  SinkResult<CallResponse> reply_to(size_t service, const std::string& url) {
     const std::string& step = plan_.services[service].policy.name;
     const auto canned = std::ranges::find_if(answers_.children, [&](const Value& each) {
       return url.ends_with(each["url"].text) && (!each["step"] || each["step"].is(step));
@@ -40,7 +40,7 @@ class CannedAnswers final : public Services {
     if (canned == answers_.children.end()) {
       faults_.push_back(
           fmt::format(R"(step "{}" asks for {}, and "answers" has none for that)", step, url));
-      return Answer{};
+      return CallResponse{};
     }
     const auto look_up = std::ranges::find(plan_.look_ups, service,
                                            [](const auto& each) { return each.second.service; });
@@ -59,15 +59,15 @@ class CannedAnswers final : public Services {
   Lines faults_;
 };
 
-void check_letters(const Value& expect, const Fate& fate, Lines& lines) {
+void check_letters(const Value& expect, const TrialResult& result, Lines& lines) {
   const Value& type = expect["dead_letter"];
   const std::string wanted = !type ? "none"
                              : expect["message"]
                                  ? fmt::format(R"({} with "{}")", type.text, expect["message"].text)
                                  : type.text;
-  if (type && fate.letters.empty())
+  if (type && result.letters.empty())
     lines.push_back(fmt::format("dead letter: expected {}, got none", wanted));
-  for (const DeadLetter& letter : fate.letters) {
+  for (const DeadLetter& letter : result.letters) {
     if (type && type.is(letter.error.type) && letter.error.message.contains(expect["message"].text))
       continue;
     lines.push_back(
@@ -76,10 +76,10 @@ void check_letters(const Value& expect, const Fate& fate, Lines& lines) {
   }
 }
 
-void check_dropped(const Value& dropped, const Fate& fate, Lines& lines) {
-  if (!dropped || dropped.flag() == (fate.handouts.empty() && fate.letters.empty())) return;
+void check_dropped(const Value& dropped, const TrialResult& result, Lines& lines) {
+  if (!dropped || dropped.flag() == (result.outputs.empty() && result.letters.empty())) return;
   if (!dropped.flag()) lines.emplace_back("expected the record to be kept, but nothing came of it");
-  for (const Handout& each : fate.handouts)
+  for (const SinkOutput& each : result.outputs)
     lines.push_back(fmt::format(R"(expected the record to be dropped, but sink "{}" got {})",
                                 each.sink, printable(each.data, 500)));
 }
@@ -98,12 +98,12 @@ void narrow_address(Document& json, NodeId expected, NodeId got) {
   }
 }
 
-void check_sink(const Value& expected, bool is_address, const Fate& fate, Lines& lines) {
+void check_sink(const Value& expected, bool is_address, const TrialResult& result, Lines& lines) {
   Document json;
   const auto wanted = json.parse(expected.text);
   if (!wanted) return lines.push_back(fmt::format("{}: {}", expected.key, wanted.error()));
   const NodeId got = json.make(Kind::array);
-  for (const Handout& each : fate.handouts) {
+  for (const SinkOutput& each : result.outputs) {
     if (each.sink != expected.key) continue;
     const NodeId node = json.parse(is_address ? each.address : each.data).value_or(no_node);
     const size_t index = json.members(got).size();
@@ -117,17 +117,17 @@ void check_sink(const Value& expected, bool is_address, const Fate& fate, Lines&
 }  // namespace
 
 Lines run_case(const Value& test, const Plan& plan) {
-  CannedAnswers answers{test["answers"], plan};
+  CannedResponses answers{test["answers"], plan};
   const auto record = input_record(test["input"], plan);
-  const auto fate = Trial{plan, answers, [] { return std::nullopt; }}.run(record);
-  if (!fate) return {fate.error()};
+  const auto result = Trial{plan, answers, [] { return std::nullopt; }}.run(record);
+  if (!result) return {result.error()};
   if (!answers.faults().empty()) return answers.faults();
   Lines lines;
   const Value& expect = test["expect"];
-  check_letters(expect, *fate, lines);
-  check_dropped(expect["dropped"], *fate, lines);
-  for (const Value& sink : expect["sinks"].children) check_sink(sink, false, *fate, lines);
-  for (const Value& sink : expect["to"].children) check_sink(sink, true, *fate, lines);
+  check_letters(expect, *result, lines);
+  check_dropped(expect["dropped"], *result, lines);
+  for (const Value& sink : expect["sinks"].children) check_sink(sink, false, *result, lines);
+  for (const Value& sink : expect["to"].children) check_sink(sink, true, *result, lines);
   return lines;
 }
 

@@ -27,7 +27,7 @@ JsonObject named_cells(std::span<const Cell> cells, JsonObject object,
   return object;
 }
 
-Handout describe(const Item& item, const SinkPlan& sink) {
+SinkOutput describe(const Item& item, const SinkPlan& sink) {
   using Form = Slot::Form;
   JsonObject address;
   JsonObject row;
@@ -62,32 +62,33 @@ Handout describe(const Item& item, const SinkPlan& sink) {
 
 }  // namespace
 
-Result<std::unique_ptr<Parcel>> Trial::process(std::shared_ptr<const Chunk> record) {
+Result<std::unique_ptr<ProcessedChunk>> Trial::process(std::shared_ptr<const Chunk> record) {
   if (!processor_ || processor_->is_spent()) {
     config::Problems problems;
     processor_.emplace(plan_, &services_, problems);
     if (problems.has_errors()) return fail("{}", join(problems.lines(), "; "));
   }
   const auto answered = std::make_shared<Wakeup>();
-  Course course{[answered] { answered->signal(); }};
-  course.add(std::move(record));
-  auto parcel = processor_->process(course);
-  for (; !parcel; parcel = processor_->process(course)) {
+  PartitionBacklog backlog{[answered] { answered->signal(); }};
+  backlog.add(std::move(record));
+  auto processed_chunk = processor_->process(backlog);
+  for (; !processed_chunk; processed_chunk = processor_->process(backlog)) {
     if (auto reason = gives_up_()) return std::unexpected(std::move(*reason));
     answered->wait_until(Clock::now() + std::chrono::milliseconds{100});
   }
-  return parcel;
+  return processed_chunk;
 }
 
-Result<Fate> Trial::run(std::shared_ptr<const Chunk> record) {
+Result<TrialResult> Trial::run(std::shared_ptr<const Chunk> record) {
   const auto processed = process(std::move(record));
   if (!processed) return std::unexpected(processed.error());
-  const auto& parcel = *processed;
-  Fate fate{.counts = parcel->counts};
-  for (const Item& item : parcel->items)
-    fate.handouts.push_back(describe(item, plan_.sinks[item.sink]));
-  for (Rejection& each : parcel->rejections) fate.letters.push_back(std::move(each.letter));
-  return fate;
+  const auto& processed_chunk = *processed;
+  TrialResult result{.counts = processed_chunk->counts};
+  for (const Item& item : processed_chunk->items)
+    result.outputs.push_back(describe(item, plan_.sinks[item.sink]));
+  for (Rejection& each : processed_chunk->rejections)
+    result.letters.push_back(std::move(each.letter));
+  return result;
 }
 
 void use_written_formats(Plan& plan) {

@@ -10,7 +10,7 @@
 namespace penstock {
 
 // What a sink would be given for one record, or one part of it.
-struct Handout {
+struct SinkOutput {
   std::string sink;
   std::string part;
   // JSON: the body, the row, or a statement's arguments. `null` for a delete.
@@ -20,8 +20,8 @@ struct Handout {
   std::string address;
 };
 
-struct Fate {
-  std::vector<Handout> handouts;
+struct TrialResult {
+  std::vector<SinkOutput> outputs;
   // They point to the record's message.
   std::vector<DeadLetter> letters;
   RecordCounts counts;
@@ -35,9 +35,9 @@ class Trial {
   Trial(const Plan& plan, Services& services, std::function<std::optional<std::string>()> gives_up)
       : plan_(plan), services_(services), gives_up_(std::move(gives_up)) {}
 
-  Result<Fate> run(std::shared_ptr<const Chunk> record);
+  Result<TrialResult> run(std::shared_ptr<const Chunk> record);
   // The same, as a sink would be given it.
-  Result<std::unique_ptr<Parcel>> process(std::shared_ptr<const Chunk> record);
+  Result<std::unique_ptr<ProcessedChunk>> process(std::shared_ptr<const Chunk> record);
 
  private:
   const Plan& plan_;

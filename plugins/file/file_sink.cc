@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "config/combinations.h"
 #include "config/templates.h"
-#include "file/file_upkeep.h"
+#include "file/file_admin.h"
 #include "file/writers.h"
 
 namespace penstock::file {
@@ -75,14 +75,14 @@ Sink make_file_sink(const Value& settings, Problems& problems) {
   const LineFormat format = add_line_slots(settings, sink.slots);
   if (dir && settings["format"] && settings["compression"]) {
     Layout layout = Layout::read(settings, format);
-    sink.upkeep = folder_upkeep(layout, real_disk());
-    sink.make_checkpoint_writer = [layout](const Surroundings& around) mutable {
-      layout.group = around.group();
+    sink.admin = folder_admin(layout, real_disk());
+    sink.make_checkpoint_writer = [layout](const SinkContext& context) mutable {
+      layout.group = context.group();
       return make_folder_writer(layout, real_disk());
     };
   } else {
-    sink.upkeep = appender_upkeep(settings["path"].text);
-    sink.make_writer = [path = settings["path"].text, format](const Surroundings&) {
+    sink.admin = appender_admin(settings["path"].text);
+    sink.make_writer = [path = settings["path"].text, format](const SinkContext&) {
       return make_appender(path, format);
     };
   }
@@ -90,9 +90,9 @@ Sink make_file_sink(const Value& settings, Problems& problems) {
 }
 
 Sink make_stdout_sink(const Value& settings, Problems& /*problems*/) {
-  Sink sink{.make_writer = [](const Surroundings&) { return make_stdout_writer(); }};
+  Sink sink{.make_writer = [](const SinkContext&) { return make_stdout_writer(); }};
   add_line_slots(settings, sink.slots);
-  sink.upkeep.inspect = [](const Surroundings&, Batch, Findings& findings, Deadline) {
+  sink.admin.inspect = [](const SinkContext&, Batch, Findings& findings, Deadline) {
     findings.warn("standard output is neither durable nor idempotent; use it to try things out");
   };
   return sink;

@@ -25,11 +25,11 @@ class FolderWriter final : public CheckpointWriter {
     });
   }
 
-  SinkResult<Checkpoints> claim(std::span<const Advance> partitions,
+  SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                 Deadline /*deadline*/) override {
     return guarded([&]() -> SinkResult<Checkpoints> {
       Checkpoints claimed;
-      for (const Advance& each : partitions) {
+      for (const CheckpointUpdate& each : partitions) {
         files_.erase(each.partition);
         claimed[each.partition] =
             files_.try_emplace(each.partition, layout_, disk_, each).first->second.stored();
@@ -38,35 +38,36 @@ class FolderWriter final : public CheckpointWriter {
     });
   }
 
-  SinkResult<Checkpoints> read(std::span<const Advance> partitions,
+  SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
                                Deadline /*deadline*/) override {
     return guarded([&]() -> SinkResult<Checkpoints> {
       Checkpoints found;
-      for (const Advance& each : partitions) {
+      for (const CheckpointUpdate& each : partitions) {
         if (const auto stored = files_.at(each.partition).read()) found[each.partition] = *stored;
       }
       return found;
     });
   }
 
-  WriteResult write(const Shipment& shipment, Deadline /*deadline*/) override {
+  WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline /*deadline*/) override {
     // A failed write comes again, so it must fail before it has staged anything.
     if (const auto cleared = is_behind_ ? settle() : SinkResult<>{}; !cleared)
       return std::unexpected(cleared.error());
-    const auto is_fenced = [this](const Advance& each) {
+    const auto is_fenced = [this](const CheckpointUpdate& each) {
       return files_.at(each.partition).is_fenced();
     };
-    if (std::ranges::any_of(shipment.advances, is_fenced)) return std::unexpected(Failure::stale());
+    if (std::ranges::any_of(checkpoint_batch.updates, is_fenced))
+      return std::unexpected(Failure::stale());
 
-    if (const auto clear = check_folders(layout_, disk_, shipment.batch); !clear)
+    if (const auto clear = check_folders(layout_, disk_, checkpoint_batch.batch); !clear)
       return std::unexpected(clear.error());
-    stage(shipment);
+    stage(checkpoint_batch);
     const auto settled = settle();
     if (!settled && settled.error().verdict == Verdict::fatal)
       return std::unexpected(settled.error());
-    for (Advance& advance : shipment.advances) {
-      advance.stored = files_.at(advance.partition).stored();
-      advance.is_behind = !settled || is_fenced(advance);
+    for (CheckpointUpdate& update : checkpoint_batch.updates) {
+      update.stored = files_.at(update.partition).stored();
+      update.is_behind = !settled || is_fenced(update);
     }
     return Written{};
   }
@@ -76,19 +77,19 @@ class FolderWriter final : public CheckpointWriter {
   }
 
  private:
-  void stage(const Shipment& shipment) {
+  void stage(const CheckpointBatch& checkpoint_batch) {
     std::map<Partition, Batch> runs;
-    for (Batch rest = shipment.batch; !rest.empty();) {
+    for (Batch rest = checkpoint_batch.batch; !rest.empty();) {
       const Partition& partition = *rest.front()->message->partition;
       const auto end = std::ranges::partition_point(
           rest, [&](const Item* item) { return *item->message->partition == partition; });
       runs[partition] = {rest.begin(), end};
       rest = {end, rest.end()};
     }
-    for (const Advance& advance : shipment.advances) {
-      PartitionFiles& files = files_.at(advance.partition);
-      files.stage(runs[advance.partition], advance);
-      if (advance.must_flush) files.seal();
+    for (const CheckpointUpdate& update : checkpoint_batch.updates) {
+      PartitionFiles& files = files_.at(update.partition);
+      files.stage(runs[update.partition], update);
+      if (update.must_flush) files.seal();
     }
     while (total(&PartitionFiles::open_files) > most_open_files)
       std::ranges::max_element(files_, {}, [](const auto& each) {

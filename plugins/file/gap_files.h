@@ -20,7 +20,7 @@ class GapFiles {
   // lock, and `before` recovered.
   GapsOrigin move(const std::optional<State>& before, const Checkpoint& to) const;
 
-  // See `Upkeep::read_gaps`.
+  // See `SinkAdmin::read_gaps`.
   [[nodiscard]] std::optional<GapList> read(Offset first, Offset last) const;
 
  private:

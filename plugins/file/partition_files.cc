@@ -10,7 +10,7 @@ constexpr size_t most_open_files_per_partition = 1024;
 
 }  // namespace
 
-PartitionFiles::PartitionFiles(const Layout& layout, Disk& disk, const Advance& claim)
+PartitionFiles::PartitionFiles(const Layout& layout, Disk& disk, const CheckpointUpdate& claim)
     : layout_(layout),
       disk_(disk),
       staging_(layout, disk, layout.staging_folder(claim.partition)),
@@ -51,8 +51,8 @@ PartitionFiles::Part& PartitionFiles::part_for(const Item& item) {
              .compression = layout_.compression};
 }
 
-void PartitionFiles::stage(Batch items, const Advance& advance) {
-  gaps_.insert(gaps_.end(), advance.gaps.begin(), advance.gaps.end());
+void PartitionFiles::stage(Batch items, const CheckpointUpdate& update) {
+  gaps_.insert(gaps_.end(), update.gaps.begin(), update.gaps.end());
   bool is_full = false;
   for (size_t i = 0; i < items.size(); ++i) {
     Part& part = part_for(*items[i]);
@@ -63,11 +63,11 @@ void PartitionFiles::stage(Batch items, const Advance& advance) {
 
     const Message& message = *items[i]->message;
     if (!is_full || (i + 1 < items.size() && items[i + 1]->message == &message)) continue;
-    staged_to_ = {stored_.fence, message.offset + 1, Landmark::of(message), advance.routing};
+    staged_to_ = {stored_.fence, message.offset + 1, LogFingerprint::of(message), update.routing};
     seal();
     is_full = false;
   }
-  staged_to_ = advance.target();
+  staged_to_ = update.target();
   if (open_.empty()) seal();
 }
 

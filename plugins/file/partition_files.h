@@ -14,10 +14,10 @@ namespace penstock::file {
 class PartitionFiles {
  public:
   // Finishes what the last owner had decided, and discards the rest. Throws `DiskError`.
-  PartitionFiles(const Layout& layout, Disk& disk, const Advance& claim);
+  PartitionFiles(const Layout& layout, Disk& disk, const CheckpointUpdate& claim);
 
-  // These two touch no disk, and cannot fail. `items` are all that the sink needs for the advance.
-  void stage(Batch items, const Advance& advance);
+  // These two touch no disk, and cannot fail. `items` are all that the sink needs for the update.
+  void stage(Batch items, const CheckpointUpdate& update);
   void seal();
 
   // Publishes what is sealed, and writes out each buffer of at least `spill_size`. After a

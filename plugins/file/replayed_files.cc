@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "sink/upkeep.h"
+#include "sink/sink_admin.h"
 
 namespace penstock::file {
 

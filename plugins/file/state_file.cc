@@ -12,10 +12,10 @@ constexpr int64_t format_version = 1;
 }  // namespace
 
 std::string to_text(const State& state) {
-  const auto& [fence, next, landmark, routing] = state.checkpoint;
+  const auto& [fence, next, log_fingerprint, routing] = state.checkpoint;
   std::string text = fmt::format(
       R"({{"version":{},"fence":{},"next":{},"landmark_offset":{},"landmark_hash":"{}","renames":{{)",
-      format_version, fence, next, landmark.offset, landmark.hash);
+      format_version, fence, next, log_fingerprint.offset, log_fingerprint.hash);
   for (const Rename& rename : state.renames) {
     if (&rename != state.renames.data()) text += ',';
     append_json_string(text, rename.from);
@@ -45,13 +45,13 @@ Result<State> parse_state(std::string_view text) {
 
   const auto fence = number("fence");
   const auto next = number("next");
-  const auto landmark = number("landmark_offset");
+  const auto log_fingerprint = number("landmark_offset");
   const NodeId hash = document.find(*root, "landmark_hash");
   const NodeId renames = document.find(*root, "renames");
-  if (!version || !fence || !next || !landmark || !document.is(hash, Kind::string) ||
+  if (!version || !fence || !next || !log_fingerprint || !document.is(hash, Kind::string) ||
       !document.is(renames, Kind::object))
     return fail("is damaged");
-  State state{.checkpoint = {*fence, *next, {*landmark, std::string{document.text(hash)}}}};
+  State state{.checkpoint = {*fence, *next, {*log_fingerprint, std::string{document.text(hash)}}}};
   for (const Member& rename : document.members(renames)) {
     if (!document.is(rename.value, Kind::string)) return fail("is damaged");
     state.renames.push_back({std::string{rename.name}, std::string{document.text(rename.value)}});

@@ -47,13 +47,13 @@ Sink make_sink(const Value& settings, Problems& problems) {
     endpoint.idempotency_header = name;
 
   Sink sink{.slots = address.slots(),
-            .make_writer = [endpoint](const Surroundings&) { return make_writer(endpoint); },
+            .make_writer = [endpoint](const SinkContext&) { return make_writer(endpoint); },
             .single_items = endpoint.format == BodyFormat::json,
             .write_interval = read_rate_limit(settings)};
   sink.slots.push_back({endpoint.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
                         settings["body"]});
-  sink.upkeep.inspect = [endpoint, url = with_sample_data(settings["url"])](
-                            const Surroundings&, Batch, Findings& findings, Deadline deadline) {
+  sink.admin.inspect = [endpoint, url = with_sample_data(settings["url"])](
+                           const SinkContext&, Batch, Findings& findings, Deadline deadline) {
     inspect(endpoint, url, findings, deadline);
   };
   return sink;

@@ -49,13 +49,13 @@ Result<> remember_if_secret(const Value& option) {
 
 Sink make_sink(const Value& settings, config::Problems& problems) {
   Sink sink{.slots = message_slots(settings)};
-  sink.upkeep.inspect = [](const Surroundings&, Batch, Findings& findings, Deadline) {
+  sink.admin.inspect = [](const SinkContext&, Batch, Findings& findings, Deadline) {
     findings.ok("the library loads; it was not opened, since that may change things");
   };
   const Value& library = settings["library"];
   if (!library) return sink;
   if (const auto table = load(library.text)) {
-    sink.make_writer = [table = *table, settings](const Surroundings&) {
+    sink.make_writer = [table = *table, settings](const SinkContext&) {
       return make_writer(*table, settings);
     };
   } else {

@@ -281,7 +281,8 @@ SinkResult<std::vector<bool>> are_current(Connection& connection,
     statements.push_back({sql, {{table->name}, {table->signature}}});
   std::vector<bool> current;
   const auto asked = connection.run(
-      statements, [&](const Answer& answer) { current.push_back(answer.rows() == 1); }, deadline);
+      statements, [&](const QueryResult& answer) { current.push_back(answer.rows() == 1); },
+      deadline);
   if (!asked) return std::unexpected(as_outage(asked.error()));
   current.erase(current.begin());
   return current;
@@ -295,7 +296,7 @@ SinkResult<Column> describe_type(Connection& connection, Oid type, Deadline dead
   const auto answers =
       connection.run({{std::string{type_query}, {{std::to_string(type)}}}}, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
-  const Answer& found = answers->front();
+  const QueryResult& found = answers->front();
   if (found.rows() == 0) return Column{};
   return Column{.kind = kind_of(std::string{found.text(0, 0)}),
                 .is_array = found.text(0, 1) == "t"};

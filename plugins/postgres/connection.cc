@@ -58,7 +58,7 @@ bool send_all(PGconn* handle, const std::vector<Statement>& statements) {
   });
 }
 
-void ignore_answer(const Answer& /*answer*/) {}
+void ignore_answer(const QueryResult& /*answer*/) {}
 
 Failure failure_of(const PGresult* answer) {
   const auto field = [answer](int code) -> std::string_view {
@@ -133,11 +133,11 @@ SinkResult<> Connection::flush(Deadline deadline) {
   return {};
 }
 
-SinkResult<Answer> Connection::next_answer(Deadline deadline) {
+SinkResult<QueryResult> Connection::next_answer(Deadline deadline) {
   while (PQisBusy(handle_.get()) != 0) {
     if (auto waited = wait(POLLIN, deadline); !waited) return std::unexpected(waited.error());
   }
-  return Answer{PQgetResult(handle_.get())};
+  return QueryResult{PQgetResult(handle_.get())};
 }
 
 SinkResult<> Connection::read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer,
@@ -172,7 +172,7 @@ SinkResult<> Connection::pipeline(const std::function<bool(PGconn*)>& send,
 SinkResult<> Connection::run(const std::vector<Statement>& statements, const OnAnswer& on_answer,
                              Deadline deadline) {
   size_t answered = 0;
-  const auto count = [&](Answer answer) {
+  const auto count = [&](QueryResult answer) {
     ++answered;
     on_answer(std::move(answer));
   };
@@ -183,11 +183,11 @@ SinkResult<> Connection::run(const std::vector<Statement>& statements, const OnA
   return outcome;
 }
 
-SinkResult<std::vector<Answer>> Connection::run(const std::vector<Statement>& statements,
-                                                Deadline deadline) {
-  std::vector<Answer> answers;
+SinkResult<std::vector<QueryResult>> Connection::run(const std::vector<Statement>& statements,
+                                                     Deadline deadline) {
+  std::vector<QueryResult> answers;
   auto outcome =
-      run(statements, [&](Answer answer) { answers.push_back(std::move(answer)); }, deadline);
+      run(statements, [&](QueryResult answer) { answers.push_back(std::move(answer)); }, deadline);
   if (!outcome) return std::unexpected(std::move(outcome.error()));
   return answers;
 }
@@ -201,7 +201,7 @@ SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql,
            PQsendDescribePrepared(handle, "") != 0;
   };
   std::vector<Oid> types;
-  const auto read = [&](const Answer& answer) {
+  const auto read = [&](const QueryResult& answer) {
     for (int i = 0; i < PQnparams(answer.get()); ++i) types.push_back(PQparamtype(answer.get(), i));
   };
   if (auto described = pipeline(send, read, deadline); !described)
@@ -228,8 +228,8 @@ void Connection::roll_back(Deadline deadline) {
   if (!run({{"ROLLBACK"}}, deadline)) handle_.reset();
 }
 
-SinkResult<std::vector<Answer>> Connection::transact(const std::vector<Statement>& statements,
-                                                     Deadline deadline) {
+SinkResult<std::vector<QueryResult>> Connection::transact(const std::vector<Statement>& statements,
+                                                          Deadline deadline) {
   if (auto begun = begin(deadline); !begun) return std::unexpected(begun.error());
   auto answers = run(statements, deadline);
   if (!answers) {

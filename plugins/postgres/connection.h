@@ -37,9 +37,9 @@ class TextArray {
 };
 
 // What one statement gave.
-class Answer {
+class QueryResult {
  public:
-  explicit Answer(PGresult* result) : result_(result) {}
+  explicit QueryResult(PGresult* result) : result_(result) {}
   [[nodiscard]] const PGresult* get() const { return result_.get(); }
   [[nodiscard]] int rows() const { return PQntuples(get()); }
   // Empty for NULL.
@@ -55,7 +55,7 @@ class Answer {
 // pooler may stand in between.
 class Connection {
  public:
-  using OnAnswer = std::function<void(Answer)>;
+  using OnAnswer = std::function<void(QueryResult)>;
 
   // Waits for as long as the string's `connect_timeout` says.
   static SinkResult<Connection> open(const std::string& connection_string);
@@ -75,11 +75,12 @@ class Connection {
   // Call after any failure in a transaction.
   void roll_back(Deadline deadline);
   // The statements as a transaction of their own.
-  SinkResult<std::vector<Answer>> transact(const std::vector<Statement>& statements,
-                                           Deadline deadline);
+  SinkResult<std::vector<QueryResult>> transact(const std::vector<Statement>& statements,
+                                                Deadline deadline);
 
   // These two send all before they read an answer. A failure's `item` is the statement at fault.
-  SinkResult<std::vector<Answer>> run(const std::vector<Statement>& statements, Deadline deadline);
+  SinkResult<std::vector<QueryResult>> run(const std::vector<Statement>& statements,
+                                           Deadline deadline);
   SinkResult<> run(const std::vector<Statement>& statements, const OnAnswer& on_answer,
                    Deadline deadline);
 
@@ -93,7 +94,7 @@ class Connection {
   SinkResult<> wait(short events, Deadline deadline);
   SinkResult<> flush(Deadline deadline);
   // Null at the end of a query's answers.
-  SinkResult<Answer> next_answer(Deadline deadline);
+  SinkResult<QueryResult> next_answer(Deadline deadline);
   // Reads up to an answer with status `last`, or else to the query's end. Returns the first error.
   SinkResult<> read_answers(std::optional<ExecStatusType> last, const OnAnswer& on_answer,
                             Deadline deadline);

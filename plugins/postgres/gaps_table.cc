@@ -122,7 +122,7 @@ size_t GapsTable::add_move(std::vector<Statement>& statements, Statement move,
   return position;
 }
 
-std::string GapsTable::routing_in(std::span<const Answer> answers, size_t position) {
+std::string GapsTable::routing_in(std::span<const QueryResult> answers, size_t position) {
   const size_t next = position + 1;
   const bool is_returned = next < answers.size() && answers[next].rows() == 1 &&
                            PQfnumber(answers[next].get(), "routing") == 0;
@@ -134,16 +134,16 @@ void GapsTable::add_routing(std::vector<Statement>& statements, const Partition&
   if (*is_in_use_) statements.push_back(about(partition, noting_the_routing, {{routing}}));
 }
 
-void GapsTable::add_gaps(std::vector<Statement>& statements, const Advance& advance) const {
-  if (advance.gaps.empty() || !*is_in_use_) return;
-  TextArray offsets{advance.gaps.size()};
-  TextArray parts{advance.gaps.size()};
-  for (const Gap& gap : advance.gaps) {
+void GapsTable::add_gaps(std::vector<Statement>& statements, const CheckpointUpdate& update) const {
+  if (update.gaps.empty() || !*is_in_use_) return;
+  TextArray offsets{update.gaps.size()};
+  TextArray parts{update.gaps.size()};
+  for (const Gap& gap : update.gaps) {
     offsets.add(std::to_string(gap.first));
     parts.add(gap.part);
   }
-  statements.push_back(about(advance.partition, store_gaps_sql,
-                             {number(advance.stored.fence), offsets.take(), parts.take()}));
+  statements.push_back(about(update.partition, store_gaps_sql,
+                             {number(update.stored.fence), offsets.take(), parts.take()}));
 }
 
 SinkResult<std::optional<GapList>> GapsTable::read(Connection& connection,
@@ -156,10 +156,10 @@ SinkResult<std::optional<GapList>> GapsTable::read(Connection& connection,
                                        about(partition, reading, {number(first), number(last)})},
                                       deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
-  const auto integer = [](const Answer& answer, int row, int column) {
+  const auto integer = [](const QueryResult& answer, int row, int column) {
     return parse_integer(answer.text(row, column)).value_or(0);
   };
-  const Answer& origin = answers->front();
+  const QueryResult& origin = answers->front();
   if (origin.rows() == 0) return std::nullopt;
   if (integer(origin, 0, 2) != gaps_format_version) {
     return std::unexpected(Failure{
@@ -167,7 +167,7 @@ SinkResult<std::optional<GapList>> GapsTable::read(Connection& connection,
         fmt::format("table {} has format version {}, and this Penstock knows {}; upgrade it", name_,
                     integer(origin, 0, 2), gaps_format_version)});
   }
-  const Answer& rows = answers->back();
+  const QueryResult& rows = answers->back();
   std::vector<Gap> gaps;
   gaps.reserve(static_cast<size_t>(rows.rows()));
   for (int row = 0; row < rows.rows(); ++row)

@@ -26,13 +26,14 @@ class GapsTable {
   size_t add_move(std::vector<Statement>& statements, Statement move, const Partition& partition,
                   Offset skips_to) const;
   // `Checkpoint::routing` as that move found it.
-  [[nodiscard]] static std::string routing_in(std::span<const Answer> answers, size_t position);
+  [[nodiscard]] static std::string routing_in(std::span<const QueryResult> answers,
+                                              size_t position);
   // These two are for the transaction that moves the checkpoint.
   void add_routing(std::vector<Statement>& statements, const Partition& partition,
                    const std::string& routing) const;
-  void add_gaps(std::vector<Statement>& statements, const Advance& advance) const;
+  void add_gaps(std::vector<Statement>& statements, const CheckpointUpdate& update) const;
 
-  // See `Upkeep::read_gaps`.
+  // See `SinkAdmin::read_gaps`.
   SinkResult<std::optional<GapList>> read(Connection& connection, const Partition& partition,
                                           Offset first, Offset last, Deadline deadline) const;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "postgres/target.h"
-#include "sink/upkeep.h"
+#include "sink/sink_admin.h"
 
 namespace penstock::postgres {
 

@@ -45,8 +45,8 @@ UPDATE {table} SET fence = fence + 1, next_offset = $5, updated_at = now(),
   last_record_hash = CASE next_offset WHEN $5 THEN last_record_hash ELSE '' END
 WHERE {row})";
 
-SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions,
-                                       std::span<const Answer> answers) {
+SinkResult<Checkpoints> to_checkpoints(std::span<const CheckpointUpdate> partitions,
+                                       std::span<const QueryResult> answers) {
   Checkpoints checkpoints;
   for (size_t i = 0; i < partitions.size(); ++i) {
     if (answers[i].rows() == 0) continue;
@@ -68,7 +68,7 @@ SinkResult<Checkpoints> to_checkpoints(std::span<const Advance> partitions,
 
 }  // namespace
 
-Statement OffsetsTable::about(const Advance& advance, std::string_view sql,
+Statement OffsetsTable::about(const CheckpointUpdate& update, std::string_view sql,
                               const std::vector<std::string>& more) const {
   Statement statement{
       fmt::format(
@@ -76,7 +76,7 @@ Statement OffsetsTable::about(const Advance& advance, std::string_view sql,
           fmt::arg("row", "group_id = $1 AND sink = $2 AND topic = $3 AND partition = $4"),
           fmt::arg("checkpoint",
                    "format_version, fence, next_offset, last_record_offset, last_record_hash")),
-      {{group_}, {sink_}, {advance.partition.topic}, {std::to_string(advance.partition.number)}}};
+      {{group_}, {sink_}, {update.partition.topic}, {std::to_string(update.partition.number)}}};
   for (const std::string& text : more) statement.parameters.push_back({text});
   return statement;
 }
@@ -87,7 +87,7 @@ SinkResult<> OffsetsTable::ensure(Connection& connection, Deadline deadline) con
 }
 
 SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
-                                            std::span<const Advance> partitions,
+                                            std::span<const CheckpointUpdate> partitions,
                                             Deadline deadline) const {
   if (auto exists = ensure(connection, deadline); !exists) return std::unexpected(exists.error());
   if (auto exists = gaps_.ensure(connection, deadline); !exists)
@@ -95,7 +95,7 @@ SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
   std::vector<Statement> claims{{"SET LOCAL lock_timeout = '1s'"}};
   std::vector<size_t> positions;
   std::vector<Statement> evictions;
-  for (const Advance& each : partitions) {
+  for (const CheckpointUpdate& each : partitions) {
     const Offset skips_to = each.may_skip ? each.stored.next : 0;
     positions.push_back(gaps_.add_move(
         claims, about(each, claiming, {std::to_string(each.stored.next), std::to_string(skips_to)}),
@@ -119,33 +119,35 @@ SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,
 }
 
 SinkResult<Checkpoints> OffsetsTable::read(Connection& connection,
-                                           std::span<const Advance> partitions,
+                                           std::span<const CheckpointUpdate> partitions,
                                            Deadline deadline) const {
   std::vector<Statement> statements;
-  for (const Advance& each : partitions)
+  for (const CheckpointUpdate& each : partitions)
     statements.push_back(about(each, "SELECT {checkpoint} FROM {table} WHERE {row}"));
   const auto answers = connection.run(statements, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
   return to_checkpoints(partitions, *answers);
 }
 
-SinkResult<> OffsetsTable::advance(Connection& connection, std::span<const Advance> advances,
+SinkResult<> OffsetsTable::advance(Connection& connection,
+                                   std::span<const CheckpointUpdate> updates,
                                    Deadline deadline) const {
   std::vector<Statement> statements;
-  for (const Advance& each : advances) {
+  for (const CheckpointUpdate& each : updates) {
     statements.push_back(
         about(each, advancing,
               {std::to_string(each.stored.fence), std::to_string(each.stored.next),
-               std::to_string(each.to), std::to_string(each.landmark.offset), each.landmark.hash}));
+               std::to_string(each.to), std::to_string(each.log_fingerprint.offset),
+               each.log_fingerprint.hash}));
   }
-  for (const Advance& each : advances) {
+  for (const CheckpointUpdate& each : updates) {
     gaps_.add_gaps(statements, each);
     if (each.routing != each.stored.routing)
       gaps_.add_routing(statements, each.partition, each.routing);
   }
   const auto answers = connection.run(statements, deadline);
   if (!answers) return std::unexpected(as_outage(answers.error()));
-  if (std::ranges::count(std::span{*answers}.first(advances.size()), 0, &Answer::rows) > 0)
+  if (std::ranges::count(std::span{*answers}.first(updates.size()), 0, &QueryResult::rows) > 0)
     return std::unexpected(Failure::stale());
   return {};
 }

@@ -17,13 +17,14 @@ class OffsetsTable {
 
   // These three are called outside a transaction. See `CheckpointWriter`.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
-  SinkResult<Checkpoints> claim(Connection& connection, std::span<const Advance> partitions,
+  SinkResult<Checkpoints> claim(Connection& connection,
+                                std::span<const CheckpointUpdate> partitions,
                                 Deadline deadline) const;
-  SinkResult<Checkpoints> read(Connection& connection, std::span<const Advance> partitions,
+  SinkResult<Checkpoints> read(Connection& connection, std::span<const CheckpointUpdate> partitions,
                                Deadline deadline) const;
 
   // First in the data's transaction, which then holds the rows until it ends.
-  SinkResult<> advance(Connection& connection, std::span<const Advance> advances,
+  SinkResult<> advance(Connection& connection, std::span<const CheckpointUpdate> updates,
                        Deadline deadline) const;
 
   // The statements that move the checkpoints and raise their fences. They do nothing where there is
@@ -35,7 +36,7 @@ class OffsetsTable {
 
  private:
   // Has the row's key as $1 to $4, then `more`.
-  [[nodiscard]] Statement about(const Advance& advance, std::string_view sql,
+  [[nodiscard]] Statement about(const CheckpointUpdate& update, std::string_view sql,
                                 const std::vector<std::string>& more = {}) const;
 
   std::string name_;

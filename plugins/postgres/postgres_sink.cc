@@ -6,8 +6,8 @@
 #include "config/templates.h"
 #include "postgres/connection_string.h"
 #include "postgres/new_columns.h"
+#include "postgres/postgres_admin.h"
 #include "postgres/postgres_options.h"
-#include "postgres/postgres_upkeep.h"
 #include "postgres/postgres_writer.h"
 
 namespace penstock::postgres {
@@ -88,14 +88,14 @@ Sink make_sink(const Value& settings, config::Problems& problems) {
   Sink sink{.slots = make_slots(settings, target)};
   // Two lanes that update the same rows in different orders would deadlock.
   if (!target.sql.empty()) sink.default_concurrency = 1;
-  sink.upkeep = make_upkeep(target);
+  sink.admin = make_admin(target);
   if (target.is_exactly_once) {
-    sink.make_checkpoint_writer = [target](const Surroundings& around) {
-      return make_checkpoint_writer(target, around.group());
+    sink.make_checkpoint_writer = [target](const SinkContext& context) {
+      return make_checkpoint_writer(target, context.group());
     };
   } else {
-    sink.make_writer = [target](const Surroundings& around) {
-      return make_writer(target, around.group());
+    sink.make_writer = [target](const SinkContext& context) {
+      return make_writer(target, context.group());
     };
   }
   return sink;

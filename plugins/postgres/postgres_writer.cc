@@ -22,38 +22,41 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
   SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
 
   WriteResult write(Batch batch, Deadline deadline) override {
-    return write(Shipment{batch}, deadline);
+    return write(CheckpointBatch{batch}, deadline);
   }
 
-  SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
+  SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
+                                Deadline deadline) override {
     if (auto connected = connect(); !connected) return std::unexpected(connected.error());
     auto claimed = offsets_.claim(*connection_, partitions, deadline);
     disconnect_if_unavailable(claimed);
     return claimed;
   }
 
-  SinkResult<Checkpoints> read(std::span<const Advance> partitions, Deadline deadline) override {
+  SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
+                               Deadline deadline) override {
     if (auto connected = connect(); !connected) return std::unexpected(connected.error());
     auto stored = offsets_.read(*connection_, partitions, deadline);
     disconnect_if_unavailable(stored);
     return stored;
   }
 
-  WriteResult write(const Shipment& shipment, Deadline deadline) override {
-    WriteResult written = try_write(shipment, true, deadline);
+  WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline deadline) override {
+    WriteResult written = try_write(checkpoint_batch, true, deadline);
     // The table may have changed between the look at it and the write.
     if (!written && connection_ && connection_->is_usable() &&
         loader_->look_into(*connection_, written.error(), deadline))
-      written = try_write(shipment, true, deadline);
+      written = try_write(checkpoint_batch, true, deadline);
     if (!written && written.error().verdict == Verdict::rejected && !written.error().item &&
-        !shipment.advances.empty())
-      written.error().item = find_bad_part(shipment, deadline);
-    if (!written && !shipment.batch.empty() &&
-        shipment.batch.front()->message == shipment.batch.back()->message &&
-        (shipment.batch.size() == 1 || !shipment.advances.empty()))
+        !checkpoint_batch.updates.empty())
+      written.error().item = find_bad_part(checkpoint_batch, deadline);
+    if (!written && !checkpoint_batch.batch.empty() &&
+        checkpoint_batch.batch.front()->message == checkpoint_batch.batch.back()->message &&
+        (checkpoint_batch.batch.size() == 1 || !checkpoint_batch.updates.empty()))
       spare_lone_record(written.error());
-    for (Advance& advance : written ? shipment.advances : std::span<Advance>{})
-      advance.stored = advance.target();
+    for (CheckpointUpdate& update :
+         written ? checkpoint_batch.updates : std::span<CheckpointUpdate>{})
+      update.stored = update.target();
     disconnect_if_unavailable(written);
     return written;
   }
@@ -81,20 +84,22 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
   SinkResult<> get_ready(Batch batch, Deadline deadline) {
     auto ready = connect();
     if (ready && replayed_) ready = replayed_->ensure(*connection_, deadline);
-    if (ready && processed_) ready = processed_->tend(*connection_, deadline);
+    if (ready && processed_) ready = processed_->maintain(*connection_, deadline);
     return ready ? loader_->get_ready(*connection_, batch, deadline) : ready;
   }
 
-  WriteResult try_write(const Shipment& shipment, bool commits, Deadline deadline) {
-    auto done = shipment.batch.empty() ? connect() : get_ready(shipment.batch, deadline);
+  WriteResult try_write(const CheckpointBatch& checkpoint_batch, bool commits, Deadline deadline) {
+    auto done =
+        checkpoint_batch.batch.empty() ? connect() : get_ready(checkpoint_batch.batch, deadline);
     if (!done) return std::unexpected(std::move(done.error()));
     done = connection_->begin(deadline);
-    if (done && !shipment.advances.empty())
-      done = offsets_.advance(*connection_, shipment.advances, deadline);
-    WriteResult written = done ? load(shipment.batch, deadline) : std::unexpected(done.error());
+    if (done && !checkpoint_batch.updates.empty())
+      done = offsets_.advance(*connection_, checkpoint_batch.updates, deadline);
+    WriteResult written =
+        done ? load(checkpoint_batch.batch, deadline) : std::unexpected(done.error());
     // What is stored beside the data must not count a record that is left out.
     if (written && !written->failed.empty() &&
-        (processed_ || replayed_ || !shipment.advances.empty()))
+        (processed_ || replayed_ || !checkpoint_batch.updates.empty()))
       written = std::unexpected(Failure{written->failed.front()});
     if (written) done = commits ? connection_->commit(deadline) : check_deferred(deadline);
     connection_->roll_back(deadline);
@@ -124,8 +129,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   // The parts of one record commit together, so halving cannot find the bad one. Writes of ever
   // closer beginnings of it can, each rolled back.
-  std::optional<size_t> find_bad_part(const Shipment& shipment, Deadline deadline) {
-    const Batch parts = shipment.batch;
+  std::optional<size_t> find_bad_part(const CheckpointBatch& checkpoint_batch, Deadline deadline) {
+    const Batch parts = checkpoint_batch.batch;
     if (parts.size() < 2 || parts.front()->message != parts.back()->message) return std::nullopt;
     size_t good = 0;
     for (size_t bad = parts.size(); bad - good > 1;) {

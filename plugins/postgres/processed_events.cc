@@ -48,7 +48,7 @@ RecordResult<std::string> id_of(const Cell& cell) {
 
 }  // namespace
 
-SinkResult<> ProcessedEvents::tend(Connection& connection, Deadline deadline) {
+SinkResult<> ProcessedEvents::maintain(Connection& connection, Deadline deadline) {
   const TimePoint now = Clock::now();
   if (now < next_tending_) return {};
   const std::string index =
@@ -93,7 +93,7 @@ SinkResult<Selection> ProcessedEvents::keep_new(Connection& connection, Batch ba
     return std::unexpected(as_outage(stored.error()));
   }
   std::set<std::pair<std::string_view, std::string_view>> fresh;
-  const Answer& answer = stored->front();
+  const QueryResult& answer = stored->front();
   for (int row = 0; row < answer.rows(); ++row)
     fresh.emplace(answer.text(row, 0), answer.text(row, 1));
   Selection selection;

@@ -16,7 +16,7 @@ class ProcessedEvents {
       : target_(target), name_(target.processed_table.quoted()), group_(std::move(group)) {}
 
   // Outside a transaction. Now and then it makes sure of the table, and deletes old ids.
-  SinkResult<> tend(Connection& connection, Deadline deadline);
+  SinkResult<> maintain(Connection& connection, Deadline deadline);
 
   // In the data's transaction. Stores the batch's ids, and gives the first item of each new one.
   SinkResult<Selection> keep_new(Connection& connection, Batch batch, Deadline deadline);

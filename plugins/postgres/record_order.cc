@@ -82,7 +82,7 @@ SinkResult<> run_in_order(Connection& connection, const Target& target, Batch ba
     }
     suspects.resize(sent.size(), first == last ? std::optional{first} : std::nullopt);
   }
-  auto ran = connection.run(sent, [](const Answer&) {}, deadline);
+  auto ran = connection.run(sent, [](const QueryResult&) {}, deadline);
   if (!ran) {
     // A timeout comes wherever the time runs out.
     auto& item = ran.error().item;

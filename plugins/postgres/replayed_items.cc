@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "postgres/errors.h"
 #include "postgres/own_table.h"
-#include "sink/upkeep.h"
+#include "sink/sink_admin.h"
 
 namespace penstock::postgres {
 namespace {

@@ -42,7 +42,7 @@ SinkResult<std::vector<Failure>> RowSender::send(Connection& connection, const T
     if (!copied) return std::unexpected(copied.error());
     if (*copied) return {};
   }
-  auto sent = connection.run(bulk_statements(rows, target), [](const Answer&) {}, deadline);
+  auto sent = connection.run(bulk_statements(rows, target), [](const QueryResult&) {}, deadline);
   if (!sent) {
     sent.error().item.reset();
     return std::unexpected(std::move(sent.error()));

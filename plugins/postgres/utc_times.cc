@@ -21,7 +21,8 @@ SinkResult<bool> UtcTimes::resolve(Connection& connection, Deadline deadline) {
     statements.push_back({queries.at(std::to_underlying(given.first)), {{given.second}}});
   auto next = texts_.begin();
   auto asked = connection.run(
-      statements, [&](const Answer& answer) { (next++)->second = answer.text(0, 0); }, deadline);
+      statements, [&](const QueryResult& answer) { (next++)->second = answer.text(0, 0); },
+      deadline);
   if (asked) return true;
   asked.error().item.reset();
   return std::unexpected(std::move(asked.error()));

@@ -7,17 +7,17 @@ namespace {
 
 class PlainWriter final : public Writer {
  public:
-  PlainWriter(const Destination& destination, const Surroundings& around)
-      : outbox_(destination, around) {}
+  PlainWriter(const TopicSettings& destination, const SinkContext& context)
+      : item_producer_(destination, context) {}
 
-  SinkResult<> prepare(Deadline deadline) override { return outbox_.prepare(deadline); }
+  SinkResult<> prepare(Deadline deadline) override { return item_producer_.prepare(deadline); }
 
   WriteResult write(Batch batch, Deadline deadline) override {
-    const auto records = outbox_.address(batch, deadline);
+    const auto records = item_producer_.address(batch, deadline);
     if (!records) return std::unexpected(records.error());
     Written written;
     for (size_t first = 0; first < records->size();) {
-      std::vector<size_t> wave(wave_length(Records{*records}.subspan(first)));
+      std::vector<size_t> wave(records_per_send(Records{*records}.subspan(first)));
       std::iota(wave.begin(), wave.end(), first);
       if (auto sent = send(*records, wave, written, deadline); !sent)
         return std::unexpected(sent.error());
@@ -33,19 +33,20 @@ class PlainWriter final : public Writer {
     std::vector<kafka::OutgoingRecord> records;
     records.reserve(places.size());
     for (const size_t place : places) records.push_back(all[place]);
-    const auto results = outbox_.producer().send(records, deadline);
+    const auto results = item_producer_.producer().send(records, deadline);
 
     std::vector<size_t> suspects;
     for (size_t i = 0; i < places.size(); ++i) {
       if (results[i]) continue;
       if (!blames_records(results[i].error()))
-        return std::unexpected(outbox_.judge(results[i].error(), records[i].topic, places[i]));
+        return std::unexpected(
+            item_producer_.judge(results[i].error(), records[i].topic, places[i]));
       suspects.push_back(places[i]);
     }
     if (suspects.empty()) return {};
     if (places.size() == 1) {
       written.failed.push_back(
-          outbox_.judge(results.front().error(), records.front().topic, places.front()));
+          item_producer_.judge(results.front().error(), records.front().topic, places.front()));
       return {};
     }
     const size_t half = suspects.size() / 2;
@@ -54,13 +55,13 @@ class PlainWriter final : public Writer {
     return send(all, std::span{suspects}.subspan(half), written, deadline);
   }
 
-  Outbox outbox_;
+  ItemProducer item_producer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(const Destination& destination, const Surroundings& around) {
-  return std::make_unique<PlainWriter>(destination, around);
+std::unique_ptr<Writer> make_writer(const TopicSettings& destination, const SinkContext& context) {
+  return std::make_unique<PlainWriter>(destination, context);
 }
 
 }  // namespace penstock::topic

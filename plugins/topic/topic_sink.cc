@@ -30,18 +30,18 @@ RecordResult<> check_filled_topic(std::string_view name) {
   return {};
 }
 
-void inspect(const Destination& destination, bool is_exactly_once, const Surroundings& around,
+void inspect(const TopicSettings& destination, bool is_exactly_once, const SinkContext& context,
              Batch sample, Findings& findings, Deadline deadline) {
-  Outbox outbox{destination, around};
-  if (const auto ready = outbox.prepare(deadline); !ready)
+  ItemProducer item_producer{destination, context};
+  if (const auto ready = item_producer.prepare(deadline); !ready)
     return findings.fail("{}", ready.error().message);
-  const auto records = outbox.address(sample, deadline);
+  const auto records = item_producer.address(sample, deadline);
   if (!records) return findings.fail("{}", records.error().message);
   std::set<std::string> topics;
   if (!destination.fixed_topic.empty()) topics.insert(destination.fixed_topic);
   for (const kafka::OutgoingRecord& record : *records) topics.emplace(record.topic);
   for (const std::string& topic : topics) {
-    if (outbox.producer().may_write(topic, deadline) == false) {
+    if (item_producer.producer().may_write(topic, deadline) == false) {
       findings.fail(R"(this user may not write to topic "{}"; allow it)", topic);
     } else {
       findings.ok(R"(topic "{}" exists)", topic);
@@ -56,15 +56,15 @@ void inspect(const Destination& destination, bool is_exactly_once, const Surroun
 
 Sink make_sink(const Value& settings, config::Problems& problems) {
   const Value& topic = settings["topic"];
-  const Destination destination{.fixed_topic = is_fixed(topic) ? with_sample_data(topic) : "",
-                                .connection = kafka::read_connection(settings, problems),
-                                .timeout = settings["timeout"].duration()};
+  const TopicSettings destination{.fixed_topic = is_fixed(topic) ? with_sample_data(topic) : "",
+                                  .connection = kafka::read_connection(settings, problems),
+                                  .timeout = settings["timeout"].duration()};
   Sink sink{.output_topic = settings["brokers"].given ? "" : destination.fixed_topic};
   if (topic && !is_fixed(topic))
     sink.slots.push_back({Slot::Form::text, topic, append_as_is, check_filled_topic});
   std::ranges::move(message_slots(settings), std::back_inserter(sink.slots));
   const bool is_exactly_once = settings["delivery"].is("exactly_once");
-  sink.upkeep.inspect = std::bind_front(inspect, destination, is_exactly_once);
+  sink.admin.inspect = std::bind_front(inspect, destination, is_exactly_once);
   if (!is_exactly_once) {
     sink.make_writer = std::bind_front(make_writer, destination);
     return sink;

@@ -10,8 +10,8 @@ namespace penstock {
 namespace {
 
 // A table with no unique key.
-struct Ledger {
-  Ledger() { sql("CREATE TABLE t (n int CHECK (n <> 13))"); }
+struct CheckpointState {
+  CheckpointState() { sql("CREATE TABLE t (n int CHECK (n <> 13))"); }
 
   [[nodiscard]] std::string sink(const std::string& more = "") const {
     return fmt::format(
@@ -36,24 +36,24 @@ struct Ledger {
 TEST_CASE("a sink that is ahead of the commit repeats nothing after a crash", "[exactly once]") {
   Live live;
   live.source = "instance_id: a";
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   Receiver slow;
   const std::string yaml = fmt::format(
       "sinks: {{{}, api: {{type: http, url: '{}', format: ndjson}}, "
       "files: {{type: file, dir: out, roll: {{age: 50ms}}, delivery: exactly_once}}}}",
-      ledger.sink(), slow.url());
+      checkpoint.sink(), slow.url());
   live.produce(numbers(20, 50));
   slow.hold(true);
   auto program = live.start(yaml);
   REQUIRE(eventually(
-      [&] { return ledger.sql.count("t") == 30 && !live.scratch.files("out").empty(); }));
+      [&] { return checkpoint.sql.count("t") == 30 && !live.scratch.files("out").empty(); }));
   program.reset();
   CHECK(live.committed() <= 0);
 
   slow.hold(false);
   live.produce(numbers(50, 60));
   CHECK(live.finish(yaml)->wait() == 0);
-  CHECK(ledger.rows() == numbers(20, 60));
+  CHECK(checkpoint.rows() == numbers(20, 60));
   std::string filed;
   for (const std::string& file : live.scratch.files("out")) filed += live.scratch.read(file);
   CHECK(lines_of(filed) == numbers(20, 60));
@@ -63,14 +63,14 @@ TEST_CASE("a sink that is ahead of the commit repeats nothing after a crash", "[
 TEST_CASE("stored offsets pass gaps, markers, and dropped, unrouted and dead-lettered records",
           "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   const auto program =
-      live.start("transforms: [{filter: value ~= 2}]\n" + ledger.yaml("when: value ~= 3"));
+      live.start("transforms: [{filter: value ~= 2}]\n" + checkpoint.yaml("when: value ~= 3"));
   Offset end = 0;
   const auto expect_passed = [&](Offset count) {
     end += count;
     REQUIRE(eventually([&] { return live.committed() == end; }));
-    CHECK(ledger.stored() == Lines{std::to_string(end)});
+    CHECK(checkpoint.stored() == Lines{std::to_string(end)});
   };
   for (const char* value : {"1", "2", "3", "{", "13"}) {
     live.produce({value});
@@ -80,149 +80,150 @@ TEST_CASE("stored offsets pass gaps, markers, and dropped, unrouted and dead-let
   expect_passed(2);
   broker::produce_in_transaction(live.topic, {{"6"}}, false);
   expect_passed(2);
-  CHECK(ledger.rows() == Lines{"1", "5"});
+  CHECK(checkpoint.rows() == Lines{"1", "5"});
   CHECK(live.letters().size() == 2);
 }
 
 TEST_CASE("a stored offset waits for a rejected record's dead letter", "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   live.produce({"12", "13", "14"});
   const auto program =
-      live.finish("dead_letter: {create: false}\nretry: {outage: 1s}\n" + ledger.yaml());
+      live.finish("dead_letter: {create: false}\nretry: {outage: 1s}\n" + checkpoint.yaml());
   CHECK(program->wait() == 1);
-  CHECK(ledger.stored() == Lines{"1"});
-  CHECK(live.finish(ledger.yaml())->wait() == 0);
-  CHECK(ledger.rows() == Lines{"12", "14"});
+  CHECK(checkpoint.stored() == Lines{"1"});
+  CHECK(live.finish(checkpoint.yaml())->wait() == 0);
+  CHECK(checkpoint.rows() == Lines{"12", "14"});
   CHECK(live.letters().size() == 1);
 }
 
 TEST_CASE("the parts of a split record commit together, but for a bad one", "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   live.produce({"[1,2,3,4,5]", "[11,12,13,14,15]"});
-  CHECK(live.finish(splits_arrays + ledger.yaml("batch: {records: 2}, mode: "s +
-                                                GENERATE("insert", "insert_ignore")))
+  CHECK(live.finish(splits_arrays + checkpoint.yaml("batch: {records: 2}, mode: "s +
+                                                    GENERATE("insert", "insert_ignore")))
             ->wait() == 0);
-  CHECK(ledger.sql("SELECT array_agg(n ORDER BY n) FROM t GROUP BY xmin::text ORDER BY 1") ==
+  CHECK(checkpoint.sql("SELECT array_agg(n ORDER BY n) FROM t GROUP BY xmin::text ORDER BY 1") ==
         Lines{"{1,2,3,4,5}", "{11,12,14,15}"});
   CHECK(live.letters().size() == 1);
 }
 
 TEST_CASE("a frozen member that wakes cannot write, though the offset is unchanged",
           "[exactly once]") {
-  const Ledger ledger;
-  Offline pipeline{ledger.yaml()};
+  const CheckpointState checkpoint;
+  Offline pipeline{checkpoint.yaml()};
   Owner frozen{pipeline.checkpoint_writer()};
   REQUIRE(frozen.write(batch_of(*pipeline.process({{"1"}}))));
   Owner next{pipeline.checkpoint_writer(), 41};
   REQUIRE(next.write({}));
   CHECK(frozen.write(batch_of(*pipeline.process({{"2"}}, 41))).error().verdict == Verdict::stale);
-  CHECK(frozen.advance.is_fenced);
-  CHECK(ledger.rows() == Lines{"1"});
-  CHECK(ledger.sql("SELECT format_version, fence FROM penstock_offsets") == Lines{"1|2"});
+  CHECK(frozen.update.is_fenced);
+  CHECK(checkpoint.rows() == Lines{"1"});
+  CHECK(checkpoint.sql("SELECT format_version, fence FROM penstock_offsets") == Lines{"1|2"});
 }
 
 TEST_CASE("a member that freezes within its transaction does not hold the partition",
           "[exactly once]") {
   const Live live;
-  const Ledger ledger;
-  ledger.sql(R"(CREATE TABLE naps (seconds int); INSERT INTO naps VALUES (2);
+  const CheckpointState checkpoint;
+  checkpoint.sql(R"(CREATE TABLE naps (seconds int); INSERT INTO naps VALUES (2);
       CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(seconds) FROM naps; RETURN NEW; END';
       CREATE TRIGGER nap BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION nap())");
   live.produce({"1"});
-  const auto frozen = live.start(ledger.yaml());
+  const auto frozen = live.start(checkpoint.yaml());
   REQUIRE(eventually([&] {
-    return ledger.sql.count("pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%" +
-                            ledger.sql.schema() + ".t%'") > 0;
+    return checkpoint.sql.count("pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '%" +
+                                checkpoint.sql.schema() + ".t%'") > 0;
   }));
   frozen->signal(SIGSTOP);
-  ledger.sql("DELETE FROM naps");
-  const auto next = live.start(ledger.yaml());
+  checkpoint.sql("DELETE FROM naps");
+  const auto next = live.start(checkpoint.yaml());
   REQUIRE(eventually([&] { return live.committed() == 1; }));
   frozen->signal(SIGCONT);
   CHECK(next->stop() == 0);
   live.produce({"2"});
   REQUIRE(eventually([&] { return live.committed() == 2; }));
-  CHECK(ledger.rows() == Lines{"1", "2"});
+  CHECK(checkpoint.rows() == Lines{"1", "2"});
 }
 
 TEST_CASE("a COMMIT whose answer is lost is not written again", "[exactly once]") {
-  Ledger ledger;
-  const size_t colon = ledger.url.rfind(':') + 1;
-  const int port = std::stoi(ledger.url.substr(colon));
+  CheckpointState checkpoint;
+  const size_t colon = checkpoint.url.rfind(':') + 1;
+  const int port = std::stoi(checkpoint.url.substr(colon));
   std::atomic<bool> is_armed = false;
   const SocketServer proxy{[&](int socket) {
     relay(socket, port, [&](const std::string& request) {
       return request.contains("COMMIT") && is_armed.exchange(false);
     });
   }};
-  ledger.url.replace(colon, std::to_string(port).size(), std::to_string(proxy.port())) +=
+  checkpoint.url.replace(colon, std::to_string(port).size(), std::to_string(proxy.port())) +=
       "&sslmode=disable";
-  Offline pipeline{ledger.yaml()};
+  Offline pipeline{checkpoint.yaml()};
   Owner owner{pipeline.checkpoint_writer()};
   REQUIRE(owner.write({}));
 
   is_armed = true;
-  const auto parcel = pipeline.process({{"1"}, {"2"}, {"3"}});
-  const auto items = batch_of(*parcel);
+  const auto processed_chunk = pipeline.process({{"1"}, {"2"}, {"3"}});
+  const auto items = batch_of(*processed_chunk);
   CHECK_FALSE(owner.write(Batch{items}.first(2)));
-  CHECK(ledger.rows() == Lines{"1", "2"});
+  CHECK(checkpoint.rows() == Lines{"1", "2"});
   CHECK(owner.write(items));
-  CHECK(ledger.rows() == Lines{"1", "2", "3"});
+  CHECK(checkpoint.rows() == Lines{"1", "2", "3"});
 }
 
 TEST_CASE("an owner that is fenced by a late claim claims again, and repeats nothing",
           "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   live.produce(numbers(0, 5));
-  const auto program = live.start(ledger.yaml());
+  const auto program = live.start(checkpoint.yaml());
   REQUIRE(eventually([&] { return live.committed() == 5; }));
-  ledger.sql("UPDATE penstock_offsets SET fence = fence + 1");
+  checkpoint.sql("UPDATE penstock_offsets SET fence = fence + 1");
   live.produce(numbers(5, 10));
   REQUIRE(eventually([&] { return live.committed() == 10; }));
   CHECK_CONTAINS(program->log(), "claiming it again");
-  CHECK(ledger.rows() == numbers(0, 10));
+  CHECK(checkpoint.rows() == numbers(0, 10));
 }
 
 TEST_CASE("out_of_range moves a stored offset past records that the log has lost",
           "[exactly once]") {
   Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   live.source = "out_of_range: earliest";
   live.produce(numbers(0, 2));
-  REQUIRE(live.finish(ledger.yaml())->wait() == 0);
+  REQUIRE(live.finish(checkpoint.yaml())->wait() == 0);
   live.produce(numbers(2, 10));
   broker::delete_records(live.topic, 8);
-  CHECK(live.finish(ledger.yaml())->wait() == 0);
-  CHECK(ledger.rows() == Lines{"0", "1", "8", "9"});
+  CHECK(live.finish(checkpoint.yaml())->wait() == 0);
+  CHECK(checkpoint.rows() == Lines{"0", "1", "8", "9"});
 }
 
 TEST_CASE("a stored offset below the commit is an error whose remedy works", "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   live.produce(numbers(0, 5));
-  REQUIRE(live.finish(ledger.yaml())->wait() == 0);
-  ledger.sql("UPDATE penstock_offsets SET next_offset = 2");
+  REQUIRE(live.finish(checkpoint.yaml())->wait() == 0);
+  checkpoint.sql("UPDATE penstock_offsets SET next_offset = 2");
   live.produce({"5"});
-  const auto program = live.finish(ledger.yaml());
+  const auto program = live.finish(checkpoint.yaml());
   CHECK(program->wait() == 1);
   const std::string log = program->log();
   CHECK_CONTAINS(log, "up to offset 2, but the group is at 5");
   CHECK(live.committed() == 5);
 
   const size_t remedy = log.find("DELETE FROM");
-  ledger.sql(log.substr(remedy, log.find(live.topic + "'", remedy) - remedy) + live.topic + "'");
-  CHECK(live.finish(ledger.yaml())->wait() == 0);
-  CHECK(ledger.rows() == numbers(0, 6));
+  checkpoint.sql(log.substr(remedy, log.find(live.topic + "'", remedy) - remedy) + live.topic +
+                 "'");
+  CHECK(live.finish(checkpoint.yaml())->wait() == 0);
+  CHECK(checkpoint.rows() == numbers(0, 6));
 }
 
 TEST_CASE("a stored offset from an earlier topic of the same name is an error", "[exactly once]") {
   const Live live;
-  const Ledger ledger;
+  const CheckpointState checkpoint;
   const std::string yaml = GENERATE(true, false)
-                               ? ledger.yaml()
+                               ? checkpoint.yaml()
                                : "sinks: {o: {type: file, dir: out, delivery: exactly_once}}";
   live.produce(numbers(0, 5));
   REQUIRE(live.finish(yaml)->wait() == 0);

@@ -2,33 +2,35 @@
 
 namespace penstock {
 
-std::unique_ptr<Parcel> make_parcel(int partition, const std::vector<Shaped>& records, Offset end) {
+std::unique_ptr<ProcessedChunk> make_processed_chunk(int partition,
+                                                     const std::vector<Shaped>& records,
+                                                     Offset end) {
   auto chunk = std::make_shared<Chunk>(Partition{"t", partition}, 0);
   for (const Shaped& record : records) chunk->append({.offset = record.offset});
-  auto parcel = std::make_unique<Parcel>();
-  parcel->end = end;
-  parcel->ends_with_pass = {0};
+  auto processed_chunk = std::make_unique<ProcessedChunk>();
+  processed_chunk->end = end;
+  processed_chunk->ends_with_pass = {0};
   for (size_t i = 0; i < records.size(); ++i) {
     const Message* message = &chunk->messages[i];
     const bool follows_pass =
-        std::exchange(parcel->ends_with_pass[0], records[i].is_rejected ? 0 : 1) != 0;
+        std::exchange(processed_chunk->ends_with_pass[0], records[i].is_rejected ? 0 : 1) != 0;
     if (records[i].is_rejected) {
-      parcel->rejections.push_back(
+      processed_chunk->rejections.push_back(
           {{.message = message, .error = {"invalid_json", "bad"}}, 0, follows_pass});
       continue;
     }
     std::map<uint32_t, int> parts;
     for (const uint32_t sink : records[i].sinks) {
       const auto part = std::string_view{"12345"}.substr(parts[sink]++, 1);
-      parcel->items.push_back({.message = message,
-                               .part = part,
-                               .key_hash = records[i].key,
-                               .bytes = 100,
-                               .sink = static_cast<uint16_t>(sink)});
+      processed_chunk->items.push_back({.message = message,
+                                        .part = part,
+                                        .key_hash = records[i].key,
+                                        .bytes = 100,
+                                        .sink = static_cast<uint16_t>(sink)});
     }
   }
-  parcel->chunk = std::move(chunk);
-  return parcel;
+  processed_chunk->chunk = std::move(chunk);
+  return processed_chunk;
 }
 
 std::vector<Offset> offsets_of(Batch batch) {
@@ -45,7 +47,8 @@ void DeliveryRig::feed(const std::vector<Shaped>& records, int partition,
   if (!std::exchange(opened_[partition], true))
     delivery.open(Epoch(partition), {{"t", partition}, records.front().offset});
   delivery.accept(Epoch(partition),
-                  make_parcel(partition, records, end ? *end : records.back().offset + 1), now);
+                  make_processed_chunk(partition, records, end ? *end : records.back().offset + 1),
+                  now);
 }
 
 void DeliveryRig::feed_range(Offset first, Offset end, int partition) {
@@ -62,8 +65,8 @@ void DeliveryRig::settle(std::unique_ptr<Job> job, const WriteResult& result, si
   sinks[sink].tries.push_back(offsets);
   sinks[sink].tried_at.push_back(now);
   if (result) std::ranges::copy(offsets, std::back_inserter(sinks[sink].accepted));
-  for (Advance& advance : job->shipment().advances) {
-    if (result) advance.stored = {1, advance.to};
+  for (CheckpointUpdate& update : job->checkpoint_batch().updates) {
+    if (result) update.stored = {1, update.to};
   }
   delivery.settle(sink, std::move(job), result, now);
 }
@@ -77,11 +80,11 @@ bool DeliveryRig::step() {
       has_written = true;
     }
   }
-  if (auto mailing = delivery.take_letters(now)) {
+  if (auto letter_batch = delivery.take_letters(now)) {
     const std::vector<SinkResult<>> results(
-        mailing->letters().size(),
+        letter_batch->letters().size(),
         letters_are_down ? std::unexpected(Failure::down("down", "no broker")) : SinkResult<>{});
-    delivery.settle_letters(std::move(mailing), results, now);
+    delivery.settle_letters(std::move(letter_batch), results, now);
     has_written = true;
   }
   return has_written;

@@ -17,7 +17,9 @@ struct Shaped {
   bool is_rejected = false;
 };
 
-std::unique_ptr<Parcel> make_parcel(int partition, const std::vector<Shaped>& records, Offset end);
+std::unique_ptr<ProcessedChunk> make_processed_chunk(int partition,
+                                                     const std::vector<Shaped>& records,
+                                                     Offset end);
 
 std::vector<Offset> offsets_of(Batch batch);
 
@@ -25,7 +27,7 @@ std::vector<Offset> offsets_of(Batch batch);
 class DeliveryRig : private DeliveryObserver {
  public:
   using Offsets = std::vector<Offset>;
-  using Answer = std::function<WriteResult(Batch)>;
+  using CallResponse = std::function<WriteResult(Batch)>;
 
   explicit DeliveryRig(DeliveryPolicy policy);
 
@@ -45,7 +47,7 @@ class DeliveryRig : private DeliveryObserver {
   [[nodiscard]] std::string halt_reason() const { return delivery.halt_reason().value_or(""); }
 
   struct Sink {
-    Answer answer = [](Batch) { return Written{}; };
+    CallResponse answer = [](Batch) { return Written{}; };
     std::vector<Offsets> tries;
     std::vector<TimePoint> tried_at;
     Offsets accepted;

@@ -40,28 +40,28 @@ std::vector<ModelPart> ModelPipeline::shape(Offset offset) const {
   return parts;
 }
 
-std::unique_ptr<Parcel> ModelPipeline::process(std::shared_ptr<const Chunk> chunk) const {
-  auto parcel = std::make_unique<Parcel>();
-  parcel->end = chunk->end;
-  parcel->ends_with_pass = {0};
+std::unique_ptr<ProcessedChunk> ModelPipeline::process(std::shared_ptr<const Chunk> chunk) const {
+  auto processed_chunk = std::make_unique<ProcessedChunk>();
+  processed_chunk->end = chunk->end;
+  processed_chunk->ends_with_pass = {0};
   for (const Message& message : chunk->messages) {
     for (const ModelPart& part : shape(message.offset)) {
       if (part.is_rejected) {
-        parcel->reject(
+        processed_chunk->reject(
             0, {.message = &message, .part = std::string{part.part}, .stage = Stage::transform});
       } else {
-        parcel->ends_with_pass[0] = 1;
+        processed_chunk->ends_with_pass[0] = 1;
       }
       for (const uint16_t sink : part.sinks) {
-        parcel->items.push_back({.message = &message,
-                                 .part = part.part,
-                                 .key_hash = static_cast<uint64_t>(message.offset % 5),
-                                 .sink = sink});
+        processed_chunk->items.push_back({.message = &message,
+                                          .part = part.part,
+                                          .key_hash = static_cast<uint64_t>(message.offset % 5),
+                                          .sink = sink});
       }
     }
   }
-  parcel->chunk = std::move(chunk);
-  return parcel;
+  processed_chunk->chunk = std::move(chunk);
+  return processed_chunk;
 }
 
 DeliveryPolicy ModelPipeline::policy(std::mt19937_64& random) const {

@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "delivery/parcel.h"
 #include "delivery/policy.h"
+#include "delivery/processed_chunk.h"
 
 // A pipeline file in miniature, for simulations. A record holds one to three elements, by which a
 // checker can follow its data however the steps split it and the sinks are named.
@@ -43,7 +43,7 @@ struct ModelPipeline {
   // What the steps and the routing make of a record. Empty if it is dropped.
   [[nodiscard]] std::vector<ModelPart> shape(Offset offset) const;
   // For the records of a chunk.
-  [[nodiscard]] std::unique_ptr<Parcel> process(std::shared_ptr<const Chunk> chunk) const;
+  [[nodiscard]] std::unique_ptr<ProcessedChunk> process(std::shared_ptr<const Chunk> chunk) const;
   [[nodiscard]] DeliveryPolicy policy(std::mt19937_64& random) const;
 
   Split split = Split::none;

@@ -41,7 +41,8 @@ std::unique_ptr<CheckpointWriter> Offline::checkpoint_writer() {
   return plan().sinks.front().sink.make_checkpoint_writer({plan().source});
 }
 
-std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records, Offset first) {
+std::unique_ptr<ProcessedChunk> Offline::process(const std::vector<TestRecord>& records,
+                                                 Offset first) {
   config::Problems problems;
   if (!processor_ || processor_->is_spent())
     processor_ = std::make_unique<Processor>(plan(), nullptr, problems);
@@ -56,22 +57,22 @@ std::unique_ptr<Parcel> Offline::process(const std::vector<TestRecord>& records,
                    .value = record.value,
                    .headers = headers});
   }
-  Course course;
-  course.add(chunk);
-  auto parcel = processor_->process(course);
-  // A parcel is cut short when it takes long, as it may on a busy machine.
-  return course.is_empty() ? std::move(parcel) : process(records, first);
+  PartitionBacklog backlog;
+  backlog.add(chunk);
+  auto processed_chunk = processor_->process(backlog);
+  // A processed chunk is cut short when it takes long, as it may on a busy machine.
+  return backlog.is_empty() ? std::move(processed_chunk) : process(records, first);
 }
 
 std::vector<std::string> Offline::run(const TestRecord& record) {
-  const auto parcel = process({record});
+  const auto processed_chunk = process({record});
   std::vector<std::string> results;
-  for (const Item& item : parcel->items) {
+  for (const Item& item : processed_chunk->items) {
     std::vector<std::string> cells;
     for (const Cell& cell : item.cells) cells.emplace_back(cell.text());
     results.push_back(join(cells, "|"));
   }
-  for (const Rejection& rejection : parcel->rejections) {
+  for (const Rejection& rejection : processed_chunk->rejections) {
     results.push_back(rejection.letter.error.type + ": " + rejection.letter.error.message);
   }
   return results;
@@ -96,10 +97,10 @@ std::vector<TestRecord> records_of(const std::vector<std::string>& values) {
   return records;
 }
 
-std::vector<const Item*> batch_of(const Parcel& parcel) {
+std::vector<const Item*> batch_of(const ProcessedChunk& processed_chunk) {
   std::vector<const Item*> batch;
-  batch.reserve(parcel.items.size());
-  for (const Item& item : parcel.items) batch.push_back(&item);
+  batch.reserve(processed_chunk.items.size());
+  for (const Item& item : processed_chunk.items) batch.push_back(&item);
   return batch;
 }
 

@@ -45,7 +45,8 @@ class Offline {
   [[nodiscard]] std::unique_ptr<CheckpointWriter> checkpoint_writer();
 
   // In partition 3 of "orders".
-  std::unique_ptr<Parcel> process(const std::vector<TestRecord>& records, Offset first = 40);
+  std::unique_ptr<ProcessedChunk> process(const std::vector<TestRecord>& records,
+                                          Offset first = 40);
   // Each item's cells, with | between them; then `type: message` for each rejection.
   std::vector<std::string> run(const TestRecord& record);
   // The same on one line, with " + " between them, or "dropped".
@@ -64,7 +65,7 @@ std::string script_pipeline(const std::string& body, const std::string& more = "
 
 std::vector<TestRecord> records_of(const std::vector<std::string>& values);
 
-std::vector<const Item*> batch_of(const Parcel& parcel);
+std::vector<const Item*> batch_of(const ProcessedChunk& processed_chunk);
 
 // The `transforms` that make a record of each element.
 inline const std::string splits_arrays = R"(transforms:

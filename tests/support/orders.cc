@@ -8,7 +8,7 @@ namespace {
 
 // The last three fail in one sink only.
 enum class Flaw : uint8_t {
-  cut_short,
+  end_drain_at,
   not_utf8,
   no_id,
   no_items,
@@ -43,7 +43,7 @@ std::string make_order(int number) {
       number % 977, flaw == Flaw::long_country ? "Germany" : "DE",
       flaw == Flaw::not_utf8 ? "M\xFCnchen" : "München", flaw == Flaw::no_items ? "lines" : "items",
       flaw == Flaw::negative_total ? -1 : 2, flaw == Flaw::refused_by_http ? "refuse" : "");
-  return flaw == Flaw::cut_short ? order.substr(0, 60) : order;
+  return flaw == Flaw::end_drain_at ? order.substr(0, 60) : order;
 }
 
 OrdersScenario::OrdersScenario()

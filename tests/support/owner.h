@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "sink/shipping.h"
+#include "sink/write_once.h"
 
 namespace penstock {
 
@@ -10,21 +10,21 @@ namespace penstock {
 struct Owner {
   explicit Owner(std::unique_ptr<CheckpointWriter> its_writer, Offset start = 40)
       : writer(std::move(its_writer)),
-        advance{
-            .partition = {"orders", 3}, .stored = {.next = start}, .is_released = &is_released} {}
+        update{.partition = {"orders", 3}, .stored = {.next = start}, .is_released = &is_released} {
+  }
 
   WriteResult write(Batch batch, bool flushes = true) {
-    advance.to = batch.empty() ? advance.to : batch.back()->message->offset + 1;
-    advance.must_flush = flushes;
-    advance.is_behind = false;
+    update.to = batch.empty() ? update.to : batch.back()->message->offset + 1;
+    update.must_flush = flushes;
+    update.is_behind = false;
     const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
-    return ship(*writer, {batch, {&advance, 1}}, trust_log,
-                Clock::now() + std::chrono::seconds{20});
+    return write_once(*writer, {batch, {&update, 1}}, trust_log,
+                      Clock::now() + std::chrono::seconds{20});
   }
 
   std::unique_ptr<CheckpointWriter> writer;
   std::atomic<bool> is_released = false;
-  Advance advance;
+  CheckpointUpdate update;
 };
 
 }  // namespace penstock

@@ -20,7 +20,7 @@ struct Receiver::Server {
   std::jthread thread;
 };
 
-Receiver::Receiver(Answer answer) : server_(std::make_unique<Server>()) {
+Receiver::Receiver(CallResponse answer) : server_(std::make_unique<Server>()) {
   const auto handle = [this, answer = std::move(answer)](const httplib::Request& in,
                                                          httplib::Response& out) {
     Request request{.method = in.method,

@@ -30,10 +30,10 @@ class Receiver {
     std::string body;
   };
   // Called from many threads at once.
-  using Answer = std::function<Response(const Request&)>;
+  using CallResponse = std::function<Response(const Request&)>;
 
   Receiver() : Receiver([](const Request&) { return Response{200}; }) {}
-  explicit Receiver(Answer answer);
+  explicit Receiver(CallResponse answer);
   ~Receiver();
 
   [[nodiscard]] std::string url() const;

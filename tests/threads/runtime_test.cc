@@ -157,11 +157,13 @@ sinks:
     log::configure(log::Level::error, log::Format::text);
     world.end = end;
     for (SinkPlan& sink : pipeline.plan().sinks)
-      sink.sink.make_writer = [this](const Surroundings&) {
+      sink.sink.make_writer = [this](const SinkContext&) {
         return std::make_unique<FakeWriter>(world);
       };
     for (ServicePlan& service : pipeline.plan().services)
-      service.make_caller = [] { return [](const Question&, Deadline) { return Answer{"1"}; }; };
+      service.make_caller = [] {
+        return [](const CallRequest&, Deadline) { return CallResponse{"1"}; };
+      };
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;

@@ -16,14 +16,14 @@ struct CallRig {
     return queue.ask({url}, "record-" + url, [this] { ++wakes; }, now);
   }
   // Moves the clock to the next call, and returns its URL.
-  std::string reply(const std::function<SinkResult<Answer>(const std::string&)>& to) {
+  std::string reply(const std::function<SinkResult<CallResponse>(const std::string&)>& to) {
     now = std::max(now, queue.due().value());
     const auto ticket = queue.take(now).value();
     std::string url = ticket->first.url;
     for (const Wake& wake : queue.settle(ticket, to(url), now)) wake();
     return url;
   }
-  std::string reply(const SinkResult<Answer>& result) {
+  std::string reply(const SinkResult<CallResponse>& result) {
     return reply([&](const std::string&) { return result; });
   }
 
@@ -43,7 +43,7 @@ TEST_CASE("equal questions in flight share one call, and all who asked are woken
   const auto ticket = rig.queue.take(rig.now).value();
   CHECK(rig.ask("a") == first);
   CHECK_FALSE(rig.queue.due());
-  CHECK(rig.queue.settle(ticket, Answer{"1234"}, rig.now).size() == 2);
+  CHECK(rig.queue.settle(ticket, CallResponse{"1234"}, rig.now).size() == 2);
   CHECK(first->result.value()->body == "1234");
   CHECK(rig.memory->bytes() == 4);
   first.reset();
@@ -53,7 +53,8 @@ TEST_CASE("equal questions in flight share one call, and all who asked are woken
 
 TEST_CASE("the cache keeps answers for their time, within its bounds, and no failure", "[calls]") {
   CallRig rig{{.ttl = 10s, .entries = 2, .bytes = 1000}};
-  const auto is_cached = [&](const std::string& url, const SinkResult<Answer>& result = Answer{}) {
+  const auto is_cached = [&](const std::string& url,
+                             const SinkResult<CallResponse>& result = CallResponse{}) {
     const auto call = rig.ask(url);
     const bool was_done = call->is_done;
     if (!was_done) rig.reply(result);
@@ -67,7 +68,7 @@ TEST_CASE("the cache keeps answers for their time, within its bounds, and no fai
   rig.now += 10s;
   CHECK_FALSE(is_cached("b"));
   for (int round = 0; round < 2; ++round) {
-    CHECK_FALSE(is_cached("large", Answer{std::string(1000, 'x')}));
+    CHECK_FALSE(is_cached("large", CallResponse{std::string(1000, 'x')}));
     CHECK_FALSE(is_cached("bad", std::unexpected(Failure::rejected("http_404", ""))));
   }
 }
@@ -79,8 +80,9 @@ TEST_CASE("a call that keeps failing while others work uses up its attempts", "[
   for (int i = 0; !bad->is_done; ++i) {
     REQUIRE(i < 50);
     for (const auto good = rig.ask(std::to_string(i)); !good->is_done;)
-      rig.reply(
-          [&](const auto& url) { return url == "bad" ? SinkResult<Answer>{failure} : Answer{}; });
+      rig.reply([&](const auto& url) {
+        return url == "bad" ? SinkResult<CallResponse>{failure} : CallResponse{};
+      });
     rig.now += 1s;
   }
   CHECK(bad->result.error().type == failure.error().type);
@@ -97,7 +99,7 @@ TEST_CASE("when every call fails that is an outage: none fails for good", "[call
   while (!rig.queue.tick(rig.now)) rig.reply(failure);
   CHECK(rig.wakes == 0);
   CHECK_CONTAINS(rig.queue.tick(rig.now).value(), "has been unavailable for 1m: HTTP 50");
-  while (rig.queue.due()) rig.reply(Answer{});
+  while (rig.queue.due()) rig.reply(CallResponse{});
   CHECK(std::ranges::all_of(calls, [](const auto& call) { return call->result.has_value(); }));
   CHECK(rig.wakes == 20);
   CHECK_FALSE(rig.queue.tick(rig.now));
@@ -137,7 +139,7 @@ TEST_CASE("a service that may lag is asked again for a while, and is not down", 
   for (const TimePoint end = rig.now + 10s; rig.now < end;) rig.reply(unavailable_reply);
   rig.reply(stale);
   REQUIRE_FALSE(call->is_done);
-  rig.reply(Answer{});
+  rig.reply(CallResponse{});
   CHECK(call->result);
 }
 
@@ -145,7 +147,7 @@ TEST_CASE("Retry-After and the rate limit hold calls back", "[calls]") {
   CallRig rig;
   rig.policy.write_interval = 1s;
   const auto calls = std::array{rig.ask("a"), rig.ask("b")};
-  rig.reply(Answer{});
+  rig.reply(CallResponse{});
   CHECK(rig.queue.due() >= rig.now + 990ms);
   rig.reply(std::unexpected(Failure{.wait = 20s}));
   CHECK(rig.queue.due() >= rig.now + 20s);

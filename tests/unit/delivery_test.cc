@@ -25,11 +25,11 @@ DeliveryPolicy two(size_t batch = 1) {
   return {.sinks = {{.name = "a", .batch_records = batch}, {.name = "b", .batch_records = batch}}};
 }
 
-DeliveryRig::Answer always(const Failure& failure) {
+DeliveryRig::CallResponse always(const Failure& failure) {
   return [failure](Batch) -> WriteResult { return std::unexpected(failure); };
 }
 
-DeliveryRig::Answer failing_on(const List& bad, const Failure& failure) {
+DeliveryRig::CallResponse failing_on(const List& bad, const Failure& failure) {
   return [=](Batch batch) -> WriteResult {
     const List offsets = offsets_of(batch);
     if (std::ranges::find_first_of(offsets, bad) != offsets.end()) return std::unexpected(failure);
@@ -78,7 +78,7 @@ TEST_CASE("results from an earlier assignment are ignored", "[delivery]") {
   rig.feed_range(0, 1);
   auto stale = rig.take();
   rig.delivery.release(std::array{Epoch{0}}, rig.now);
-  rig.delivery.accept(Epoch{0}, make_parcel(0, {{.offset = 1}}, 2), rig.now);
+  rig.delivery.accept(Epoch{0}, make_processed_chunk(0, {{.offset = 1}}, 2), rig.now);
   rig.feed_range(0, 1, 1);
   rig.settle(std::move(stale), GENERATE(WriteResult{}, WriteResult{std::unexpected(rejected)},
                                         WriteResult{std::unexpected(transient)}));

@@ -35,9 +35,9 @@ TEST_CASE("a file appears when it rolls, and only then do its records count", "[
   Folder sink{"dir: out/, roll: {size: 6B}"};
   REQUIRE(sink.write(sink.owner, 40, {"1", "2"}, false));
   CHECK(sink.files().empty());
-  CHECK(sink.owner.advance.stored.next == 40);
+  CHECK(sink.owner.update.stored.next == 40);
   REQUIRE(sink.write(sink.owner, 42, {"3", "4"}, false));
-  CHECK(sink.owner.advance.stored.next == 43);
+  CHECK(sink.owner.update.stored.next == 43);
   REQUIRE(sink.owner.write({}));
   CHECK(sink.files() == Lines{"out/orders-3-00000000000000000040.jsonl: 1\n2\n3\n",
                               "out/orders-3-00000000000000000043.jsonl: 4\n"});
@@ -83,23 +83,24 @@ TEST_CASE("a frozen member that wakes publishes no file", "[file sink]") {
   REQUIRE(next.write({}));
   std::ignore = sink.write(sink.owner, 41, {"2"});
   CHECK(sink.owner.write({}).error().verdict == Verdict::stale);
-  CHECK(sink.owner.advance.is_fenced);
+  CHECK(sink.owner.update.is_fenced);
   CHECK(sink.files().empty());
 }
 
 TEST_CASE("record data stays within one visible folder", "[file sink]") {
   Folder sink{"dir: 'out/{{ value }}', body: offset"};
-  const auto parcel = sink.pipeline.process(records_of(
+  const auto processed_chunk = sink.pipeline.process(records_of(
       {R"("../x")", R"("..")", R"("a/b")", R"(".penstock")", R"("a%2Fb")", R"("é\u0000")", R"("")",
        '"' + std::string(300, 'x') + '"', '"' + std::string(100, '/') + '"'}));
-  REQUIRE(sink.owner.write(batch_of(*parcel)));
+  REQUIRE(sink.owner.write(batch_of(*processed_chunk)));
   Lines folders;
   for (const std::string& file : sink.pipeline.scratch.files(""))
     folders.push_back(std::filesystem::path{file}.parent_path());
   CHECK(folders == Lines{"out/%2E.%2Fx", "out/%2E.", "out/%2Epenstock", "out/a%252Fb", "out/a%2Fb",
                          "out/é%00", ""});
-  REQUIRE(parcel->rejections.size() == 3);
-  for (const auto& each : parcel->rejections) CHECK(each.letter.error.type == "invalid_path");
+  REQUIRE(processed_chunk->rejections.size() == 3);
+  for (const auto& each : processed_chunk->rejections)
+    CHECK(each.letter.error.type == "invalid_path");
 }
 
 TEST_CASE("a full disk is an outage for write-once files", "[file sink]") {
@@ -112,7 +113,7 @@ TEST_CASE("a full disk is an outage for write-once files", "[file sink]") {
   }();
   CHECK(full.error().verdict == Verdict::unavailable);
   CHECK_CONTAINS(full.error().message, "make room");
-  CHECK(sink.owner.advance.stored.next == 40);
+  CHECK(sink.owner.update.stored.next == 40);
   CHECK(sink.files().empty());
   REQUIRE(sink.write(sink.owner, 41, {"2"}));
   CHECK(sink.files() == Lines{"out/orders-3-00000000000000000040.jsonl: " + value + "\n",
@@ -126,7 +127,7 @@ TEST_CASE("an unfinished file that is removed stops the sink, with nothing count
   REQUIRE(
       std::filesystem::remove(sink.pipeline.scratch.path("out/.penstock/g/o/orders-3/.1-1.part")));
   CHECK(sink.owner.write({}).error().verdict == Verdict::fatal);
-  CHECK(sink.owner.advance.stored.next == 40);
+  CHECK(sink.owner.update.stored.next == 40);
 }
 
 TEST_CASE("a state file of format 1 opens, and its renames are finished", "[file sink]") {
@@ -137,7 +138,7 @@ TEST_CASE("a state file of format 1 opens, and its renames are finished", "[file
   sink.pipeline.scratch.write(std::filesystem::path{state_file}.replace_filename(".7-1.part"),
                               "1\n2\n");
   REQUIRE(sink.write(sink.owner, 40, {"1", "2", "3"}));
-  CHECK(sink.owner.advance.stored.fence == 8);
+  CHECK(sink.owner.update.stored.fence == 8);
   CHECK(sink.files() ==
         Lines{"out/a/old.jsonl: 1\n2\n", "out/orders-3-00000000000000000042.jsonl: 3\n"});
 }

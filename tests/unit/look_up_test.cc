@@ -10,7 +10,7 @@ namespace {
 // Answers when it is told to, with the number that the URL ends in, or a failure for one that
 // ends in 7.
 struct ManualServices final : Services {
-  std::shared_ptr<const Call> ask(size_t /*service*/, Question question, std::string /*record*/,
+  std::shared_ptr<const Call> ask(size_t /*service*/, CallRequest question, std::string /*record*/,
                                   const Wake& wake) override {
     return open.emplace_back(std::make_shared<Call>(), std::move(question), wake).call;
   }
@@ -19,8 +19,8 @@ struct ManualServices final : Services {
   void answer(size_t index) {
     const auto [call, question, wake] = open.at(index);
     open.erase(open.begin() + static_cast<ptrdiff_t>(index));
-    call->result = std::make_shared<const Answer>(
-        Answer{padding + question.url.substr(question.url.rfind('/') + 1)});
+    call->result = std::make_shared<const CallResponse>(
+        CallResponse{padding + question.url.substr(question.url.rfind('/') + 1)});
     if (question.url.ends_with('7')) call->result = refuse("http_422", "no");
     call->is_done = true;
     wake();
@@ -28,7 +28,7 @@ struct ManualServices final : Services {
 
   struct Open {
     std::shared_ptr<Call> call;
-    Question question;
+    CallRequest question;
     Wake wake;
   };
   std::vector<Open> open;
@@ -36,7 +36,7 @@ struct ManualServices final : Services {
   std::string padding;
 };
 
-// Works a course as a worker does: only when it is not blocked, or has been woken.
+// Works a backlog as a worker does: only when it is not blocked, or has been woken.
 struct Rig {
   explicit Rig(const std::string& yaml)
       : pipeline{yaml}, processor{pipeline.plan(), &services, problems} {}
@@ -45,22 +45,22 @@ struct Rig {
     auto chunk = std::make_shared<Chunk>(Partition{"t"}, added);
     for (const std::string& value : values) chunk->append({.offset = chunk->end, .value = value});
     added = chunk->end += gap;
-    course.add(chunk);
+    backlog.add(chunk);
   }
 
   void work() {
-    while (!course.is_empty() && (std::exchange(is_woken, false) || !course.is_blocked())) {
-      const auto parcel = processor.process(course);
-      if (!parcel) continue;
-      REQUIRE(parcel->end >= finished);
-      for (const Item& item : parcel->items) {
-        REQUIRE((item.message->offset >= finished && item.message->offset < parcel->end));
+    while (!backlog.is_empty() && (std::exchange(is_woken, false) || !backlog.is_blocked())) {
+      const auto processed_chunk = processor.process(backlog);
+      if (!processed_chunk) continue;
+      REQUIRE(processed_chunk->end >= finished);
+      for (const Item& item : processed_chunk->items) {
+        REQUIRE((item.message->offset >= finished && item.message->offset < processed_chunk->end));
         items.emplace_back(item.cells.back().text());
       }
-      for (const auto& each : parcel->rejections)
+      for (const auto& each : processed_chunk->rejections)
         letters.push_back(record_id(*each.letter.message, each.letter.part) + " " +
                           each.letter.error.type);
-      finished = parcel->end;
+      finished = processed_chunk->end;
     }
   }
 
@@ -69,7 +69,7 @@ struct Rig {
   config::Problems problems;
   Processor processor;
   bool is_woken = false;
-  Course course{[this] { is_woken = true; }};
+  PartitionBacklog backlog{[this] { is_woken = true; }};
   Offset added = 0;
   Offset finished = 0;
   Lines items;
@@ -108,7 +108,7 @@ TEST_CASE("answers in any order give records in order, and each script sees each
     }
     return "[" + join(parts, ",") + "]";
   };
-  for (int chunks = 0; chunks < 60 || !rig.course.is_empty(); rig.work()) {
+  for (int chunks = 0; chunks < 60 || !rig.backlog.is_empty(); rig.work()) {
     if (chunks < 60 && (rig.services.open.empty() || random() % 4 == 0)) {
       Lines values;
       for (size_t left = random() % 4; left > 0; --left)
@@ -155,7 +155,7 @@ TEST_CASE("answers to a split count against script_memory", "[look-ups]") {
       "{script_memory: 1MiB}"};
   rig.services.padding.assign(100'000, ' ');
   rig.add({"[" + join(Lines(500, R"({"n":1})"), ",") + "]"});
-  for (rig.work(); !rig.course.is_empty(); rig.work()) rig.services.answer(0);
+  for (rig.work(); !rig.backlog.is_empty(); rig.work()) rig.services.answer(0);
   CHECK(rig.letters == Lines{"t-0-0 script_memory"});
   CHECK(rig.items.empty());
 }

@@ -2,8 +2,8 @@
 // change, replays, resets, and restarts after halts. PENSTOCK_SEED=n replays one.
 
 #include "delivery/delivery.h"
-#include "repair/round.h"
-#include "sink/shipping.h"
+#include "repair/replay_round.h"
+#include "sink/write_once.h"
 #include "support/model_pipeline.h"
 #include "support/seeds.h"
 #include "support/test.h"
@@ -102,8 +102,9 @@ class OperatorSimulation : private DeliveryObserver {
     Store(OperatorSimulation& world, const ModelSink& sink)
         : world_(world), sink_(sink), place_(world.places_.at(sink.destination)) {}
 
-    SinkResult<Checkpoints> claim(std::span<const Advance> partitions, Deadline deadline) override {
-      const Advance& claim = partitions.front();
+    SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
+                                  Deadline deadline) override {
+      const CheckpointUpdate& claim = partitions.front();
       const Offset start = claim.stored.next;
       Place::State& state =
           place_.states.try_emplace(sink_.name, Place::State{claim.stored, {start}}).first->second;
@@ -118,31 +119,31 @@ class OperatorSimulation : private DeliveryObserver {
       return read(partitions, deadline);
     }
 
-    SinkResult<Checkpoints> read(std::span<const Advance> /*partitions*/,
+    SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> /*partitions*/,
                                  Deadline /*deadline*/) override {
       return Checkpoints{{partition, place_.states.at(sink_.name).checkpoint}};
     }
 
-    WriteResult write(const Shipment& shipment, Deadline /*deadline*/) override {
-      Advance& advance = shipment.advances.front();
+    WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline /*deadline*/) override {
+      CheckpointUpdate& update = checkpoint_batch.updates.front();
       Place::State& state = place_.states.at(sink_.name);
-      if (state.checkpoint.next != advance.stored.next) return std::unexpected(Failure::stale());
-      if (const auto failed = world_.refusals(sink_, shipment.batch); !failed.empty())
+      if (state.checkpoint.next != update.stored.next) return std::unexpected(Failure::stale());
+      if (const auto failed = world_.refusals(sink_, checkpoint_batch.batch); !failed.empty())
         return std::unexpected(failed.front());
-      for (const Item* item : shipment.batch)
+      for (const Item* item : checkpoint_batch.batch)
         std::ranges::copy(world_.elements_of(*item), std::back_inserter(place_.staged));
-      std::ranges::copy(advance.gaps, std::back_inserter(place_.staged_gaps));
-      if (sink_.stages() && !advance.must_flush && world_.chance(90)) return Written{};
+      std::ranges::copy(update.gaps, std::back_inserter(place_.staged_gaps));
+      if (sink_.stages() && !update.must_flush && world_.chance(90)) return Written{};
 
       for (const Element& element : std::exchange(place_.staged, {})) world_.arrive(sink_, element);
       std::ranges::move(std::exchange(place_.staged_gaps, {}), std::back_inserter(state.gaps));
-      state.checkpoint = advance.target();
+      state.checkpoint = update.target();
       if (world_.chance(5)) {
         place_.down_until = world_.now_ + 100ms;
-        place_.in_doubt_until = advance.to;
+        place_.in_doubt_until = update.to;
         return std::unexpected(Failure::down("lost", "the answer"));
       }
-      advance.stored = state.checkpoint;
+      update.stored = state.checkpoint;
       return Written{};
     }
 
@@ -230,7 +231,7 @@ class OperatorSimulation : private DeliveryObserver {
   void start_delivery(DeliveryPolicy policy) {
     writes_.clear();
     writes_.resize(pipeline_.sinks.size());
-    mailing_.reset();
+    letter_batch_.reset();
     policy_ = std::move(policy);
     delivery_ =
         std::make_unique<Delivery>(policy_, static_cast<DeliveryObserver&>(*this), random_());
@@ -328,7 +329,7 @@ class OperatorSimulation : private DeliveryObserver {
 
   void spoil(PartitionHistory& history) const {
     if (fault_ == Fault::forgets_history) history = {};
-    if (fault_ == Fault::forgets_cut) history.reach = -1;
+    if (fault_ == Fault::forgets_cut) history.highest_delivered = -1;
     for (SinkHistory& sink : history.sinks) {
       if (fault_ == Fault::guesses_from_offsets)
         sink.closed_below = std::max(sink.closed_below, sink.delivered.end());
@@ -443,7 +444,7 @@ class OperatorSimulation : private DeliveryObserver {
     if (sink.kind() != ModelSink::Kind::direct) {
       const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
       Store store{*this, sink};
-      return ship(store, job.shipment(), trust_log, {});
+      return write_once(store, job.checkpoint_batch(), trust_log, {});
     }
     Written written{refusals(sink, job.batch())};
     if (!written.failed.empty() && chance(50)) return std::unexpected(written.failed.front());
@@ -455,15 +456,15 @@ class OperatorSimulation : private DeliveryObserver {
   }
 
   void write_letters() {
-    if (!mailing_) mailing_ = delivery_->take_letters(now_);
-    if (!mailing_ || chance(60)) return;
+    if (!letter_batch_) letter_batch_ = delivery_->take_letters(now_);
+    if (!letter_batch_ || chance(60)) return;
     const bool is_down = now_ < letters_down_until_;
-    for (const DeadLetter* letter : mailing_->letters()) {
+    for (const DeadLetter* letter : letter_batch_->letters()) {
       if (!is_down) keep(*letter);
     }
-    const std::vector<SinkResult<>> results(mailing_->letters().size(),
+    const std::vector<SinkResult<>> results(letter_batch_->letters().size(),
                                             is_down ? std::unexpected(Failure{}) : SinkResult<>{});
-    delivery_->settle_letters(std::move(mailing_), results, now_);
+    delivery_->settle_letters(std::move(letter_batch_), results, now_);
   }
 
   void keep(const DeadLetter& written) {
@@ -501,7 +502,7 @@ class OperatorSimulation : private DeliveryObserver {
         gaps->back().emplace(states.at(sink.name).origin, states.at(sink.name).gaps);
     }
     for (Offset offset = 0; offset < committed_; ++offset) {
-      Task task{.chunk = chunk_of(offset, offset + 1), .gaps = gaps};
+      ReplayRecord task{.chunk = chunk_of(offset, offset + 1), .gaps = gaps};
       if (take_letters(offset, task)) replay(task, plan);
     }
     pipeline_.script = script;
@@ -509,7 +510,7 @@ class OperatorSimulation : private DeliveryObserver {
 
   // A letter names its part by number, so a replay needs the split that it had. It also waits for
   // the stored offsets to pass the record.
-  bool take_letters(Offset offset, Task& task) {
+  bool take_letters(Offset offset, ReplayRecord& task) {
     const auto is_of_other_split = [&](const Letter& letter) {
       return letter.offset == offset && !letter.part.empty() && letter.split != pipeline_.split;
     };
@@ -526,19 +527,20 @@ class OperatorSimulation : private DeliveryObserver {
                             std::ranges::count(pipeline_.sinks, letter.sink, &ModelSink::name) > 0;
       if (letter.offset != offset || !has_sink || !std::exchange(letter.is_pending, false))
         continue;
-      task.errands.push_back({.sink = letter.sink, .part = letter.part});
+      task.items.push_back({.sink = letter.sink, .part = letter.part});
     }
-    return !task.errands.empty();
+    return !task.items.empty();
   }
 
-  void replay(Task& task, const Plan& plan) {
+  void replay(ReplayRecord& task, const Plan& plan) {
     const Offset offset = task.message().offset;
-    const auto parcel = pipeline_.process(task.chunk);
-    const std::vector<Item> all = parcel->items;
-    task.screen(*parcel, plan);
-    for (const Errand& errand : task.errands)
-      ++events[fmt::format("replayed as {}", errand.result != nullptr ? errand.result : "pending")];
-    for (const Item& item : parcel->items) {
+    const auto processed_chunk = pipeline_.process(task.chunk);
+    const std::vector<Item> all = processed_chunk->items;
+    task.filter_items(*processed_chunk, plan);
+    for (const ReplayItem& replay_item : task.items)
+      ++events[fmt::format("replayed as {}",
+                           replay_item.result != nullptr ? replay_item.result : "pending")];
+    for (const Item& item : processed_chunk->items) {
       const ModelSink& sink = pipeline_.sinks[item.sink];
       auto& states = places_.at(sink.destination).states;
       if (sink.is_exactly_once() && states.contains(sink.name) &&
@@ -548,12 +550,12 @@ class OperatorSimulation : private DeliveryObserver {
     }
     for (const Item& item : may_repeat_ ? std::vector<Item>{} : all) {
       const ModelSink& sink = pipeline_.sinks[item.sink];
-      const auto asks_for_it = [&](const Errand& errand) {
-        return (errand.sink.empty() || errand.sink == sink.name) &&
-               is_within(item.part, errand.part);
+      const auto asks_for_it = [&](const ReplayItem& replay_item) {
+        return (replay_item.sink.empty() || replay_item.sink == sink.name) &&
+               is_within(item.part, replay_item.part);
       };
       const Place& place = places_.at(sink.destination);
-      expect(std::ranges::none_of(task.errands, asks_for_it) || place.passed.contains(offset) ||
+      expect(std::ranges::none_of(task.items, asks_for_it) || place.passed.contains(offset) ||
                  place.elements.contains(elements_of(item).front()),
              fmt::format("the replay of {} is lost", offset));
     }
@@ -588,7 +590,7 @@ class OperatorSimulation : private DeliveryObserver {
   Offset position_ = 0;
   bool is_leaving_ = false;
   std::vector<std::vector<Write>> writes_;
-  std::unique_ptr<Mailing> mailing_;
+  std::unique_ptr<DeadLetterBatch> letter_batch_;
 };
 
 int seeds_that_find(Fault fault, const std::string& symptom) {

@@ -17,8 +17,8 @@ struct Archive {
   Archive() {
     layout.group = "g";
     for (int number = 40; number < 58; ++number) values.push_back(std::to_string(number));
-    parcel = pipeline.process(records_of(values));
-    items = batch_of(*parcel);
+    processed_chunk = pipeline.process(records_of(values));
+    items = batch_of(*processed_chunk);
   }
 
   // As a member would, from the commit to the end.
@@ -27,8 +27,8 @@ struct Archive {
     const auto insist = [&](Batch batch, bool flushes) {
       for (int tries = 0; !owner.write(batch, flushes); ++tries) REQUIRE(tries < 3);
       // Kafka's commit trails.
-      committed = std::max(committed, owner.advance.stored.next - 2);
-      promised = owner.advance.stored.next;
+      committed = std::max(committed, owner.update.stored.next - 2);
+      promised = owner.update.stored.next;
     };
     for (Batch rest = Batch{items}.subspan(committed - 40); !rest.empty();) {
       const size_t count = std::min<size_t>(rest.size(), 4);
@@ -78,7 +78,7 @@ struct Archive {
       file::Layout::read(pipeline.plan().sinks.front().settings, {.first_cell = 1});
   ForgetfulDisk disk;
   Lines values;
-  std::unique_ptr<Parcel> parcel;
+  std::unique_ptr<ProcessedChunk> processed_chunk;
   std::vector<const Item*> items;
   Offset committed = 40;
   Offset promised = 40;

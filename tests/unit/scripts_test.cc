@@ -68,12 +68,12 @@ TEST_CASE("the parts of a split have their own ids, values and fates", "[scripts
       script_pipeline("return {record:with(value), record:with(value), record:with(value)}", R"(
   - set: {value.id: id}
   - filter: id ~= "orders-3-40-2" or reject("second"))")};
-  const auto parcel = pipeline.process({{R"({"n":1.0})"}});
-  REQUIRE(parcel->items.size() == 2);
-  CHECK(parcel->items[0].cells[0].text() == R"({"n":1.0,"id":"orders-3-40-1"})");
-  CHECK(parcel->items[1].cells[0].text() == R"({"n":1.0,"id":"orders-3-40-3"})");
-  CHECK(parcel->rejections.at(0).letter.part == "2");
-  CHECK(parcel->rejections.at(0).letter.component == "filter-3");
+  const auto processed_chunk = pipeline.process({{R"({"n":1.0})"}});
+  REQUIRE(processed_chunk->items.size() == 2);
+  CHECK(processed_chunk->items[0].cells[0].text() == R"({"n":1.0,"id":"orders-3-40-1"})");
+  CHECK(processed_chunk->items[1].cells[0].text() == R"({"n":1.0,"id":"orders-3-40-3"})");
+  CHECK(processed_chunk->rejections.at(0).letter.part == "2");
+  CHECK(processed_chunk->rejections.at(0).letter.component == "filter-3");
 }
 
 TEST_CASE("a part has its value as it was when the part was made", "[scripts]") {
@@ -90,10 +90,10 @@ TEST_CASE("a split cannot make more than script_memory of a small record", "[scr
     return TestRecord{fmt::format(R"({{"n":{},"text":"{:100000}"}})", parts, "")};
   };
   CHECK(pipeline.process({record(20)})->items.size() == 20);
-  const auto parcel = pipeline.process({record(4000)});
-  CHECK(parcel->items.empty());
-  CHECK(parcel->rejections.at(0).letter.error.type == "script_memory");
-  CHECK(parcel->bytes() < 5 * MiB);
+  const auto processed_chunk = pipeline.process({record(4000)});
+  CHECK(processed_chunk->items.empty());
+  CHECK(processed_chunk->rejections.at(0).letter.error.type == "script_memory");
+  CHECK(processed_chunk->bytes() < 5 * MiB);
 }
 
 TEST_CASE("what a script has put in two places is two things for the next step", "[scripts]") {

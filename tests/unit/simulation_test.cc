@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "sink/shipping.h"
+#include "sink/write_once.h"
 #include "support/delivery_rig.h"
 #include "support/seeds.h"
 #include "support/test.h"
@@ -58,7 +58,7 @@ class Simulation : private DeliveryObserver {
   // Partition, offset, sink and part.
   using Id = std::tuple<int, Offset, uint32_t, char>;
 
-  struct Fate {
+  struct TrialResult {
     std::optional<Verdict> always;
     bool fails_once = false;
     bool is_done = false;
@@ -91,32 +91,32 @@ class Simulation : private DeliveryObserver {
    public:
     Store(Simulation& world, uint32_t sink) : world_(world), sink_(sink) {}
 
-    SinkResult<Checkpoints> claim(std::span<const Advance> partitions,
+    SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                   Deadline /*deadline*/) override {
-      for (const Advance& each : partitions) {
+      for (const CheckpointUpdate& each : partitions) {
         ++stored_.try_emplace(each.partition, each.stored).first->second.fence;
         staged_[each.partition].clear();
       }
       return stored_;
     }
 
-    SinkResult<Checkpoints> read(std::span<const Advance> /*partitions*/,
+    SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> /*partitions*/,
                                  Deadline /*deadline*/) override {
       return stored_;
     }
 
-    WriteResult write(const Shipment& shipment, Deadline /*deadline*/) override {
-      for (const Advance& each : shipment.advances) {
+    WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline /*deadline*/) override {
+      for (const CheckpointUpdate& each : checkpoint_batch.updates) {
         const Checkpoint& stored = stored_.at(each.partition);
         if (stored.fence != each.stored.fence || stored.next != each.stored.next)
           return std::unexpected(Failure::stale());
       }
-      if (const auto failure = refusal(shipment.batch)) return std::unexpected(*failure);
-      for (const Item* item : shipment.batch)
+      if (const auto failure = refusal(checkpoint_batch.batch)) return std::unexpected(*failure);
+      for (const Item* item : checkpoint_batch.batch)
         staged_[*item->message->partition].push_back(id_of(*item));
       const bool stages = world_.policy_.sinks[sink_].longest_staging > 0ms;
       const bool loses_answer = !stages && !world_.is_clean_ && world_.chance(5);
-      for (Advance& each : shipment.advances) {
+      for (CheckpointUpdate& each : checkpoint_batch.updates) {
         if (!stages || each.must_flush || world_.chance(10)) store(each);
         if (!loses_answer) each.stored = stored_.at(each.partition);
       }
@@ -130,7 +130,7 @@ class Simulation : private DeliveryObserver {
    private:
     std::optional<Failure> refusal(Batch batch) {
       for (size_t i = 0; i < batch.size(); ++i) {
-        Fate& fate = world_.fates_.at(id_of(*batch[i]));
+        TrialResult& fate = world_.fates_.at(id_of(*batch[i]));
         if (std::exchange(fate.fails_once, false)) return Failure::down("once", "");
         if (!fate.always) continue;
         const bool is_one_record = batch.front()->message == batch.back()->message;
@@ -142,23 +142,23 @@ class Simulation : private DeliveryObserver {
       return std::nullopt;
     }
 
-    void store(const Advance& advance) {
-      for (const Id& id : std::exchange(staged_[advance.partition], {})) {
-        Fate& fate = world_.fates_.at(id);
+    void store(const CheckpointUpdate& update) {
+      for (const Id& id : std::exchange(staged_[update.partition], {})) {
+        TrialResult& fate = world_.fates_.at(id);
         expect(!std::exchange(fate.is_stored, true), "a sink with checkpoints gets a record twice");
-        expect(std::get<1>(id) < advance.to, "a record is stored without its offset");
+        expect(std::get<1>(id) < update.to, "a record is stored without its offset");
         fate.is_done = true;
       }
-      const int number = advance.partition.number;
+      const int number = update.partition.number;
       for (auto& [id, fate] :
-           std::ranges::subrange{world_.fates_.lower_bound({number, advance.stored.next, 0, 0}),
-                                 world_.fates_.lower_bound({number, advance.to, 0, 0})}) {
+           std::ranges::subrange{world_.fates_.lower_bound({number, update.stored.next, 0, 0}),
+                                 world_.fates_.lower_bound({number, update.to, 0, 0})}) {
         if (std::get<2>(id) != sink_ && std::get<2>(id) != no_sink) continue;
         expect(fate.is_done,
                "a checkpoint passes a record that is neither stored nor dead-lettered");
         fate.is_stored = true;
       }
-      stored_[advance.partition] = advance.target();
+      stored_[update.partition] = update.target();
     }
 
     Simulation& world_;
@@ -197,7 +197,7 @@ class Simulation : private DeliveryObserver {
       for (uint32_t sink = 0; sink < policy_.sinks.size() && !record.is_rejected; ++sink) {
         for (char part = chance(15) ? '4' : '1'; part <= last_part; ++part) {
           record.sinks.push_back(sink);
-          Fate& fate = fates_[{number, record.offset, sink, part}];
+          TrialResult& fate = fates_[{number, record.offset, sink, part}];
           fate.fails_once = !is_clean_ && chance(3);
           if (chance(4))
             fate.always = may_be_stubborn ? static_cast<Verdict>(below(3)) : Verdict::rejected;
@@ -213,7 +213,7 @@ class Simulation : private DeliveryObserver {
   void start_member() {
     writes_.clear();
     writes_.resize(policy_.sinks.size());
-    mailing_.reset();
+    letter_batch_.reset();
     delivery_ =
         std::make_unique<Delivery>(policy_, static_cast<DeliveryObserver&>(*this), random_());
     for (Log& log : partitions_) assign(log);
@@ -244,7 +244,7 @@ class Simulation : private DeliveryObserver {
       std::ranges::copy_if(log.records, std::back_inserter(records), [&](const Shaped& each) {
         return each.offset >= log.position && each.offset < end;
       });
-      delivery_->accept(log.epoch, make_parcel(number, records, log.position = end), now_);
+      delivery_->accept(log.epoch, make_processed_chunk(number, records, log.position = end), now_);
     }
     if (upsets_left_ > 0 && !log.is_draining && below(60) == 0) {
       --upsets_left_;
@@ -348,14 +348,14 @@ class Simulation : private DeliveryObserver {
     };
     if (policy_.sinks[sink].has_checkpoints) {
       const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
-      auto shipped = ship(stores_.try_emplace(sink, *this, sink).first->second,
-                          write.job->shipment(), trust_log, {});
+      auto shipped = write_once(stores_.try_emplace(sink, *this, sink).first->second,
+                                write.job->checkpoint_batch(), trust_log, {});
       for (const Item* item : shipped ? batch : Batch{})
         fates_.at(id_of(*item)).is_passed |= is_current(item);
       return shipped;
     }
     for (size_t i = 0; i < batch.size(); ++i) {
-      Fate& fate = fates_.at(id_of(*batch[i]));
+      TrialResult& fate = fates_.at(id_of(*batch[i]));
       if (std::exchange(fate.fails_once, false))
         return std::unexpected(Failure{Verdict::transient});
       if (!fate.always) continue;
@@ -366,35 +366,35 @@ class Simulation : private DeliveryObserver {
                   .item = chance(30) ? std::optional{below(batch.size())} : std::nullopt});
     }
     for (const Item* item : batch) {
-      Fate& fate = fates_.at(id_of(*item));
+      TrialResult& fate = fates_.at(id_of(*item));
       mark_done(fate);
       fate.is_passed |= is_current(item);
     }
     return Written{};
   }
 
-  void mark_done(Fate& fate) const {
+  void mark_done(TrialResult& fate) const {
     expect(!std::exchange(fate.is_done, true) || !is_clean_, "a clean hand-over repeats a record");
   }
 
   void write_letters() {
-    if (!mailing_) mailing_ = delivery_->take_letters(now_);
-    if (!mailing_ || chance(60)) return;
+    if (!letter_batch_) letter_batch_ = delivery_->take_letters(now_);
+    if (!letter_batch_ || chance(60)) return;
     std::vector<SinkResult<>> results;
-    for (const DeadLetter* letter : mailing_->letters()) {
+    for (const DeadLetter* letter : letter_batch_->letters()) {
       if (outage_of(policy_.sinks.size()) != nullptr && chance(90)) {
         results.emplace_back(std::unexpected(Failure{}));
         continue;
       }
       const bool is_from_sink = letter->stage == Stage::sink;
-      Fate& fate = fates_.at({letter->message->partition->number, letter->message->offset,
-                              is_from_sink ? std::stoul(letter->component) : no_sink,
-                              is_from_sink ? letter->part.front() : '1'});
+      TrialResult& fate = fates_.at({letter->message->partition->number, letter->message->offset,
+                                     is_from_sink ? std::stoul(letter->component) : no_sink,
+                                     is_from_sink ? letter->part.front() : '1'});
       expect(fate.always.has_value(), "a good record is dead-lettered");
       mark_done(fate);
       results.emplace_back();
     }
-    delivery_->settle_letters(std::move(mailing_), results, now_);
+    delivery_->settle_letters(std::move(letter_batch_), results, now_);
   }
 
   static constexpr uint32_t no_sink = 99;
@@ -409,12 +409,12 @@ class Simulation : private DeliveryObserver {
   TimePoint now_;
   DeliveryPolicy policy_;
   std::vector<Log> partitions_;
-  std::map<Id, Fate> fates_;
+  std::map<Id, TrialResult> fates_;
   std::map<size_t, Store> stores_;
   std::vector<std::vector<Outage>> outages_;
   std::unique_ptr<Delivery> delivery_;
   std::vector<std::vector<Write>> writes_;
-  std::unique_ptr<Mailing> mailing_;
+  std::unique_ptr<DeadLetterBatch> letter_batch_;
 };
 
 std::string violation_with(uint64_t seed, bool commits_early) {

@@ -6,18 +6,18 @@
 
 namespace penstock::cli {
 
-std::string causes_table(const Tally& tally) {
+std::string causes_table(const CauseCounts& counts) {
   TextTable table{{"ERROR TYPE", "STAGE", "COMPONENT", ">LETTERS", ">PENDING", "LATEST MESSAGE"}};
-  for (const auto& [cause, count] : tally.causes()) {
+  for (const auto& [cause, count] : counts.causes()) {
     table.add({cause.error_type, stage_names.at(std::to_underlying(cause.stage)), cause.component,
                format_count(count.letters), format_count(count.pending), count.message});
   }
   return table.size() > 0 ? table.str() + '\n' : "";
 }
 
-std::vector<std::string> causes_json(const Tally& tally) {
+std::vector<std::string> causes_json(const CauseCounts& counts) {
   std::vector<std::string> objects;
-  for (const auto& [cause, count] : tally.causes()) {
+  for (const auto& [cause, count] : counts.causes()) {
     objects.push_back(JsonObject{}
                           .text("error_type", cause.error_type)
                           .text("stage", stage_names.at(std::to_underlying(cause.stage)))

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "repair/letter_box.h"
-#include "repair/tally.h"
+#include "repair/cause_counts.h"
+#include "repair/dead_letter_reader.h"
 
 // The parts that the reports on dead letters share.
 namespace penstock::cli {
 
-[[nodiscard]] std::string causes_table(const Tally& tally);
-[[nodiscard]] std::vector<std::string> causes_json(const Tally& tally);
+[[nodiscard]] std::string causes_table(const CauseCounts& counts);
+[[nodiscard]] std::vector<std::string> causes_json(const CauseCounts& counts);
 
 // `delivered 5, failed 1`.
 [[nodiscard]] std::string counts_text(const std::map<std::string, uint64_t>& counts);

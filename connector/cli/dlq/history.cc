@@ -2,20 +2,20 @@
 #include "base/text_table.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
-#include "repair/trail.h"
+#include "repair/replay_history.h"
 
 namespace penstock::cli {
 
 int list_replays(const std::string& file, bool as_json) {
   const auto plan = load_for_kafka(file);
   if (!plan) return wrong_usage;
-  const auto browser = kafka::Browser::open(plan->source);
-  if (!browser) return report(browser.error());
-  Trail trail{*plan, **browser};
-  if (const auto events = trail.catch_up(); !events) return report(events.error());
+  const auto reader = kafka::TopicReader::open(plan->source);
+  if (!reader) return report(reader.error());
+  ReplayHistory history{*plan, **reader};
+  if (const auto events = history.catch_up(); !events) return report(events.error());
   TextTable table{{"STARTED", "BY", "TO", "FILTERS", "RESULTS", "OUTCOME"}};
   std::vector<std::string> objects;
-  for (const ReplayRun& run : trail.runs()) {
+  for (const ReplayRun& run : history.runs()) {
     const std::string outcome = run.outcome.empty() ? "unfinished" : run.outcome;
     table.add({run.started_at, run.by, run.to, run.filters.empty() ? "none" : run.filters,
                counts_text(run.results), outcome});
@@ -29,10 +29,10 @@ int list_replays(const std::string& file, bool as_json) {
                           .redacted("outcome", outcome)
                           .str());
   }
-  fmt::print("{}",
-             as_json ? JsonObject{}.text("topic", trail.topic()).list("runs", objects).str() + '\n'
-             : objects.empty() ? "No dead letter has been replayed.\n"
-                               : table.str());
+  fmt::print(
+      "{}", as_json ? JsonObject{}.text("topic", history.topic()).list("runs", objects).str() + '\n'
+            : objects.empty() ? "No dead letter has been replayed.\n"
+                              : table.str());
   return done;
 }
 

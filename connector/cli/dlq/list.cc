@@ -4,7 +4,7 @@
 #include "base/text_table.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
-#include "repair/trail.h"
+#include "repair/replay_history.h"
 
 namespace penstock::cli {
 namespace {
@@ -52,11 +52,11 @@ std::string to_json(const StoredLetter& letter, bool is_pending) {
 // By the time of failure. Each is a row's cells, or one JSON object.
 using Newest = std::multimap<UnixMillis, std::vector<std::string>>;
 
-void print_text(const Tally& tally, const Newest& newest, const std::string& topic) {
+void print_text(const CauseCounts& counts, const Newest& newest, const std::string& topic) {
   TextTable table{{"FAILED AT", "RECORD", "STATE", "ERROR TYPE", "COMPONENT", "KEY", "MESSAGE"}};
   for (const auto& [time, cells] : newest) table.add(cells);
-  const Tally::Count& total = tally.total();
-  fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(tally),
+  const CauseCounts::Count& total = counts.total();
+  fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(counts),
              newest.empty() ? "" : table.str() + '\n', count_of(total.letters, "dead letter"),
              topic, format_count(total.pending),
              newest.size() < total.letters
@@ -64,14 +64,14 @@ void print_text(const Tally& tally, const Newest& newest, const std::string& top
                  : "");
 }
 
-void print_json(const Tally& tally, const Newest& newest, const std::string& topic) {
+void print_json(const CauseCounts& counts, const Newest& newest, const std::string& topic) {
   std::vector<std::string> letters;
   for (const auto& [time, object] : newest) letters.push_back(object.front());
   fmt::print("{}\n", JsonObject{}
                          .text("topic", topic)
-                         .number("total", tally.total().letters)
-                         .number("pending", tally.total().pending)
-                         .list("causes", causes_json(tally))
+                         .number("total", counts.total().letters)
+                         .number("pending", counts.total().pending)
+                         .list("causes", causes_json(counts))
                          .list("letters", letters)
                          .str());
 }
@@ -81,18 +81,18 @@ void print_json(const Tally& tally, const Newest& newest, const std::string& top
 int list_letters(const LetterOptions& options) {
   const auto plan = load_for_kafka(options.file);
   if (!plan) return wrong_usage;
-  const auto browser = kafka::Browser::open(plan->source);
-  if (!browser) return report(browser.error());
-  const auto letters = LetterBox::open(*plan, **browser);
+  const auto reader = kafka::TopicReader::open(plan->source);
+  if (!reader) return report(reader.error());
+  const auto letters = DeadLetterReader::open(*plan, **reader);
   if (!letters) return report(letters.error());
-  Trail trail{*plan, **browser};
-  if (const auto events = trail.catch_up(); !events) return report(events.error());
-  Tally tally;
+  ReplayHistory history{*plan, **reader};
+  if (const auto events = history.catch_up(); !events) return report(events.error());
+  CauseCounts counts;
   Newest newest;
   const auto foreign = letters->read(options.filter, [&](const StoredLetter& letter) -> Result<> {
-    const bool is_pending = !trail.replayed().covers(letter);
+    const bool is_pending = !history.replayed().covers(letter);
     if (options.only_pending && !is_pending) return {};
-    tally.add(letter, is_pending);
+    counts.add(letter, is_pending);
     if (newest.size() == options.limit &&
         (newest.empty() || letter.failed_at < newest.begin()->first))
       return {};
@@ -103,7 +103,7 @@ int list_letters(const LetterOptions& options) {
   });
   if (!foreign) return report(foreign.error());
   log_foreign(*foreign);
-  (options.as_json ? print_json : print_text)(tally, newest, plan->dead_letter_topic.name);
+  (options.as_json ? print_json : print_text)(counts, newest, plan->dead_letter_topic.name);
   return done;
 }
 

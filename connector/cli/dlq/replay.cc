@@ -17,7 +17,7 @@ namespace {
 Result<> check_destination(const std::string& to, const Plan& plan, const kafka::Cluster& cluster) {
   if (to == "pipeline" || to == "original") return {};
   const std::string& own = plan.dead_letter_topic.name;
-  if (to == own || to == kafka::trail_topic_of(own))
+  if (to == own || to == kafka::history_topic_of(own))
     return fail(R"(topic "{}" belongs to this pipeline's dead letters; name another)", to);
   if (cluster.topics.contains(to)) return {};
   std::vector<std::string> known{"pipeline", "original"};
@@ -92,35 +92,35 @@ int replay_letters(const LetterOptions& options) {
   auto plan = options.to == "pipeline" ? load_for_running(options.file, {.unneeded = {"admin"}})
                                        : load_for_kafka(options.file);
   if (!plan) return wrong_usage;
-  std::ofstream events;
-  if (!options.report.empty()) events.open(options.report, std::ios::app);
+  std::ofstream file;
+  if (!options.report.empty()) file.open(options.report, std::ios::app);
   const auto cannot_report = [&] {
     return fail("cannot write to {}: {}", options.report, system_error_text());
   };
-  if (!events) return report(cannot_report().error(), wrong_usage);
-  const auto note = [&](std::span<const Receipt> receipts) -> Result<> {
-    if (!events.is_open()) return {};
-    for (const Receipt& receipt : receipts) events << receipt.value << '\n';
-    return events.flush() ? Result<>{} : cannot_report();
+  if (!file) return report(cannot_report().error(), wrong_usage);
+  const auto note = [&](std::span<const ReplayEvent> events) -> Result<> {
+    if (!file.is_open()) return {};
+    for (const ReplayEvent& event : events) file << event.value << '\n';
+    return file.flush() ? Result<>{} : cannot_report();
   };
   if (options.executes && options.to == "pipeline") {
     if (const auto met = check_requirements(*plan); !met) return report(met.error());
   }
-  const auto browser = kafka::Browser::open(plan->source);
-  if (!browser) return report(browser.error());
-  if (const auto valid = check_destination(options.to, *plan, (*browser)->cluster()); !valid)
+  const auto reader = kafka::TopicReader::open(plan->source);
+  if (!reader) return report(reader.error());
+  if (const auto valid = check_destination(options.to, *plan, (*reader)->cluster()); !valid)
     return report(valid.error(), wrong_usage);
 
-  // What the sinks finish within limits.shutdown has still to reach the trail.
+  // What the sinks finish within limits.shutdown has still to reach the replay history.
   stop_limit = plan->shutdown_limit + std::chrono::seconds{2};
   FILE* out =
       plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
   Replay replay{std::move(*plan),
-                **browser,
+                **reader,
                 {options.filter, options.to, options.again, options.executes, note},
                 stops};
   const ReplayOutcome& outcome = replay.outcome();
-  auto result = replay.survey();
+  auto result = replay.scan();
   if (!result) exit_now(report(replay.finish(result).error()));
   log_foreign(outcome.foreign);
   if (!options.as_json) fmt::print(out, "{}", describe_plan(outcome, options.to));

@@ -133,20 +133,20 @@ sinks:
                      printable(answers.group, 300));
 }
 
-std::string draft_case(const Message& message, std::string_view value, const Fate& fate) {
+std::string draft_case(const Message& message, std::string_view value, const TrialResult& result) {
   const bool is_one_line =
       printable(value, value.size() + 4) == value && trim(value) == value && !value.empty();
   std::string text = fmt::format("  - name: record {} {}\n    input:\n", record_id(message, ""),
-                                 fate.handouts.empty() ? "is a dead letter" : "is delivered");
+                                 result.outputs.empty() ? "is a dead letter" : "is delivered");
   if (message.key && is_utf8(*message.key))
     text += fmt::format("      key: {}\n", json_string(*message.key));
   text += fmt::format("      value: {}\n    expect:\n",
                       is_one_line ? "|-\n        " + std::string{value} : json_string(value));
   return without_variables(
-      text + (fate.handouts.empty()
-                  ? fmt::format("      dead_letter: {}\n", fate.letters.front().error.type)
+      text + (result.outputs.empty()
+                  ? fmt::format("      dead_letter: {}\n", result.letters.front().error.type)
                   : fmt::format("      sinks:\n        {}:\n          - {}\n",
-                                fate.handouts.front().sink, fate.handouts.front().data)));
+                                result.outputs.front().sink, result.outputs.front().data)));
 }
 
 }  // namespace penstock::cli

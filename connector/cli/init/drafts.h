@@ -21,6 +21,6 @@ struct Guesses {
 
 // One entry under `tests`, which expects what has become of the record. `value` is its bytes.
 [[nodiscard]] std::string draft_case(const Message& message, std::string_view value,
-                                     const Fate& fate);
+                                     const TrialResult& result);
 
 }  // namespace penstock::cli

@@ -42,21 +42,22 @@ Result<std::vector<std::string>> values_of(const Sample& sample, const Plan& rea
   LiveTrial trial{reading};
   std::vector<std::string> values;
   for (const auto& record : sample) {
-    const auto fate = trial->run(record);
-    if (!fate) return std::unexpected(fate.error());
-    values.push_back(fate->handouts.empty() ? "" : fate->handouts.front().data);
+    const auto result = trial->run(record);
+    if (!result) return std::unexpected(result.error());
+    values.push_back(result->outputs.empty() ? "" : result->outputs.front().data);
   }
   return values;
 }
 
 Result<std::string> draft_table(const Sample& sample, const Plan& plan, const std::string& topic) {
   LiveTrial trial{plan};
-  std::vector<std::unique_ptr<Parcel>> parcels;
+  std::vector<std::unique_ptr<ProcessedChunk>> processed_chunks;
   std::vector<const Item*> items;
   for (const auto& record : sample) {
-    auto parcel = trial->process(record);
-    if (!parcel) return std::unexpected(parcel.error());
-    for (const Item& item : parcels.emplace_back(std::move(*parcel))->items) items.push_back(&item);
+    auto processed_chunk = trial->process(record);
+    if (!processed_chunk) return std::unexpected(processed_chunk.error());
+    for (const Item& item : processed_chunks.emplace_back(std::move(*processed_chunk))->items)
+      items.push_back(&item);
   }
   if (items.empty())
     return fail(
@@ -79,9 +80,9 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
     if (needs_registry) message.value = values[i];
     if (values[i].empty() || values[i].size() > 16 * KiB) continue;
     const auto record = Chunk::of(message);
-    const auto fate = trial->run(record);
-    if (!fate || (fate->handouts.empty() && fate->letters.empty())) continue;
-    std::string text = draft_case(message, *message.value, *fate);
+    const auto result = trial->run(record);
+    if (!result || (result->outputs.empty() && result->letters.empty())) continue;
+    std::string text = draft_case(message, *message.value, *result);
     config::Problems problems;
     const auto read = parse_cases("tests:\n" + text, "", plan, problems);
     if (read && run_case(read->children.front(), plan).empty()) cases.push_back(std::move(text));
@@ -159,9 +160,9 @@ int init(InitOptions options) {
   }
   const auto reading = reading_plan(options, "bytes");
   if (!reading) return report(reading.error(), wrong_usage);
-  const auto browser = kafka::Browser::open(reading->source);
-  if (!browser) return report(browser.error());
-  const auto sample = kafka::take_sample(**browser, kafka::SampleFrom::latest, sample_size);
+  const auto reader = kafka::TopicReader::open(reading->source);
+  if (!reader) return report(reader.error());
+  const auto sample = kafka::take_sample(**reader, kafka::SampleFrom::latest, sample_size);
   if (!sample) return report(sample.error());
   if (sample->empty() && options.sink == "postgres")
     return report(fmt::format(

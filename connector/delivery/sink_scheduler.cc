@@ -1,0 +1,312 @@
+#include "delivery/sink_scheduler.h"
+
+namespace penstock {
+
+SinkScheduler::SinkScheduler(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner,
+                             DeliveryObserver& observer, uint64_t seed)
+    : policy_(policy),
+      run_ahead_(all.run_ahead),
+      owner_(owner),
+      observer_(observer),
+      queue_(policy),
+      health_(&policy, policy.retry, observer, seed),
+      checkpointer_(policy, all, observer),
+      lane_budget_(policy.batch_records) {}
+
+void SinkScheduler::open(SinkCursor& cursor) {
+  if (policy_.has_checkpoints) checkpointer_.open(cursor);
+}
+
+bool SinkScheduler::has_room(const SinkCursor& cursor, const Item& item,
+                             size_t waiting_partitions) const {
+  // A partition's share is of half the room, so that a stuck partition leaves the others some.
+  const size_t shared = lane_budget_ * policy_.concurrency;
+  return unfinished_ < 2 * shared + held_up_ &&
+         cursor.offsets.unfinished() * waiting_partitions < shared &&
+         queue_.queue_length(cursor, item) < 2 * lane_budget_;
+}
+
+void SinkScheduler::push(SinkCursor& cursor, QueuedItem& entry, TimePoint now) {
+  entry.ticket = cursor.offsets.cursor(entry.offset);
+  ++unfinished_;
+  queue_.push(cursor, entry, now);
+}
+
+std::optional<TimePoint> SinkScheduler::due(bool hurry) const {
+  const auto allowed = health_.next_write();
+  if (has_given_up_ || !allowed) return std::nullopt;
+  auto ready = queue_.due(hurry);
+  if (!waiting_jobs_.empty()) {
+    ready = std::min(ready.value_or(TimePoint::max()), waiting_jobs_.begin()->first);
+  }
+  return ready ? std::optional{std::max({*ready, *allowed, next_start_})} : std::nullopt;
+}
+
+std::unique_ptr<Job> SinkScheduler::next_job(TimePoint now, bool hurry) {
+  if (due(hurry).value_or(TimePoint::max()) > now) return nullptr;
+  const bool has_old = !waiting_jobs_.empty() && waiting_jobs_.begin()->first <= now;
+  const bool has_new = queue_.due(hurry).value_or(TimePoint::max()) <= now;
+  if (is_down()) probe_with_new_work_ = !probe_with_new_work_;
+  if (!has_old || (has_new && is_down() && probe_with_new_work_)) {
+    return std::make_unique<Job>(queue_.take(now));
+  }
+  return std::move(waiting_jobs_.extract(waiting_jobs_.begin()).mapped());
+}
+
+std::unique_ptr<Job> SinkScheduler::take(TimePoint now, bool hurry) {
+  while (auto job = next_job(now, hurry)) {
+    drop_unsendable(*job, false);
+    if (job->done()) continue;
+    if (policy_.has_checkpoints && !checkpointer_.plan(*job, now)) {
+      jobs_behind_letters_.push_back(std::move(job));
+      continue;
+    }
+    job->make_batch();
+    next_start_ = policy_.start_after(next_start_, now);
+    for (const QueuedItem* entry : job->piece()) {
+      ++entry->queue->cursor->in_flight;
+      state_of(*entry).begin_write(entry->offset);
+    }
+    job->started_ = now;
+    job->write_ = health_.start_write();
+    ++jobs_in_flight_;
+    return job;
+  }
+  return nullptr;
+}
+
+void SinkScheduler::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now) {
+  --jobs_in_flight_;
+  ++job->tries_;
+  job->due_ = now;
+  // A piece's ordered queues may be gone once it has its verdict, and the partitions must hear of
+  // that first.
+  std::vector<SinkCursor*> cursors;
+  cursors.reserve(job->piece().size());
+  for (const QueuedItem* entry : job->piece()) cursors.push_back(entry->queue->cursor);
+  if (const auto noted = checkpointer_.note(*job, result.has_value(), now); !noted)
+    give_up(noted.error());
+  if (result) {
+    accept(*job, *result, now);
+  } else {
+    fail(*job, result.error(), now);
+  }
+  for (SinkCursor* cursor : cursors) {
+    --cursor->in_flight;
+    cursor->state->end_write();
+  }
+  drop_unsendable(*job, false);
+  schedule(std::move(job));
+  cursors.erase(std::ranges::unique(cursors).begin(), cursors.end());
+  for (SinkCursor* cursor : cursors) cursor->state->trim();
+  count_held_up(now);
+  watch_outage(now);
+}
+
+void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
+  const Job::Piece& piece = job.piece();
+  const auto is_final = [](const Failure& each) { return each.verdict == Verdict::rejected; };
+  const auto to_retry = std::ranges::find_if_not(written.failed, is_final);
+  if (written.failed.size() == piece.size() && std::ranges::none_of(written.failed, is_final))
+    return retry(job, *to_retry, now);
+  // A sink may store offsets while it refuses every record.
+  if (job.batch_.empty() && !(is_down() && only_markers_fail_)) {
+    health_.inconclusive(job.write_);
+  } else {
+    health_.answered(job.write_, now);
+  }
+  if (job.batch_.empty()) {
+    for (const QueuedItem* marker : piece) queue_.give_back(*marker);
+    return job.next_piece();
+  }
+  const auto turn = policy_.write_interval * static_cast<int64_t>(policy_.concurrency);
+  rate_.record(piece.size(), std::max(now - job.started_, turn));
+  lane_budget_ = std::max(policy_.batch_records, rate_.items_within(run_ahead_ / 2));
+  std::vector<const Failure*> failures(written.failed.empty() ? 0 : piece.size());
+  for (const Failure& failure : written.failed) failures.at(failure.item.value()) = &failure;
+  size_t accepted = 0;
+  Job::Piece again;
+  for (size_t i = 0; i < piece.size(); ++i) {
+    if (failures.empty() || failures[i] == nullptr) {
+      ++accepted;
+      rejected_in_a_row_ = 0;
+      piece[i]->is_written = true;
+      finish(*piece[i]);
+    } else if (is_final(*failures[i])) {
+      reject(*piece[i], *failures[i], job.tries_);
+    } else {
+      again.push_back(piece[i]);
+    }
+  }
+  observer_.on_delivered(policy_, accepted, written);
+  job.narrow(std::move(again));
+  if (to_retry == written.failed.end()) return;
+  job.make_batch();
+  job.tries_ = 1;
+  Failure failure = *to_retry;
+  failure.item.reset();
+  retry(job, failure, now);
+}
+
+void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
+  if (failure.verdict == Verdict::fatal) {
+    give_up(fmt::format(R"(sink "{}" failed for good: {})", policy_.name, failure.message));
+  } else if (failure.verdict == Verdict::stale) {
+    // The fenced partitions drop out of the job, and the others are tried again.
+    health_.answered(job.write_, now);
+  } else if (job.batch_.empty()) {
+    if (!is_down()) {
+      stuck_record_.clear();
+      only_markers_fail_ = true;
+    }
+    health_.failed(job.write_, failure, now);
+  } else if (failure.verdict != Verdict::rejected || failure.wait) {
+    retry(job, failure, now);
+  } else {
+    health_.answered(job.write_, now);
+    // Finding bad records is part of how long a drain takes.
+    rate_.record(0, now - job.started_);
+    if (job.is_single(policy_.has_checkpoints)) return reject_piece(job, failure);
+    job.split(failure.item, policy_.has_checkpoints);
+  }
+}
+
+void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
+  const bool is_single = job.is_single(policy_.has_checkpoints);
+  const bool may_be_records = !failure.blameless && !failure.wait;
+  const bool is_outage = health_.means_outage(job.failed_writes_, failure);
+  if (is_single && failure.item) job.suspect_ = failure.item;
+  if (is_outage) {
+    only_markers_fail_ = false;
+    if (!is_down()) stuck_record_.clear();
+    if (is_single && may_be_records && stuck_record_.empty()) {
+      stuck_record_ = record_id(*job.batch_.front()->message, job.batch_.front()->part);
+    }
+    health_.failed(job.write_, failure, now);
+    if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now))
+      return reject_piece(job, failure);
+  } else {
+    health_.inconclusive(job.write_);
+  }
+
+  if (is_single && may_be_records && (!is_outage || job.counted_failures_ == 0))
+    ++job.counted_failures_;
+  if (!is_outage && job.counted_failures_ >= policy_.retry.attempts) {
+    health_.give_up_on(job.failed_writes_, job.counted_failures_);
+    return reject_piece(job, failure);
+  }
+  observer_.on_retry(policy_, job.batch(), failure);
+  const bool goes_again_whole = failure.is_in_doubt && !std::exchange(job.was_in_doubt_, true);
+  if (!is_single && may_be_records && !goes_again_whole)
+    job.split(failure.item, policy_.has_checkpoints);
+  if (!is_single && !is_outage) return;
+
+  if (!is_outage) job.due_ = now + health_.backoff(job.counted_failures_);
+  auto rest = std::make_unique<Job>(job.detach_independent(policy_.order));
+  rest->due_ = job.started_;
+  drop_unsendable(*rest, true);
+  schedule(std::move(rest));
+}
+
+void SinkScheduler::reject_piece(Job& job, const Failure& failure) {
+  const auto culprit = failure.item ? failure.item : job.suspect_;
+  if (policy_.has_checkpoints && culprit) {
+    // The record's other parts go on, together.
+    Job::Piece rest = job.piece();
+    reject(*rest.at(*culprit), failure, job.tries_);
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(*culprit));
+    return job.narrow(std::move(rest));
+  }
+  for (const QueuedItem* entry : job.piece()) reject(*entry, failure, job.tries_);
+  job.next_piece();
+}
+
+void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int attempts) {
+  if (!state_of(entry).is_released) {
+    owner_.dead_letter(state_of(entry),
+                       {.message = entry.item->message,
+                        .part = std::string{entry.item->part},
+                        .stage = Stage::sink,
+                        .component = policy_.name,
+                        .error = cleaned({failure.type, failure.message}),
+                        .attempts = attempts},
+                       ++rejected_in_a_row_);
+  }
+  finish(entry);
+}
+
+void SinkScheduler::finish(const QueuedItem& entry) {
+  PartitionState& state = state_of(entry);
+  state.highest_delivered = std::max(state.highest_delivered, entry.offset);
+  if (!state.is_released) {
+    entry.queue->cursor->offsets.finish(entry.ticket);
+    --unfinished_;
+  }
+  queue_.give_back(entry);
+}
+
+void SinkScheduler::drop_unsendable(Job& job, bool from_all_pieces) {
+  for (const QueuedItem* entry : job.remove_unsendable(from_all_pieces)) queue_.give_back(*entry);
+}
+
+void SinkScheduler::schedule(std::unique_ptr<Job> job) {
+  if (job->done()) return;
+  const TimePoint due = job->due_;
+  waiting_jobs_.emplace(due, std::move(job));
+}
+
+// They may have been let in at a better rate than today's, and would then fill the room for good.
+void SinkScheduler::count_held_up(TimePoint now) {
+  if (waiting_jobs_.empty() || is_down()) {
+    held_up_ = 0;
+  } else if (jobs_in_flight_ == 0 && due(true) > now) {
+    held_up_ = unfinished_;
+  }
+}
+
+void SinkScheduler::wake_jobs_behind_letters() {
+  for (auto& job : std::exchange(jobs_behind_letters_, {})) schedule(std::move(job));
+}
+
+void SinkScheduler::tick(TimePoint now) {
+  wake_jobs_behind_letters();
+  for (SinkCursor* cursor : checkpointer_.idle_cursors(now))
+    queue_.push(*cursor, cursor->checkpoint->marker, now);
+  count_held_up(now);
+  watch_outage(now);
+}
+
+void SinkScheduler::watch_outage(TimePoint now) {
+  if (!is_down()) return;
+  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() &&
+      jobs_in_flight_ == 0) {
+    // Once records go straight to the dead-letter topic, only a success may end that.
+    if (!health_.is_overdue(now)) health_.forget_outage();
+    return;
+  }
+  if (policy_.retry.dead_letter_after_outage || !health_.is_overdue(now)) return;
+  give_up(health_.why_to_stop(stuck_record_, policy_.has_checkpoints
+                                                 ? R"(a "when" that leaves it out)"
+                                                 : "retry.after_outage: dead_letter"));
+}
+
+void SinkScheduler::give_up(const std::string& reason) {
+  has_given_up_ = true;
+  owner_.halt(reason);
+}
+
+void SinkScheduler::purge(std::span<SinkCursor* const> released) {
+  for (SinkCursor* cursor : released) {
+    unfinished_ -= cursor->offsets.unfinished();
+    queue_.purge(*cursor);
+  }
+  queue_.unlist_released();
+  checkpointer_.forget_released();
+  wake_jobs_behind_letters();
+  std::erase_if(waiting_jobs_, [this](const auto& waiting) {
+    drop_unsendable(*waiting.second, true);
+    return waiting.second->done();
+  });
+}
+
+}  // namespace penstock

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+
+#include "repair/stored_letter.h"
+#include "runtime/totals.h"
+
+namespace penstock {
+
+// Letters by their cause.
+class CauseCounts {
+ public:
+  struct Count {
+    uint64_t letters = 0;
+    uint64_t pending = 0;
+    UnixMillis latest;
+    // The latest letter's.
+    std::string message;
+  };
+
+  void add(const StoredLetter& letter, bool is_pending);
+
+  [[nodiscard]] const Count& total() const { return total_; }
+  // The most frequent first.
+  [[nodiscard]] std::vector<std::pair<Cause, Count>> causes() const;
+
+ private:
+  std::map<Cause, Count> causes_;
+  Count total_;
+};
+
+}  // namespace penstock

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <mutex>
+
+#include "base/wakeup.h"
+#include "repair/replay_targets.h"
+#include "runtime/dead_letter_topic.h"
+#include "runtime/engine.h"
+
+namespace penstock {
+namespace {
+
+using namespace std::chrono_literals;
+
+class PipelineTarget final : public ReplayTarget, private Reporter {
+ public:
+  PipelineTarget(std::shared_ptr<const Plan> plan, ReplayRun run,
+                 std::unique_ptr<DeadLetterWriter> letters, const std::atomic<bool>& stops)
+      : plan_(std::move(plan)),
+        run_(std::move(run)),
+        stops_(stops),
+        engine_(plan_, sink_context(), std::move(letters), *this, memory_,
+                {.on_progress = [this] { wakeup_.signal(); },
+                 .on_failure = std::bind_front(&PipelineTarget::halt, this),
+                 .filter_items = std::bind_front(&PipelineTarget::filter_items, this)}) {
+    engine_.lanes().start();
+  }
+
+  Result<> deliver(ReplayRound& round) override {
+    if (auto known = read_gaps(*plan_, round); !known) return known;
+    begin(round);
+    std::optional<Deadline> stop_by;
+    for (TimePoint now = Clock::now(); now < stop_by.value_or(TimePoint::max());
+         now = Clock::now()) {
+      if (auto reason = engine_.tick(now, stop_by.has_value())) halt(std::move(*reason));
+      if (stops_) halt("interrupted");
+      if (!stop_by && has_halted_) stop_by = now + plan_->shutdown_limit;
+      if (is_over(round, stop_by.has_value())) break;
+      engine_.workers().notice_freed_memory();
+      wakeup_.wait_until(now + 10ms);
+    }
+    return end(round);
+  }
+
+  [[nodiscard]] bool writes_events() const override { return plan_->delivery.sink_commits_offsets; }
+
+ private:
+  SinkContext sink_context() {
+    SinkContext context = plan_->sink_context();
+    context.events = std::bind_front(&PipelineTarget::events_for, this);
+    return context;
+  }
+
+  void begin(ReplayRound& round) {
+    {
+      const std::scoped_lock lock{mutex_};
+      round_ = &round;
+    }
+    for (auto& [partition, replay_records] : round) {
+      const Epoch epoch = epochs_[partition] = Epoch{++last_epoch_};
+      const Assignment assignment{partition, replay_records.begin()->first};
+      const Offset end = replay_records.rbegin()->first + 1;
+      engine_.lanes().with_delivery([&](Delivery& delivery) {
+        delivery.open(epoch, assignment);
+        delivery.flush_at(epoch, end);
+      });
+      for (auto& [offset, replay_record] : replay_records) {
+        replay_record.chunk->charge = {memory_, replay_record.chunk->bytes()};
+        engine_.workers().submit(epoch, replay_record.chunk);
+      }
+    }
+  }
+
+  bool is_over(const ReplayRound& round, bool is_stopping) {
+    return engine_.lanes().with_delivery([&](Delivery& delivery) {
+      bool is_all_over = true;
+      for (const auto& [partition, epoch] : epochs_) {
+        if (is_stopping) delivery.drain(epoch, Delivery::Leaving::stop);
+        is_all_over &= is_stopping
+                           ? delivery.drained(epoch)
+                           : delivery.committable(epoch) > round.at(partition).rbegin()->first;
+      }
+      return is_all_over;
+    });
+  }
+
+  Result<> end(ReplayRound& round) {
+    for (const auto& [partition, epoch] : std::exchange(epochs_, {})) {
+      engine_.workers().cancel(epoch);
+      const Offset finished = engine_.lanes().with_delivery([&](Delivery& delivery) {
+        const Offset lowest = delivery.committable(epoch);
+        delivery.release(std::array{epoch}, Clock::now());
+        return lowest;
+      });
+      for (auto& [offset, replay_record] : round.at(partition))
+        replay_record.is_done = offset < finished;
+    }
+    const std::scoped_lock lock{mutex_};
+    round_ = nullptr;
+    if (has_halted_) return std::unexpected(halt_reason_);
+    return {};
+  }
+
+  // The rest is called from the engine's threads too.
+
+  void halt(std::string reason) {
+    const std::scoped_lock lock{mutex_};
+    if (!has_halted_) halt_reason_ = std::move(reason);
+    has_halted_ = true;
+  }
+
+  // Requires the lock. Null once the message's round is over.
+  [[nodiscard]] ReplayRecord* replay_record_of(const Message& message) const {
+    return round_ == nullptr ? nullptr : &round_->at(*message.partition).at(message.offset);
+  }
+
+  void filter_items(ProcessedChunk& processed_chunk) {
+    const std::scoped_lock lock{mutex_};
+    if (ReplayRecord* replay_record = replay_record_of(processed_chunk.chunk->messages.front()))
+      replay_record->filter_items(processed_chunk, *plan_);
+  }
+
+  void note_failure(const DeadLetter& letter) {
+    const std::scoped_lock lock{mutex_};
+    if (ReplayRecord* replay_record = replay_record_of(*letter.message))
+      replay_record->note_failure(letter);
+  }
+
+  void on_dead_letter(const DeadLetter& letter) override {
+    Reporter::on_dead_letter(letter);
+    note_failure(letter);
+  }
+
+  std::vector<ReplayEvent> events_for(const CheckpointBatch& checkpoint_batch) {
+    for (const DeadLetter* letter : checkpoint_batch.letters) note_failure(*letter);
+    const std::scoped_lock lock{mutex_};
+    if (round_ == nullptr) throw std::runtime_error{"the replay has stopped"};
+    std::vector<ReplayEvent> events;
+    for (const CheckpointUpdate& advance : checkpoint_batch.updates) {
+      const auto& replay_records = round_->at(advance.partition);
+      for (auto at = replay_records.lower_bound(advance.stored.next);
+           at != replay_records.end() && at->first < advance.to; ++at)
+        at->second.add_events(run_, events);
+    }
+    return events;
+  }
+
+  std::shared_ptr<const Plan> plan_;
+  ReplayRun run_;
+  const std::atomic<bool>& stops_;
+  std::map<Partition, Epoch> epochs_;
+  uint64_t last_epoch_ = 0;
+  Wakeup wakeup_;
+  std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
+  std::atomic<bool> has_halted_ = false;
+  // Guards the next two, and the round's replay items.
+  std::mutex mutex_;
+  ReplayRound* round_ = nullptr;
+  std::string halt_reason_;
+  Engine engine_;
+};
+
+}  // namespace
+
+void adapt_to_replay(Plan& plan) {
+  for (size_t i = 0; i < plan.sinks.size(); ++i) {
+    Sink& sink = plan.sinks[i].sink;
+    SinkPolicy& policy = plan.delivery.sinks[i];
+    policy.batch_wait = Duration{0};
+    policy.retry.dead_letter_after_outage = false;
+    if (!sink.admin.make_replay_writer) continue;
+    sink.make_writer = sink.admin.make_replay_writer;
+    sink.make_checkpoint_writer = nullptr;
+    policy.has_checkpoints = false;
+  }
+}
+
+Result<> fence_earlier_replays(const Plan& plan) {
+  if (!plan.delivery.sink_commits_offsets) return {};
+  SinkContext context = plan.sink_context();
+  context.events = [](const CheckpointBatch&) { return std::vector<ReplayEvent>{}; };
+  const auto ready = plan.sinks.front().sink.make_checkpoint_writer(context)->prepare(
+      Clock::now() + plan.delivery.sinks.front().timeout);
+  if (!ready) return std::unexpected(ready.error().message);
+  return {};
+}
+
+Result<std::unique_ptr<ReplayTarget>> make_pipeline_target(std::shared_ptr<const Plan> plan,
+                                                           ReplayRun run,
+                                                           const std::atomic<bool>& stops) {
+  auto letters = open_dead_letter_topic(*plan);
+  if (!letters) return std::unexpected(letters.error());
+  return std::make_unique<PipelineTarget>(std::move(plan), std::move(run), std::move(*letters),
+                                          stops);
+}
+
+}  // namespace penstock

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "kafka/topic_reader.h"
+#include "pipeline/plan.h"
+#include "record/document.h"
+#include "repair/replay_index.h"
+
+namespace penstock {
+
+// The audit replay history of replays: JSON events in the first partition of a topic that is kept
+// for ever.
+
+inline constexpr int replay_history_version = 1;
+
+// One execution of `dlq replay`.
+struct ReplayRun {
+  std::string id;
+  std::string group;
+  std::string by;
+  // `pipeline`, `original` or a topic.
+  std::string to;
+  std::string filters;
+  std::string started_at;
+  // Empty until it has finished.
+  std::string outcome;
+  // How many letters had each result.
+  std::map<std::string, uint64_t> results;
+};
+
+// A failure that a replay takes up, as of its latest letter.
+struct ReplayItem {
+  std::string id;
+  // Empty for all of them.
+  std::string sink;
+  std::string part;
+  int32_t replays = 0;
+  UnixMillis failed_at;
+  // `planned`, then `delivered`, `present`, `dropped`, `failed` or `sent`. Null if it must stay
+  // pending.
+  const char* result = "planned";
+  // Of `failed`.
+  std::string error_type;
+};
+
+// One partition's move by `offsets reset`.
+struct OffsetReset {
+  Partition partition;
+  Offset from = 0;
+  Offset to = 0;
+  UnixMillis at = wall_time();
+};
+
+[[nodiscard]] ReplayEvent reset_event(const ReplayRun& run, const OffsetReset& reset);
+[[nodiscard]] ReplayEvent started_event(const ReplayRun& run);
+[[nodiscard]] ReplayEvent alive_event(const ReplayRun& run);
+[[nodiscard]] ReplayEvent replayed_event(const ReplayRun& run, const ReplayItem& replay_item,
+                                         int64_t timestamp);
+[[nodiscard]] ReplayEvent finished_event(const ReplayRun& run);
+
+// What the replay history says of one pipeline's letters. Used by one thread.
+class ReplayHistory {
+ public:
+  ReplayHistory(const Plan& plan, kafka::TopicReader& reader);
+
+  // Reads what is new, and returns how many events of this pipeline that was.
+  Result<uint64_t> catch_up();
+
+  [[nodiscard]] const std::string& topic() const { return partition_.topic; }
+  [[nodiscard]] ReplayIndex& replayed() { return replayed_; }
+  // Whether a reset after that time has moved the group back over the record, and none forward
+  // over it again.
+  [[nodiscard]] bool is_rewound(const Partition& partition, Offset offset, UnixMillis since) const;
+  // The latest ten thousand, oldest first.
+  [[nodiscard]] const std::deque<ReplayRun>& runs() const { return runs_; }
+
+ private:
+  // Returns whether the event is of this pipeline.
+  Result<bool> note(const Message& message);
+
+  std::string group_;
+  Partition partition_;
+  kafka::TopicReader& reader_;
+  Offset position_ = 0;
+  Document document_;
+  ReplayIndex replayed_;
+  std::deque<ReplayRun> runs_;
+  std::map<Partition, std::deque<OffsetReset>> resets_;
+};
+
+}  // namespace penstock

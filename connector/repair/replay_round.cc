@@ -1,0 +1,122 @@
+#include "repair/replay_round.h"
+
+#include <algorithm>
+#include <set>
+
+namespace penstock {
+namespace {
+
+bool is_for(const ReplayItem& replay_item, std::string_view sink) {
+  return replay_item.sink.empty() || replay_item.sink == sink;
+}
+
+bool concerns(const DeadLetter& letter, const ReplayItem& replay_item) {
+  if (!is_within(letter.part, replay_item.part) && !is_within(replay_item.part, letter.part))
+    return false;
+  return letter.lacking_sink().empty() || is_for(replay_item, letter.lacking_sink());
+}
+
+// Whether each sink that both the replay item and `only_sink` allow has all of that part.
+bool is_present(const ReplayRecord& replay_record, const ReplayItem& replay_item,
+                std::string_view only_sink, std::string_view part, const Plan& plan) {
+  for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
+    const std::string& name = plan.delivery.sinks[sink].name;
+    const auto& gaps = replay_record.gaps->at(sink);
+    if (is_for(replay_item, name) && (only_sink.empty() || only_sink == name) &&
+        !(gaps && gaps->has_all_of(replay_record.message(), part)))
+      return false;
+  }
+  return true;
+}
+
+bool has_replay_item_for(const std::map<Offset, ReplayRecord>& replay_records,
+                         std::string_view sink) {
+  return std::ranges::any_of(replay_records, [&](const auto& each) {
+    return std::ranges::any_of(each.second.items, [&](const ReplayItem& replay_item) {
+      return is_for(replay_item, sink);
+    });
+  });
+}
+
+// The new letter must ask for no more than the old one, since the rest was delivered.
+Rejection narrowed(Rejection rejection, const ReplayItem& replay_item) {
+  DeadLetter& letter = rejection.letter;
+  if (is_within(replay_item.part, letter.part)) letter.part = replay_item.part;
+  if (letter.lacking_sink().empty()) letter.only_sink = replay_item.sink;
+  return rejection;
+}
+
+}  // namespace
+
+Result<> read_gaps(const Plan& plan, ReplayRound& round) {
+  for (auto& [partition, replay_records] : round) {
+    auto lists = std::make_shared<GapLists>();
+    for (const auto& [settings, sink] : plan.sinks) {
+      lists->emplace_back();
+      if (!sink.admin.read_gaps || !has_replay_item_for(replay_records, settings.key)) continue;
+      auto list = sink.admin.read_gaps(
+          plan.sink_context(), partition, replay_records.begin()->first,
+          replay_records.rbegin()->first, Clock::now() + settings["timeout"].duration());
+      if (!list) return fail(R"(sink "{}": {})", settings.key, list.error().message);
+      lists->back() = std::move(*list);
+    }
+    const auto none = std::make_shared<GapLists>(plan.sinks.size());
+    for (auto& [offset, replay_record] : replay_records)
+      replay_record.gaps = replay_record.is_lacking ? none : lists;
+  }
+  return {};
+}
+
+void ReplayRecord::filter_items(ProcessedChunk& processed_chunk, const Plan& plan) {
+  for (ReplayItem& replay_item : items)
+    replay_item.result =
+        is_present(*this, replay_item, "", replay_item.part, plan) ? "present" : "dropped";
+  std::erase_if(processed_chunk.items, [&](const Item& item) {
+    const auto& own_gaps = gaps->at(item.sink);
+    const bool has_it = own_gaps && own_gaps->has_any_of(message(), item.part);
+    bool is_wanted = false;
+    for (ReplayItem& replay_item : items) {
+      if (!is_for(replay_item, plan.delivery.sinks[item.sink].name)) continue;
+      if (is_within(item.part, replay_item.part) && !has_it) {
+        replay_item.result = "delivered";
+        is_wanted = true;
+      } else if (is_within(item.part, replay_item.part)) {
+        if (replay_item.result != nullptr && replay_item.result == std::string_view{"dropped"})
+          replay_item.result = "present";
+      } else if (is_within(replay_item.part, item.part) &&
+                 !(own_gaps && own_gaps->has_all_of(message(), replay_item.part))) {
+        // The record is no longer split so, and this item holds parts that were delivered.
+        replay_item.result = nullptr;
+      }
+    }
+    return !is_wanted;
+  });
+  for (const Rejection& rejection : std::exchange(processed_chunk.rejections, {})) {
+    std::set<std::pair<std::string, std::string>> scopes;
+    for (const ReplayItem& replay_item : items) {
+      if (!concerns(rejection.letter, replay_item)) continue;
+      Rejection renewed = narrowed(rejection, replay_item);
+      const DeadLetter& letter = renewed.letter;
+      if (!is_present(*this, replay_item, letter.lacking_sink(), letter.part, plan) &&
+          scopes.emplace(letter.part, letter.only_sink).second)
+        processed_chunk.rejections.push_back(std::move(renewed));
+    }
+  }
+}
+
+void ReplayRecord::note_failure(const DeadLetter& letter) {
+  for (ReplayItem& replay_item : items) {
+    if (!concerns(letter, replay_item)) continue;
+    replay_item.result = "failed";
+    replay_item.error_type = letter.error.type;
+  }
+}
+
+void ReplayRecord::add_events(const ReplayRun& run, std::vector<ReplayEvent>& events) const {
+  for (const ReplayItem& replay_item : items) {
+    if (replay_item.result != nullptr)
+      events.push_back(replayed_event(run, replay_item, message().timestamp));
+  }
+}
+
+}  // namespace penstock

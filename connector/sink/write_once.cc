@@ -1,0 +1,127 @@
+#include "sink/write_once.h"
+
+#include <algorithm>
+#include "sink/selection.h"
+
+namespace penstock {
+namespace {
+
+std::unexpected<Failure> mismatch(std::string message) {
+  return std::unexpected(Failure{Verdict::fatal, "stored_offset", std::move(message)});
+}
+
+std::unexpected<Failure> lies_behind(const CheckpointWriter& writer, const Partition& partition,
+                                     Offset stored, Offset commit) {
+  return mismatch(fmt::format(
+      "it has {} up to offset {}, but the group is at {}, as after a restored backup, a reset by "
+      "another tool, or a time without this sink. To deliver the records between, stop all members "
+      "and run penstock offsets reset with --topic {} --partition {} --to {}; to go on without "
+      "them, {}",
+      to_string(partition), stored, commit, partition.topic, partition.number, stored,
+      writer.how_to_forget(partition)));
+}
+
+SinkResult<> claim_new(CheckpointWriter& writer, std::span<CheckpointUpdate> updates,
+                       const LogCheck& check_logs, Deadline deadline) {
+  std::vector<CheckpointUpdate> fresh;
+  std::ranges::copy_if(updates, std::back_inserter(fresh),
+                       [](const CheckpointUpdate& each) { return each.stored.fence == 0; });
+  if (fresh.empty()) return {};
+  const auto claimed = writer.claim(fresh, deadline);
+  if (!claimed) return std::unexpected(claimed.error());
+  Checkpoints ahead;
+  for (const CheckpointUpdate& update : fresh) {
+    const Checkpoint& stored = claimed->at(update.partition);
+    if (stored.next < update.stored.next)
+      return lies_behind(writer, update.partition, stored.next, update.stored.next);
+    if (stored.next > update.stored.next) ahead[update.partition] = stored;
+  }
+  const auto foreign = ahead.empty() ? std::vector<Partition>{} : check_logs(ahead, deadline);
+  if (!foreign) {
+    return std::unexpected(Failure::down(
+        "stored_offset", "cannot compare its stored offsets with Kafka's log: " + foreign.error()));
+  }
+  if (!foreign->empty()) {
+    const Partition& partition = foreign->front();
+    return mismatch(fmt::format(
+        "its stored offset {} for {} comes from an earlier topic of that name, or from a log that "
+        "was cut short since. To deliver this topic's records, {}",
+        ahead.at(partition).next, to_string(partition), writer.how_to_forget(partition)));
+  }
+  for (CheckpointUpdate& update : updates) {
+    if (update.stored.fence == 0) update.stored = claimed->at(update.partition);
+  }
+  return {};
+}
+
+SinkResult<> catch_up(CheckpointWriter& writer, std::span<CheckpointUpdate> updates,
+                      Deadline deadline) {
+  const auto found = writer.read(updates, deadline);
+  if (!found) return std::unexpected(found.error());
+  for (CheckpointUpdate& update : updates) {
+    const auto stored = found->find(update.partition);
+    update.is_fenced = stored != found->end() && stored->second.fence > update.stored.fence;
+    if (update.is_fenced) continue;
+    if (stored == found->end() || stored->second.fence < update.stored.fence ||
+        stored->second.next < update.stored.next) {
+      return mismatch(fmt::format(
+          "its stored offset for {} has gone back or vanished, as after a failover that lost "
+          "commits or a restored backup. Start again to learn what is missing",
+          to_string(update.partition)));
+    }
+    update.stored = stored->second;
+  }
+  if (std::ranges::any_of(updates, &CheckpointUpdate::is_fenced))
+    return std::unexpected(Failure::stale());
+  return {};
+}
+
+WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointBatch& checkpoint_batch,
+                                  Deadline deadline) {
+  std::map<Partition, CheckpointUpdate*> updates;
+  for (CheckpointUpdate& update : checkpoint_batch.updates) {
+    updates[update.partition] = &update;
+    update.to = std::max(update.to, update.stored.next);
+    std::erase_if(update.gaps, [&](const Gap& gap) { return gap.first < update.stored.next; });
+    if (update.log_fingerprint.offset < update.stored.log_fingerprint.offset)
+      update.log_fingerprint = update.stored.log_fingerprint;
+  }
+  Selection lacking;
+  const Partition* partition = nullptr;
+  Offset next = 0;
+  for (size_t i = 0; i < checkpoint_batch.batch.size(); ++i) {
+    const Message& message = *checkpoint_batch.batch[i]->message;
+    // Items come in long runs from one chunk.
+    if (std::exchange(partition, message.partition) != message.partition)
+      next = updates.at(*partition)->stored.next;
+    if (message.offset >= next) lacking.add(checkpoint_batch.batch, i);
+  }
+  std::vector<const DeadLetter*> letters;
+  std::ranges::copy_if(
+      checkpoint_batch.letters, std::back_inserter(letters), [&](const DeadLetter* each) {
+        return each->message->offset >= updates.at(*each->message->partition)->stored.next;
+      });
+  const auto moves = [](const CheckpointUpdate& each) { return each.to > each.stored.next; };
+  if (std::ranges::none_of(checkpoint_batch.updates, moves)) return Written{};
+  return lacking.in_whole(
+      writer.write({lacking.batch(), checkpoint_batch.updates, letters}, deadline));
+}
+
+}  // namespace
+
+WriteResult write_once(CheckpointWriter& writer, const CheckpointBatch& checkpoint_batch,
+                       const LogCheck& check_logs, Deadline deadline) {
+  constexpr int most_tries = 3;
+  if (auto claimed = claim_new(writer, checkpoint_batch.updates, check_logs, deadline); !claimed)
+    return std::unexpected(std::move(claimed.error()));
+  for (int tries = 0; tries < most_tries; ++tries) {
+    auto written = write_what_is_lacking(writer, checkpoint_batch, deadline);
+    if (written || written.error().verdict != Verdict::stale) return written;
+    if (auto current = catch_up(writer, checkpoint_batch.updates, deadline); !current)
+      return std::unexpected(std::move(current.error()));
+  }
+  return std::unexpected(
+      Failure::down("stored_offset", "something else keeps changing its stored offsets"));
+}
+
+}  // namespace penstock

@@ -1,10 +1,13 @@
 #include "cli/supervisor.h"
 
+#include <unistd.h>
+
 #include "base/network.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
 #include "cli/commands.h"
+#include "cli/progress_bar.h"
 #include "cli/requirements.h"
 #include "cli/signals.h"
 #include "kafka/consumer.h"
@@ -153,6 +156,13 @@ int Supervisor::run(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetter
     request_stop();
     notifier_->tell("STOPPING=1");
   };
+  if (options.until_end) {
+    options.on_progress = [this](EndOffsets::Progress progress) {
+      // Records on the same terminal would overwrite the bar.
+      if (isatty(STDOUT_FILENO) != 1 || !status().plan->writes_to_stdout())
+        draw_progress_bar(progress);
+    };
+  }
   auto runtime =
       std::make_unique<Runtime>(plan_, std::move(*source), std::move(letters), std::move(options));
   notifier_->tell("READY=1");
@@ -163,6 +173,7 @@ int Supervisor::run(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetter
     reload_owed_.notify_one();
   }
   Outcome outcome = runtime_->run();
+  erase_progress_bar();
   note_stopped();
   log::info("stopped: {}", to_string(outcome.totals));
   for (const std::string& failure : outcome.failures) log::error("{}", failure);

@@ -11,10 +11,10 @@
 #include "delivery/policy.h"
 #include "sink/failure.h"
 
-// What a record may have to wait for before it can go on: a look-up's answer, or its schema.
+// What a record may have to wait for before it can go on: a look-up's response, or its schema.
 namespace penstock {
 
-// Equal questions have equal answers, for a while.
+// Equal requests have equal responses, for a while.
 struct CallRequest {
   std::string url;
   // Whole lines.
@@ -39,7 +39,7 @@ struct CallResponse {
   [[nodiscard]] size_t bytes() const { return sizeof(CallResponse) + body.size() + schema_bytes; }
 };
 
-// A question on its way. Once nobody holds it, it is not asked again.
+// A request on its way. Once nobody holds it, it is not asked again.
 struct Call {
   // The rest may be read, from any thread, once this is set.
   std::atomic<bool> is_done = false;
@@ -48,7 +48,7 @@ struct Call {
   MemoryCharge charge;
 };
 
-// Asks one question, by the deadline. Blocking, and used by one thread.
+// Asks one request, by the deadline. Blocking, and used by one thread.
 using Caller = std::function<SinkResult<CallResponse>(const CallRequest&, Deadline)>;
 
 struct CachePolicy {
@@ -68,9 +68,9 @@ class Services {
 
   // Does not wait. `wake` is called later, unless the call is done already. `record` is for
   // messages.
-  virtual std::shared_ptr<const Call> ask(size_t service, CallRequest question, std::string record,
+  virtual std::shared_ptr<const Call> ask(size_t service, CallRequest request, std::string record,
                                           const Wake& wake) = 0;
-  // Whether more questions would be asked soon, and there is memory for their records to wait in.
+  // Whether more requests would be asked soon, and there is memory for their records to wait in.
   [[nodiscard]] virtual bool has_room() = 0;
 };
 

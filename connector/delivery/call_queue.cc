@@ -11,16 +11,16 @@ CallQueue::CallQueue(const SinkPolicy& policy, CachePolicy cache,
       health_(&policy, policy.retry, observer, seed),
       cache_(cache) {}
 
-std::shared_ptr<const Call> CallQueue::ask(CallRequest question, std::string record,
+std::shared_ptr<const Call> CallQueue::ask(CallRequest request, std::string record,
                                            const Wake& wake, TimePoint now) {
   auto call = std::make_shared<Call>();
-  if (auto answer = cache_.find(question, now)) {
-    call->charge = {memory_, answer->body.size()};
-    call->result = std::move(answer);
+  if (auto response = cache_.find(request, now)) {
+    call->charge = {memory_, response->body.size()};
+    call->result = std::move(response);
     call->is_done = true;
     return call;
   }
-  const auto [ticket, is_new] = open_.try_emplace(std::move(question));
+  const auto [ticket, is_new] = open_.try_emplace(std::move(request));
   if (is_new) unasked_.push_back(ticket);
   Open& open = ticket->second;
   if (auto shared = open.call.lock()) {
@@ -58,25 +58,25 @@ std::optional<CallQueue::Ticket> CallQueue::take(TimePoint now) {
   while (ticket && drop_if_abandoned(*ticket)) ticket = next(now);
   if (!ticket) return ticket;
   next_start_ = policy_.start_after(next_start_, now);
-  (*ticket)->second.write = health_.start_write();
+  (*ticket)->second.attempts.write = health_.start_write();
   return ticket;
 }
 
 std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<CallResponse> result, TimePoint now) {
-  ++ticket->second.tries;
+  ++ticket->second.attempts.tries;
   if (result) {
-    health_.answered(ticket->second.write, now);
+    health_.answered(ticket->second.attempts.write, now);
     stale_since_.erase(ticket->first);
-    auto answer = std::make_shared<const CallResponse>(std::move(*result));
-    cache_.keep(ticket->first, answer, now);
-    return finish(ticket, std::move(answer));
+    auto response = std::make_shared<const CallResponse>(std::move(*result));
+    cache_.keep(ticket->first, response, now);
+    return finish(ticket, std::move(response));
   }
   const Failure& failure = result.error();
   if (failure.verdict == Verdict::stale) {
-    health_.answered(ticket->second.write, now);
+    health_.answered(ticket->second.attempts.write, now);
     if (wait_out_lag(ticket, failure, now)) return {};
   } else if (failure.verdict == Verdict::rejected && !failure.wait) {
-    health_.answered(ticket->second.write, now);
+    health_.answered(ticket->second.attempts.write, now);
   } else if (retry(ticket, failure, now)) {
     return {};
   }
@@ -87,34 +87,25 @@ bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
   Open& open = ticket->second;
   // A service that comes back may have to catch up first.
   stale_since_.erase(ticket->first);
-  const bool may_be_record = !failure.blameless && !failure.wait;
-  const bool is_outage = health_.means_outage(open.failed_writes, failure);
-  if (may_be_record && (!is_outage || open.counted_failures == 0)) ++open.counted_failures;
-  if (is_outage) {
-    if (!health_.is_down()) stuck_record_ = may_be_record ? open.record : "";
-    health_.failed(open.write, failure, now);
-    if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now)) return false;
-  } else {
-    health_.inconclusive(open.write);
-    if (open.counted_failures >= policy_.retry.attempts) {
-      health_.give_up_on(open.failed_writes, open.counted_failures);
-      return false;
-    }
-  }
+  const bool was_down = health_.is_down();
+  const RetryDecision decision =
+      decide_retry(policy_.retry, health_, open.attempts, failure, true, now);
+  if (decision.is_outage && !was_down) stuck_record_ = may_blame_record(failure) ? open.record : "";
+  if (decision.gives_up) return false;
   observer_.on_call_retry(policy_, open.record, failure);
-  retries_.emplace(is_outage ? now : now + health_.backoff(open.counted_failures), ticket);
+  retries_.emplace(now + decision.backoff, ticket);
   return true;
 }
 
 bool CallQueue::wait_out_lag(Ticket ticket, const Failure& failure, TimePoint now) {
   using namespace std::chrono_literals;
-  // For this long, further records with the same question do not each wait again.
+  // For this long, further records with the same request do not each wait again.
   constexpr auto remembered_for = 1min;
   constexpr size_t most_remembered = 10'000;
   if (stale_since_.size() >= most_remembered && !stale_since_.contains(ticket->first))
     std::erase_if(stale_since_, [&](const auto& each) { return !open_.contains(each.first); });
   TimePoint& since = stale_since_.try_emplace(ticket->first, now).first->second;
-  const bool is_first_try = ticket->second.tries == 1;
+  const bool is_first_try = ticket->second.attempts.tries == 1;
   if (is_first_try && now - since >= remembered_for) since = now;
   if (now - since >= longest_lag) return false;
   if (is_first_try) observer_.on_call_retry(policy_, ticket->second.record, failure);
@@ -129,7 +120,7 @@ std::vector<Wake> CallQueue::finish(Ticket ticket,
   if (!call) return {};
   call->charge = {memory_, result ? (*result)->body.size() : 0};
   call->result = std::move(result);
-  call->attempts = open.tries;
+  call->attempts = open.attempts.tries;
   call->is_done = true;
   return std::move(open.waiters);
 }

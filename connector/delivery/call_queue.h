@@ -4,42 +4,38 @@
 #include <map>
 #include <optional>
 
-#include "delivery/health.h"
 #include "delivery/response_cache.h"
+#include "delivery/retry_rule.h"
 
 namespace penstock {
 
 // Decides what is asked of one service and when, with the verdicts, retries and outages of a sink.
-// Equal questions share one call. It does no I/O, has no thread and reads no clock. Not
-// thread-safe; but the question of a ticket that is out may be read from any thread.
+// Equal requests share one call. It does no I/O, has no thread and reads no clock. Not
+// thread-safe; but the request of a ticket that is out may be read from any thread.
 //
 // The verdict `stale` means that the service works and lacks what was asked for, but may only lag
-// behind. The question is then repeated for `longest_lag`, before its call fails.
+// behind. The request is then repeated for `longest_lag`, before its call fails.
 class CallQueue {
   struct Open {
     std::weak_ptr<Call> call;
     std::vector<Wake> waiters;
     std::string record;
-    int tries = 0;
-    // The tries that count against it.
-    int counted_failures = 0;
-    Health::WriteNumber write = 0;
-    Health::FailedWrites failed_writes;
+    Attempts attempts;
   };
   using OpenCalls = std::map<CallRequest, Open>;
 
  public:
   static constexpr Duration longest_lag = std::chrono::seconds{5};
 
-  // Its `first` is the question.
+  // Its `first` is the request.
   using Ticket = OpenCalls::iterator;
 
-  // Questions and answers are charged to `memory` while a record holds them.
+  // Requests and responses are charged to `memory` while a record holds them.
   CallQueue(const SinkPolicy& policy, CachePolicy cache, std::shared_ptr<MemoryAccount> memory,
             DeliveryObserver& observer, uint64_t seed);
 
   // As `Services::ask`.
-  std::shared_ptr<const Call> ask(CallRequest question, std::string record, const Wake& wake,
+  std::shared_ptr<const Call> ask(CallRequest request, std::string record, const Wake& wake,
                                   TimePoint now);
   [[nodiscard]] bool has_room() const { return unasked_.size() < policy_.concurrency; }
 
@@ -73,7 +69,7 @@ class CallQueue {
   OpenCalls open_;
   std::deque<Ticket> unasked_;
   std::multimap<TimePoint, Ticket> retries_;
-  // When each question was first answered `stale`.
+  // When each request was first answered `stale`.
   std::map<CallRequest, TimePoint> stale_since_;
   TimePoint next_start_;
   // Probes take turns with new work, which can show that one record is at fault.

@@ -5,17 +5,6 @@
 #include "delivery/rerouting.h"
 
 namespace penstock {
-namespace {
-
-// Whether someone is waiting for the commit to get as far as `to`.
-bool is_awaited(const SinkCursor& cursor, Offset to) {
-  const PartitionState& state = *cursor.state;
-  const Offset stored = cursor.checkpoint->stored.next;
-  return (state.is_draining && to > state.drain_offset()) ||
-         (state.flush_at && stored < *state.flush_at && to >= *state.flush_at);
-}
-
-}  // namespace
 
 Checkpointer::Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all,
                            DeliveryObserver& observer)
@@ -27,22 +16,22 @@ Checkpointer::Checkpointer(const SinkPolicy& policy, const DeliveryPolicy& all,
 bool Checkpointer::must_flush(const SinkCursor& cursor, Offset to, TimePoint now) const {
   // The history holds each dead letter until the commit has passed it.
   constexpr size_t most_letters = 100'000;
-  return is_awaited(cursor, to) || (flushes_all_ && to >= furthest(cursor, std::nullopt)) ||
+  return cursor.state->awaits_checkpoint(cursor.checkpoint->stored.next, to) ||
+         (flushes_all_ && to >= furthest(cursor, std::nullopt)) ||
          now >= cursor.checkpoint->flush_by.value_or(TimePoint::max()) ||
-         cursor.state->history.letter_count() > most_letters;
+         cursor.state->history().letter_count() > most_letters;
 }
 
 void Checkpointer::forget_released() {
-  std::erase_if(cursors_,
-                [](const SinkCursor* cursor) { return cursor->state->is_released.load(); });
+  std::erase_if(cursors_, [](const SinkCursor* cursor) { return cursor->state->is_released(); });
 }
 
 Offset Checkpointer::furthest(const SinkCursor& cursor, std::optional<Offset> lacking) const {
   const PartitionState& state = *cursor.state;
-  Offset to = std::min(lacking.value_or(state.admitted()), state.commit_limit);
-  if (!all_.sink_commits_offsets && !state.letter_offsets.empty())
-    to = std::min(to, *state.letter_offsets.begin());
-  if (state.is_draining && !routing_.empty()) to = std::min(to, state.drain_offset() + 1);
+  Offset to = std::min(lacking.value_or(state.admitted()), state.commit_limit());
+  if (!all_.sink_commits_offsets) to = std::min(to, state.lowest_letter().value_or(to));
+  if (state.phase() != PartitionState::Phase::running && !routing_.empty())
+    to = std::min(to, state.drain_offset() + 1);
   return std::max(to, cursor.checkpoint->written);
 }
 
@@ -57,13 +46,14 @@ std::vector<SinkCursor*> Checkpointer::idle_cursors(TimePoint now) {
   std::vector<SinkCursor*> idle;
   for (SinkCursor* cursor : cursors_) {
     CheckpointState& checkpoint = *cursor->checkpoint;
-    if (!cursor->queues.empty() || cursor->state->is_fenced) continue;
+    if (!cursor->queues.empty() || cursor->state->phase() == PartitionState::Phase::fenced)
+      continue;
     const Offset to = furthest(*cursor, cursor->offsets.lowest_unfinished());
     const bool moves =
         to > checkpoint.written && now >= checkpoint.written_at + policy_.idle_interval;
     const bool flushes = to > checkpoint.stored.next && must_flush(*cursor, to, now);
     if (checkpoint.is_claimed() ? !moves && !flushes
-                                : !cursor->state->may_send(cursor->state->start))
+                                : !cursor->state->may_send(cursor->state->start()))
       continue;
     checkpoint.marker = {.item = &nothing, .offset = -1};
     idle.push_back(cursor);
@@ -88,29 +78,29 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
     if (to <= last.offset) return false;
     job.cursors_.push_back(&cursor);
     job.updates_.push_back(
-        {.partition = state.partition,
+        {.partition = state.partition(),
          .stored = cursor.checkpoint->stored,
          .to = to,
          .log_fingerprint = !last.is_marker() ? LogFingerprint::of(*last.item->message)
-                            : state.log_fingerprint.offset < to ? state.log_fingerprint
-                                                                : LogFingerprint{},
+                            : state.log_fingerprint().offset < to ? state.log_fingerprint()
+                                                                  : LogFingerprint{},
          .routing = routing_for(cursor),
          .gaps = policy_.is_exactly_once
-                     ? state.history.gaps(cursor.sink, cursor.checkpoint->written, to)
+                     ? state.history().gaps(cursor.sink, cursor.checkpoint->written, to)
                      : std::vector<Gap>{},
          .may_skip = cursor.checkpoint->may_skip,
-         .previous_fence = state.history.sinks[cursor.sink].fence_in_doubt,
+         .previous_fence = state.history().sinks[cursor.sink].fence_in_doubt,
          .must_flush = must_flush(cursor, to, now),
-         .is_released = &state.is_released});
-    std::ranges::copy_if(state.enclosed_letters, std::back_inserter(job.letters_),
+         .is_released = &state.released_flag()});
+    std::ranges::copy_if(state.sink_letters(), std::back_inserter(job.letters_),
                          [to](const DeadLetter& letter) { return letter.message->offset < to; });
   }
-  // The cut must not lie below such a checkpoint, or a clean stop would leave it ahead of the
-  // commit.
+  // The drain offset must not lie below an exactly-once sink's checkpoint. Otherwise a clean stop
+  // would leave that checkpoint ahead of the commit.
   for (size_t i = 0; i < job.updates_.size() && !routing_.empty(); ++i) {
     SinkCursor& cursor = *job.cursors_[i];
     if (const Offset to = job.updates_[i].to; to > cursor.checkpoint->written)
-      cursor.state->highest_in_flight = std::max(cursor.state->highest_in_flight, to - 1);
+      cursor.state->extend_write(to - 1);
   }
   for (const DeadLetter& letter : job.letters_) job.letter_view_.push_back(&letter);
   return true;
@@ -119,8 +109,8 @@ bool Checkpointer::plan(Job& job, TimePoint now) const {
 Result<> Checkpointer::note_claim_ahead(SinkCursor& cursor, const Checkpoint& stored) {
   PartitionState& state = *cursor.state;
   cursor.checkpoint->claimed = stored;
-  observer_.on_ahead(policy_, state.partition, state.start, stored.next);
-  SinkHistory& known = state.history.sinks[cursor.sink];
+  observer_.on_ahead(policy_, state.partition(), state.start(), stored.next);
+  SinkHistory& known = state.history_of(cursor.sink);
   // A reload has checked what it knew of, and a write that was in doubt then has worked.
   if (stored.next <= std::max(known.closed_below, known.maybe_closed_below)) {
     known.closed_below = std::max(known.closed_below, stored.next);
@@ -134,7 +124,7 @@ Result<> Checkpointer::note_claim_ahead(SinkCursor& cursor, const Checkpoint& st
       "{}. Records between that now go to this sink alone would be lost. Run the earlier pipeline "
       "file until the group has caught up; to go on all the same, stop all members and run "
       "penstock offsets reset with --to +0 --sinks keep",
-      policy_.title, to_string(state.partition), stored.next, state.start);
+      policy_.title, to_string(state.partition()), stored.next, state.start());
 }
 
 Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
@@ -143,10 +133,7 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     const CheckpointUpdate& update = job.updates_[i];
     PartitionState& state = *job.cursors_[i]->state;
     CheckpointState& checkpoint = *job.cursors_[i]->checkpoint;
-    if (update.is_fenced) {
-      state.is_fenced = true;
-      state.give_up_from(0);
-    }
+    if (update.is_fenced) state.fence();
     const Offset stored = update.stored.next;
     const bool has_moved = stored > checkpoint.stored.next;
     if (has_moved && !checkpoint.is_claimed()) {
@@ -157,8 +144,7 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     // rise.
     if (has_worked && checkpoint.is_claimed() && update.to > checkpoint.written &&
         !routing_.empty())
-      state.highest_delivered =
-          std::max(state.highest_delivered, std::min(update.to - 1, state.highest_in_flight));
+      state.note_delivered(std::min(update.to - 1, state.highest_in_flight()));
     checkpoint.stored = update.stored;
     checkpoint.written = std::max({checkpoint.written, stored, has_worked ? update.to : 0});
     checkpoint.attempted = std::max(checkpoint.attempted, update.to);
@@ -167,18 +153,10 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     if (stored < checkpoint.written && !checkpoint.flush_by)
       checkpoint.flush_by = now + policy_.longest_staging;
     if (update.is_behind) checkpoint.flush_by = now;
-    note_letters(state, stored);
+    for (const DeadLetter& letter : state.take_sink_letters_below(stored))
+      observer_.on_dead_letter(letter);
   }
   return checked;
-}
-
-void Checkpointer::note_letters(PartitionState& state, Offset stored) {
-  std::erase_if(state.enclosed_letters, [&](const DeadLetter& letter) {
-    if (letter.message->offset >= stored) return false;
-    observer_.on_dead_letter(letter);
-    state.letter_offsets.erase(state.letter_offsets.find(letter.message->offset));
-    return true;
-  });
 }
 
 }  // namespace penstock

@@ -34,7 +34,6 @@ class Checkpointer {
   [[nodiscard]] bool must_flush(const SinkCursor& cursor, Offset to, TimePoint now) const;
   [[nodiscard]] std::string routing_for(const SinkCursor& cursor) const;
   [[nodiscard]] Result<> note_claim_ahead(SinkCursor& cursor, const Checkpoint& stored);
-  void note_letters(PartitionState& state, Offset stored);
 
   const SinkPolicy& policy_;
   const DeliveryPolicy& all_;

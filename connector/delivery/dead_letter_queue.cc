@@ -3,8 +3,8 @@
 namespace penstock {
 
 void DeadLetterQueue::push(PartitionState& state, DeadLetter letter) {
-  state.letter_offsets.insert(letter.message->offset);
-  ++state.references;
+  state.add_letter(letter.message->offset);
+  state.add_reference();
   waiting_.push_back({&state, std::move(letter)});
 }
 
@@ -14,52 +14,46 @@ std::optional<TimePoint> DeadLetterQueue::due() const {
 
 std::unique_ptr<DeadLetterBatch> DeadLetterQueue::take(TimePoint now) {
   // The producer copies each letter, outside the memory limit.
-  constexpr size_t largest_letter_batch_bytes = 4 * MiB;
+  constexpr size_t largest_batch_bytes = 4 * MiB;
   if (due().value_or(TimePoint::max()) > now) return nullptr;
   purge();
   if (waiting_.empty()) return nullptr;
-  auto letter_batch = std::make_unique<DeadLetterBatch>();
+  auto batch = std::make_unique<DeadLetterBatch>();
   for (size_t bytes = 0;
-       !waiting_.empty() && letter_batch->letters_.size() < largest_letter_batch &&
-       bytes < largest_letter_batch_bytes;
+       !waiting_.empty() && batch->letters_.size() < largest_batch && bytes < largest_batch_bytes;
        waiting_.pop_front()) {
-    const auto& [state, content] = letter_batch->letters_.emplace_back(std::move(waiting_.front()));
+    const auto& [state, content] = batch->letters_.emplace_back(std::move(waiting_.front()));
     bytes += content.message->value.value_or("").size();
-    ++state->letters_in_flight;
-    state->begin_write(content.message->offset);
+    state->begin_letter_write(content.message->offset);
   }
-  for (const auto& letter : letter_batch->letters_) letter_batch->view_.push_back(&letter.content);
-  letter_batch->write_ = health_.start_write();
+  for (const auto& letter : batch->letters_) batch->view_.push_back(&letter.content);
+  batch->write_ = health_.start_write();
   is_writing_ = true;
-  return letter_batch;
+  return batch;
 }
 
-void DeadLetterQueue::settle(DeadLetterBatch& letter_batch, std::span<const SinkResult<>> results,
+void DeadLetterQueue::settle(DeadLetterBatch& batch, std::span<const SinkResult<>> results,
                              TimePoint now) {
   is_writing_ = false;
   const auto failure = std::ranges::find_if(results, [](const auto& result) { return !result; });
   if (failure == results.end()) {
-    health_.answered(letter_batch.write_, now);
+    health_.answered(batch.write_, now);
   } else {
-    health_.failed(letter_batch.write_, failure->error(), now);
+    health_.failed(batch.write_, failure->error(), now);
   }
   auto place = waiting_.begin();
-  for (size_t i = 0; i < letter_batch.letters_.size(); ++i) {
-    auto& letter = letter_batch.letters_[i];
+  for (size_t i = 0; i < batch.letters_.size(); ++i) {
+    auto& letter = batch.letters_[i];
     PartitionState& state = *letter.state;
     if (results[i]) {
-      const Offset offset = letter.content.message->offset;
       observer_.on_dead_letter(letter.content);
-      state.letter_offsets.erase(state.letter_offsets.find(offset));
-      state.history.add(letter.content);
-      state.highest_delivered = std::max(state.highest_delivered, offset);
-      --state.references;
+      state.note_letter_durable(letter.content);
+      state.drop_reference();
       state.trim();
     } else {
       place = waiting_.insert(place, std::move(letter)) + 1;
     }
-    --state.letters_in_flight;
-    state.end_write();
+    state.end_letter_write();
   }
   purge();
 }
@@ -67,7 +61,7 @@ void DeadLetterQueue::settle(DeadLetterBatch& letter_batch, std::span<const Sink
 void DeadLetterQueue::purge() {
   std::erase_if(waiting_, [](const DeadLetterBatch::Letter& letter) {
     if (letter.state->may_send(letter.content.message->offset)) return false;
-    --letter.state->references;
+    letter.state->drop_reference();
     return true;
   });
   if (waiting_.empty() && !is_writing_) health_.forget_outage();

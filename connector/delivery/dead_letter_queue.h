@@ -33,7 +33,7 @@ class DeadLetterQueue {
   DeadLetterQueue(const RetryPolicy& policy, DeliveryObserver& observer, uint64_t seed)
       : observer_(observer), health_(nullptr, policy, observer, seed) {}
 
-  [[nodiscard]] bool has_room() const { return waiting_.size() < largest_letter_batch; }
+  [[nodiscard]] bool has_room() const { return waiting_.size() < largest_batch; }
   void push(PartitionState& state, DeadLetter letter);
 
   [[nodiscard]] std::optional<TimePoint> due() const;
@@ -47,7 +47,7 @@ class DeadLetterQueue {
   [[nodiscard]] const Health& health() const { return health_; }
 
  private:
-  static constexpr size_t largest_letter_batch = 1000;
+  static constexpr size_t largest_batch = 1000;
 
   DeliveryObserver& observer_;
   Health health_;

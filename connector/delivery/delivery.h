@@ -1,14 +1,12 @@
 #pragma once
 
 #include <deque>
-#include <list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "delivery/dead_letter_queue.h"
-#include "delivery/sink_scheduler.h"
+#include "delivery/admission.h"
 
 namespace penstock {
 
@@ -18,7 +16,7 @@ namespace penstock {
 //
 // It does no I/O, has no thread and reads no clock. Not thread-safe; but the items and letters of
 // a job or letter batch that is out may be read from any thread until it is settled.
-class Delivery : private SinkScheduler::Owner {
+class Delivery : private SinkScheduler::Owner, private Admission::Owner {
  public:
   enum class Leaving : uint8_t {
     stop,    // waits for a sink that is down, if another has gone ahead of it
@@ -40,15 +38,17 @@ class Delivery : private SinkScheduler::Owner {
   void open(Epoch epoch, Assignment assignment);
   // A processed chunk of a released assignment is ignored, and so is one above the drain offset of
   // a draining one.
-  void accept(Epoch epoch, std::unique_ptr<ProcessedChunk> processed_chunk, TimePoint now);
+  void accept(Epoch epoch, std::unique_ptr<ProcessedChunk> chunk, TimePoint now);
   // The lowest unfinished offset.
   [[nodiscard]] Offset committable(Epoch epoch) const;
   // The same, but counting staged records as finished.
   [[nodiscard]] Offset processed(Epoch epoch) const { return partitions_.at(epoch)->processed(); }
   // Has what is staged below `offset` made durable as soon as it is all there.
-  void flush_at(Epoch epoch, Offset offset) { partitions_.at(epoch)->flush_at = offset; }
+  void flush_at(Epoch epoch, Offset offset) { partitions_.at(epoch)->flush_at(offset); }
   // Whether a sink has had another owner for the partition. Nothing more of it is written.
-  [[nodiscard]] bool is_fenced(Epoch epoch) const { return partitions_.at(epoch)->is_fenced; }
+  [[nodiscard]] bool is_fenced(Epoch epoch) const {
+    return partitions_.at(epoch)->phase() == PartitionState::Phase::fenced;
+  }
   // Drains to a drain offset: the highest offset that any sink has, or is writing. All up to it is
   // finished and nothing above it is begun, so that the next owner repeats nothing.
   void drain(Epoch epoch, Leaving why);
@@ -98,22 +98,19 @@ class Delivery : private SinkScheduler::Owner {
  private:
   void dead_letter(PartitionState& state, DeadLetter letter, size_t in_a_row) override;
   void halt(std::string reason) override;
+  void count_rejection(PartitionState& state, const DeadLetter& letter, size_t in_a_row) override;
+  void queue_rejection(PartitionState& state, const DeadLetter& letter) override;
+
   [[nodiscard]] bool tolerates(size_t letters_in_a_row) const {
     return policy_.dead_letters_enabled && letters_in_a_row < policy_.stop_after;
   }
   void halt_at(PartitionState& state, const DeadLetter& letter, size_t in_a_row);
   void queue_letter(PartitionState& state, DeadLetter letter);
-  void queue_rejection(PartitionState& state, const DeadLetter& letter);
   [[nodiscard]] bool holds_back(const Health& destination) const {
     return mode_ == Mode::holding || (mode_ == Mode::finishing && destination.is_down());
   }
   [[nodiscard]] bool is_hurried() const { return is_any_draining_ || mode_ != Mode::running; }
-  void count_rejection(PartitionState& state, const Rejection& rejection);
   void admit(TimePoint now);
-  // Lets through what the sinks have room for. Returns whether that was anything.
-  bool admit(PartitionState& state, TimePoint now);
-  bool admit_record(PartitionState& state, PartitionState::AcceptedChunk& accepted, Offset offset,
-                    TimePoint now);
 
   const DeliveryPolicy policy_;
   DeliveryObserver& observer_;
@@ -123,10 +120,7 @@ class Delivery : private SinkScheduler::Owner {
   std::deque<SinkScheduler> schedulers_;
   DeadLetterQueue letters_;
   bool letters_given_up_ = false;
-  // Partitions with records that the sinks had no room for, longest waiting first.
-  std::list<PartitionState*> waiting_;
-  // For each component.
-  std::vector<size_t> rejected_in_a_row_;
+  Admission admission_{schedulers_, letters_, *this};
   bool is_any_draining_ = false;
   Mode mode_ = Mode::running;
   std::optional<std::string> halt_reason_;

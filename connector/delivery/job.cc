@@ -6,7 +6,7 @@ namespace penstock {
 
 void Job::next_piece() {
   pieces_.pop_back();
-  tries_ = counted_failures_ = 0;
+  attempts_.tries = attempts_.counted_failures = 0;
   suspect_.reset();
   was_in_doubt_ = false;
 }
@@ -57,13 +57,13 @@ void Job::split(std::optional<size_t> culprit, bool by_record) {
 Job Job::detach_independent(Order order) {
   Job rest;
   if (pieces_.size() == 1) return rest;
-  std::unordered_set<const OrderedQueue*> accepted;
+  std::unordered_set<const OrderedQueue*> blocked;
   if (order != Order::none) {
-    for (const QueuedItem* entry : piece()) accepted.insert(entry->queue);
+    for (const QueuedItem* entry : piece()) blocked.insert(entry->queue);
   }
   for (Piece& later : std::span{pieces_}.first(pieces_.size() - 1)) {
     const auto free = std::ranges::stable_partition(
-        later, [&](const QueuedItem* entry) { return accepted.contains(entry->queue); });
+        later, [&](const QueuedItem* entry) { return blocked.contains(entry->queue); });
     if (!free.empty()) rest.pieces_.emplace_back(free.begin(), free.end());
     later.erase(free.begin(), free.end());
   }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "delivery/health.h"
 #include "delivery/partition_state.h"
+#include "delivery/retry_rule.h"
 
 namespace penstock {
 
@@ -52,16 +52,13 @@ class Job {
   std::vector<const DeadLetter*> letter_view_;
   TimePoint due_;
   TimePoint started_;
-  Health::WriteNumber write_ = 0;
 
-  // Of the current piece, once it is a single item. A strike is a try that counts against it.
-  int tries_ = 0;
-  int counted_failures_ = 0;
+  // Its counts are of the current piece.
+  Attempts attempts_;
   // The part of that one record that a failure last named.
   std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is cut.
   bool was_in_doubt_ = false;
-  Health::FailedWrites failed_writes_;
 };
 
 }  // namespace penstock

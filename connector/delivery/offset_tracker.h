@@ -15,7 +15,7 @@ class OffsetTracker {
   using Ticket = uint64_t;
 
   // Requires an offset no lower than the last. Gaps are fine, and a split record repeats one.
-  Ticket cursor(Offset offset) {
+  Ticket track(Offset offset) {
     entries_.push_back({offset});
     ++unfinished_;
     return first_ticket_ + entries_.size() - 1;

@@ -7,8 +7,8 @@ namespace {
 
 void note_positions(const PartitionState& state, size_t sink, const SinkPolicy& policy,
                     SinkHistory& history) {
-  const SinkCursor& cursor = state.cursors[sink];
-  Offset closed_below = state.trimmed_end;
+  const SinkCursor& cursor = state.cursors()[sink];
+  Offset closed_below = state.trimmed();
   if (cursor.checkpoint) {
     const Offset next = cursor.checkpoint->stored.next;
     const bool is_in_doubt = cursor.checkpoint->attempted > next;
@@ -22,9 +22,9 @@ void note_positions(const PartitionState& state, size_t sink, const SinkPolicy& 
 }
 
 void note_deliveries(const PartitionState& state, PartitionHistory& history) {
-  for (const PartitionState::AcceptedChunk& accepted : state.processed_chunks) {
+  for (const AcceptedChunk& accepted : state.chunks()) {
     for (const QueuedItem& entry : accepted.entries) {
-      const auto& checkpoint = state.cursors[entry.item->sink].checkpoint;
+      const auto& checkpoint = state.cursors()[entry.item->sink].checkpoint;
       SinkHistory& sink = history.sinks[entry.item->sink];
       const bool is_durable =
           entry.is_written && (!checkpoint || entry.offset < checkpoint->stored.next);
@@ -37,13 +37,13 @@ void note_deliveries(const PartitionState& state, PartitionHistory& history) {
 // The admitted parts that some sink, or the dead-letter topic, has yet to get.
 PartSet unfinished_parts(const PartitionState& state, const PartitionHistory& history) {
   PartSet unfinished;
-  for (const PartitionState::AcceptedChunk& accepted : state.processed_chunks) {
+  for (const AcceptedChunk& accepted : state.chunks()) {
     for (const QueuedItem& entry : accepted.entries) {
       if (!history.covers(entry.item->sink, entry.offset, entry.item->part))
         unfinished.add(entry.offset, entry.item->part);
     }
     for (const Rejection& each :
-         std::span{accepted.processed_chunk->rejections}.first(accepted.admitted_rejections)) {
+         std::span{accepted.processed->rejections}.first(accepted.admitted_rejections)) {
       if (!history.sinks_lacking(each.letter).empty())
         unfinished.add(each.letter.message->offset, each.letter.part);
     }
@@ -70,7 +70,7 @@ void note_whole_records(const PartitionState& state, const PartSet& unfinished,
                         PartitionHistory& history) {
   for (size_t sink = 0; sink < history.sinks_in_plan; ++sink) {
     // What a sink has staged may have left memory, and so be unfinished without being listed.
-    const Offset first = std::max(state.trimmed_end, state.committable());
+    const Offset first = std::max(state.trimmed(), state.committable());
     for (const Offset offset : partly_covered(history, sink, first, state.admitted())) {
       const auto is_covered = [&](const PartSet::Member& each) {
         return history.covers(sink, offset, each.part);
@@ -82,13 +82,13 @@ void note_whole_records(const PartitionState& state, const PartSet& unfinished,
 }
 
 PartitionHistory history_of(const PartitionState& state, const DeliveryPolicy& policy) {
-  PartitionHistory history = state.history;
+  PartitionHistory history = state.history();
   for (size_t sink = 0; sink < policy.sinks.size(); ++sink)
     note_positions(state, sink, policy.sinks[sink], history.sinks[sink]);
   note_deliveries(state, history);
   note_whole_records(state, unfinished_parts(state, history), history);
   history.erase_below(state.committable());
-  history.counted_until = std::max(history.counted_until, state.accepted_end);
+  history.counted_until = std::max(history.counted_until, state.accepted());
   return history;
 }
 
@@ -208,14 +208,14 @@ Result<> change_plan(Assignment& assignment, const DeliveryPolicy& current,
 
 Result<Assignment> carry_over(const PartitionState& state, const DeliveryPolicy& current,
                               const DeliveryPolicy& next) {
-  Assignment assignment{.partition = state.partition,
+  Assignment assignment{.partition = state.partition(),
                         .start = state.committable(),
                         .history = history_of(state, current)};
-  assignment.follows_loss = state.follows_loss && assignment.start == state.start;
+  assignment.follows_loss = state.follows_loss() && assignment.start == state.start();
   if (auto changed = change_plan(assignment, current, next); !changed)
     return std::unexpected(std::move(changed.error()));
   PartitionHistory& history = assignment.history;
-  history.highest_delivered = std::min(state.highest_delivered, history.end() - 1);
+  history.highest_delivered = std::min(state.highest_delivered(), history.end() - 1);
   // A sink that comes back may be ahead of all that stayed.
   for (const SinkHistory& sink : std::span{history.sinks}.first(history.sinks_in_plan))
     history.highest_delivered = std::max(history.highest_delivered, sink.delivered.end() - 1);

@@ -11,6 +11,6 @@ namespace penstock {
 // Steps that ask a service or the clock may split or route a record otherwise this time. If a sink
 // then no longer gets a part that it was waiting for, that part may be among those removed, so the
 // record becomes a dead letter for that sink.
-void leave_out_what_is_durable(const PartitionHistory& history, ProcessedChunk& processed_chunk);
+void leave_out_what_is_durable(const PartitionHistory& history, ProcessedChunk& chunk);
 
 }  // namespace penstock

@@ -14,13 +14,14 @@ class ResponseCache {
   explicit ResponseCache(CachePolicy policy) : policy_(policy) {}
 
   // Null if there is none.
-  std::shared_ptr<const CallResponse> find(const CallRequest& question, TimePoint now);
+  std::shared_ptr<const CallResponse> find(const CallRequest& request, TimePoint now);
   // Requires that find() has none.
-  void keep(const CallRequest& question, std::shared_ptr<const CallResponse> answer, TimePoint now);
+  void keep(const CallRequest& request, std::shared_ptr<const CallResponse> response,
+            TimePoint now);
 
  private:
   struct Entry {
-    std::shared_ptr<const CallResponse> answer;
+    std::shared_ptr<const CallResponse> response;
     TimePoint expires;
     std::list<const CallRequest*>::iterator use;
   };

@@ -71,7 +71,7 @@ std::vector<QueuedItem*> SinkQueue::take(TimePoint now) {
       batch.push_back(&pop(queue));
       bytes += batch.back()->item->bytes;
       ++queue.taken;
-      ++queue.cursor->state->references;
+      queue.cursor->state->add_reference();
     }
     list_if_ready(queue);
   }
@@ -81,7 +81,7 @@ std::vector<QueuedItem*> SinkQueue::take(TimePoint now) {
 
 void SinkQueue::give_back(const QueuedItem& entry) {
   OrderedQueue& queue = *entry.queue;
-  --queue.cursor->state->references;
+  queue.cursor->state->drop_reference();
   if (--queue.taken > 0) return;
   if (queue.queued > 0) return list_if_ready(queue);
   const uint64_t key = queue.key;
@@ -96,7 +96,7 @@ void SinkQueue::purge(SinkCursor& cursor) {
 
 void SinkQueue::unlist_released() {
   std::erase_if(ready_,
-                [](const OrderedQueue* queue) { return queue->cursor->state->is_released.load(); });
+                [](const OrderedQueue* queue) { return queue->cursor->state->is_released(); });
 }
 
 }  // namespace penstock

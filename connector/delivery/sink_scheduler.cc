@@ -27,7 +27,7 @@ bool SinkScheduler::has_room(const SinkCursor& cursor, const Item& item,
 }
 
 void SinkScheduler::push(SinkCursor& cursor, QueuedItem& entry, TimePoint now) {
-  entry.ticket = cursor.offsets.cursor(entry.offset);
+  entry.ticket = cursor.offsets.track(entry.offset);
   ++unfinished_;
   queue_.push(cursor, entry, now);
 }
@@ -68,7 +68,7 @@ std::unique_ptr<Job> SinkScheduler::take(TimePoint now, bool hurry) {
       state_of(*entry).begin_write(entry->offset);
     }
     job->started_ = now;
-    job->write_ = health_.start_write();
+    job->attempts_.write = health_.start_write();
     ++jobs_in_flight_;
     return job;
   }
@@ -77,10 +77,10 @@ std::unique_ptr<Job> SinkScheduler::take(TimePoint now, bool hurry) {
 
 void SinkScheduler::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now) {
   --jobs_in_flight_;
-  ++job->tries_;
+  ++job->attempts_.tries;
   job->due_ = now;
-  // A piece's ordered queues may be gone once it has its verdict, and the partitions must hear of
-  // that first.
+  // Finishing an item can free its ordered queue, which is the only way to its cursor. So the
+  // cursors are collected first.
   std::vector<SinkCursor*> cursors;
   cursors.reserve(job->piece().size());
   for (const QueuedItem* entry : job->piece()) cursors.push_back(entry->queue->cursor);
@@ -111,9 +111,9 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
     return retry(job, *to_retry, now);
   // A sink may store offsets while it refuses every record.
   if (job.batch_.empty() && !(is_down() && only_markers_fail_)) {
-    health_.inconclusive(job.write_);
+    health_.inconclusive(job.attempts_.write);
   } else {
-    health_.answered(job.write_, now);
+    health_.answered(job.attempts_.write, now);
   }
   if (job.batch_.empty()) {
     for (const QueuedItem* marker : piece) queue_.give_back(*marker);
@@ -133,7 +133,7 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
       piece[i]->is_written = true;
       finish(*piece[i]);
     } else if (is_final(*failures[i])) {
-      reject(*piece[i], *failures[i], job.tries_);
+      reject(*piece[i], *failures[i], job.attempts_.tries);
     } else {
       again.push_back(piece[i]);
     }
@@ -142,7 +142,7 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
   job.narrow(std::move(again));
   if (to_retry == written.failed.end()) return;
   job.make_batch();
-  job.tries_ = 1;
+  job.attempts_.tries = 1;
   Failure failure = *to_retry;
   failure.item.reset();
   retry(job, failure, now);
@@ -153,17 +153,17 @@ void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
     give_up(fmt::format(R"(sink "{}" failed for good: {})", policy_.name, failure.message));
   } else if (failure.verdict == Verdict::stale) {
     // The fenced partitions drop out of the job, and the others are tried again.
-    health_.answered(job.write_, now);
+    health_.answered(job.attempts_.write, now);
   } else if (job.batch_.empty()) {
     if (!is_down()) {
       stuck_record_.clear();
       only_markers_fail_ = true;
     }
-    health_.failed(job.write_, failure, now);
+    health_.failed(job.attempts_.write, failure, now);
   } else if (failure.verdict != Verdict::rejected || failure.wait) {
     retry(job, failure, now);
   } else {
-    health_.answered(job.write_, now);
+    health_.answered(job.attempts_.write, now);
     // Finding bad records is part of how long a drain takes.
     rate_.record(0, now - job.started_);
     if (job.is_single(policy_.has_checkpoints)) return reject_piece(job, failure);
@@ -173,35 +173,25 @@ void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
 
 void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool is_single = job.is_single(policy_.has_checkpoints);
-  const bool may_be_records = !failure.blameless && !failure.wait;
-  const bool is_outage = health_.means_outage(job.failed_writes_, failure);
+  const bool was_down = is_down();
+  const RetryDecision decision =
+      decide_retry(policy_.retry, health_, job.attempts_, failure, is_single, now);
   if (is_single && failure.item) job.suspect_ = failure.item;
-  if (is_outage) {
+  if (decision.is_outage) {
     only_markers_fail_ = false;
-    if (!is_down()) stuck_record_.clear();
-    if (is_single && may_be_records && stuck_record_.empty()) {
+    if (!was_down) stuck_record_.clear();
+    if (is_single && may_blame_record(failure) && stuck_record_.empty())
       stuck_record_ = record_id(*job.batch_.front()->message, job.batch_.front()->part);
-    }
-    health_.failed(job.write_, failure, now);
-    if (policy_.retry.dead_letter_after_outage && health_.is_overdue(now))
-      return reject_piece(job, failure);
-  } else {
-    health_.inconclusive(job.write_);
   }
+  if (decision.gives_up) return reject_piece(job, failure);
 
-  if (is_single && may_be_records && (!is_outage || job.counted_failures_ == 0))
-    ++job.counted_failures_;
-  if (!is_outage && job.counted_failures_ >= policy_.retry.attempts) {
-    health_.give_up_on(job.failed_writes_, job.counted_failures_);
-    return reject_piece(job, failure);
-  }
   observer_.on_retry(policy_, job.batch(), failure);
   const bool goes_again_whole = failure.is_in_doubt && !std::exchange(job.was_in_doubt_, true);
-  if (!is_single && may_be_records && !goes_again_whole)
+  if (!is_single && may_blame_record(failure) && !goes_again_whole)
     job.split(failure.item, policy_.has_checkpoints);
-  if (!is_single && !is_outage) return;
+  if (!is_single && !decision.is_outage) return;
 
-  if (!is_outage) job.due_ = now + health_.backoff(job.counted_failures_);
+  job.due_ = now + decision.backoff;
   auto rest = std::make_unique<Job>(job.detach_independent(policy_.order));
   rest->due_ = job.started_;
   drop_unsendable(*rest, true);
@@ -213,16 +203,16 @@ void SinkScheduler::reject_piece(Job& job, const Failure& failure) {
   if (policy_.has_checkpoints && culprit) {
     // The record's other parts go on, together.
     Job::Piece rest = job.piece();
-    reject(*rest.at(*culprit), failure, job.tries_);
+    reject(*rest.at(*culprit), failure, job.attempts_.tries);
     rest.erase(rest.begin() + static_cast<ptrdiff_t>(*culprit));
     return job.narrow(std::move(rest));
   }
-  for (const QueuedItem* entry : job.piece()) reject(*entry, failure, job.tries_);
+  for (const QueuedItem* entry : job.piece()) reject(*entry, failure, job.attempts_.tries);
   job.next_piece();
 }
 
 void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int attempts) {
-  if (!state_of(entry).is_released) {
+  if (!state_of(entry).is_released()) {
     owner_.dead_letter(state_of(entry),
                        {.message = entry.item->message,
                         .part = std::string{entry.item->part},
@@ -237,8 +227,8 @@ void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int 
 
 void SinkScheduler::finish(const QueuedItem& entry) {
   PartitionState& state = state_of(entry);
-  state.highest_delivered = std::max(state.highest_delivered, entry.offset);
-  if (!state.is_released) {
+  state.note_delivered(entry.offset);
+  if (!state.is_released()) {
     entry.queue->cursor->offsets.finish(entry.ticket);
     --unfinished_;
   }
@@ -255,7 +245,9 @@ void SinkScheduler::schedule(std::unique_ptr<Job> job) {
   waiting_jobs_.emplace(due, std::move(job));
 }
 
-// They may have been let in at a better rate than today's, and would then fill the room for good.
+// Items that wait behind a record in backoff must not count against the sink's room. If the sink
+// was faster when they were admitted, they alone could fill it, and no other partition would get
+// in.
 void SinkScheduler::count_held_up(TimePoint now) {
   if (waiting_jobs_.empty() || is_down()) {
     held_up_ = 0;

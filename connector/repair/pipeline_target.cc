@@ -22,7 +22,7 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
                 {.on_progress = [this] { wakeup_.signal(); },
                  .on_failure = std::bind_front(&PipelineTarget::halt, this),
                  .filter_items = std::bind_front(&PipelineTarget::filter_items, this)}) {
-    engine_.lanes().start();
+    engine_.start();
   }
 
   Result<> deliver(ReplayRound& round) override {
@@ -35,7 +35,7 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
       if (stops_) halt("interrupted");
       if (!stop_by && has_halted_) stop_by = now + plan_->shutdown_limit;
       if (is_over(round, stop_by.has_value())) break;
-      engine_.workers().notice_freed_memory();
+      engine_.notice_freed_memory();
       wakeup_.wait_until(now + 10ms);
     }
     return end(round);
@@ -55,44 +55,34 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
       const std::scoped_lock lock{mutex_};
       round_ = &round;
     }
-    for (auto& [partition, replay_records] : round) {
+    for (auto& [partition, records] : round) {
       const Epoch epoch = epochs_[partition] = Epoch{++last_epoch_};
-      const Assignment assignment{partition, replay_records.begin()->first};
-      const Offset end = replay_records.rbegin()->first + 1;
-      engine_.lanes().with_delivery([&](Delivery& delivery) {
-        delivery.open(epoch, assignment);
-        delivery.flush_at(epoch, end);
-      });
-      for (auto& [offset, replay_record] : replay_records) {
-        replay_record.chunk->charge = {memory_, replay_record.chunk->bytes()};
-        engine_.workers().submit(epoch, replay_record.chunk);
+      const Assignment assignment{partition, records.begin()->first};
+      const Offset end = records.rbegin()->first + 1;
+      engine_.open(epoch, assignment);
+      engine_.flush_at(epoch, end);
+      for (auto& [offset, record] : records) {
+        record.chunk->charge = {memory_, record.chunk->bytes()};
+        engine_.submit(epoch, record.chunk);
       }
     }
   }
 
   bool is_over(const ReplayRound& round, bool is_stopping) {
-    return engine_.lanes().with_delivery([&](Delivery& delivery) {
-      bool is_all_over = true;
-      for (const auto& [partition, epoch] : epochs_) {
-        if (is_stopping) delivery.drain(epoch, Delivery::Leaving::stop);
-        is_all_over &= is_stopping
-                           ? delivery.drained(epoch)
-                           : delivery.committable(epoch) > round.at(partition).rbegin()->first;
-      }
-      return is_all_over;
-    });
+    bool is_all_over = true;
+    for (const auto& [partition, epoch] : epochs_) {
+      if (is_stopping) engine_.drain(epoch, Delivery::Leaving::stop);
+      is_all_over &= is_stopping ? engine_.all_drained({&epoch, 1})
+                                 : engine_.committable({&epoch, 1}).front() >
+                                       round.at(partition).rbegin()->first;
+    }
+    return is_all_over;
   }
 
   Result<> end(ReplayRound& round) {
     for (const auto& [partition, epoch] : std::exchange(epochs_, {})) {
-      engine_.workers().cancel(epoch);
-      const Offset finished = engine_.lanes().with_delivery([&](Delivery& delivery) {
-        const Offset lowest = delivery.committable(epoch);
-        delivery.release(std::array{epoch}, Clock::now());
-        return lowest;
-      });
-      for (auto& [offset, replay_record] : round.at(partition))
-        replay_record.is_done = offset < finished;
+      const Offset finished = engine_.release({&epoch, 1}).front();
+      for (auto& [offset, record] : round.at(partition)) record.is_done = offset < finished;
     }
     const std::scoped_lock lock{mutex_};
     round_ = nullptr;
@@ -113,16 +103,15 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
     return round_ == nullptr ? nullptr : &round_->at(*message.partition).at(message.offset);
   }
 
-  void filter_items(ProcessedChunk& processed_chunk) {
+  void filter_items(ProcessedChunk& processed) {
     const std::scoped_lock lock{mutex_};
-    if (ReplayRecord* replay_record = replay_record_of(processed_chunk.chunk->messages.front()))
-      replay_record->filter_items(processed_chunk, *plan_);
+    if (ReplayRecord* record = replay_record_of(processed.chunk->messages.front()))
+      record->filter_items(processed, *plan_);
   }
 
   void note_failure(const DeadLetter& letter) {
     const std::scoped_lock lock{mutex_};
-    if (ReplayRecord* replay_record = replay_record_of(*letter.message))
-      replay_record->note_failure(letter);
+    if (ReplayRecord* record = replay_record_of(*letter.message)) record->note_failure(letter);
   }
 
   void on_dead_letter(const DeadLetter& letter) override {
@@ -135,10 +124,10 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
     const std::scoped_lock lock{mutex_};
     if (round_ == nullptr) throw std::runtime_error{"the replay has stopped"};
     std::vector<ReplayEvent> events;
-    for (const CheckpointUpdate& advance : checkpoint_batch.updates) {
-      const auto& replay_records = round_->at(advance.partition);
-      for (auto at = replay_records.lower_bound(advance.stored.next);
-           at != replay_records.end() && at->first < advance.to; ++at)
+    for (const CheckpointUpdate& update : checkpoint_batch.updates) {
+      const auto& records = round_->at(update.partition);
+      for (auto at = records.lower_bound(update.stored.next);
+           at != records.end() && at->first < update.to; ++at)
         at->second.add_events(run_, events);
     }
     return events;

@@ -12,8 +12,7 @@ void AssignedPartitions::open(Assignment assignment) {
                                   .start = assignment.start,
                                   .position = assignment.start,
                                   .memory = std::make_shared<MemoryAccount>(memory_)};
-  engine_->lanes().with_delivery(
-      [&](Delivery& delivery) { delivery.open(epoch, std::move(assignment)); });
+  engine_->open(epoch, std::move(assignment));
 }
 
 std::vector<Partition> AssignedPartitions::partitions() const {
@@ -61,7 +60,7 @@ bool AssignedPartitions::awaits_records() const {
 void AssignedPartitions::submit(OwnedPartition& owned, std::shared_ptr<const Chunk> chunk) {
   owned.position = chunk->end;
   owned.chunks.add(chunk);
-  engine_->workers().submit(owned.epoch, std::move(chunk));
+  engine_->submit(owned.epoch, std::move(chunk));
 }
 
 void AssignedPartitions::set_paused(const Partition& partition, bool paused) {
@@ -72,9 +71,9 @@ void AssignedPartitions::set_paused(const Partition& partition, bool paused) {
 
 void AssignedPartitions::rewind(const Partition& partition, Offset start) {
   if (start > owned_.at(partition).position) {
-    log::error("a bug: records of {} before offset {} were read but not handed on",
-               to_string(partition), start);
-    std::abort();
+    throw std::logic_error{
+        fmt::format("a bug: records of {} before offset {} were read but not handed on",
+                    to_string(partition), start)};
   }
   log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",
             to_string(partition), owned_.at(partition).position, start);
@@ -84,37 +83,38 @@ void AssignedPartitions::rewind(const Partition& partition, Offset start) {
   rewound_[partition] = start;
 }
 
-Offsets AssignedPartitions::ask(Offset (Delivery::*question)(Epoch) const) {
-  return engine_->lanes().with_delivery([&](const Delivery& delivery) {
-    Offsets offsets;
-    for (const auto& [partition, owned] : owned_)
-      offsets.emplace_hint(offsets.end(), partition, (delivery.*question)(owned.epoch));
-    return offsets;
-  });
+std::vector<Epoch> AssignedPartitions::epochs() const {
+  std::vector<Epoch> all;
+  all.reserve(owned_.size());
+  for (const auto& [partition, owned] : owned_) all.push_back(owned.epoch);
+  return all;
 }
 
-Offsets AssignedPartitions::finished() { return ask(&Delivery::committable); }
+Offsets AssignedPartitions::by_partition(std::span<const Offset> values) const {
+  Offsets offsets;
+  for (const auto& [partition, owned] : owned_)
+    offsets.emplace_hint(offsets.end(), partition, values[offsets.size()]);
+  return offsets;
+}
 
-Offsets AssignedPartitions::processed() { return ask(&Delivery::processed); }
+Offsets AssignedPartitions::finished() { return by_partition(engine_->committable(epochs())); }
+
+Offsets AssignedPartitions::processed() { return by_partition(engine_->processed(epochs())); }
 
 void AssignedPartitions::flush_at(const Offsets& offsets) {
-  engine_->lanes().with_delivery([&](Delivery& delivery) {
-    for (const auto& [partition, offset] : offsets) {
-      if (owns(partition)) delivery.flush_at(owned_.at(partition).epoch, offset);
-    }
-  });
+  for (const auto& [partition, offset] : offsets) {
+    if (owns(partition)) engine_->flush_at(owned_.at(partition).epoch, offset);
+  }
 }
 
 Offsets AssignedPartitions::take_fenced() {
-  return engine_->lanes().with_delivery([this](const Delivery& delivery) {
-    Offsets fenced;
-    for (auto& [partition, owned] : owned_) {
-      if (!owned.is_draining && delivery.is_fenced(owned.epoch) &&
-          !std::exchange(owned.is_fenced, true))
-        fenced[partition] = delivery.committable(owned.epoch);
-    }
-    return fenced;
-  });
+  const std::vector<bool> is_fenced = engine_->is_fenced(epochs());
+  Offsets fenced;
+  for (size_t i = 0; auto& [partition, owned] : owned_) {
+    if (is_fenced[i++] && !owned.is_draining && !std::exchange(owned.is_fenced, true))
+      fenced[partition] = engine_->committable({&owned.epoch, 1}).front();
+  }
+  return fenced;
 }
 
 void AssignedPartitions::reclaim(const Offsets& committed) {
@@ -144,11 +144,11 @@ void AssignedPartitions::balance(const Offsets& processed, TimePoint now) {
 }
 
 std::vector<Epoch> AssignedPartitions::epochs_of(const std::vector<Partition>& partitions) const {
-  std::vector<Epoch> epochs;
+  std::vector<Epoch> found;
   for (const Partition& partition : partitions) {
-    if (owns(partition)) epochs.push_back(owned_.at(partition).epoch);
+    if (owns(partition)) found.push_back(owned_.at(partition).epoch);
   }
-  return epochs;
+  return found;
 }
 
 void AssignedPartitions::drain(const std::vector<Partition>& partitions, Delivery::Leaving why) {
@@ -156,63 +156,39 @@ void AssignedPartitions::drain(const std::vector<Partition>& partitions, Deliver
     if (!owns(partition)) continue;
     OwnedPartition& owned = owned_.at(partition);
     owned.is_draining = true;
-    const auto awaited_end = engine_->lanes().with_delivery([&](Delivery& delivery) {
-      delivery.drain(owned.epoch, why);
-      // Kafka's client fetches nothing while it waits for the answer to a revoke.
-      if (why == Delivery::Leaving::revoke && delivery.awaited_end(owned.epoch) > owned.position)
-        delivery.end_drain_at(owned.epoch, owned.position);
-      return delivery.awaited_end(owned.epoch);
-    });
-    owned.read_until = awaited_end.value_or(0);
-    if (!awaited_end) engine_->workers().cancel(owned.epoch);
+    // Kafka's client fetches nothing while it waits for the answer to a revoke.
+    const auto submitted_end =
+        why == Delivery::Leaving::revoke ? std::optional{owned.position} : std::nullopt;
+    owned.read_until = engine_->drain(owned.epoch, why, submitted_end).value_or(0);
     if (owned.position < owned.read_until) set_paused(partition, false);
   }
 }
 
 bool AssignedPartitions::drained(const std::vector<Partition>& partitions) {
-  const auto epochs = epochs_of(partitions);
-  return engine_->lanes().with_delivery([&](Delivery& delivery) {
-    return std::ranges::all_of(epochs, [&](Epoch epoch) { return delivery.drained(epoch); });
-  });
+  return engine_->all_drained(epochs_of(partitions));
 }
 
 bool AssignedPartitions::will_repeat(const std::vector<Partition>& partitions) {
-  const auto epochs = epochs_of(partitions);
-  return engine_->lanes().with_delivery([&](const Delivery& delivery) {
-    return std::ranges::any_of(epochs, [&](Epoch epoch) { return delivery.will_repeat(epoch); });
-  });
+  return engine_->any_will_repeat(epochs_of(partitions));
 }
 
 Offsets AssignedPartitions::release(const std::vector<Partition>& partitions) {
-  const auto epochs = epochs_of(partitions);
-  for (const Epoch epoch : epochs) engine_->workers().cancel(epoch);
-  return engine_->lanes().with_delivery([&](Delivery& delivery) {
-    Offsets finished;
-    for (const Partition& partition : partitions) {
-      const auto owned = owned_.extract(partition);
-      if (!owned) continue;
-      finished[partition] = delivery.committable(owned.mapped().epoch);
-      if (owned.mapped().is_paused) --paused_;
-      for (auto& [sink, added] : added_sinks_) {
-        if (finished[partition] > owned.mapped().start) added.moved_on.insert(partition);
-      }
+  const std::vector<Offset> offsets = engine_->release(epochs_of(partitions));
+  Offsets finished;
+  for (size_t i = 0; const Partition& partition : partitions) {
+    const auto owned = owned_.extract(partition);
+    if (!owned) continue;
+    finished[partition] = offsets[i++];
+    if (owned.mapped().is_paused) --paused_;
+    for (auto& [sink, added] : added_sinks_) {
+      if (finished[partition] > owned.mapped().start) added.moved_on.insert(partition);
     }
-    delivery.release(epochs, Clock::now());
-    return finished;
-  });
+  }
+  return finished;
 }
 
 Result<std::vector<Assignment>> AssignedPartitions::carry_over(const DeliveryPolicy& next) {
-  return engine_->lanes().with_delivery(
-      [&](const Delivery& delivery) -> Result<std::vector<Assignment>> {
-        std::vector<Assignment> assignments;
-        for (const auto& [partition, owned] : owned_) {
-          auto assignment = delivery.carry_over(owned.epoch, next);
-          if (!assignment) return std::unexpected(std::move(assignment.error()));
-          assignments.push_back(std::move(*assignment));
-        }
-        return assignments;
-      });
+  return engine_->carry_over(epochs(), next);
 }
 
 void AssignedPartitions::change_engine(Engine& next, std::vector<Assignment> assignments) {

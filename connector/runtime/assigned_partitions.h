@@ -82,7 +82,9 @@ class AssignedPartitions {
   };
 
   [[nodiscard]] std::vector<Epoch> epochs_of(const std::vector<Partition>& partitions) const;
-  [[nodiscard]] Offsets ask(Offset (Delivery::*question)(Epoch) const);
+  // Of all partitions, in their order.
+  [[nodiscard]] std::vector<Epoch> epochs() const;
+  [[nodiscard]] Offsets by_partition(std::span<const Offset> values) const;
   void submit(OwnedPartition& owned, std::shared_ptr<const Chunk> chunk);
   void set_paused(const Partition& partition, bool paused);
   void note_added_sinks(const DeliveryPolicy& before, const DeliveryPolicy& now);

@@ -2,26 +2,24 @@
 
 #include <algorithm>
 
-#include "base/units.h"
-
 namespace penstock {
 
 Result<EndOffsets> EndOffsets::fetch(Source& source) {
   const auto ends = source.log_ends();
   if (!ends) return std::unexpected(ends.error());
-  EndOffsets line;
-  for (const auto& [partition, end] : *ends) line.unfinished_[partition] = {.end = end};
+  EndOffsets target;
+  for (const auto& [partition, end] : *ends) target.unfinished_[partition] = {.end = end};
   const auto commits =
-      source.group_commits(line.unfinished(), Clock::now() + std::chrono::seconds{10});
+      source.group_commits(target.unfinished(), Clock::now() + std::chrono::seconds{10});
   if (!commits) return std::unexpected(commits.error());
   // Other members may have passed the first ends since, but not ends that are read after.
   const auto later_ends = source.log_ends();
   if (!later_ends) return std::unexpected(later_ends.error());
   for (const auto& [partition, commit] : *commits) {
-    if (commit > later_ends->at(partition)) line.unfinished_.at(partition).stale_commit = commit;
+    if (commit > later_ends->at(partition)) target.unfinished_.at(partition).stale_commit = commit;
   }
-  line.note_commits(*commits);
-  return line;
+  target.note_commits(*commits);
+  return target;
 }
 
 bool EndOffsets::would_finish(const Partition& partition, Offset offset) const {
@@ -55,8 +53,7 @@ void EndOffsets::note_position(const Partition& partition, Offset position) {
   range.start = std::min(range.start.value_or(range.position), range.position);
 }
 
-std::string EndOffsets::progress() const {
-  constexpr int64_t width = 24;
+EndOffsets::Progress EndOffsets::progress() const {
   int64_t done = finished_length_;
   int64_t length = finished_length_;
   for (const auto& [partition, range] : unfinished_) {
@@ -64,11 +61,7 @@ std::string EndOffsets::progress() const {
     done += range.position - *range.start;
     length += range.end - *range.start;
   }
-  if (length == 0) return "waiting for partitions";
-  return fmt::format("[{:<{}}] {:3}%  {} of {}",
-                     std::string(static_cast<size_t>(done * width / length), '#'), width,
-                     done * 100 / length, format_count(static_cast<uint64_t>(done)),
-                     format_count(static_cast<uint64_t>(length)));
+  return {static_cast<uint64_t>(done), static_cast<uint64_t>(length)};
 }
 
 }  // namespace penstock

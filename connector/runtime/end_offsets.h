@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "kafka/source.h"
 
 namespace penstock {
@@ -9,20 +7,25 @@ namespace penstock {
 // For `--until-end`: the ends of the logs as they were at the start, and how far the group is.
 class EndOffsets {
  public:
+  // In offsets, over the partitions whose positions have been noted.
+  struct Progress {
+    uint64_t done = 0;
+    uint64_t total = 0;
+  };
+
   // Asks the brokers.
   static Result<EndOffsets> fetch(Source& source);
 
   // The group has stored these, by this member or another.
   void note_commits(const Offsets& commits);
-  // Whether committing `offset` would bring the partition over the line.
+  // Whether committing `offset` would finish the partition.
   [[nodiscard]] bool would_finish(const Partition& partition, Offset offset) const;
   [[nodiscard]] std::vector<Partition> unfinished() const;
   [[nodiscard]] Offsets unfinished_ends() const;
   [[nodiscard]] bool are_reached() const { return unfinished_.empty(); }
 
-  // A bar for the partitions whose positions have been noted.
   void note_position(const Partition& partition, Offset position);
-  [[nodiscard]] std::string progress() const;
+  [[nodiscard]] Progress progress() const;
 
  private:
   struct Range {

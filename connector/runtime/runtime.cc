@@ -1,7 +1,5 @@
 #include "runtime/runtime.h"
 
-#include <unistd.h>
-
 namespace penstock {
 
 using namespace std::chrono_literals;
@@ -14,11 +12,12 @@ Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> sourc
       engine_(make_engine({status_.plan, std::move(letters)})),
       assigned_(*source_, *engine_, memory_, status_.plan->memory_limit),
       committer_(*source_, status_.plan->commit_interval,
-                 status_.plan->delivery.sink_commits_offsets) {
-  engine_->lanes().start();
+                 status_.plan->delivery.sink_commits_offsets),
+      reloader_(engine_, assigned_, std::bind_front(&Runtime::make_engine, this)) {
+  engine_->start();
 }
 
-std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
+std::unique_ptr<Engine> Runtime::make_engine(Reloader::Request with) {
   SinkContext context = with.plan->sink_context();
   context.membership = [this] { return source_->membership(); };
   return std::make_unique<Engine>(
@@ -29,9 +28,7 @@ std::unique_ptr<Engine> Runtime::make_engine(Reload with) {
 
 void Runtime::request_reload(std::shared_ptr<const Plan> plan,
                              std::unique_ptr<DeadLetterWriter> letters) {
-  const std::scoped_lock lock{mutex_};
-  reload_ = {std::move(plan), std::move(letters)};
-  reload_requested_ = true;
+  reloader_.request({std::move(plan), std::move(letters)});
   wakeup_.signal();
 }
 
@@ -55,13 +52,13 @@ void Runtime::halt(std::string reason) {
 
 Outcome Runtime::run() {
   if (options_.until_end) {
-    auto line = EndOffsets::fetch(*source_);
-    if (!line) return {{line.error()}, totals()};
-    if (line->are_reached()) {
+    auto ends = EndOffsets::fetch(*source_);
+    if (!ends) return {{ends.error()}, totals()};
+    if (ends->are_reached()) {
       log::info("the group is at the end of its topics already");
       return {{}, totals()};
     }
-    end_offsets_ = std::move(*line);
+    until_end_.emplace(std::move(*ends), *source_, assigned_, committer_, options_.on_progress);
   }
   rebalancing_since_ = Clock::now();
   source_->join([this] { wakeup_.signal(); });
@@ -74,12 +71,11 @@ Outcome Runtime::run() {
     if (advance_handovers(now)) break;
     advance_reload(now);
     commit_if_due(now);
-    engine_->workers().notice_freed_memory();
-    const bool reads = stop_ ? assigned_.awaits_records() : !reloading_since_;
+    engine_->notice_freed_memory();
+    const bool reads = stop_ ? assigned_.awaits_records() : !reloader_.is_pausing();
     if (reads && !committer_.lacks_starts() && read()) continue;
-    wakeup_.wait_until(stop_ || revoke_ || reloading_since_ ? now + 10ms : next_tick_);
+    wakeup_.wait_until(stop_ || revoke_ || reloader_.is_pausing() ? now + 10ms : next_tick_);
   }
-  log::show_progress("");
   // A write that failed during the drain counts too.
   tick(Clock::now());
   const std::scoped_lock lock{mutex_};
@@ -145,7 +141,7 @@ void Runtime::on_event(const Source::Committed& committed) {
 
 // Either this member has lost them and does not know yet, or an earlier owner's claim came late.
 // Only the group can tell, by taking or refusing a commit.
-void Runtime::question_fenced() {
+void Runtime::check_fenced() {
   std::vector<Partition> fenced;
   for (const auto& [partition, offset] : assigned_.take_fenced()) {
     committer_.track(partition, offset, std::nullopt);
@@ -156,12 +152,12 @@ void Runtime::question_fenced() {
 }
 
 void Runtime::note_commits(const Offsets& stored) {
-  if (end_offsets_) end_offsets_->note_commits(stored);
+  if (until_end_) until_end_->note_commits(stored);
   if (options_.on_committed) options_.on_committed(stored);
 }
 
 void Runtime::stop_if_due() {
-  if (stop_ || !(stop_requested_ || (end_offsets_ && end_offsets_->are_reached()))) return;
+  if (stop_ || !(stop_requested_ || (until_end_ && until_end_->is_done()))) return;
   if (options_.on_stopping) options_.on_stopping();
   next_status_ = {};
   source_->begin_stop();
@@ -194,86 +190,28 @@ void Runtime::end_rebalance() {
 }
 
 void Runtime::advance_reload(TimePoint now) {
-  if (!reload_requested_) return;
-  // A hand-over goes first, and the reload then begins again.
-  if (stop_ || revoke_) return end_reload();
-  reloading_since_ = reloading_since_.value_or(now);
-  const auto waited = std::chrono::floor<Duration>(now - *reloading_since_);
-  const bool is_at_rest = engine_->lanes().with_delivery([&](Delivery& delivery) {
-    delivery.set_mode(waited < plan().shutdown_limit / 2 ? Delivery::Mode::finishing
-                                                         : Delivery::Mode::holding);
-    return delivery.is_at_rest(now);
-  });
-  const Duration longest_write =
-      std::ranges::max(plan().delivery.sinks, {}, &SinkPolicy::timeout).timeout;
-  if (!is_at_rest && waited < plan().shutdown_limit + longest_write) return;
-  // A halt of the old engine would go unheard after this.
+  if (stop_ || revoke_) {
+    // A hand-over goes first, and the reload then begins again.
+    if (reloader_.postpone()) next_tick_ = next_status_ = {};
+    return;
+  }
+  if (!reloader_.prepare(now)) return;
+  // If the old engine has halted, this is the last chance to hear of it.
   tick(now);
   if (stop_requested_) return;
-  std::unique_lock lock{mutex_};
-  Reload reload = *std::exchange(reload_, std::nullopt);
-  reload_requested_ = false;
-  lock.unlock();
-  const auto replaced =
-      is_at_rest ? replace_engine(std::move(reload))
-                 : fail("a write has not ended after {}, and would repeat. Try again once it has",
-                        format_span(waited));
-  end_reload();
-  if (!replaced) {
-    ++refused_reloads_;
-    return log::error("not reloaded: {}. The pipeline runs on as it was", replaced.error());
-  }
-  ++reloads_;
-  log::configure(plan().log_level, plan().log_format);
-  log::info("reloaded, with {} and {}", count_of(plan().steps.size(), "step"),
-            count_of(plan().sinks.size(), "sink"));
-}
-
-void Runtime::end_reload() {
-  if (!std::exchange(reloading_since_, std::nullopt)) return;
-  engine_->lanes().with_delivery(
-      [](Delivery& delivery) { delivery.set_mode(Delivery::Mode::running); });
+  reloader_.finish();
   next_tick_ = next_status_ = {};
-}
-
-Result<> Runtime::replace_engine(Reload with) {
-  auto assignments = assigned_.carry_over(with.plan->delivery);
-  if (!assignments) return std::unexpected(assignments.error());
-  std::unique_ptr<Engine> engine;
-  try {
-    engine = make_engine(std::move(with));
-  } catch (const std::exception& error) {
-    return fail("{}", error.what());
-  }
-  assigned_.change_engine(*engine, std::move(*assignments));
-  retire(std::exchange(engine_, std::move(engine)));
-  engine_->lanes().start();
-  return {};
-}
-
-void Runtime::retire(std::unique_ptr<Engine> engine) {
-  std::erase_if(retiring_,
-                [](const auto& each) { return each.wait_for(0s) == std::future_status::ready; });
-  const auto close = [old = std::make_shared<std::unique_ptr<Engine>>(std::move(engine))] {
-    old->reset();
-  };
-  // Without a thread to spare, this one does it.
-  auto& closed =
-      retiring_.emplace_back(std::async(std::launch::async | std::launch::deferred, close));
-  // The old writers should have closed before the new ones open, but a hung call must not hold
-  // this thread.
-  if (closed.wait_for(1s) == std::future_status::deferred) closed.wait();
 }
 
 void Runtime::publish(TimePoint now) {
   using enum Status::Phase;
   next_status_ = now + 400ms;
   Status status{.plan = engine_->plan(),
-                .worker_overdue = engine_->workers().overdue(now),
-                .phase = stop_              ? stopping
-                         : !has_joined_     ? starting
-                         : reloading_since_ ? reloading
-                                            : running,
+                .worker_overdue = engine_->worker_overdue(now),
+                .phase = stop_                    ? stopping
+                         : !has_joined_           ? starting
+                         : reloader_.is_pausing() ? reloading
+                                                  : running,
                 .partitions = assigned_.status(),
                 .outages = engine_->outages(),
                 .buffered_bytes = memory_->bytes(),
@@ -287,10 +225,10 @@ void Runtime::tick(TimePoint now) {
   if (auto reason = engine_->tick(now, stop_.has_value())) halt(std::move(*reason));
   if (now >= next_status_) publish(now);
   if (stop_) return;
-  question_fenced();
+  check_fenced();
   const Offsets processed = assigned_.processed();
   assigned_.balance(processed, now);
-  if (end_offsets_) watch_end_offsets(*end_offsets_, processed, now);
+  if (until_end_) until_end_->tick(processed, revoke_.has_value(), now);
   log_progress(now);
 }
 
@@ -299,25 +237,6 @@ void Runtime::commit_if_due(TimePoint now) {
   for (const auto& [partition, offset] : assigned_.finished())
     committer_.advance(partition, offset);
   note_commits(committer_.send(now));
-}
-
-void Runtime::watch_end_offsets(EndOffsets& line, const Offsets& processed, TimePoint now) {
-  assigned_.flush_at(line.unfinished_ends());
-  for (const auto& [partition, offset] : processed) line.note_position(partition, offset);
-  const bool shares_terminal = plan().writes_to_stdout() && isatty(STDOUT_FILENO) == 1;
-  if (log::can_show_progress() && !shares_terminal) log::show_progress(line.progress());
-
-  const auto unfinished = line.unfinished();
-  const bool is_own_part_done = std::ranges::all_of(unfinished, [&](const Partition& partition) {
-    return !processed.contains(partition) || line.would_finish(partition, processed.at(partition));
-  });
-  if (!is_own_part_done) return;
-  committer_.hurry();
-  if (now < next_look_at_group_ || revoke_) return;
-  // The first look waits, so as not to hold up the first join.
-  if (std::exchange(next_look_at_group_, now + 500ms) == TimePoint{}) return;
-  if (const auto commits = source_->group_commits(unfinished, now + 1s))
-    line.note_commits(*commits);
 }
 
 void Runtime::log_progress(TimePoint now) {
@@ -336,8 +255,8 @@ void Runtime::log_progress(TimePoint now) {
 Totals Runtime::totals() {
   Totals totals = reporter_.totals();
   totals.rebalances = rebalances_;
-  totals.reloads = reloads_;
-  totals.refused_reloads = refused_reloads_;
+  totals.reloads = reloader_.reloads();
+  totals.refused_reloads = reloader_.refused_reloads();
   totals.failed_commits = committer_.failures();
   totals.offset_resets = source_->resets();
   return totals;

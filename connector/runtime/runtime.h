@@ -2,20 +2,21 @@
 
 #include <atomic>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "base/wakeup.h"
-#include "runtime/end_offsets.h"
 #include "runtime/handover.h"
+#include "runtime/reloader.h"
+#include "runtime/until_end.h"
 
 namespace penstock {
 
 struct RunOptions {
   bool until_end = false;
-  // Both are called from the thread that runs.
+  // All are called from the thread that runs, and may be empty.
+  UntilEnd::OnProgress on_progress;
   std::function<void()> on_stopping;
   std::function<void(const Offsets&)> on_committed;
 };
@@ -52,13 +53,8 @@ class Runtime {
   [[nodiscard]] Status status() const;
 
  private:
-  struct Reload {
-    std::shared_ptr<const Plan> plan;
-    std::unique_ptr<DeadLetterWriter> letters;
-  };
-
   [[nodiscard]] const Plan& plan() const { return *engine_->plan(); }
-  std::unique_ptr<Engine> make_engine(Reload with);
+  std::unique_ptr<Engine> make_engine(Reloader::Request with);
 
   void on_event(const Source::Assigned& assigned);
   void on_event(const Source::Revoked& revoked);
@@ -71,52 +67,40 @@ class Runtime {
   // Returns true once the stop is over.
   bool advance_handovers(TimePoint now);
   void advance_reload(TimePoint now);
-  void end_reload();
-  Result<> replace_engine(Reload with);
-  void retire(std::unique_ptr<Engine> engine);
   void end_rebalance();
   void tick(TimePoint now);
   void publish(TimePoint now);
   void commit_if_due(TimePoint now);
   void note_commits(const Offsets& stored);
   bool read();
-  void question_fenced();
-  void watch_end_offsets(EndOffsets& line, const Offsets& processed, TimePoint now);
+  void check_fenced();
   void log_progress(TimePoint now);
   Totals totals();
 
   RunOptions options_;
   Wakeup wakeup_;
   std::atomic<bool> stop_requested_ = false;
-  std::atomic<bool> reload_requested_ = false;
-  // Guards the next three.
+  // Guards the next two.
   mutable std::mutex mutex_;
   std::vector<std::string> failures_;
-  std::optional<Reload> reload_;
   Status status_;
 
   std::unique_ptr<Source> source_;
   std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
   Reporter reporter_;
   std::unique_ptr<Engine> engine_;
-  // Earlier engines, which wait for their last writes and calls.
-  std::vector<std::future<void>> retiring_;
   AssignedPartitions assigned_;
   Committer committer_;
   std::optional<Handover> revoke_;
   std::optional<Handover> stop_;
-  // Set while a reload waits for the delivery to come to rest.
-  std::optional<TimePoint> reloading_since_;
-  uint64_t reloads_ = 0;
-  uint64_t refused_reloads_ = 0;
+  Reloader reloader_;
   bool has_joined_ = false;
   std::optional<TimePoint> rebalancing_since_;
   Histogram rebalances_;
-  std::optional<EndOffsets> end_offsets_;
+  std::optional<UntilEnd> until_end_;
   TimePoint next_status_;
 
   TimePoint next_tick_;
-  TimePoint next_look_at_group_;
   TimePoint logged_at_ = Clock::now();
   Totals logged_totals_;
 };

@@ -12,7 +12,7 @@ namespace penstock {
 namespace {
 
 using namespace std::chrono_literals;
-using Parcels = std::vector<std::unique_ptr<ProcessedChunk>>;
+using Sample = std::vector<std::unique_ptr<ProcessedChunk>>;
 
 bool has_failed(const Findings& findings) { return findings.count(Findings::Level::failure) > 0; }
 
@@ -23,7 +23,7 @@ class Check {
   std::deque<CheckedPart> run() {
     const auto reader = check_kafka();
     const Duration patience = reader ? 10s : 2s;
-    const Parcels sample = check_services(patience) && reader ? shape_sample(*reader) : Parcels{};
+    const Sample sample = check_services(patience) && reader ? process_sample(*reader) : Sample{};
     check_sinks(sample, Clock::now() + patience);
     if (plan_.admin) check_admin_port(part("admin port"));
     return std::move(parts_);
@@ -70,7 +70,7 @@ class Check {
     return are_up;
   }
 
-  Parcels shape_sample(kafka::TopicReader& reader) {
+  Sample process_sample(kafka::TopicReader& reader) {
     constexpr size_t sample_size = 50;
     Findings& findings = part("records");
     const auto sample = kafka::take_sample(reader, kafka::SampleFrom::latest, sample_size);
@@ -78,33 +78,30 @@ class Check {
       findings.fail("{}", sample.error());
       return {};
     }
-    if (std::ranges::any_of(plan_.steps, [](const StepPlan& step) {
-          const config::Value& http = step.settings["http"];
-          return http["body"].given || (http["method"] && !http["method"].is("GET"));
-        })) {
+    if (std::ranges::any_of(plan_.look_ups,
+                            [](const auto& each) { return each.second.method != "GET"; })) {
       findings.warn(
           "none was tried, since a look-up that is no GET might change something; penstock preview "
           "tries them");
       return {};
     }
     LiveTrial trial{plan_};
-    Parcels processed_chunks;
+    Sample processed_chunks;
     for (const auto& record : *sample) {
-      auto processed_chunk = trial->process(record);
-      if (!processed_chunk) {
-        findings.fail("{}", processed_chunk.error());
+      auto processed = trial->process(record);
+      if (!processed) {
+        findings.fail("{}", processed.error());
         return {};
       }
-      processed_chunks.push_back(std::move(*processed_chunk));
+      processed_chunks.push_back(std::move(*processed));
     }
     judge(processed_chunks, findings);
     return processed_chunks;
   }
 
-  static void judge_routing(const Parcels& processed_chunks, Findings& findings) {
-    const auto kept = std::ranges::count_if(processed_chunks, [](const auto& processed_chunk) {
-      return !processed_chunk->items.empty();
-    });
+  static void judge_routing(const Sample& processed_chunks, Findings& findings) {
+    const auto kept = std::ranges::count_if(
+        processed_chunks, [](const auto& processed) { return !processed->items.empty(); });
     if (kept > 0)
       return findings.ok("of the newest {}, {} reach a sink, and none fails",
                          processed_chunks.size(), kept);
@@ -114,11 +111,9 @@ class Check {
         processed_chunks.size());
   }
 
-  static void judge(const Parcels& processed_chunks, Findings& findings) {
+  static void judge(const Sample& processed_chunks, Findings& findings) {
     if (processed_chunks.empty()) return findings.ok("the topics have none to try");
-    const auto is_rejected = [](const auto& processed_chunk) {
-      return !processed_chunk->rejections.empty();
-    };
+    const auto is_rejected = [](const auto& processed) { return !processed->rejections.empty(); };
     const auto first = std::ranges::find_if(processed_chunks, is_rejected);
     if (first == processed_chunks.end()) return judge_routing(processed_chunks, findings);
     const DeadLetter& letter = (*first)->rejections.front().letter;
@@ -133,16 +128,16 @@ class Check {
                   example);
   }
 
-  void check_sinks(const Parcels& sample, Deadline deadline) {
+  void check_sinks(const Sample& sample, Deadline deadline) {
     const SinkContext context = plan_.sink_context();
     std::vector<std::vector<const Item*>> batches(plan_.sinks.size());
-    for (const auto& processed_chunk : sample) {
-      for (const Item& item : processed_chunk->items) batches[item.sink].push_back(&item);
+    for (const auto& processed : sample) {
+      for (const Item& item : processed->items) batches[item.sink].push_back(&item);
     }
     std::vector<std::future<void>> inspections;
     inspections.reserve(batches.size());
     for (size_t i = 0; i < batches.size(); ++i) {
-      inspections.push_back(std::async(std::launch::async, plan_.sinks[i].sink.admin.inspect,
+      inspections.push_back(std::async(std::launch::async, &Sink::inspect, plan_.sinks[i].sink,
                                        std::cref(context), Batch{batches[i]},
                                        std::ref(part(plan_.delivery.sinks[i].title)), deadline));
     }

@@ -7,6 +7,7 @@
 
 #include "kafka/sample.h"
 #include "repair/stored_letter.h"
+#include "sink/sink_draft.h"
 
 // One function for each command. Each returns the program's exit status.
 namespace penstock::cli {
@@ -42,7 +43,7 @@ struct DemoOptions {
 int demo(const DemoOptions& options);
 
 // What is empty is asked for on a terminal, or else has a default.
-struct InitOptions {
+struct InitOptions : SinkAnswers {
   std::string file;
   std::string brokers;
   std::string topic;
@@ -53,10 +54,6 @@ struct InitOptions {
   std::string sasl_mechanism = "SCRAM-SHA-512";
   std::string sasl_username;
   std::string sink;
-  std::string url;
-  std::string table;
-  std::vector<std::string> key;
-  std::string dir;
   bool as_json = false;
 };
 int init(InitOptions options);

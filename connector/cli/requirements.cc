@@ -28,7 +28,8 @@ size_t connections(const Plan& plan) {
 size_t producers(const Plan& plan) {
   size_t count = plan.delivery.dead_letters_enabled ? 1 : 0;
   for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
-    if (plan.sinks[sink].settings.is("kafka")) count += plan.delivery.sinks[sink].concurrency;
+    if (plan.sinks[sink].sink->resources().has_kafka_client_per_lane)
+      count += plan.delivery.sinks[sink].concurrency;
   }
   return count;
 }

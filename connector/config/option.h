@@ -44,6 +44,8 @@ struct Option {
   bool required = false;
   // Kept out of every message.
   bool secret = false;
+  // A reload may not change it, or for a section any key in it.
+  bool needs_restart = false;
   // A choice's values, or words that may stand in for a number.
   std::vector<std::string> words;
   int64_t min = 0;

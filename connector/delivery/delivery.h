@@ -49,8 +49,8 @@ class Delivery : private SinkScheduler::Owner, private Admission::Owner {
   [[nodiscard]] bool is_fenced(Epoch epoch) const {
     return partitions_.at(epoch)->phase() == PartitionState::Phase::fenced;
   }
-  // Drains to a drain offset: the highest offset that any sink has, or is writing. All up to it is
-  // finished and nothing above it is begun, so that the next owner repeats nothing.
+  // Drains to the drain offset: the highest offset that any sink has, or is writing. All up to it
+  // is finished and nothing above it is begun, so that the next owner repeats nothing.
   void drain(Epoch epoch, Leaving why);
   // The offset below which a draining assignment still needs processed chunks, if it needs any.
   // Only after a reload can the drain offset lie beyond what was accepted.

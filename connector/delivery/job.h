@@ -5,10 +5,11 @@
 
 #include "delivery/partition_state.h"
 #include "delivery/retry_rule.h"
+#include "sink/write_once.h"
 
 namespace penstock {
 
-// A batch, until each of its items has a verdict. A failure cuts it into pieces, which are
+// A batch, until each of its items has a verdict. A failure splits it into pieces, which are
 // written depth first, so in their order. A job that waits holds no lane.
 class Job {
  public:
@@ -19,7 +20,7 @@ class Job {
   // What the lane is to write.
   [[nodiscard]] Batch batch() const { return batch_; }
   // The same for a sink with checkpoints.
-  [[nodiscard]] CheckpointBatch checkpoint_batch() { return {batch_, updates_, letter_view_}; }
+  [[nodiscard]] CheckpointWrite checkpoint_write() { return {batch_, updates_, letter_view_}; }
 
  private:
   friend class SinkScheduler;
@@ -30,9 +31,9 @@ class Job {
   [[nodiscard]] bool done() const { return pieces_.empty(); }
   [[nodiscard]] const Piece& piece() const { return pieces_.back(); }
   void next_piece();
-  // Whether the current piece cannot be cut. With `by_record`, a record's parts stay together.
+  // Whether the current piece cannot be split. With `by_record`, a record's parts stay together.
   [[nodiscard]] bool is_single(bool by_record) const;
-  // Cuts the current piece around `culprit`, or else in half.
+  // Splits the current piece around `culprit`, or else in half.
   void split(std::optional<size_t> culprit, bool by_record);
   // Leaves only these in the current piece.
   void narrow(Piece entries);
@@ -57,7 +58,7 @@ class Job {
   Attempts attempts_;
   // The part of that one record that a failure last named.
   std::optional<size_t> suspect_;
-  // The current piece has had its one repeat before it is cut.
+  // The current piece has had its one repeat before it is split.
   bool was_in_doubt_ = false;
 };
 

@@ -9,10 +9,9 @@
 #include "base/units.h"
 #include "record/message.h"
 #include "sink/dead_letter.h"
+#include "sink/sink_settings.h"
 
 namespace penstock {
-
-enum class Order : uint8_t { partition, key, none };
 
 struct RetryPolicy {
   int attempts = 5;
@@ -52,7 +51,7 @@ struct SinkPolicy {
   size_t shared_cells = 0;
   Duration timeout{30'000};
   RetryPolicy retry;
-  // See `Sink`.
+  // The next three come from the `Sink`.
   Clock::duration write_interval{};
   bool has_checkpoints = false;
   Duration longest_staging{};

@@ -9,83 +9,28 @@
 namespace penstock::http {
 namespace {
 
-using config::Option;
 using config::Type;
 using config::Value;
 
-Option basic_auth_option() {
-  const auto check_user = [](const Value& user) -> Result<> {
-    if (user.text.contains(':')) return fail("a Basic user name cannot have a colon");
-    return {};
-  };
-  return {.name = "basic_auth",
-          .type = Type::section,
-          .children = {{.name = "username",
-                        .help = "For a Basic `Authorization` header.",
-                        .required = true,
-                        .check = check_user},
-                       {.name = "password", .help = "Likewise.", .secret = true}}};
+Result<> check_user(const Value& user) {
+  if (user.text.contains(':')) return fail("a Basic user name cannot have a colon");
+  return {};
 }
 
-Option oauth2_option() {
-  return {
-      .name = "oauth2",
-      .type = Type::section,
-      .children = {{.name = "token_url",
-                    .help = "Where client credentials get a token.",
-                    .required = true,
-                    .check = [](const Value& url) { return check_url(url.text); }},
-                   {.name = "client_id", .help = "As the issuer gave it.", .required = true},
-                   {.name = "client_secret", .help = "Likewise.", .required = true, .secret = true},
-                   {.name = "scope", .help = "If the issuer needs one."},
-                   {.name = "audience", .help = "Likewise."},
-                   {.name = "client_auth",
-                    .type = Type::choice,
-                    .help = "Whether the id and the secret go in a Basic header or in the form.",
-                    .fallback = "basic",
-                    .words = {"basic", "body"}}}};
+Result<> check_prefix(const Value& prefix) {
+  if (!fits_in_header(prefix.text))
+    return fail(R"("prefix" has a line break or control character; remove it)");
+  return {};
 }
 
-Option sign_option() {
-  const auto check_prefix = [](const Value& prefix) -> Result<> {
-    if (!fits_in_header(prefix.text))
-      return fail(R"("prefix" has a line break or control character; remove it)");
-    return {};
-  };
-  return {.name = "sign",
-          .type = Type::section,
-          .children = {{.name = "secret",
-                        .help = "The key for an HMAC of the body, as it is sent.",
-                        .required = true,
-                        .secret = true},
-                       {.name = "algorithm",
-                        .type = Type::choice,
-                        .help = "Its hash.",
-                        .fallback = "sha256",
-                        .words = {"sha256", "sha512", "sha1"}},
-                       {.name = "header",
-                        .help = "Where it goes.",
-                        .fallback = "X-Signature",
-                        .check = [](const Value& name) { return check_header_name(name.text); }},
-                       {.name = "prefix",
-                        .help = "Stands before it.",
-                        .computed_default = "the algorithm and `=`",
-                        .check = check_prefix},
-                       {.name = "encoding",
-                        .type = Type::choice,
-                        .help = "How it is spelled.",
-                        .fallback = "hex",
-                        .words = {"hex", "base64"}}}};
-}
-
-void check_one_authorization(const Value& owner, config::Problems& problems) {
+void check_one_authorization(const AccessSettings& settings, const Value& headers,
+                             config::Problems& problems) {
   std::vector<const Value*> given;
-  for (const Value& header : owner["headers"].children) {
+  for (const Value& header : headers.children) {
     if (to_lower(header.key) == "authorization") given.push_back(&header);
   }
-  for (const char* key : {"basic_auth", "oauth2"}) {
-    if (owner[key].given) given.push_back(&owner[key]);
-  }
+  if (settings.basic_auth.given) given.push_back(&settings.basic_auth);
+  if (settings.oauth2.given) given.push_back(&settings.oauth2);
   if (given.size() > 1)
     problems.error(given[1]->where, R"("{}" and "{}" both set the Authorization header; keep one)",
                    given[0]->key, given[1]->key);
@@ -93,36 +38,90 @@ void check_one_authorization(const Value& owner, config::Problems& problems) {
 
 }  // namespace
 
-Option tls_option() {
-  return {.name = "tls", .type = Type::section, .children = config::tls_files()};
+void BasicAuthSettings::declare(config::Binder& bind) {
+  bind(username, {.name = "username",
+                  .help = "For a Basic `Authorization` header.",
+                  .required = true,
+                  .check = check_user});
+  bind(password, {.name = "password", .help = "Likewise.", .secret = true});
 }
 
-std::vector<Option> access_options() {
-  return {tls_option(), basic_auth_option(), oauth2_option(), sign_option()};
+void OAuth2Settings::declare(config::Binder& bind) {
+  bind(token_url, {.name = "token_url",
+                   .help = "Where client credentials get a token.",
+                   .required = true,
+                   .check = [](const Value& url) { return check_url(url.text); }});
+  bind(client_id, {.name = "client_id", .help = "As the issuer gave it.", .required = true});
+  bind(client_secret,
+       {.name = "client_secret", .help = "Likewise.", .required = true, .secret = true});
+  bind(scope, {.name = "scope", .help = "If the issuer needs one."});
+  bind(audience, {.name = "audience", .help = "Likewise."});
+  bind(client_auth, {.name = "client_auth",
+                     .type = Type::choice,
+                     .help = "Whether the id and the secret go in a Basic header or in the form.",
+                     .fallback = "basic",
+                     .words = {"basic", "body"}});
 }
 
-void Access::use_basic(const Value& credentials) {
-  authorization = basic_authorization(credentials["username"].text, credentials["password"].text);
+void SignSettings::declare(config::Binder& bind) {
+  bind(secret, {.name = "secret",
+                .help = "The key for an HMAC of the body, as it is sent.",
+                .required = true,
+                .secret = true});
+  bind(algorithm, {.name = "algorithm",
+                   .type = Type::choice,
+                   .help = "Its hash.",
+                   .fallback = "sha256",
+                   .words = {"sha256", "sha512", "sha1"}});
+  bind(header, {.name = "header",
+                .help = "Where it goes.",
+                .fallback = "X-Signature",
+                .check = [](const Value& name) { return check_header_name(name.text); }});
+  bind(prefix, {.name = "prefix",
+                .help = "Stands before it.",
+                .computed_default = "the algorithm and `=`",
+                .check = check_prefix});
+  bind(encoding, {.name = "encoding",
+                  .type = Type::choice,
+                  .help = "How it is spelled.",
+                  .fallback = "hex",
+                  .words = {"hex", "base64"}});
+}
+
+void AccessSettings::declare(config::Binder& bind) {
+  bind(tls, {.name = "tls"});
+  bind(basic_auth, {.name = "basic_auth"});
+  bind(oauth2, {.name = "oauth2"});
+  bind(sign, {.name = "sign"});
+}
+
+void Access::use_basic(const std::string& username, const std::string& password) {
+  authorization = basic_authorization(username, password);
   secrets::remember(authorization.substr(authorization.rfind(' ') + 1));
 }
 
-Access read_access(const Value& owner, config::Problems& problems) {
-  check_one_authorization(owner, problems);
-  const Value& tls = owner["tls"];
+Tls read_tls(const config::Section<config::TlsSettings>& tls, config::Problems& problems) {
   config::check_tls_files(tls, problems);
-  Access access{.tls = {tls["ca_file"].text, tls["cert_file"].text, tls["key_file"].text}};
-  if (owner["basic_auth"].given) access.use_basic(owner["basic_auth"]);
-  if (const Value& oauth = owner["oauth2"]; oauth.given) {
+  return {*tls->ca_file, *tls->cert_file, *tls->key_file};
+}
+
+Access read_access(const AccessSettings& settings, const Value& headers,
+                   config::Problems& problems) {
+  check_one_authorization(settings, headers, problems);
+  Access access{.tls = read_tls(settings.tls, problems)};
+  if (const auto& basic = settings.basic_auth; basic.given)
+    access.use_basic(*basic->username, *basic->password);
+  if (const auto& oauth = settings.oauth2; oauth.given) {
     access.tokens = std::make_shared<Tokens>(
-        ClientCredentials{oauth["token_url"].text, oauth["client_id"].text,
-                          oauth["client_secret"].text, oauth["scope"].text, oauth["audience"].text,
-                          oauth["client_auth"].is("body")},
+        ClientCredentials{*oauth->token_url, *oauth->client_id, *oauth->client_secret,
+                          *oauth->scope, *oauth->audience,
+                          *oauth->client_auth == OAuth2Settings::ClientAuth::body},
         access.tls);
   }
-  if (const Value& sign = owner["sign"]; sign.given) {
-    access.signing = {sign["secret"].text, sign["algorithm"].text, sign["header"].text,
-                      sign["prefix"].given ? sign["prefix"].text : sign["algorithm"].text + "=",
-                      sign["encoding"].is("base64")};
+  if (const auto& sign = settings.sign; sign.given) {
+    access.signing = {*sign->secret, *sign->algorithm, *sign->header,
+                      sign->prefix.given ? *sign->prefix : *sign->algorithm + "=",
+                      *sign->encoding == SignSettings::Encoding::base64};
   }
   return access;
 }

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/option.h"
-#include "config/problems.h"
-#include "config/value.h"
+#include "config/combinations.h"
 #include "http_client/tokens.h"
 
 namespace penstock::http {
@@ -22,8 +20,7 @@ struct Signing {
 
 // How a service lets Penstock in. Copies share their tokens.
 struct Access {
-  // From the section's `username` and `password`.
-  void use_basic(const config::Value& credentials);
+  void use_basic(const std::string& username, const std::string& password);
 
   Tls tls;
   // A whole line, or empty.
@@ -32,10 +29,53 @@ struct Access {
   std::optional<Signing> signing;
 };
 
-// `tls`, `basic_auth`, `oauth2` and `sign`.
-[[nodiscard]] std::vector<config::Option> access_options();
-[[nodiscard]] config::Option tls_option();
-[[nodiscard]] Access read_access(const config::Value& owner, config::Problems& problems);
+struct BasicAuthSettings {
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> username;
+  config::Setting<std::string> password;
+};
+
+struct OAuth2Settings {
+  enum class ClientAuth : uint8_t { basic, body };
+
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> token_url;
+  config::Setting<std::string> client_id;
+  config::Setting<std::string> client_secret;
+  config::Setting<std::string> scope;
+  config::Setting<std::string> audience;
+  config::Setting<ClientAuth> client_auth;
+};
+
+struct SignSettings {
+  enum class Encoding : uint8_t { hex, base64 };
+
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> secret;
+  config::Setting<std::string> algorithm;
+  config::Setting<std::string> header;
+  config::Setting<std::string> prefix;
+  config::Setting<Encoding> encoding;
+};
+
+// The keys that HTTP sinks and look-ups share for signing in.
+struct AccessSettings {
+  void declare(config::Binder& bind);
+
+  config::Section<config::TlsSettings> tls;
+  config::Section<BasicAuthSettings> basic_auth;
+  config::Section<OAuth2Settings> oauth2;
+  config::Section<SignSettings> sign;
+};
+
+[[nodiscard]] Tls read_tls(const config::Section<config::TlsSettings>& tls,
+                           config::Problems& problems);
+// `headers` is the owner's setting, which may have an Authorization header of its own.
+[[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,
+                                 config::Problems& problems);
 
 [[nodiscard]] Result<> check_header_name(std::string_view name);
 [[nodiscard]] bool fits_in_header(std::string_view text);

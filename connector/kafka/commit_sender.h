@@ -20,7 +20,7 @@ class CommitSender {
   void add(const Partition& partition, CommitMetadata metadata);
   void remove(const std::vector<Partition>& partitions);
   void set_fingerprint(const Partition& partition, std::optional<Fingerprint> fingerprint);
-  // Its topic was made anew, so `start_from` applies to none of the topic's partitions.
+  // Its topic was recreated, so `start_from` applies to none of the topic's partitions.
   void note_new_topic(const Partition& partition);
 
   // `on_answer` is called once: at once, or while the group's queue is polled.

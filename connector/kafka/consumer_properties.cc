@@ -79,7 +79,7 @@ Properties consumer_properties(const SourceSettings& settings) {
   return properties;
 }
 
-Properties offset_queries_properties(const SourceSettings& source) {
+Properties non_member_properties(const SourceSettings& source) {
   Properties properties = source.connection;
   properties["group.id"] = source.membership.at("group.id");
   properties["enable.auto.commit"] = "false";
@@ -95,13 +95,13 @@ Properties offset_queries_properties(const SourceSettings& source) {
 }
 
 Properties peeking_properties(const SourceSettings& source) {
-  Properties properties = offset_queries_properties(source);
+  Properties properties = non_member_properties(source);
   set_fetch_size(properties, std::min<size_t>(fetch_size_of(source.connection), 8 * KiB));
   return properties;
 }
 
 Properties impatient_properties(const SourceSettings& source) {
-  Properties properties = offset_queries_properties(source);
+  Properties properties = non_member_properties(source);
   properties["isolation.level"] = "read_uncommitted";
   return properties;
 }

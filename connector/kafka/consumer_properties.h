@@ -17,7 +17,7 @@ namespace penstock::kafka {
 [[nodiscard]] std::optional<Duration> own_refresh_interval(const SourceSettings& settings);
 
 // For a client that reads and asks, but does not join the group.
-[[nodiscard]] Properties offset_queries_properties(const SourceSettings& source);
+[[nodiscard]] Properties non_member_properties(const SourceSettings& source);
 
 // For one that wants single records. Its fetches are small even if they are highly compressed.
 [[nodiscard]] Properties peeking_properties(const SourceSettings& source);

@@ -183,7 +183,7 @@ Result<> LogGuard::poll() {
 
 Result<> LogGuard::ask_what_is_due(TimePoint now) {
   next_questions_ = now + 100ms;
-  // A log that is made anew with as many records sends nothing, so quiet ones are checked too. But
+  // A log that is recreated with as many records sends nothing, so quiet ones are checked too. But
   // behind a slow sink each fetch follows a break, and each check costs the broker a batch.
   const bool sweeps = now >= next_sweep_;
   Offsets questions;

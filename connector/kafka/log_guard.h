@@ -10,7 +10,7 @@
 namespace penstock::kafka {
 
 // Keeps a position in one log from being used in another of the same name. librdkafka goes on at
-// the old offset when a topic is deleted and made anew, and older versions know no topic ids. So
+// the old offset when a topic is recreated, and older versions know no topic ids. So
 // after an assignment and after each interruption of the fetches, a partition's chunks are held
 // back until its log is seen to still hold the last record that was read.
 //

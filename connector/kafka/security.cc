@@ -19,38 +19,39 @@ std::string system_authorities() {
   return file.empty() ? "probe" : file;
 }
 
-void read_tls(const Value& tls, Properties& properties, Problems& problems) {
-  properties["ssl.ca.location"] = tls["ca_file"] ? tls["ca_file"].text : system_authorities();
+void read_tls(const config::Section<config::TlsSettings>& tls, Properties& properties,
+              Problems& problems) {
+  properties["ssl.ca.location"] = tls->ca_file ? *tls->ca_file : system_authorities();
   config::check_tls_files(tls, problems);
-  if (tls["cert_file"]) properties["ssl.certificate.location"] = tls["cert_file"].text;
-  if (tls["key_file"]) properties["ssl.key.location"] = tls["key_file"].text;
+  if (tls->cert_file) properties["ssl.certificate.location"] = *tls->cert_file;
+  if (tls->key_file) properties["ssl.key.location"] = *tls->key_file;
 }
 
-void read_sasl(const Value& sasl, bool has_own_authorities, Properties& properties,
-               Problems& problems) {
+void read_sasl(const config::Section<SaslKeys>& sasl, bool has_own_authorities,
+               Properties& properties, Problems& problems) {
   struct Key {
-    const char* name;
+    const Value& value;
     const char* property;
     bool is_oauth;
     bool is_required;
   };
-  constexpr auto keys =
-      std::to_array<Key>({{"username", "sasl.username", false, true},
-                          {"password", "sasl.password", false, true},
-                          {"token_url", "sasl.oauthbearer.token.endpoint.url", true, true},
-                          {"client_id", "sasl.oauthbearer.client.id", true, true},
-                          {"client_secret", "sasl.oauthbearer.client.secret", true, true},
-                          {"scope", "sasl.oauthbearer.scope", true, false}});
-  const Value& mechanism = sasl["mechanism"];
+  const auto keys =
+      std::to_array<Key>({{sasl->username, "sasl.username", false, true},
+                          {sasl->password, "sasl.password", false, true},
+                          {sasl->token_url, "sasl.oauthbearer.token.endpoint.url", true, true},
+                          {sasl->client_id, "sasl.oauthbearer.client.id", true, true},
+                          {sasl->client_secret, "sasl.oauthbearer.client.secret", true, true},
+                          {sasl->scope, "sasl.oauthbearer.scope", true, false}});
+  const Value& mechanism = sasl->mechanism;
   if (!mechanism) return;
   const bool is_oauth = mechanism.is("OAUTHBEARER");
   properties["sasl.mechanisms"] = mechanism.text;
   for (const Key& key : keys) {
-    const Value& value = sasl[key.name];
+    const Value& value = key.value;
     if (key.is_oauth != is_oauth && value.given) {
-      problems.error(value.where, R"({} takes no "{}"; remove it)", mechanism.text, key.name);
+      problems.error(value.where, R"({} takes no "{}"; remove it)", mechanism.text, value.key);
     } else if (key.is_oauth == is_oauth && key.is_required && !value.given) {
-      problems.error(sasl.where, R"({} needs "{}")", mechanism.text, key.name);
+      problems.error(sasl.where, R"({} needs "{}")", mechanism.text, value.key);
     } else if (value) {
       properties[key.property] = value.text;
     }
@@ -58,7 +59,7 @@ void read_sasl(const Value& sasl, bool has_own_authorities, Properties& properti
   if (!is_oauth) return;
   properties["sasl.oauthbearer.method"] = "oidc";
   // The libcurl that travels with the program does not know where this machine's authorities are.
-  if (to_lower(sasl["token_url"].text).starts_with("https:") && !has_own_authorities &&
+  if (to_lower(*sasl->token_url).starts_with("https:") && !has_own_authorities &&
       library_accepts("https.ca.location", "probe"))
     properties["https.ca.location"] = system_authorities();
   if (!library_has("oidc"))
@@ -67,37 +68,25 @@ void read_sasl(const Value& sasl, bool has_own_authorities, Properties& properti
 
 }  // namespace
 
-config::Option tls_option() {
-  return {.name = "tls",
-          .type = Type::toggle,
-          .help = "Whether to reach the brokers by TLS.",
-          .fallback = "false",
-          .children = config::tls_files()};
+void SaslKeys::declare(config::Binder& bind) {
+  bind(mechanism, {.name = "mechanism",
+                   .type = Type::choice,
+                   .help = "`OAUTHBEARER` fetches tokens with OIDC client credentials.",
+                   .required = true,
+                   .words = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}});
+  bind(username, {.name = "username", .help = "For `PLAIN` and `SCRAM`."});
+  bind(password, {.name = "password", .help = "For `PLAIN` and `SCRAM`.", .secret = true});
+  bind(token_url, {.name = "token_url", .help = "For `OAUTHBEARER`."});
+  bind(client_id, {.name = "client_id", .help = "For `OAUTHBEARER`."});
+  bind(client_secret, {.name = "client_secret", .help = "For `OAUTHBEARER`.", .secret = true});
+  bind(scope, {.name = "scope", .help = "For `OAUTHBEARER`, if the issuer needs one."});
 }
 
-config::Option sasl_option() {
-  return {.name = "sasl",
-          .type = Type::section,
-          .help = "Signs in to the brokers.",
-          .children = {{.name = "mechanism",
-                        .type = Type::choice,
-                        .help = "`OAUTHBEARER` fetches tokens with OIDC client credentials.",
-                        .required = true,
-                        .words = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}},
-                       {.name = "username", .help = "For `PLAIN` and `SCRAM`."},
-                       {.name = "password", .help = "For `PLAIN` and `SCRAM`.", .secret = true},
-                       {.name = "token_url", .help = "For `OAUTHBEARER`."},
-                       {.name = "client_id", .help = "For `OAUTHBEARER`."},
-                       {.name = "client_secret", .help = "For `OAUTHBEARER`.", .secret = true},
-                       {.name = "scope", .help = "For `OAUTHBEARER`, if the issuer needs one."}}};
-}
-
-void read_security(const Value& owner, Properties& properties, Problems& problems) {
-  const bool has_tls = owner["tls"].flag();
-  const bool has_sasl = owner["sasl"].given;
-  if (has_tls) read_tls(owner["tls"], properties, problems);
-  if (has_sasl)
-    read_sasl(owner["sasl"], owner["properties"]["https.ca.pem"].given, properties, problems);
+void read_security(const ConnectionKeys& keys, Properties& properties, Problems& problems) {
+  const bool has_tls = keys.tls.flag();
+  const bool has_sasl = keys.sasl.given;
+  if (has_tls) read_tls(keys.tls, properties, problems);
+  if (has_sasl) read_sasl(keys.sasl, keys.properties["https.ca.pem"].given, properties, problems);
   if (has_sasl) {
     properties["security.protocol"] = has_tls ? "sasl_ssl" : "sasl_plaintext";
   } else if (has_tls) {

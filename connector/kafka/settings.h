@@ -44,17 +44,6 @@ struct DeadLetterTopic {
   return dead_letter_topic + ".replays";
 }
 
-// The keys under `source` that concern Kafka.
-[[nodiscard]] std::vector<config::Option> source_options();
-
-[[nodiscard]] SourceSettings read_source_settings(const config::Value& source,
-                                                  const std::string& pipeline_name,
-                                                  config::Problems& problems);
-
-// The keys that say how to reach a cluster, and what they come to.
-[[nodiscard]] std::vector<config::Option> connection_options();
-[[nodiscard]] Properties read_connection(const config::Value& owner, config::Problems& problems);
-
 [[nodiscard]] Result<> check_topic_name(const config::Value& topic);
 
 }  // namespace penstock::kafka

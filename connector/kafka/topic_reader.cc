@@ -21,7 +21,7 @@ TopicReader::~TopicReader() = default;
 
 Result<std::unique_ptr<TopicReader>> TopicReader::open(const SourceSettings& source) {
   std::unique_ptr<TopicReader> reader{new TopicReader{source}};
-  auto client = Client::create(RD_KAFKA_CONSUMER, offset_queries_properties(source), {});
+  auto client = Client::create(RD_KAFKA_CONSUMER, non_member_properties(source), {});
   if (!client) return std::unexpected(client.error());
   reader->client_ = std::move(*client);
   if (source.commits_in_transactions) {

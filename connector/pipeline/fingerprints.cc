@@ -20,14 +20,13 @@ std::string spelled_out(const config::Value& setting) {
 
 }  // namespace
 
-Routing routing_of(const config::Value& sink, const SinkType& type) {
-  Routing routing{.destination = type.name, .tombstones = sink["tombstones"].text};
+Routing routing_of(const config::Value& sink, const SinkSettings& common, const SinkType& type) {
+  Routing routing{.destination = type.name, .tombstones = common.tombstones.text};
   for (const std::string& key : type.destination_keys)
     routing.destination += spelled_out(sink[key]);
   routing.destination = digest("sha256", routing.destination);
-  if (sink["when"].given) routing.when = sink["when"].text;
-  if (routing.when.contains("params"))
-    routing.when += digest("sha256", spelled_out(sink["params"]));
+  if (common.when.given) routing.when = common.when.text;
+  if (routing.when.contains("params")) routing.when += digest("sha256", spelled_out(common.params));
   return routing;
 }
 

@@ -15,34 +15,11 @@ using config::Value;
 
 constexpr size_t largest_reply = MiB;
 
-Option cache_option() {
-  return {
-      .name = "cache",
-      .type = Type::section,
-      .help = "If it is given, equal requests share an answer for a while. Failures are not kept.",
-      .children = {{.name = "ttl",
-                    .type = Type::duration,
-                    .help = "For how long.",
-                    .fallback = "1m",
-                    .words = {"forever"}},
-                   {.name = "entries",
-                    .type = Type::integer,
-                    .help = "The most answers kept. The one used longest ago goes first.",
-                    .fallback = "10000",
-                    .min = 1,
-                    .max = 10'000'000},
-                   {.name = "size",
-                    .type = Type::size,
-                    .help = "The most memory for them.",
-                    .fallback = "16MiB",
-                    .min = KiB}}};
-}
-
-CachePolicy read_cache(const Value& cache) {
+CachePolicy read_cache(const config::Section<CacheSettings>& cache) {
   if (!cache) return {};
-  return {.ttl = cache["ttl"].is("forever") ? forever : std::min(cache["ttl"].duration(), forever),
-          .entries = cache["entries"].size(),
-          .bytes = cache["size"].size()};
+  return {.ttl = std::min((*cache->ttl).value_or(forever), forever),
+          .entries = *cache->entries,
+          .bytes = *cache->size};
 }
 
 std::string why_not_json(std::string_view body, std::string_view error) {
@@ -64,56 +41,83 @@ SinkResult<> check_json(std::string_view body) {
 
 }  // namespace
 
-Option look_up_option() {
-  Option http{
-      .name = "http",
-      .type = Type::section,
-      .children = {http::Address::url_option(),
-                   {.name = "into", .help = "The path that gets the answer.", .required = true},
-                   {.name = "method",
-                    .type = Type::choice,
-                    .help = "Of each request.",
-                    .computed_default = "`POST` with a body, else `GET`",
-                    .words = {"GET", "POST", "PUT"}},
-                   http::Address::headers_option(),
-                   {.name = "body", .type = Type::expression, .help = "Sent as JSON."},
-                   {.name = "format",
-                    .type = Type::choice,
-                    .help = "How the answer is read.",
-                    .fallback = "json",
-                    .words = {"json", "text"}},
-                   {.name = "concurrency",
-                    .type = Type::integer,
-                    .help = "Requests in flight from one member, each with its own connection.",
-                    .fallback = "32",
-                    .min = 1,
-                    .max = 1024},
-                   cache_option(),
-                   {.name = "timeout",
-                    .type = Type::duration,
-                    .help = "For one request.",
-                    .fallback = "30s",
-                    .min = 1,
-                    .max = 3'600'000},
-                   http::rate_limit_option(),
-                   http::Verdicts::option()}};
-  std::ranges::move(http::access_options(), std::back_inserter(http.children));
-  return http;
+void CacheSettings::declare(config::Binder& bind) {
+  bind(ttl, {.name = "ttl",
+             .type = Type::duration,
+             .help = "For how long.",
+             .fallback = "1m",
+             .words = {"forever"}});
+  bind(entries, {.name = "entries",
+                 .type = Type::integer,
+                 .help = "The most answers kept. The one used longest ago goes first.",
+                 .fallback = "10000",
+                 .min = 1,
+                 .max = 10'000'000});
+  bind(size, {.name = "size",
+              .type = Type::size,
+              .help = "The most memory for them.",
+              .fallback = "16MiB",
+              .min = KiB});
 }
 
-LookUpPlan::LookUpPlan(const Value& http, size_t service_number, config::Problems& problems)
+void LookUpSettings::declare(config::Binder& bind) {
+  bind(url, http::Address::url_option());
+  bind(into, {.name = "into", .help = "The path that gets the answer.", .required = true});
+  bind(method, {.name = "method",
+                .type = Type::choice,
+                .help = "Of each request.",
+                .computed_default = "`POST` with a body, else `GET`",
+                .words = {"GET", "POST", "PUT"}});
+  bind(headers, http::Address::headers_option());
+  bind(body, {.name = "body", .type = Type::expression, .help = "Sent as JSON."});
+  bind(format, {.name = "format",
+                .type = Type::choice,
+                .help = "How the answer is read.",
+                .fallback = "json",
+                .words = {"json", "text"}});
+  bind(concurrency, {.name = "concurrency",
+                     .type = Type::integer,
+                     .help = "Requests in flight from one member, each with its own connection.",
+                     .fallback = "32",
+                     .min = 1,
+                     .max = 1024});
+  bind(cache,
+       {.name = "cache",
+        .help =
+            "If it is given, equal requests share an answer for a while. Failures are not kept."});
+  bind(timeout, {.name = "timeout",
+                 .type = Type::duration,
+                 .help = "For one request.",
+                 .fallback = "30s",
+                 .min = 1,
+                 .max = 3'600'000});
+  bind(rate_limit, http::rate_limit_option());
+  bind(status, {.name = "status"});
+  access.declare(bind);
+  bind(retry, {.name = "retry"}, RetrySettings::Scope::own);
+}
+
+Option look_up_option() {
+  return {.name = "http", .type = Type::section, .children = config::options_of<LookUpSettings>()};
+}
+
+LookUpPlan::LookUpPlan(const LookUpSettings& http, size_t service_number,
+                       config::Problems& problems)
     : service(service_number),
-      address(http, problems),
-      verdicts(http["status"], problems),
+      address(http.url, http.headers, http.access.tls, problems),
+      verdicts(*http.status, problems),
       slots(address.slots()),
-      reads_text(http["format"].is("text")) {
-  if (http["into"]) into = writable_path(http["into"].text, http["into"].where, problems);
+      method(http.method       ? *http.method
+             : http.body.given ? "POST"
+                               : "GET"),
+      reads_text(*http.format == LookUpSettings::Format::text) {
+  if (http.into) into = writable_path(*http.into, http.into.where, problems);
   if (!reads_text) address.add_header("Accept", "application/json");
-  if (!http["body"].given) return;
-  if (http["method"].is("GET"))
-    problems.error(http["body"].where, R"(a GET has no body; remove "method", or "body")");
+  if (!http.body.given) return;
+  if (method == "GET")
+    problems.error(http.body.where, R"(a GET has no body; remove "method", or "body")");
   address.add_header("Content-Type", "application/json");
-  slots.push_back({Slot::Form::json, http["body"]});
+  slots.push_back({Slot::Form::json, http.body});
 }
 
 SinkResult<CallResponse> LookUpPlan::judge(http::Exchange exchange) const {
@@ -136,28 +140,27 @@ SinkResult<CallResponse> LookUpPlan::judge(http::Exchange exchange) const {
                                    format_size(largest_reply))));
 }
 
-ServicePlan plan_look_up_service(const LookUpPlan& plan, const Value& http, const std::string& step,
-                                 const RetryPolicy& retry, config::Problems& problems) {
-  const std::string usual_method = http["body"].given ? "POST" : "GET";
-  const http::Access access = http::read_access(http, problems);
+ServicePlan plan_look_up_service(const LookUpPlan& plan, const LookUpSettings& http,
+                                 const std::string& step, const RetryPolicy& retry,
+                                 config::Problems& problems) {
+  const http::Access access = http::read_access(http.access, http.headers, problems);
   return {
       .policy = {.name = step,
                  .kind = "look_up",
                  .title = "the service of " + describe_component(Stage::transform, step),
-                 .concurrency = http["concurrency"].size(),
-                 .timeout = http["timeout"].duration(),
+                 .concurrency = *http.concurrency,
+                 .timeout = *http.timeout,
                  .retry = retry,
-                 .write_interval = http::read_rate_limit(http)},
-      .cache = read_cache(http["cache"]),
-      .make_caller = [plan, access,
-                      method = http["method"] ? http["method"].text : usual_method]() -> Caller {
-        return [plan, method, session = std::make_shared<http::Session>(access)](
-                   const CallRequest& question, Deadline deadline) {
+                 .write_interval = http::read_rate_limit(*http.rate_limit)},
+      .cache = read_cache(http.cache),
+      .make_caller = [plan, access]() -> Caller {
+        return [plan, session = std::make_shared<http::Session>(access)](const CallRequest& request,
+                                                                         Deadline deadline) {
           return plan.judge(session->send(
-              {method, question.url, question.headers, question.body, largest_reply}, deadline));
+              {plan.method, request.url, request.headers, request.body, largest_reply}, deadline));
         };
       },
-      .reach = std::bind_front(http::reach, access, with_sample_data(http["url"]))};
+      .reach = std::bind_front(http::reach, access, with_sample_data(http.url))};
 }
 
 LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,
@@ -167,17 +170,17 @@ LookUp::LookUp(const LookUpPlan& plan, const Value& params, Sandbox& sandbox,
     slots_.emplace_back(slot, Formats{}, params, sandbox, problems);
 }
 
-RecordResult<CallRequest> LookUp::question_for(Record& record) const {
+RecordResult<CallRequest> LookUp::request_for(Record& record) const {
   Arena storage;
   CellBuffer buffer{.storage = &storage};
   for (const SlotFiller& slot : slots_) {
     if (auto filled = slot.fill(record, false, buffer); !filled)
       return std::unexpected(std::move(filled.error()));
   }
-  CallRequest question{.url = plan_->address.url(buffer.cells)};
-  plan_->address.set_headers(buffer.cells, question.headers);
-  if (slots_.size() > plan_->address.slots().size()) question.body = buffer.cells.back().text();
-  return question;
+  CallRequest request{.url = plan_->address.url(buffer.cells)};
+  plan_->address.set_headers(buffer.cells, request.headers);
+  if (slots_.size() > plan_->address.slots().size()) request.body = buffer.cells.back().text();
+  return request;
 }
 
 RecordResult<> LookUp::put(const CallResponse& answer, Record& record) const {

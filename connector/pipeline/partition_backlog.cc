@@ -10,7 +10,7 @@ void PendingMessage::restart(const Message& of) {
   schemas = {};
   results.clear();
   letters.clear();
-  splitting_component_index.reset();
+  splitting_component.reset();
 }
 
 const Message* PartitionBacklog::unstarted() {

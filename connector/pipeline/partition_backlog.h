@@ -43,7 +43,7 @@ struct PendingMessage {
   std::vector<DeadLetter> letters;
   uint64_t dropped = 0;
   // The last component that has made several records of one, and how much all may come to.
-  std::optional<size_t> splitting_component_index;
+  std::optional<size_t> splitting_component;
   size_t room = 0;
 
   // While it waits. It holds no Lua value, so any worker can take it up.

@@ -9,7 +9,6 @@
 #include "pipeline/processor.h"
 #include "pipeline/registry.h"
 #include "pipeline/schema.h"
-#include "pipeline/sink_checks.h"
 
 namespace penstock {
 namespace {
@@ -17,97 +16,116 @@ namespace {
 using config::Problems;
 using config::Value;
 
-RetryPolicy read_retry(const Value& own, const Value& inherited, Problems& problems) {
-  const auto pick = [&](std::string_view key) -> const Value& {
-    return own[key] ? own[key] : inherited[key];
+// Takes what `own` lacks from the pipeline's section.
+RetrySettings inherit_retry(RetrySettings own, const RetrySettings& inherited) {
+  const auto inherit = [&](auto field) {
+    if (!(own.*field)) own.*field = inherited.*field;
   };
-  RetryPolicy retry{.attempts = static_cast<int>(pick("attempts").number),
-                    .backoff = pick("backoff").duration(),
-                    .max_backoff = pick("max_backoff").duration(),
-                    .outage = pick("outage").is("forever")
-                                  ? forever
-                                  : std::min(pick("outage").duration(), forever),
-                    .dead_letter_after_outage = pick("after_outage").is("dead_letter")};
-  if (!pick("max_backoff").given) retry.max_backoff = std::max(retry.max_backoff, retry.backoff);
+  inherit(&RetrySettings::attempts);
+  inherit(&RetrySettings::backoff);
+  inherit(&RetrySettings::max_backoff);
+  inherit(&RetrySettings::outage);
+  inherit(&RetrySettings::after_outage);
+  return own;
+}
+
+RetryPolicy read_retry(const RetrySettings& own, const RetrySettings& inherited,
+                       Problems& problems) {
+  const RetrySettings all = inherit_retry(own, inherited);
+  RetryPolicy retry{
+      .attempts = *all.attempts,
+      .backoff = *all.backoff,
+      .max_backoff = *all.max_backoff,
+      .outage = std::min((*all.outage).value_or(forever), forever),
+      .dead_letter_after_outage = *all.after_outage == RetrySettings::AfterOutage::dead_letter};
+  if (!all.max_backoff.given) retry.max_backoff = std::max(retry.max_backoff, retry.backoff);
   retry.max_backoff = std::min(retry.max_backoff, forever);
-  if (own["backoff"].given && own["max_backoff"] && retry.backoff > retry.max_backoff) {
-    problems.error(own["backoff"].where,
+  if (own.backoff.given && own.max_backoff && retry.backoff > retry.max_backoff) {
+    problems.error(own.backoff.where,
                    R"("backoff" is longer than "max_backoff"; lower it, or raise that)");
   }
   return retry;
 }
 
-void add_sink(Plan& plan, const Value& settings, const SinkType& type, const Value& retry,
+void add_sink(Plan& plan, const Value& section, const SinkType& type, const PipelineSettings& file,
               Problems& problems) {
-  Sink sink = type.make(settings, problems);
+  auto common = config::fields_of<SinkSettings>(section, type, params_option());
+  const RetryPolicy retry = read_retry(*common.retry, *file.retry, problems);
+  common.retry.fields = inherit_retry(*common.retry, *file.retry);
+  std::shared_ptr<const Sink> sink = type.make(
+      {section, common, file.source->kafka, plan.source, file.sinks.children.size()}, problems);
+  std::vector<Slot> slots = sink->slots();
+  const WriteLimits limits = sink->write_limits();
   plan.delivery.sinks.push_back(
-      {.name = settings.key,
-       .order = static_cast<Order>(settings["order"].number),
-       .concurrency = settings["concurrency"].given
-                          ? settings["concurrency"].size()
-                          : sink.default_concurrency.value_or(settings["concurrency"].size()),
-       .batch_records = sink.single_items ? 1 : settings["batch"]["records"].size(),
-       .batch_bytes = settings["batch"]["bytes"].size(),
-       .batch_wait = settings["batch"]["wait"].duration(),
-       .shared_cells = static_cast<size_t>(std::ranges::count_if(sink.slots, &Slot::same_in_batch)),
-       .timeout = settings["timeout"].duration(),
-       .retry = read_retry(settings["retry"], retry, problems),
-       .write_interval = sink.write_interval,
-       .has_checkpoints = sink.make_checkpoint_writer != nullptr,
-       .longest_staging = sink.longest_staging,
+      {.name = section.key,
+       .order = *common.order,
+       .concurrency = common.concurrency.given
+                          ? *common.concurrency
+                          : limits.default_concurrency.value_or(*common.concurrency),
+       .batch_records = limits.single_items ? 1 : *common.batch->records,
+       .batch_bytes = *common.batch->bytes,
+       .batch_wait = *common.batch->wait,
+       .shared_cells = static_cast<size_t>(std::ranges::count_if(slots, &Slot::same_in_batch)),
+       .timeout = *common.timeout,
+       .retry = retry,
+       .write_interval = limits.write_interval,
+       .has_checkpoints = sink->commit_mode() != CommitMode::direct,
+       .longest_staging = limits.longest_staging,
        .idle_interval = plan.commit_interval,
-       .is_exactly_once = sink.admin.read_offsets != nullptr,
-       .routing = routing_of(settings, type)});
-  plan.delivery.sink_commits_offsets |= sink.commits_offsets;
-  plan.source.commits_in_transactions |= sink.commits_offsets;
-  plan.sinks.push_back({settings, std::move(sink)});
+       .is_exactly_once = sink->offset_store() != nullptr,
+       .routing = routing_of(section, common, type)});
+  if (sink->commit_mode() == CommitMode::transactional)
+    plan.delivery.sink_commits_offsets = plan.source.commits_in_transactions = true;
+  plan.sinks.push_back({section, std::move(common), type.title, std::move(sink), std::move(slots)});
 }
 
-void add_services(Plan& plan, const Value& file, Problems& problems) {
+void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) {
   for (size_t step = 0; step < plan.steps.size(); ++step) {
-    const Value& http = plan.steps[step].settings["http"];
-    if (!http) continue;
+    const Value& section = plan.steps[step].settings[look_up_option().name];
+    if (!section) continue;
+    const auto http = config::fields_of<LookUpSettings>(section);
     const LookUpPlan& look_up =
         plan.look_ups.try_emplace(step, http, plan.services.size(), problems).first->second;
     plan.services.push_back(plan_look_up_service(look_up, http, plan.steps[step].name,
-                                                 read_retry(http["retry"], file["retry"], problems),
+                                                 read_retry(*http.retry, *file.retry, problems),
                                                  problems));
   }
-  const Value& source = file["source"];
-  const Value& format = source[plan.formats.value == Format::registry ? "format" : "key_format"];
-  const Value& registry = source["registry"];
-  if (!format.is("registry")) {
-    if (registry.given && source["format"] && format)
-      problems.warning(registry.where,
+  const SourceSection& source = *file.source;
+  const auto& format = plan.formats.value == Format::registry ? source.format : source.key_format;
+  if (*format != Format::registry) {
+    if (source.registry.given && source.format && format)
+      problems.warning(source.registry.where,
                        R"("registry" is not used; set format: registry, or key_format: registry)");
     return;
   }
-  if (!registry.given && !registry.is_misspelt)
+  if (!source.registry.given && !source.registry.is_misspelt)
     problems.error(
         format.where,
         R"(this format needs the registry's address: add registry: {{url: "http://..."}})");
   plan.registry = plan.services.size();
-  plan.services.push_back(plan_registry(registry, plan.delivery.retry, problems));
+  plan.services.push_back(plan_registry(*source.registry, plan.delivery.retry, problems));
 }
 
-void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
-  const Value& settings = file["dead_letter"];
-  plan.delivery.dead_letters_enabled = settings["enabled"].flag();
-  if (!settings["stop_after"].is("never")) plan.delivery.stop_after = settings["stop_after"].size();
+std::string usual_dead_letter_topic(const Plan& plan) { return plan.source.group + ".dlq"; }
+
+void read_dead_letters(Plan& plan, const PipelineSettings& file, Problems& problems) {
+  const DeadLetterSettings& settings = *file.dead_letter;
+  plan.delivery.dead_letters_enabled = *settings.enabled;
+  plan.delivery.stop_after = (*settings.stop_after).value_or(plan.delivery.stop_after);
   plan.dead_letter_topic = {
-      .name = settings["topic"].given ? settings["topic"].text : plan.source.group + ".dlq",
-      .create = settings["create"].flag(),
-      .retention = settings["retention"].duration()};
+      .name = settings.topic.given ? *settings.topic : usual_dead_letter_topic(plan),
+      .create = *settings.create,
+      .retention = (*settings.retention).value_or(Duration{-1})};
   const std::string& topic = plan.dead_letter_topic.name;
   plan.source.excluded_topic = topic;
   if (!plan.delivery.dead_letters_enabled) return;
 
-  const Value& group = file["source"]["group"];
-  if (group && !settings["topic"].given && !kafka::check_topic_name({.text = topic})) {
+  const Value& group = file.source->kafka.group;
+  if (group && !settings.topic.given && !kafka::check_topic_name({.text = topic})) {
     problems.error(group.where,
                    R"(the dead-letter topic cannot be called "{}"; set dead_letter.topic)", topic);
   }
-  for (const Value& entry : file["source"]["topics"].children) {
+  for (const Value& entry : file.source->kafka.topics.children) {
     if (entry && entry.is(topic)) {
       problems.error(entry.where,
                      R"("{}" is this pipeline's dead-letter topic, so failed records would go )"
@@ -117,71 +135,94 @@ void read_dead_letters(Plan& plan, const Value& file, Problems& problems) {
   }
 }
 
-void read_watching(Plan& plan, const Value& file, Problems& problems) {
-  if (const Value& admin = file["admin"]; admin["listen"])
-    plan.admin = {admin["listen"].text, admin["lag_interval"].duration()};
-  if (const std::string listen = environment(admin_variable); !listen.empty()) {
-    if (const auto valid = network::check_address(listen); !valid)
-      problems.error(file.where, "{}: {}", admin_variable, valid.error());
-    plan.admin = {listen, plan.admin ? plan.admin->lag_interval : AdminPlan::usual_lag_interval};
-  }
-  const Value& snapshots = file["lag_snapshots"];
-  const Value& name = snapshots["sink"];
-  if (!name) return;
-  const auto sink = std::ranges::find(plan.delivery.sinks, name.text, &SinkPolicy::name);
-  const auto position = static_cast<size_t>(sink - plan.delivery.sinks.begin());
-  if (position < plan.sinks.size() && plan.sinks[position].sink.admin.write_lag) {
-    plan.lag_snapshots = {position, snapshots["every"].duration(), snapshots["table"].text};
-  } else if (position < plan.sinks.size() || !file["sinks"][name.text].given) {
-    problems.error(
-        name.where,
-        R"(the pipeline has no Postgres sink "{}"; name one, or add one with when: "false")",
-        name.text);
+void read_admin(Plan& plan, const config::Section<AdminSettings>& admin, Problems& problems) {
+  if (admin->listen) plan.admin = {*admin->listen, *admin->lag_interval};
+  const std::string listen = environment(admin_variable);
+  if (listen.empty()) return;
+  if (const auto valid = network::check_address(listen); !valid)
+    problems.error(admin.where, "{}: {}", admin_variable, valid.error());
+  plan.admin = {listen, *admin->lag_interval};
+}
+
+void read_lag_snapshots(Plan& plan, const PipelineSettings& file, const SinkTypes& sink_types,
+                        Problems& problems) {
+  const LagSnapshotSettings& snapshots = *file.lag_snapshots;
+  if (!snapshots.sink) return;
+  const std::string name = *snapshots.sink;
+  const auto sink = std::ranges::find(plan.sinks, name, &SinkPlan::name);
+  if (sink != plan.sinks.end() && sink->sink->lag_table() != nullptr) {
+    plan.lag_snapshots = {static_cast<size_t>(sink - plan.sinks.begin()), *snapshots.every,
+                          *snapshots.table};
+  } else if (sink != plan.sinks.end() || !file.sinks[name].given) {
+    problems.error(snapshots.sink.where,
+                   R"(the pipeline has no {} sink "{}"; name one, or add one with when: "false")",
+                   titles_with_lag_table(sink_types), name);
   }
 }
 
-Plan make_plan(const Value& file, const std::string& name, const SinkTypes& sink_types,
+// Spelling out a default that is worked out later is no change, and neither is a change to a key
+// that a variable replaces.
+config::RestartValues restart_values_of(const Plan& plan, PipelineSettings file,
+                                        const SinkTypes& sink_types) {
+  file.name.text = plan.name;
+  if (plan.dead_letter_topic.name == usual_dead_letter_topic(plan))
+    file.dead_letter->topic.text.clear();
+  if (plan.admin) file.admin->listen.text = plan.admin->listen;
+  return config::restart_values_of(std::move(file), sink_types);
+}
+
+Plan make_plan(const PipelineSettings& file, const std::string& name, const SinkTypes& sink_types,
                Problems& problems) {
   constexpr size_t most_automatic_workers = 8;
-  const Value& source = file["source"];
-  const Value& limits = file["limits"];
-  Plan plan{.name = file["name"].text.empty() ? name : file["name"].text,
-            .formats = {static_cast<Format>(source["format"].number),
-                        static_cast<Format>(source["key_format"].number)},
-            .commit_interval = source["commit_interval"].duration(),
-            .steps = plan_steps(file["transforms"], problems),
-            .dead_letters_unrouted = file["unrouted"].is("dead_letter"),
-            .memory_limit = limits["memory"].size(),
-            .shutdown_limit = limits["shutdown"].duration(),
-            .workers = file["workers"].is("auto") ? std::min(usable_cores(), most_automatic_workers)
-                                                  : file["workers"].size(),
-            .log_level = static_cast<log::Level>(file["log"]["level"].number),
-            .log_format = static_cast<log::Format>(file["log"]["format"].number)};
+  const SourceSection& source = *file.source;
+  const LimitSettings& limits = *file.limits;
+  Plan plan{.name = file.name.text.empty() ? name : *file.name,
+            .formats = {*source.format, *source.key_format},
+            .commit_interval = *source.commit_interval,
+            .steps = plan_steps(file.transforms, problems),
+            .dead_letters_unrouted = *file.unrouted == PipelineSettings::Unrouted::dead_letter,
+            .memory_limit = *limits.memory,
+            .shutdown_limit = *limits.shutdown,
+            .workers = (*file.workers).value_or(std::min(usable_cores(), most_automatic_workers)),
+            .log_level = *file.log->level,
+            .log_format = *file.log->format};
   // Scripts are compiled even if these two are faulty.
-  if (limits["script_time"]) plan.script_limits.time = limits["script_time"].duration();
-  if (limits["script_memory"]) plan.script_limits.memory = limits["script_memory"].size();
-  plan.source = kafka::read_source_settings(source, plan.name, problems);
-  plan.delivery.retry = read_retry(file["retry"], {}, problems);
+  if (limits.script_time) plan.script_limits.time = *limits.script_time;
+  if (limits.script_memory) plan.script_limits.memory = *limits.script_memory;
+  plan.source = source.kafka.read(plan.name, problems);
+  plan.delivery.retry = read_retry(*file.retry, {}, problems);
   plan.delivery.run_ahead = plan.shutdown_limit / 5;
   add_services(plan, file, problems);
   read_dead_letters(plan, file, problems);
-  for (const Value& sink : file["sinks"].children) {
+  for (const Value& sink : file.sinks.children) {
     if (sink)
-      add_sink(plan, sink, *std::ranges::find(sink_types, sink.text, &SinkType::name),
-               file["retry"], problems);
+      add_sink(plan, sink, *std::ranges::find(sink_types, sink.text, &SinkType::name), file,
+               problems);
   }
-  check_sinks(plan, file, problems);
-  read_watching(plan, file, problems);
+  read_admin(plan, file.admin, problems);
+  read_lag_snapshots(plan, file, sink_types, problems);
+  plan.restart_values = restart_values_of(plan, file, sink_types);
   return plan;
 }
 
 }  // namespace
 
+SinkContext Plan::sink_context() const {
+  const auto staged_sinks = std::ranges::count_if(
+      sinks, [](const SinkPlan& each) { return each.sink->commit_mode() == CommitMode::staged; });
+  // Reading takes three eighths of the limit and the workers' output a quarter; see `BackPressure`.
+  return {.source = source,
+          .dead_letter_topic = dead_letter_topic,
+          .sender = sender(),
+          .is_replay = is_replay,
+          .staging_memory = memory_limit / 4 / static_cast<size_t>(std::max(staged_sinks, 1L))};
+}
+
 Sender Plan::sender() const { return {source.group, name, host_name()}; }
 
 bool Plan::writes_to_stdout() const {
-  return std::ranges::any_of(sinks,
-                             [](const SinkPlan& sink) { return sink.settings.is("stdout"); });
+  return std::ranges::any_of(
+      sinks, [](const SinkPlan& each) { return each.sink->resources().uses_stdout; });
 }
 
 std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,
@@ -200,8 +241,9 @@ std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::p
   const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
   options.variables.folder = file.parent_path();
-  Plan plan = make_plan(config::read(*yaml, pipeline_schema(sink_types), options, problems),
-                        file.stem(), sink_types, problems);
+  const Value root = config::read(*yaml, pipeline_schema(sink_types), options, problems);
+  Plan plan = make_plan(config::fields_of<PipelineSettings>(root, sink_types), file.stem(),
+                        sink_types, problems);
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   plan.delivery.steps = fingerprint_of_steps(plan, compiled.modules_fingerprint());
@@ -210,22 +252,15 @@ std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::p
 
 std::vector<std::string> changes_that_need_restart(const Plan& running, const Plan& next) {
   std::vector<std::string> changes;
-  const auto note = [&](const char* setting, bool is_same) {
-    if (!is_same) changes.emplace_back(setting);
-  };
-  note("name", running.name == next.name);
-  const bool is_same_group = running.source.group == next.source.group;
-  note("dead_letter.topic",
-       running.source.excluded_topic == next.source.excluded_topic || !is_same_group);
-  note("a Kafka sink's exactly_once",
-       running.source.commits_in_transactions == next.source.commits_in_transactions);
-  note("source.group", is_same_group);
-  // Those above show in the source's settings too.
-  note("source", (running.source == next.source || !changes.empty()) &&
-                     running.commit_interval == next.commit_interval);
-  note("limits.memory", running.memory_limit == next.memory_limit);
-  note("limits.shutdown", running.shutdown_limit == next.shutdown_limit);
-  note("admin", running.admin == next.admin);
+  for (const auto& [setting, value] : running.restart_values) {
+    if (next.restart_values.at(setting) != value) changes.push_back(setting);
+  }
+  // The consumer is set up differently for a sink that commits its offsets.
+  if (running.source.commits_in_transactions != next.source.commits_in_transactions) {
+    const Plan& transactional = running.source.commits_in_transactions ? running : next;
+    changes.push_back(
+        fmt::format("a {} sink's exactly_once", transactional.sinks.front().type_title));
+  }
   return changes;
 }
 

@@ -11,24 +11,29 @@
 #include "delivery/policy.h"
 #include "kafka/settings.h"
 #include "pipeline/look_up.h"
-#include "sink/sink.h"
+#include "sink/sink_type.h"
 #include "transform/steps.h"
 
 namespace penstock {
 
 struct SinkPlan {
+  [[nodiscard]] const std::string& name() const { return settings.key; }
+  // Of one request to the sink that starts now.
+  [[nodiscard]] Deadline deadline() const { return Clock::now() + *common.timeout; }
+
+  // Its whole entry, and the keys in it that every sink takes.
   config::Value settings;
-  Sink sink;
+  SinkSettings common;
+  // See `SinkType::title`.
+  std::string type_title;
+  std::shared_ptr<const Sink> sink;
+  std::vector<Slot> slots;
 };
 
 // Replaces `admin.listen`, so that an image's health check knows the port whatever the file says.
 inline constexpr const char* admin_variable = "PENSTOCK_ADMIN_LISTEN";
 
 struct AdminPlan {
-  static constexpr Duration usual_lag_interval{5000};
-
-  bool operator==(const AdminPlan&) const = default;
-
   std::string listen;
   Duration lag_interval{};
 };
@@ -45,7 +50,7 @@ struct Plan {
   [[nodiscard]] bool writes_to_stdout() const;
   [[nodiscard]] Sender sender() const;
   // Without the membership, which only a running member has.
-  [[nodiscard]] SinkContext sink_context() const { return {source, dead_letter_topic, sender()}; }
+  [[nodiscard]] SinkContext sink_context() const;
 
   std::string name;
   kafka::SourceSettings source;
@@ -70,6 +75,9 @@ struct Plan {
   std::optional<LagSnapshotsPlan> lag_snapshots;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
+  config::RestartValues restart_values;
+  // It delivers dead letters again; see `SinkContext::is_replay`.
+  bool is_replay = false;
 };
 
 // Reads and checks the file, and compiles its Lua once, offline. Empty if `problems` has an error.

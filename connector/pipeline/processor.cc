@@ -31,7 +31,7 @@ std::unique_ptr<ProcessedChunk> Processor::process(PartitionBacklog& backlog) {
   auto processed_chunk = std::make_unique<ProcessedChunk>();
   processed_chunk->chunk = backlog.chunks_.front();
   const auto& messages = processed_chunk->chunk->messages;
-  processed_chunk->ends_with_pass.resize(router_.component_index_count());
+  processed_chunk->ends_with_pass.resize(router_.component_count());
   if (backlog.pending_.empty())
     processed_chunk->items.reserve((messages.size() - backlog.finished_) * plan_.sinks.size());
 

@@ -8,8 +8,8 @@
 namespace penstock {
 
 // Takes records through a plan: decodes, transforms, routes and fills the sinks' slots. It never
-// waits: a record that needs a service is put by, later ones are begun, and all come out in order.
-// Each worker has its own, which must be made, used and destroyed on its thread.
+// waits: a record that needs a service is suspended, later ones are begun, and all come out in
+// order. Each worker has its own, which must be made, used and destroyed on its thread.
 class Processor {
  public:
   static constexpr size_t records_between_clock_reads = 32;
@@ -30,7 +30,7 @@ class Processor {
   }
 
  private:
-  // Returns the component that the hindmost pending message is at.
+  // Returns the component that the least advanced pending message is at.
   size_t resume(PartitionBacklog& backlog, ProcessedChunk& processed_chunk);
   void start_more(PartitionBacklog& backlog, size_t limit, ProcessedChunk& processed_chunk);
   void suspend(PendingMessage& pending, PartitionBacklog& backlog);

@@ -193,42 +193,40 @@ Result<> check_registry_url(const Value& url) {
 
 }  // namespace
 
-config::Option registry_option() {
-  return {.name = "registry",
-          .type = Type::section,
-          .children = {{.name = "url",
-                        .help = "The schema registry, for the format `registry`; see "
-                                "[Formats](formats.md).",
-                        .required = true,
-                        .check = check_registry_url},
-                       {.name = "username", .help = "For Basic authentication; an API key."},
-                       {.name = "password", .help = "Likewise.", .secret = true},
-                       http::tls_option(),
-                       {.name = "timeout",
-                        .type = Type::duration,
-                        .help = "For one schema and its references.",
-                        .fallback = "30s",
-                        .min = 1,
-                        .max = 3'600'000}}};
+void RegistrySettings::declare(config::Binder& bind) {
+  bind(url, {.name = "url",
+             .help = "The schema registry, for the format `registry`; see "
+                     "[Formats](formats.md).",
+             .required = true,
+             .check = check_registry_url});
+  bind(username, {.name = "username", .help = "For Basic authentication; an API key."});
+  bind(password, {.name = "password", .help = "Likewise.", .secret = true});
+  bind(tls, {.name = "tls"});
+  bind(timeout, {.name = "timeout",
+                 .type = Type::duration,
+                 .help = "For one schema and its references.",
+                 .fallback = "30s",
+                 .min = 1,
+                 .max = 3'600'000});
 }
 
-ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
+ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& retry,
                           config::Problems& problems) {
-  http::Access access = http::read_access(settings, problems);
-  if (settings["username"].given) access.use_basic(settings);
-  std::string base = settings["url"].text;
+  http::Access access{.tls = http::read_tls(settings.tls, problems)};
+  if (settings.username.given) access.use_basic(*settings.username, *settings.password);
+  std::string base = *settings.url;
   while (base.ends_with('/')) base.pop_back();
   return {.policy = {.name = "registry",
                      .kind = "registry",
                      .title = "the schema registry",
                      .concurrency = 2,
-                     .timeout = settings["timeout"].duration(),
+                     .timeout = *settings.timeout,
                      .retry = retry},
           .cache = {.ttl = forever, .entries = 10'000, .bytes = 64 * MiB},
           .make_caller = [access, base]() -> Caller {
             return [session = std::make_shared<http::Session>(access), base](
-                       const CallRequest& question, Deadline deadline) {
-              return Fetch{*session, base, question.url, deadline}.run();
+                       const CallRequest& request, Deadline deadline) {
+              return Fetch{*session, base, request.url, deadline}.run();
             };
           },
           .reach =
@@ -238,7 +236,7 @@ ServicePlan plan_registry(const Value& settings, const RetryPolicy& retry,
               }};
 }
 
-CallRequest schema_question(SchemaId id, std::string_view topic, Side side) {
+CallRequest schema_request(SchemaId id, std::string_view topic, Side side) {
   if (id.is_guid()) return {.url = fmt::format("{}{}", guids_path, id.text())};
   std::string path = fmt::format("/schemas/ids/{}?subject=", id.text());
   http::append_percent_encoded(path, fmt::format("{}-{}", topic, name_of(side)));

@@ -83,7 +83,7 @@ bool StepRunner::find_schema(PendingMessage& pending, size_t which, const Wake& 
     if (const auto known = schemas_.find(key); known != schemas_.end())
       schema = known->second.lock();
     if (schema) return true;
-    pending.calls.push_back(services_->ask(*plan_.registry, schema_question(frame->id, topic, side),
+    pending.calls.push_back(services_->ask(*plan_.registry, schema_request(frame->id, topic, side),
                                            record_id(message, ""), wake));
   }
   if (pending.is_waiting()) return false;
@@ -110,7 +110,7 @@ void StepRunner::transform(PendingMessage& pending) {
       mark_pass(pending);
       if (pending.next_records.size() == before) ++pending.dropped;
       if (pending.next_records.size() > before + 1)
-        pending.splitting_component_index = pending.component_index;
+        pending.splitting_component = pending.component_index;
     }
   }
 }
@@ -148,14 +148,14 @@ void StepRunner::ask(PendingMessage& pending, Record& record, const Wake& wake) 
   const LookUp& step = *look_ups_[pending.component_index - 1];
   const auto applies = steps_[pending.component_index - 1].applies_to(record);
   if (applies && !*applies) return pending.calls.push_back(nullptr);
-  auto question = applies ? step.question_for(record) : std::unexpected(applies.error());
-  pending.calls.push_back(question ? services_->ask(step.service(), std::move(*question),
-                                                    record_id(*record.message, record.part), wake)
-                                   : failed_call(std::move(question.error())));
+  auto request = applies ? step.request_for(record) : std::unexpected(applies.error());
+  pending.calls.push_back(request ? services_->ask(step.service(), std::move(*request),
+                                                   record_id(*record.message, record.part), wake)
+                                  : failed_call(std::move(request.error())));
 }
 
 bool StepRunner::is_split_too_large(const PendingMessage& pending, size_t more) const {
-  return pending.splitting_component_index &&
+  return pending.splitting_component &&
          sandbox_.document().memory() + pending.letters.size() * ProcessedChunk::per_rejection +
                  more >
              pending.room;
@@ -165,7 +165,7 @@ void StepRunner::reject_split(PendingMessage& pending) const {
   pending.records.clear();
   pending.results.clear();
   pending.letters.clear();
-  pending.component_index = *std::exchange(pending.splitting_component_index, std::nullopt);
+  pending.component_index = *std::exchange(pending.splitting_component, std::nullopt);
   reject(pending, {.message = pending.message}, sandbox_.memory_error());
 }
 

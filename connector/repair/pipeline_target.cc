@@ -46,7 +46,7 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
  private:
   SinkContext sink_context() {
     SinkContext context = plan_->sink_context();
-    context.events = std::bind_front(&PipelineTarget::events_for, this);
+    context.replay_events = std::bind_front(&PipelineTarget::events_for, this);
     return context;
   }
 
@@ -151,24 +151,22 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
 }  // namespace
 
 void adapt_to_replay(Plan& plan) {
+  plan.is_replay = true;
   for (size_t i = 0; i < plan.sinks.size(); ++i) {
-    Sink& sink = plan.sinks[i].sink;
     SinkPolicy& policy = plan.delivery.sinks[i];
     policy.batch_wait = Duration{0};
     policy.retry.dead_letter_after_outage = false;
-    if (!sink.admin.make_replay_writer) continue;
-    sink.make_writer = sink.admin.make_replay_writer;
-    sink.make_checkpoint_writer = nullptr;
-    policy.has_checkpoints = false;
+    // The other sinks give a plain `Writer` for a replay.
+    policy.has_checkpoints = plan.sinks[i].sink->commit_mode() == CommitMode::transactional;
   }
 }
 
 Result<> fence_earlier_replays(const Plan& plan) {
   if (!plan.delivery.sink_commits_offsets) return {};
-  SinkContext context = plan.sink_context();
-  context.events = [](const CheckpointBatch&) { return std::vector<ReplayEvent>{}; };
-  const auto ready = plan.sinks.front().sink.make_checkpoint_writer(context)->prepare(
-      Clock::now() + plan.delivery.sinks.front().timeout);
+  const SinkContext context = plan.sink_context();
+  const SinkPlan& sink = plan.sinks.front();
+  const auto ready =
+      LaneWriter{std::move(sink.sink->open(context, 1).front()), context}.prepare(sink.deadline());
   if (!ready) return std::unexpected(ready.error().message);
   return {};
 }

@@ -14,14 +14,14 @@ Result<> check_stored_offsets(const Plan& plan, const SinkPlan& sink) {
   const auto commits =
       partitions ? (*reader)->commits(*partitions) : std::unexpected(partitions.error());
   if (!commits) return {};
-  const auto stored = sink.sink.admin.read_offsets(plan.sink_context(), partitions_of(*commits),
-                                                   Clock::now() + std::chrono::seconds{5});
+  const auto stored = sink.sink->offset_store()->read_offsets(
+      plan.sink_context(), partitions_of(*commits), Clock::now() + std::chrono::seconds{5});
   for (const auto& [partition, offset] : stored.value_or(Offsets{})) {
     if (offset >= commits->at(partition)) continue;
     return fail(R"(the new destination of sink "{}" has {} only up to offset {}, but the group )"
                 "is at {}. To deliver the records between, stop all members and run penstock "
                 "offsets reset; to go on without them, give the sink a new name",
-                sink.settings.key, to_string(partition), offset, commits->at(partition));
+                sink.name(), to_string(partition), offset, commits->at(partition));
   }
   return {};
 }

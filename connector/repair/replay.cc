@@ -72,23 +72,23 @@ Result<> Replay::scan() {
 
 Result<> Replay::read_stored_offsets() {
   const auto partitions = reader_.partitions().value_or(std::vector<Partition>{});
-  for (const auto& [settings, sink] : plan_->sinks) {
+  for (const SinkPlan& sink : plan_->sinks) {
     const auto& wanted = request_.filter.sinks;
-    if ((!sink.admin.read_offsets && !sink.commits_offsets) ||
-        (!wanted.empty() && std::ranges::count(wanted, settings.key) == 0))
+    const OffsetStore* store = sink.sink->offset_store();
+    if ((store == nullptr && sink.sink->commit_mode() != CommitMode::transactional) ||
+        (!wanted.empty() && std::ranges::count(wanted, sink.name()) == 0))
       continue;
-    auto stored = sink.commits_offsets
+    auto stored = store == nullptr
                       ? Offsets{}
-                      : sink.admin.read_offsets(plan_->sink_context(), partitions,
-                                                Clock::now() + settings["timeout"].duration());
-    if (!stored) return fail(R"(sink "{}": {})", settings.key, stored.error().message);
+                      : store->read_offsets(plan_->sink_context(), partitions, sink.deadline());
+    if (!stored) return fail(R"(sink "{}": {})", sink.name(), stored.error().message);
     // Without an offset of its own, the sink goes on from the group's commit.
     if (stored->size() < partitions.size()) {
       auto commits = reader_.commits(partitions);
       if (!commits) return std::unexpected(commits.error());
       stored->merge(*commits);
     }
-    stored_offsets_[settings.key] = std::move(*stored);
+    stored_offsets_[sink.name()] = std::move(*stored);
   }
   return {};
 }
@@ -219,7 +219,7 @@ Result<Replay::Reread> Replay::reread_after_reset(const StoredLetter& letter,
       plan_->delivery.sink_commits_offsets ? entry.failed_until() : letter.first_failed_at;
   if (!is_to_pipeline() || !history_.is_rewound(letter.partition, letter.offset, since))
     return Reread::no;
-  // The reset may have been for a topic that was made anew, without this record.
+  // The reset may have been for a topic that was recreated, without this record.
   const auto original = read_original(letter, 0);
   if (!original) return std::unexpected(original.error());
   return *original != nullptr ? Reread::yes : Reread::is_gone;

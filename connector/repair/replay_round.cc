@@ -51,13 +51,13 @@ Rejection narrowed(Rejection rejection, const ReplayItem& replay_item) {
 Result<> read_gaps(const Plan& plan, ReplayRound& round) {
   for (auto& [partition, replay_records] : round) {
     auto lists = std::make_shared<GapLists>();
-    for (const auto& [settings, sink] : plan.sinks) {
+    for (const SinkPlan& sink : plan.sinks) {
       lists->emplace_back();
-      if (!sink.admin.read_gaps || !has_replay_item_for(replay_records, settings.key)) continue;
-      auto list = sink.admin.read_gaps(
-          plan.sink_context(), partition, replay_records.begin()->first,
-          replay_records.rbegin()->first, Clock::now() + settings["timeout"].duration());
-      if (!list) return fail(R"(sink "{}": {})", settings.key, list.error().message);
+      const OffsetStore* store = sink.sink->offset_store();
+      if (store == nullptr || !has_replay_item_for(replay_records, sink.name())) continue;
+      auto list = store->read_gaps(plan.sink_context(), partition, replay_records.begin()->first,
+                                   replay_records.rbegin()->first, sink.deadline());
+      if (!list) return fail(R"(sink "{}": {})", sink.name(), list.error().message);
       lists->back() = std::move(*list);
     }
     const auto none = std::make_shared<GapLists>(plan.sinks.size());
@@ -67,11 +67,11 @@ Result<> read_gaps(const Plan& plan, ReplayRound& round) {
   return {};
 }
 
-void ReplayRecord::filter_items(ProcessedChunk& processed_chunk, const Plan& plan) {
+void ReplayRecord::filter_items(ProcessedChunk& processed, const Plan& plan) {
   for (ReplayItem& replay_item : items)
     replay_item.result =
         is_present(*this, replay_item, "", replay_item.part, plan) ? "present" : "dropped";
-  std::erase_if(processed_chunk.items, [&](const Item& item) {
+  std::erase_if(processed.items, [&](const Item& item) {
     const auto& own_gaps = gaps->at(item.sink);
     const bool has_it = own_gaps && own_gaps->has_any_of(message(), item.part);
     bool is_wanted = false;
@@ -91,7 +91,7 @@ void ReplayRecord::filter_items(ProcessedChunk& processed_chunk, const Plan& pla
     }
     return !is_wanted;
   });
-  for (const Rejection& rejection : std::exchange(processed_chunk.rejections, {})) {
+  for (const Rejection& rejection : std::exchange(processed.rejections, {})) {
     std::set<std::pair<std::string, std::string>> scopes;
     for (const ReplayItem& replay_item : items) {
       if (!concerns(rejection.letter, replay_item)) continue;
@@ -99,7 +99,7 @@ void ReplayRecord::filter_items(ProcessedChunk& processed_chunk, const Plan& pla
       const DeadLetter& letter = renewed.letter;
       if (!is_present(*this, replay_item, letter.lacking_sink(), letter.part, plan) &&
           scopes.emplace(letter.part, letter.only_sink).second)
-        processed_chunk.rejections.push_back(std::move(renewed));
+        processed.rejections.push_back(std::move(renewed));
     }
   }
 }

@@ -16,7 +16,7 @@ struct ReplayRecord {
 
   // Leaves in the record's processed chunk only what its replay items ask for and the sinks lack,
   // and notes what that comes to.
-  void filter_items(ProcessedChunk& processed_chunk, const Plan& plan);
+  void filter_items(ProcessedChunk& processed, const Plan& plan);
   void note_failure(const DeadLetter& letter);
   void add_events(const ReplayRun& run, std::vector<ReplayEvent>& events) const;
 

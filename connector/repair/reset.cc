@@ -10,10 +10,6 @@
 namespace penstock {
 namespace {
 
-Deadline deadline_of(const SinkPlan& sink) {
-  return Clock::now() + sink.settings["timeout"].duration();
-}
-
 Result<std::vector<Partition>> choose_partitions(const kafka::TopicReader& reader,
                                                  const ResetRequest& request) {
   auto all = reader.partitions();
@@ -54,10 +50,10 @@ Offset wanted_offset(const ResetTarget& target, const kafka::Lag& lag, const Off
 Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& partitions,
                             bool moves_sinks, std::vector<Move>& moves) {
   for (const SinkPlan& sink : plan.sinks) {
-    if (!sink.sink.admin.read_offsets) continue;
-    const std::string& name = sink.settings.key;
+    if (sink.sink->offset_store() == nullptr) continue;
+    const std::string& name = sink.name();
     const auto stored =
-        sink.sink.admin.read_offsets(plan.sink_context(), partitions, deadline_of(sink));
+        sink.sink->offset_store()->read_offsets(plan.sink_context(), partitions, sink.deadline());
     if (!stored)
       return fail(R"(cannot read the offsets of sink "{}": {})", name, stored.error().message);
     for (Move& move : moves) {
@@ -153,15 +149,14 @@ Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader, const std::
     Offsets offsets;
     for (const Move& move : moves) {
       // One that stays is written too, so that it forgets the routing under which it got there.
-      if (const auto stored = move.stored.find(sink.settings.key); stored != move.stored.end())
+      if (const auto stored = move.stored.find(sink.name()); stored != move.stored.end())
         offsets[move.from.partition] = moves_sinks ? move.to : stored->second;
     }
     if (offsets.empty()) continue;
     const auto moved =
-        sink.sink.admin.move_offsets(plan.sink_context(), offsets, deadline_of(sink));
+        sink.sink->offset_store()->move_offsets(plan.sink_context(), offsets, sink.deadline());
     if (!moved)
-      return fail(R"(cannot move sink "{}": {}. {})", sink.settings.key, moved.error().message,
-                  remedy);
+      return fail(R"(cannot move sink "{}": {}. {})", sink.name(), moved.error().message, remedy);
   }
   Offsets commits;
   for (const Move& move : moves) commits[move.from.partition] = move.to;

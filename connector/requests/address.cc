@@ -75,17 +75,17 @@ config::Option Address::headers_option() {
           .children = {{.name = "header", .type = Type::text_template, .check = check_header}}};
 }
 
-Address::Address(const Value& owner, config::Problems& problems) {
-  const Value& url = owner["url"];
-  if (owner["tls"].given && to_lower(with_sample_data(url)).starts_with("http://"))
-    problems.error(owner["tls"].where,
+Address::Address(const Value& url, const Value& headers, const Value& tls,
+                 config::Problems& problems) {
+  if (tls.given && to_lower(with_sample_data(url)).starts_with("http://"))
+    problems.error(tls.where,
                    R"("tls" does nothing for an http:// URL; write https://, or remove it)");
   if (is_fixed(url)) {
     fixed_url_ = url.children.front().text;
   } else {
     slots_.push_back({Slot::Form::text, url, escape_for_url, check_filled_url, true});
   }
-  for (const Value& header : owner["headers"].children) {
+  for (const Value& header : headers.children) {
     names_.insert(to_lower(header.key));
     if (is_fixed(header)) {
       fixed_lines_.push_back(header_line(header.key, header.children.front().text));
@@ -117,8 +117,8 @@ config::Option rate_limit_option() {
           .check = check_rate};
 }
 
-Clock::duration read_rate_limit(const Value& owner) {
-  return interval_of(owner["rate_limit"].text).value_or(Duration{0});
+Clock::duration read_rate_limit(const std::string& rate_limit) {
+  return interval_of(rate_limit).value_or(Duration{0});
 }
 
 }  // namespace penstock::http

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "sink/sink.h"
+#include "config/problems.h"
+#include "sink/item.h"
+#include "sink/slot.h"
 
 namespace penstock::http {
 
@@ -16,7 +18,9 @@ class Address {
   [[nodiscard]] static config::Option url_option();
   [[nodiscard]] static config::Option headers_option();
 
-  Address(const config::Value& owner, config::Problems& problems);
+  // `tls` is only checked against the URL.
+  Address(const config::Value& url, const config::Value& headers, const config::Value& tls,
+          config::Problems& problems);
 
   // What url() and set_headers() need from a record, as the first of their `cells`.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
@@ -38,6 +42,6 @@ class Address {
 
 [[nodiscard]] config::Option rate_limit_option();
 // From the start of one request to the start of the next. 0 if there is no limit.
-[[nodiscard]] Clock::duration read_rate_limit(const config::Value& owner);
+[[nodiscard]] Clock::duration read_rate_limit(const std::string& rate_limit);
 
 }  // namespace penstock::http

@@ -7,16 +7,20 @@ namespace penstock::http {
 namespace {
 
 struct List {
+  config::Value StatusSettings::* field;
   const char* name;
   const char* help;
   std::optional<Verdict> verdict;
 };
 
 constexpr auto lists = std::to_array<List>(
-    {{"ok", "Status codes that count as delivered.", std::nullopt},
-     {"rejected", "Those that dead-letter the record at once.", Verdict::rejected},
-     {"transient", "Those that are tried `attempts` times.", Verdict::transient},
-     {"unavailable", "Those that mean an outage.", Verdict::unavailable}});
+    {{&StatusSettings::ok, "ok", "Status codes that count as delivered.", std::nullopt},
+     {&StatusSettings::rejected, "rejected", "Those that dead-letter the record at once.",
+      Verdict::rejected},
+     {&StatusSettings::transient, "transient", "Those that are tried `attempts` times.",
+      Verdict::transient},
+     {&StatusSettings::unavailable, "unavailable", "Those that mean an outage.",
+      Verdict::unavailable}});
 
 std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {
   if (status < 300) return std::nullopt;
@@ -77,21 +81,19 @@ Failure failure_of(const TransportError& error) {
 
 }  // namespace
 
-config::Option Verdicts::option() {
-  config::Option status{.name = "status", .type = config::Type::section};
+void StatusSettings::declare(config::Binder& bind) {
   for (const List& list : lists) {
-    status.children.push_back(
-        {.name = list.name,
-         .type = config::Type::list,
-         .help = list.help,
-         .children = {{.name = "status", .type = config::Type::integer, .min = 200, .max = 599}}});
+    bind(this->*list.field,
+         {.name = list.name,
+          .type = config::Type::list,
+          .help = list.help,
+          .children = {{.name = "status", .type = config::Type::integer, .min = 200, .max = 599}}});
   }
-  return status;
 }
 
-Verdicts::Verdicts(const config::Value& status, config::Problems& problems) {
+Verdicts::Verdicts(const StatusSettings& status, config::Problems& problems) {
   for (const List& list : lists) {
-    for (const config::Value& code : status[list.name].children) {
+    for (const config::Value& code : (status.*list.field).children) {
       if (code && !moved_.emplace(static_cast<int>(code.number), list.verdict).second)
         problems.error(code.where, R"(status {} stands twice under "status"; keep one)",
                        code.number);

@@ -3,19 +3,28 @@
 #include <map>
 #include <optional>
 
-#include "config/option.h"
 #include "config/problems.h"
+#include "config/setting.h"
 #include "http_client/http_client.h"
 #include "sink/failure.h"
 
 namespace penstock::http {
 
+// The `status` section. Each is a list of status codes.
+struct StatusSettings {
+  void declare(config::Binder& bind);
+
+  config::Value ok;
+  config::Value rejected;
+  config::Value transient;
+  config::Value unavailable;
+};
+
 // What status codes mean, with the operator's changes.
 class Verdicts {
  public:
-  [[nodiscard]] static config::Option option();
   Verdicts() = default;
-  Verdicts(const config::Value& status, config::Problems& problems);
+  Verdicts(const StatusSettings& status, config::Problems& problems);
 
   // On a fixed URL, "not found" is about the sink; otherwise it may be about the record.
   [[nodiscard]] SinkResult<> judge(const Exchange& exchange, bool is_url_fixed) const;

@@ -36,10 +36,10 @@ void Callers::close() {
   for (auto& work : work_) work.notify_all();
 }
 
-std::shared_ptr<const Call> Callers::ask(size_t service, CallRequest question, std::string record,
+std::shared_ptr<const Call> Callers::ask(size_t service, CallRequest request, std::string record,
                                          const Wake& wake) {
   const std::scoped_lock lock{mutex_};
-  auto call = queues_[service].ask(std::move(question), std::move(record), wake, Clock::now());
+  auto call = queues_[service].ask(std::move(request), std::move(record), wake, Clock::now());
   if (!call->is_done) work_[service].notify_one();
   return call;
 }

@@ -19,7 +19,7 @@ class Callers final : public Services {
   // Waits for the calls in flight.
   ~Callers() override;
 
-  std::shared_ptr<const Call> ask(size_t service, CallRequest question, std::string record,
+  std::shared_ptr<const Call> ask(size_t service, CallRequest request, std::string record,
                                   const Wake& wake) override;
   bool has_room() override;
 

@@ -26,23 +26,19 @@ Result<std::vector<Partition>> find_foreign(const kafka::SourceSettings& source,
 
 }  // namespace
 
-LaneWriter::LaneWriter(const Sink& sink, const SinkContext& context) {
-  if (!sink.make_checkpoint_writer) {
-    plain_ = sink.make_writer(context);
-    return;
-  }
-  with_checkpoints_ = sink.make_checkpoint_writer(context);
-  check_logs_ = std::bind_front(find_foreign, context.source);
-}
+LaneWriter::LaneWriter(Sink::AnyWriter writer, const SinkContext& context)
+    : writer_(std::move(writer)), check_logs_(std::bind_front(find_foreign, context.source)) {}
 
 SinkResult<> LaneWriter::prepare(Deadline deadline) {
-  return plain_ ? plain_->prepare(deadline) : with_checkpoints_->prepare(deadline);
+  return std::visit([&](const auto& writer) { return writer->prepare(deadline); }, writer_);
 }
 
 WriteResult LaneWriter::write(Job& job, Deadline deadline) {
   try {
-    if (plain_) return plain_->write(job.batch(), deadline);
-    return write_once(*with_checkpoints_, job.checkpoint_batch(), check_logs_, deadline);
+    if (const auto* direct = std::get_if<std::unique_ptr<Writer>>(&writer_))
+      return (*direct)->write(job.batch(), deadline);
+    return write_once(*std::get<std::unique_ptr<CheckpointWriter>>(writer_), job.checkpoint_write(),
+                      check_logs_, deadline);
   } catch (const std::exception& error) {
     return std::unexpected(Failure{Verdict::fatal, "internal_error", error.what()});
   }

@@ -11,15 +11,14 @@ namespace penstock {
 // One lane's writer, of either kind.
 class LaneWriter {
  public:
-  LaneWriter(const Sink& sink, const SinkContext& context);
+  LaneWriter(Sink::AnyWriter writer, const SinkContext& context);
 
   SinkResult<> prepare(Deadline deadline);
   // An exception becomes a fatal failure.
   WriteResult write(Job& job, Deadline deadline);
 
  private:
-  std::unique_ptr<Writer> plain_;
-  std::unique_ptr<CheckpointWriter> with_checkpoints_;
+  Sink::AnyWriter writer_;
   LogCheck check_logs_;
 };
 

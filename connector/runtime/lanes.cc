@@ -34,9 +34,10 @@ Lanes::Lanes(const Plan& plan, const SinkContext& context,
       work_(plan.sinks.size() + 1) {
   try {
     for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
-      for (size_t lane = 0; lane < plan.delivery.sinks[sink].concurrency; ++lane) {
+      auto writers = plan.sinks[sink].sink->open(context, plan.delivery.sinks[sink].concurrency);
+      for (size_t lane = 0; lane < writers.size(); ++lane) {
         threads_.push_back(try_start_thread(
-            [this, sink, lane, writer = LaneWriter{plan.sinks[sink].sink, context}]() mutable {
+            [this, sink, lane, writer = LaneWriter{std::move(writers[lane]), context}]() mutable {
               run_sink(sink, writer, lane == 0);
             }));
       }

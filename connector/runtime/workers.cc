@@ -119,15 +119,15 @@ bool Workers::work_until_spent() {
     taken.has_news = false;
     const auto busy = busy_since_.insert(Clock::now());
     lock.unlock();
-    if (auto processed_chunk = backlog->is_empty() ? nullptr : processor.process(*backlog)) {
+    if (auto processed = backlog->is_empty() ? nullptr : processor.process(*backlog)) {
       // A script that could not open a module or a time zone says nothing about its record. The
       // partition stays with this worker, so no later processed chunk passes this one.
       if (const auto has_room =
-              processed_chunk->rejections.empty() ? Result<>{} : check_free_descriptors();
+              processed->rejections.empty() ? Result<>{} : check_free_descriptors();
           !has_room)
         throw std::runtime_error{has_room.error()};
-      processed_chunk->charge = {account, processed_chunk->bytes()};
-      outputs_.on_processed_chunk(*epoch, std::move(processed_chunk));
+      processed->charge = {account, processed->bytes()};
+      outputs_.on_processed_chunk(*epoch, std::move(processed));
     }
     lock.lock();
     busy_since_.erase(busy);

@@ -12,4 +12,11 @@ LogFingerprint LogFingerprint::of(const Message& message) {
   return {message.offset, hex(digest("sha256", content).substr(0, kept_bytes))};
 }
 
+WriteProgress WriteProgress::complete(const CheckpointBatch& batch, Written written) {
+  WriteProgress progress{.written = std::move(written)};
+  for (const CheckpointUpdate& update : batch.updates)
+    progress.partitions.push_back({update.target()});
+  return progress;
+}
+
 }  // namespace penstock

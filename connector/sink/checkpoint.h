@@ -38,7 +38,7 @@ using Checkpoints = std::map<Partition, Checkpoint>;
 // What one write does to one partition's checkpoint.
 struct CheckpointUpdate {
   Partition partition;
-  // As last seen, and kept up to date by the write. Until the claim, the fence is 0 and `next` is
+  // As last seen. Until the claim, the fence is 0 and `next` is
   // where the member starts to read.
   Checkpoint stored;
   // The write brings all that the sink needs below this offset.
@@ -55,9 +55,9 @@ struct CheckpointUpdate {
   int64_t previous_fence = 0;
   // Nothing may stay staged.
   bool must_flush = false;
-  // Set by a writer that has staged the batch, but could not do all that was due.
+  // Only write_once() sets these two: from `WriteProgress`, and once it has found that another
+  // owner has raised the fence.
   bool is_behind = false;
-  // Set once another owner is known to have raised the fence.
   bool is_fenced = false;
   // Turns true before the group can give the partition to another member.
   const std::atomic<bool>* is_released = nullptr;
@@ -69,9 +69,25 @@ struct CheckpointUpdate {
 struct CheckpointBatch {
   Batch batch;
   // One for each partition.
-  std::span<CheckpointUpdate> updates;
+  std::span<const CheckpointUpdate> updates;
   // Only for a sink that commits the offsets itself.
   std::span<const DeadLetter* const> letters;
+};
+
+// What a write to a sink with checkpoints has made durable.
+struct WriteProgress {
+  struct OfPartition {
+    Checkpoint stored;
+    // The batch is staged, but something that was due could not be published yet.
+    bool is_behind = false;
+  };
+
+  // For a write that has stored every target, as one without staging does.
+  [[nodiscard]] static WriteProgress complete(const CheckpointBatch& batch, Written written = {});
+
+  // One for each update, in order.
+  std::vector<OfPartition> partitions;
+  Written written;
 };
 
 // The writer of a sink that stores offsets with its data, or that stages data before it is durable.
@@ -92,10 +108,9 @@ class CheckpointWriter {
   virtual SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
                                        Deadline deadline) = 0;
 
-  // Takes all of the checkpoint batch or none, so a bad item fails the whole write. Fails as
-  // `stale` if a checkpoint is not as last seen. Updates each update's `stored` to what is durable,
-  // which without staging is its target.
-  virtual WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline deadline) = 0;
+  // Takes all of the batch or none, so a bad item fails the whole write. Fails as `stale` if a
+  // checkpoint is not as last seen.
+  virtual SinkResult<WriteProgress> write(const CheckpointBatch& batch, Deadline deadline) = 0;
 
   // What an operator does so that the next claim finds no checkpoint.
   [[nodiscard]] virtual std::string how_to_forget(const Partition& partition) const = 0;

@@ -1,18 +1,38 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 
-#include "base/findings.h"
 #include "sink/failure.h"
 #include "sink/gaps.h"
 #include "sink/item.h"
+#include "sink/sink_context.h"
 
+// What the operator's commands need of some sinks. Each function is blocking, connects by itself,
+// and may be called from any thread.
 namespace penstock {
 
-struct SinkContext;
-class Writer;
+// The offsets that an exactly-once sink stores with its data.
+class OffsetStore {
+ public:
+  // Leaves out the partitions that have none.
+  [[nodiscard]] virtual SinkResult<Offsets> read_offsets(const SinkContext& context,
+                                                         const std::vector<Partition>& partitions,
+                                                         Deadline deadline) const = 0;
+  // Moves the offsets that exist, and raises their fences. It forgets the routing, and the replays
+  // and gaps from there on. A move forward leaves a gap.
+  [[nodiscard]] virtual SinkResult<> move_offsets(const SinkContext& context,
+                                                  const Offsets& offsets,
+                                                  Deadline deadline) const = 0;
+  // At least the gaps from `first` up to `last`. Empty if the sink has not stored the partition's
+  // gaps under its latest owner.
+  [[nodiscard]] virtual SinkResult<std::optional<GapList>> read_gaps(const SinkContext& context,
+                                                                     const Partition& partition,
+                                                                     Offset first, Offset last,
+                                                                     Deadline deadline) const = 0;
+
+ protected:
+  ~OffsetStore() = default;
+};
 
 struct LagSnapshot {
   struct Row {
@@ -27,34 +47,18 @@ struct LagSnapshot {
   std::vector<Row> rows;
 };
 
-// What the operator's commands need of a sink. Each function is blocking and connects by itself.
-// All but the first may be missing.
-struct SinkAdmin {
-  // Tries what can be tried without changing anything. The sample may be empty.
-  std::function<void(const SinkContext&, Batch sample, Findings&, Deadline)> inspect;
+// Where `lag_snapshots` go.
+class LagTable {
+ public:
+  [[nodiscard]] virtual SinkResult<> write_lag(const LagSnapshot& snapshot,
+                                               Deadline deadline) const = 0;
 
-  // For a sink that skips what it has by its own offsets. Leaves out the partitions without one.
-  std::function<SinkResult<Offsets>(const SinkContext&, const std::vector<Partition>&, Deadline)>
-      read_offsets;
-  // Moves those that it has and raises their fences. It forgets the replays and the gaps from
-  // there on, and the routing. A move forward leaves a gap.
-  std::function<SinkResult<>(const SinkContext&, const Offsets&, Deadline)> move_offsets;
-
-  // At least the gaps from the first offset up to the second. Empty if the sink has not stored the
-  // partition's gaps under its latest owner.
-  std::function<SinkResult<std::optional<GapList>>(const SinkContext&, const Partition&, Offset,
-                                                   Offset, Deadline)>
-      read_gaps;
-
-  // Stands in for a checkpoint writer while dead letters are replayed. It leaves offsets and fences
-  // alone, and if the sink is exactly once it takes each `replay_key` once.
-  std::function<std::unique_ptr<Writer>(const SinkContext&)> make_replay_writer;
-
-  std::function<SinkResult<>(const LagSnapshot&, Deadline)> write_lag;
+ protected:
+  ~LagTable() = default;
 };
 
-// Tells an item from all others at its offset: its part, and a hash against a topic made anew.
-// Sinks store it, so the way it is made must never change.
+// Tells an item from all others at its offset. It has the item's part, and a hash of the record in
+// case the topic was recreated. Sinks store it, so the way it is made must never change.
 [[nodiscard]] std::string replay_key(const Item& item);
 
 }  // namespace penstock

@@ -76,10 +76,10 @@ SinkResult<> catch_up(CheckpointWriter& writer, std::span<CheckpointUpdate> upda
   return {};
 }
 
-WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointBatch& checkpoint_batch,
+WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointWrite& write,
                                   Deadline deadline) {
   std::map<Partition, CheckpointUpdate*> updates;
-  for (CheckpointUpdate& update : checkpoint_batch.updates) {
+  for (CheckpointUpdate& update : write.updates) {
     updates[update.partition] = &update;
     update.to = std::max(update.to, update.stored.next);
     std::erase_if(update.gaps, [&](const Gap& gap) { return gap.first < update.stored.next; });
@@ -89,35 +89,39 @@ WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointBatc
   Selection lacking;
   const Partition* partition = nullptr;
   Offset next = 0;
-  for (size_t i = 0; i < checkpoint_batch.batch.size(); ++i) {
-    const Message& message = *checkpoint_batch.batch[i]->message;
+  for (size_t i = 0; i < write.batch.size(); ++i) {
+    const Message& message = *write.batch[i]->message;
     // Items come in long runs from one chunk.
     if (std::exchange(partition, message.partition) != message.partition)
       next = updates.at(*partition)->stored.next;
-    if (message.offset >= next) lacking.add(checkpoint_batch.batch, i);
+    if (message.offset >= next) lacking.add(write.batch, i);
   }
   std::vector<const DeadLetter*> letters;
-  std::ranges::copy_if(
-      checkpoint_batch.letters, std::back_inserter(letters), [&](const DeadLetter* each) {
-        return each->message->offset >= updates.at(*each->message->partition)->stored.next;
-      });
+  std::ranges::copy_if(write.letters, std::back_inserter(letters), [&](const DeadLetter* each) {
+    return each->message->offset >= updates.at(*each->message->partition)->stored.next;
+  });
   const auto moves = [](const CheckpointUpdate& each) { return each.to > each.stored.next; };
-  if (std::ranges::none_of(checkpoint_batch.updates, moves)) return Written{};
-  return lacking.in_whole(
-      writer.write({lacking.batch(), checkpoint_batch.updates, letters}, deadline));
+  if (std::ranges::none_of(write.updates, moves)) return Written{};
+  auto progress = writer.write({lacking.batch(), write.updates, letters}, deadline);
+  if (!progress) return lacking.in_whole(std::unexpected(std::move(progress.error())));
+  for (size_t i = 0; i < write.updates.size(); ++i) {
+    write.updates[i].stored = progress->partitions.at(i).stored;
+    write.updates[i].is_behind = progress->partitions.at(i).is_behind;
+  }
+  return lacking.in_whole(std::move(progress->written));
 }
 
 }  // namespace
 
-WriteResult write_once(CheckpointWriter& writer, const CheckpointBatch& checkpoint_batch,
+WriteResult write_once(CheckpointWriter& writer, const CheckpointWrite& write,
                        const LogCheck& check_logs, Deadline deadline) {
   constexpr int most_tries = 3;
-  if (auto claimed = claim_new(writer, checkpoint_batch.updates, check_logs, deadline); !claimed)
+  if (auto claimed = claim_new(writer, write.updates, check_logs, deadline); !claimed)
     return std::unexpected(std::move(claimed.error()));
   for (int tries = 0; tries < most_tries; ++tries) {
-    auto written = write_what_is_lacking(writer, checkpoint_batch, deadline);
+    auto written = write_what_is_lacking(writer, write, deadline);
     if (written || written.error().verdict != Verdict::stale) return written;
-    if (auto current = catch_up(writer, checkpoint_batch.updates, deadline); !current)
+    if (auto current = catch_up(writer, write.updates, deadline); !current)
       return std::unexpected(std::move(current.error()));
   }
   return std::unexpected(

@@ -15,10 +15,10 @@ class CannedResponses final : public Services {
  public:
   CannedResponses(const Value& answers, const Plan& plan) : answers_(answers), plan_(plan) {}
 
-  std::shared_ptr<const Call> ask(size_t service, CallRequest question, std::string /*record*/,
+  std::shared_ptr<const Call> ask(size_t service, CallRequest request, std::string /*record*/,
                                   const Wake& /*wake*/) override {
     auto call = std::make_shared<Call>();
-    if (auto answer = reply_to(service, question.url)) {
+    if (auto answer = reply_to(service, request.url)) {
       call->result = std::make_shared<const CallResponse>(std::move(*answer));
     } else {
       call->result = refuse(answer.error().type, answer.error().message);

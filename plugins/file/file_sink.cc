@@ -1,64 +1,50 @@
 #include "file/file_sink.h"
 
-#include "base/units.h"
 #include "config/combinations.h"
 #include "config/templates.h"
-#include "file/file_admin.h"
+#include "config/yaml_text.h"
+#include "file/folder_sink.h"
+#include "file/inspection.h"
 #include "file/writers.h"
 
 namespace penstock::file {
 namespace {
 
-using config::Option;
 using config::Problems;
-using config::Type;
 using config::Value;
 
-Option format_option(std::vector<std::string> words) {
-  return {
-      .name = "format",
-      .type = Type::choice,
-      .help = "`jsonl` is a JSON value a line. `lines` writes a string as it is, without quotes.",
-      .fallback = "jsonl",
-      .words = std::move(words)};
-}
-
-Result<> check_path(const Value& path) {
-  if (path.text.contains("{{"))
-    return fail(R"("path" names one file and takes no template; use "dir")");
-  if (path.text.ends_with('/'))
-    return fail(R"("path" names a folder; add the file's name, or use "dir")");
-  return {};
-}
-
-void check_combination(const Value& settings, Problems& problems) {
-  const auto forbid = std::bind_front(config::forbid, std::cref(settings), std::ref(problems));
-  const bool has_path = settings["path"].given;
-  const bool is_csv = settings["format"].is("csv");
-  if (!has_path && !settings["dir"].given && !settings["path"].is_misspelt &&
-      !settings["dir"].is_misspelt)
-    problems.error(settings.where, R"(sink "{}" needs "path", or "dir")", settings.key);
-  forbid("dir", has_path, R"(does not go with "path"; remove one of the two)");
+void check_combination(const SinkEntry& entry, const FileSettings& settings, Problems& problems) {
+  const auto forbid = std::bind_front(config::forbid, std::ref(problems));
+  const bool has_path = settings.path.given;
+  const bool is_csv = *settings.format == Encoding::csv;
+  if (!has_path && !settings.dir.given && !settings.path.is_misspelt && !settings.dir.is_misspelt)
+    problems.error(entry.section.where, R"(sink "{}" needs "path", or "dir")", entry.name());
+  forbid(settings.dir, has_path, R"(does not go with "path"; remove one of the two)");
   constexpr auto needs_dir =
       R"(needs "dir" in place of "path", since only write-once files can have it)";
-  forbid("roll", has_path, needs_dir);
-  forbid("compression", has_path && !settings["compression"].is("none"), needs_dir);
-  forbid("delivery", has_path && settings["delivery"].is("exactly_once"), needs_dir);
-  forbid("format", is_csv && settings["columns"].children.empty(),
+  forbid(settings.roll, has_path, needs_dir);
+  forbid(settings.compression, has_path && *settings.compression != Compression::none, needs_dir);
+  forbid(settings.delivery, has_path && *settings.delivery == Guarantee::exactly_once, needs_dir);
+  forbid(entry.common.concurrency, has_path && *entry.common.concurrency > 1,
+         R"(must be 1 with "path", since there is one file; remove it, or use "dir")");
+  forbid(settings.format, is_csv && settings.columns.children.empty(),
          R"(is csv, which needs "columns", such as {id: value.id})");
-  forbid("columns", !is_csv && settings["format"], "needs format: csv");
-  forbid("body", is_csv, R"(does not go with csv, which writes "columns")");
+  forbid(settings.columns, !is_csv && settings.format, "needs format: csv");
+  forbid(settings.body, is_csv, R"(does not go with csv, which writes "columns")");
 }
 
-LineFormat add_line_slots(const Value& settings, std::vector<Slot>& slots) {
+Slot line_slot(Encoding encoding, const Value& body) {
+  return {encoding == Encoding::lines ? Slot::Form::line : Slot::Form::json, body};
+}
+
+LineFormat add_line_slots(const FileSettings& settings, std::vector<Slot>& slots) {
   LineFormat format{.first_cell = slots.size()};
-  if (!settings["format"].is("csv")) {
-    slots.push_back(
-        {settings["format"].is("lines") ? Slot::Form::line : Slot::Form::json, settings["body"]});
+  if (*settings.format != Encoding::csv) {
+    slots.push_back(line_slot(*settings.format, settings.body));
     return format;
   }
   std::vector<Cell> names;
-  for (const Value& column : settings["columns"].children) {
+  for (const Value& column : settings.columns.children) {
     slots.push_back({.source = column});
     names.emplace_back(Cell::Kind::text, column.key);
   }
@@ -66,87 +52,125 @@ LineFormat add_line_slots(const Value& settings, std::vector<Slot>& slots) {
   return format;
 }
 
-Sink make_file_sink(const Value& settings, Problems& problems) {
-  check_combination(settings, problems);
-  const Value& dir = settings["dir"];
-  Sink sink{.longest_staging = std::min(settings["roll"]["age"].duration(), forever)};
-  if (dir && !is_fixed(dir))
-    sink.slots.push_back({Slot::Form::text, dir, escape_for_folder, check_filled_folder});
-  const LineFormat format = add_line_slots(settings, sink.slots);
-  if (dir && settings["format"] && settings["compression"]) {
-    Layout layout = Layout::read(settings, format);
-    sink.admin = folder_admin(layout, real_disk());
-    sink.make_checkpoint_writer = [layout](const SinkContext& context) mutable {
-      layout.group = context.group();
-      return make_folder_writer(layout, real_disk());
-    };
-  } else {
-    sink.admin = appender_admin(settings["path"].text);
-    sink.make_writer = [path = settings["path"].text, format](const SinkContext&) {
-      return make_appender(path, format);
-    };
+// The sink with `path`.
+class AppendSink final : public DirectSink {
+ public:
+  AppendSink(Path path, LineFormat format, std::vector<Slot> slots)
+      : path_(std::move(path)), format_(std::move(format)), slots_(std::move(slots)) {}
+
+  [[nodiscard]] std::vector<Slot> slots() const override { return slots_; }
+
+  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
+               Deadline /*deadline*/) const override {
+    inspect_place(path_, true, findings);
+    findings.warn(R"(it is not idempotent, so a crash can write a line twice; if that does harm, )"
+                  R"(use "dir" with delivery: exactly_once)");
   }
-  return sink;
+
+ private:
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
+    return make_appender(path_, format_);
+  }
+
+  Path path_;
+  LineFormat format_;
+  std::vector<Slot> slots_;
+};
+
+class StdoutSink final : public DirectSink {
+ public:
+  explicit StdoutSink(const StdoutSettings& settings)
+      : slot_(line_slot(*settings.format, settings.body)) {}
+
+  [[nodiscard]] std::vector<Slot> slots() const override { return {slot_}; }
+  [[nodiscard]] SinkResources resources() const override { return {.uses_stdout = true}; }
+
+  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
+               Deadline /*deadline*/) const override {
+    findings.warn("standard output is neither durable nor idempotent; use it to try things out");
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
+    return make_stdout_writer();
+  }
+
+  Slot slot_;
+};
+
+std::unique_ptr<Sink> make_file_sink(const SinkEntry& entry, Problems& problems) {
+  const auto settings = entry.own_settings<FileSettings>();
+  check_combination(entry, settings, problems);
+  std::vector<Slot> slots;
+  if (settings.dir && !is_fixed(settings.dir))
+    slots.push_back({Slot::Form::text, settings.dir, escape_for_folder, check_filled_folder});
+  const LineFormat format = add_line_slots(settings, slots);
+  if (!settings.dir || !settings.format || !settings.compression)
+    return std::make_unique<AppendSink>(*settings.path, format, std::move(slots));
+  Layout layout = Layout::read(entry.name(), settings, format);
+  check_checkpoint_settings(entry, layout.is_exactly_once ? "delivery: exactly_once" : R"("dir")",
+                            problems);
+  return make_folder_sink(std::move(layout), std::move(slots),
+                          std::min(*settings.roll->age, forever));
 }
 
-Sink make_stdout_sink(const Value& settings, Problems& /*problems*/) {
-  Sink sink{.make_writer = [](const SinkContext&) { return make_stdout_writer(); }};
-  add_line_slots(settings, sink.slots);
-  sink.admin.inspect = [](const SinkContext&, Batch, Findings& findings, Deadline) {
-    findings.warn("standard output is neither durable nor idempotent; use it to try things out");
-  };
-  return sink;
+std::unique_ptr<Sink> make_stdout_sink(const SinkEntry& entry, Problems& /*problems*/) {
+  return std::make_unique<StdoutSink>(entry.own_settings<StdoutSettings>());
 }
+
+class FileDraft final : public SinkDraft {
+  [[nodiscard]] bool is_implied_by(const SinkAnswers& answers) const override {
+    return !answers.dir.empty();
+  }
+
+  void complete(SinkAnswers& answers, const std::string& topic, const Ask& ask) const override {
+    ask(answers.dir, "The folder", topic);
+  }
+
+  [[nodiscard]] std::string draft_entry(const SinkAnswers& answers, const std::string& /*url*/,
+                                        const SampleGuesses& /*guesses*/) const override {
+    return fmt::format(R"(  archive:
+    type: file
+    dir: {}
+    roll: {{size: 128MiB, age: 1m}}  # a file appears once it is whole
+    delivery: exactly_once
+)",
+                       config::yaml_scalar(answers.dir));
+  }
+};
+
+class StdoutDraft final : public SinkDraft {
+  [[nodiscard]] std::string draft_entry(const SinkAnswers& /*answers*/, const std::string& /*url*/,
+                                        const SampleGuesses& /*guesses*/) const override {
+    return "  out:\n    type: stdout\n";
+  }
+};
 
 }  // namespace
 
 SinkType sink_type() {
+  static const FileDraft draft;
   return {.name = "file",
           .help =
               "Appends to one file, or fills a folder with write-once files; see "
               "[Files](sinks/file.md).",
-          .options =
-              {{.name = "path",
-                .type = Type::path,
-                .help = "The file to append to. A sink has this or `dir`.",
-                .check = check_path},
-               {.name = "dir",
-                .type = Type::text_template,
-                .help = "The folder for write-once files. Missing folders are made.",
-                .check = check_folder_template},
-               format_option({"jsonl", "lines", "csv"}),
-               body_option(),
-               {.name = "columns",
-                .type = Type::map,
-                .help = "For `csv`: the header's names and their values, in order.",
-                .children = {{.name = "column", .type = Type::expression}}},
-               compression_option("Of write-once files."),
-               {.name = "roll",
-                .type = Type::section,
-                .help = "When a write-once file is finished. Its records are committed only then.",
-                .children = {{.name = "size",
-                              .type = Type::size,
-                              .help = "Before compression.",
-                              .fallback = "128MiB",
-                              .min = 1},
-                             {.name = "age",
-                              .type = Type::duration,
-                              .help = "Since its first record was written.",
-                              .fallback = "5m",
-                              .min = 1}}},
-               delivery_option("`exactly_once` keeps the offsets in a state file within `dir`.")},
+          .options = config::options_of<FileSettings>(),
+          .max_concurrency = 16,
           .default_batch_records = 50'000,
           .default_batch_bytes = 16 * MiB,
           .destination_keys = {"path", "dir"},
+          .draft = &draft,
           .make = make_file_sink};
 }
 
 SinkType stdout_sink_type() {
+  static const StdoutDraft draft;
   return {.name = "stdout",
           .help = "Writes lines to standard output; see [Files](sinks/file.md#standard-output).",
-          .options = {format_option({"jsonl", "lines"}), body_option()},
+          .options = config::options_of<StdoutSettings>(),
           .default_batch_records = 10'000,
           .default_batch_bytes = 4 * MiB,
+          .draft = &draft,
           .make = make_stdout_sink};
 }
 

@@ -34,10 +34,10 @@ GapsOrigin GapFiles::move(const std::optional<State>& before, const Checkpoint& 
   State state{to, {}, origin};
   if (goes_on && before->checkpoint.next < to.next) {
     const std::array skipped{Gap{before->checkpoint.next, to.next}};
-    staging_.add_rename(state, name_for(skipped, to.fence), to_text(skipped));
+    state_folder_.add_rename(state, name_for(skipped, to.fence), to_text(skipped));
   }
-  staging_.write(state);
-  staging_.finish_renames(state);
+  state_folder_.write(state);
+  state_folder_.finish_renames(state);
   // Last, since a gap too many can repeat a record and one too few can lose it.
   forget_from(to.next);
   return origin;
@@ -52,7 +52,7 @@ void GapFiles::forget_from(Offset offset) const {
 }
 
 std::optional<GapList> GapFiles::read(Offset first, Offset last) const {
-  const auto state = staging_.read();
+  const auto state = state_folder_.read();
   if (!state || !state->gaps_origin) return std::nullopt;
   std::vector<Gap> gaps;
   for (const std::string& line : lists_.lines(*state, first, last)) gaps.push_back(to_gap(line));

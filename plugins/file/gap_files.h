@@ -10,7 +10,8 @@ namespace penstock::file {
 // `FIRST END PART` for each. Throws `DiskError`.
 class GapFiles {
  public:
-  explicit GapFiles(const Staging& staging) : staging_(staging), lists_(staging, ".gaps.v1") {}
+  explicit GapFiles(const StateFolder& state_folder)
+      : state_folder_(state_folder), lists_(state_folder, ".gaps.v1") {}
 
   // For gaps in offset order, and at least one.
   [[nodiscard]] static std::string to_text(std::span<const Gap> gaps);
@@ -20,13 +21,13 @@ class GapFiles {
   // lock, and `before` recovered.
   GapsOrigin move(const std::optional<State>& before, const Checkpoint& to) const;
 
-  // See `SinkAdmin::read_gaps`.
+  // See `OffsetStore::read_gaps`.
   [[nodiscard]] std::optional<GapList> read(Offset first, Offset last) const;
 
  private:
   void forget_from(Offset offset) const;
 
-  const Staging& staging_;
+  const StateFolder& state_folder_;
   OffsetLists lists_;
 };
 

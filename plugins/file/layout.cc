@@ -41,23 +41,23 @@ size_t length_of_root(const config::Value& dir) {
 
 }  // namespace
 
-Layout Layout::read(const config::Value& settings, LineFormat format) {
+Layout Layout::read(const std::string& sink_name, const FileSettings& settings, LineFormat format) {
   constexpr std::array formats{".jsonl", ".txt", ".csv"};
   constexpr std::array compressions{"", ".gz", ".zst"};
-  const config::Value& dir = settings["dir"];
+  const config::Value& dir = settings.dir;
   const size_t root_length = length_of_root(dir);
   const Path pipeline_folder = std::filesystem::absolute(dir.where.file).parent_path();
   return {.root = (pipeline_folder / dir.children.front().text.substr(0, root_length) / "")
                       .lexically_normal()
                       .parent_path(),
           .root_length = root_length,
-          .sink_name = settings.key,
+          .sink_name = sink_name,
           .format = std::move(format),
-          .compression = static_cast<Compression>(settings["compression"].number),
-          .extension = std::string{formats.at(settings["format"].size())} +
-                       compressions.at(settings["compression"].size()),
-          .roll_size = settings["roll"]["size"].size(),
-          .is_exactly_once = settings["delivery"].is("exactly_once")};
+          .compression = *settings.compression,
+          .extension = std::string{formats.at(std::to_underlying(*settings.format))} +
+                       compressions.at(std::to_underlying(*settings.compression)),
+          .roll_size = *settings.roll->size,
+          .is_exactly_once = *settings.delivery == Guarantee::exactly_once};
 }
 
 std::string_view Layout::folder_of(const Item& item) const {
@@ -71,7 +71,7 @@ std::string Layout::file_name(std::string_view folder, const Message& first) con
          fmt::format("{}-{}-{:020}{}", topic, first.partition->number, first.offset, extension);
 }
 
-Path Layout::staging_folder(const Partition& partition) const {
+Path Layout::state_folder(const Partition& partition) const {
   return root / ".penstock" / escaped(group) / escaped(sink_name) / to_string(partition);
 }
 

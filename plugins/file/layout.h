@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "config/value.h"
 #include "file/disk.h"
+#include "file/file_settings.h"
 #include "file/lines.h"
 #include "record/message.h"
 
@@ -14,15 +15,16 @@ namespace penstock::file {
 
 // Where a sink with `dir` puts what.
 struct Layout {
-  // From a file sink's settings.
-  [[nodiscard]] static Layout read(const config::Value& settings, LineFormat format);
+  // Requires a usable `dir`, `format` and `compression`.
+  [[nodiscard]] static Layout read(const std::string& sink_name, const FileSettings& settings,
+                                   LineFormat format);
 
   // The folder that an item goes to, from `root`. Empty for `root` itself.
   [[nodiscard]] std::string_view folder_of(const Item& item) const;
   // From `root`, for a file whose first record is `first`.
   [[nodiscard]] std::string file_name(std::string_view folder, const Message& first) const;
   // The hidden folder with a partition's state and unfinished files.
-  [[nodiscard]] Path staging_folder(const Partition& partition) const;
+  [[nodiscard]] Path state_folder(const Partition& partition) const;
 
   // The folders of `dir` that come before any expression. Absolute.
   Path root;

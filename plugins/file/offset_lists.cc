@@ -13,7 +13,7 @@ Offset number_in(std::string_view text, char separator, size_t position) {
 }
 
 std::string OffsetLists::name_for(Offset first, Offset last, int64_t number) const {
-  return staging_.from_root(fmt::format("{}-{}-{}{}", first, last, number, extension_));
+  return state_folder_.from_root(fmt::format("{}-{}-{}{}", first, last, number, extension_));
 }
 
 bool OffsetLists::overlaps(const std::string& name, Offset first, Offset last) const {
@@ -24,7 +24,7 @@ bool OffsetLists::overlaps(const std::string& name, Offset first, Offset last) c
 std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Offset last) const {
   std::vector<std::string> found;
   const auto read = [&](const std::string& name) {
-    const std::string list = staging_.read(name);
+    const std::string list = state_folder_.read(name);
     for (const std::string_view line : split(list, '\n')) {
       if (!line.empty()) found.emplace_back(line);
     }
@@ -33,7 +33,7 @@ std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Of
   for (const Rename& rename : state.renames) {
     if (overlaps(Path{rename.to}.filename(), first, last)) read(rename.from);
   }
-  for (const std::string& name : staging_.list()) {
+  for (const std::string& name : state_folder_.list()) {
     if (overlaps(name, first, last)) read(name);
   }
   return found;
@@ -41,15 +41,15 @@ std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Of
 
 void OffsetLists::rewrite_from(Offset offset,
                                const std::function<std::string(std::string_view)>& edit) const {
-  for (const std::string& name : staging_.list()) {
+  for (const std::string& name : state_folder_.list()) {
     if (!overlaps(name, offset, std::numeric_limits<Offset>::max())) continue;
-    const std::string list = staging_.read(name);
+    const std::string list = state_folder_.read(name);
     std::string kept;
     for (const std::string_view line : split(list, '\n')) {
       if (const std::string edited = line.empty() ? "" : edit(line); !edited.empty())
         kept.append(edited).append("\n");
     }
-    staging_.replace(name, kept);
+    state_folder_.replace(name, kept);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "file/staging.h"
+#include "file/state_folder.h"
 
 namespace penstock::file {
 
@@ -11,8 +11,8 @@ namespace penstock::file {
 class OffsetLists {
  public:
   // A list is called FIRST-LAST-NUMBER and then `extension`, which holds its format's version.
-  OffsetLists(const Staging& staging, std::string_view extension)
-      : staging_(staging), extension_(extension) {}
+  OffsetLists(const StateFolder& state_folder, std::string_view extension)
+      : state_folder_(state_folder), extension_(extension) {}
 
   // From the root, as a `Rename` needs it.
   [[nodiscard]] std::string name_for(Offset first, Offset last, int64_t number) const;
@@ -27,7 +27,7 @@ class OffsetLists {
  private:
   [[nodiscard]] bool overlaps(const std::string& name, Offset first, Offset last) const;
 
-  const Staging& staging_;
+  const StateFolder& state_folder_;
   std::string_view extension_;
 };
 

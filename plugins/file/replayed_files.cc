@@ -8,10 +8,11 @@
 namespace penstock::file {
 
 void ReplayedFiles::add(Batch items) const {
-  staging_.create();
-  const auto lock = staging_.lock();
-  State state{.checkpoint = {.fence = staging_.recover().value_or(State{}).checkpoint.fence + 1}};
-  staging_.remove_parts();
+  state_folder_.create();
+  const auto lock = state_folder_.lock();
+  State state{
+      .checkpoint = {.fence = state_folder_.recover().value_or(State{}).checkpoint.fence + 1}};
+  state_folder_.remove_parts();
 
   const Offset first = items.front()->message->offset;
   const Offset last = items.back()->message->offset;
@@ -37,18 +38,18 @@ void ReplayedFiles::add(Batch items) const {
   for (auto& [folder, file] : files) {
     auto& [name, content] = file;
     append_compressed(content, std::exchange(content, {}), layout_.compression);
-    staging_.add_rename(state, name, content);
+    state_folder_.add_rename(state, name, content);
   }
   if (layout_.is_exactly_once)
-    staging_.add_rename(state, lists().name_for(first, last, state.checkpoint.fence), list);
-  staging_.write(state);
-  staging_.finish_renames(state);
+    state_folder_.add_rename(state, lists().name_for(first, last, state.checkpoint.fence), list);
+  state_folder_.write(state);
+  state_folder_.finish_renames(state);
 }
 
 void ReplayedFiles::forget_from(Offset offset) const {
-  if (!staging_.read()) return;
-  const auto lock = staging_.lock();
-  std::ignore = staging_.recover();
+  if (!state_folder_.read()) return;
+  const auto lock = state_folder_.lock();
+  std::ignore = state_folder_.recover();
   lists().rewrite_from(offset, [offset](std::string_view line) {
     return std::string{number_in(line, ' ', 0) < offset ? line : ""};
   });

@@ -10,7 +10,7 @@ namespace penstock::file {
 class ReplayedFiles {
  public:
   ReplayedFiles(const Layout& layout, Disk& disk, const Partition& partition)
-      : layout_(layout), staging_(layout, disk, layout.staging_folder(partition) / "replays") {}
+      : layout_(layout), state_folder_(layout, disk, layout.state_folder(partition) / "replays") {}
 
   // Durably, all or none. Requires the partition's items, in offset order.
   void add(Batch items) const;
@@ -19,10 +19,10 @@ class ReplayedFiles {
 
  private:
   // They have a line of `OFFSET KEY` for each item.
-  [[nodiscard]] OffsetLists lists() const { return {staging_, ".v1"}; }
+  [[nodiscard]] OffsetLists lists() const { return {state_folder_, ".v1"}; }
 
   const Layout& layout_;
-  Staging staging_;
+  StateFolder state_folder_;
 };
 
 }  // namespace penstock::file

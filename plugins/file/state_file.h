@@ -11,7 +11,7 @@
 namespace penstock::file {
 
 struct Rename {
-  // In the staging folder. Once it is gone from there, the rename is done.
+  // In the state folder. Once it is gone from there, the rename is done.
   std::string from;
   // From the root.
   std::string to;

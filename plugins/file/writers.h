@@ -16,7 +16,4 @@ namespace penstock::file {
 
 [[nodiscard]] std::unique_ptr<Writer> make_stdout_writer();
 
-// Write-once files that appear only when whole and synced. `disk` must outlive the writer.
-[[nodiscard]] std::unique_ptr<CheckpointWriter> make_folder_writer(Layout layout, Disk& disk);
-
 }  // namespace penstock::file

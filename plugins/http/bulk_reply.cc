@@ -42,40 +42,36 @@ std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) {
 
 }  // namespace
 
-config::Option BulkReply::option() {
-  return {
-      .name = "response",
-      .type = config::Type::section,
-      .children = {
-          {.name = "items",
-           .help = "The path in a 2xx reply to an array with an entry for each record, in order.",
-           .computed_default = "the reply itself",
-           .check = check_path},
-          {.name = "status",
-           .help = "The path in an entry to a status code, a boolean or a word.",
-           .fallback = "status",
-           .check = check_path},
-          {.name = "message",
-           .help = "The path in an entry to the reason for a failure.",
-           .computed_default = "the whole entry",
-           .check = check_path},
-          {.name = "ok",
-           .type = config::Type::list,
-           .help = "The words that mean delivered. Any other rejects the record.",
-           .computed_default = "`ok`, `success`",
-           .children = {{.name = "word", .required = true}}}}};
+void ResponseSettings::declare(config::Binder& bind) {
+  bind(items,
+       {.name = "items",
+        .help = "The path in a 2xx reply to an array with an entry for each record, in order.",
+        .computed_default = "the reply itself",
+        .check = check_path});
+  bind(status, {.name = "status",
+                .help = "The path in an entry to a status code, a boolean or a word.",
+                .fallback = "status",
+                .check = check_path});
+  bind(message, {.name = "message",
+                 .help = "The path in an entry to the reason for a failure.",
+                 .computed_default = "the whole entry",
+                 .check = check_path});
+  bind(ok, {.name = "ok",
+            .type = config::Type::list,
+            .help = "The words that mean delivered. Any other rejects the record.",
+            .computed_default = "`ok`, `success`",
+            .children = {{.name = "word", .required = true}}});
 }
 
-std::optional<BulkReply> BulkReply::read(const Value& response) {
-  const auto items = parse_path(response["items"].text);
-  const auto status = parse_path(response["status"].text);
+std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>& response) {
+  const auto items = parse_path(*response->items);
+  const auto status = parse_path(*response->status);
   if (!response.given || !items || !status) return std::nullopt;
   BulkReply bulk;
   bulk.items_ = *items;
   bulk.status_ = *status;
-  if (response["message"].given) bulk.message_ = parse_path(response["message"].text);
-  bulk.ok_words_ =
-      response["ok"].given ? response["ok"].texts() : std::vector<std::string>{"ok", "success"};
+  if (response->message.given) bulk.message_ = parse_path(*response->message);
+  bulk.ok_words_ = response->ok.given ? *response->ok : std::vector<std::string>{"ok", "success"};
   for (std::string& word : bulk.ok_words_) word = to_lower(word);
   return bulk;
 }

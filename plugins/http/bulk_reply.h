@@ -9,12 +9,21 @@
 
 namespace penstock::http {
 
+struct ResponseSettings {
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> items;
+  config::Setting<std::string> status;
+  config::Setting<std::string> message;
+  config::Setting<std::vector<std::string>> ok;
+};
+
 // Reads a verdict for each record out of a reply, as `response` describes it.
 class BulkReply {
  public:
-  [[nodiscard]] static config::Option option();
   // Empty without the setting, or if it is faulty.
-  [[nodiscard]] static std::optional<BulkReply> read(const config::Value& response);
+  [[nodiscard]] static std::optional<BulkReply> read(
+      const config::Section<ResponseSettings>& response);
 
   // How long a reply to so many records may be.
   [[nodiscard]] static size_t limit(size_t records);

@@ -15,93 +15,157 @@ using config::Problems;
 using config::Type;
 using config::Value;
 
-void inspect(const Endpoint& endpoint, const std::string& url, Findings& findings,
-             Deadline deadline) {
-  if (const auto reached = reach(endpoint.access, url, deadline); !reached)
-    return findings.fail(R"({}; check "url", and that the service runs)", reached.error());
-  findings.ok("its host takes a connection{}; no request was sent",
-              endpoint.access.tokens ? ", and the issuer gives a token" : "");
-  if ((endpoint.method == "POST" || endpoint.method == "PATCH") &&
-      endpoint.idempotency_header.empty() && !endpoint.address.has_header("Idempotency-Key")) {
-    findings.warn(
-        R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
-        R"(set "idempotency_key")");
-  }
-}
-
-Sink make_sink(const Value& settings, Problems& problems) {
-  constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
-                                     "text/plain; charset=utf-8"};
-  Endpoint endpoint{.address = {settings, problems},
-                    .method = settings["method"].text,
-                    .format = static_cast<BodyFormat>(settings["format"].number),
-                    .compression = static_cast<Compression>(settings["compression"].number),
-                    .access = read_access(settings, problems),
-                    .verdicts = {settings["status"], problems},
-                    .bulk_reply = BulkReply::read(settings["response"])};
-  Address& address = endpoint.address;
-  address.add_header("Content-Type", content_types.at(std::to_underlying(endpoint.format)));
-  if (endpoint.compression != Compression::none)
-    address.add_header("Content-Encoding", settings["compression"].text);
-  if (const std::string& name = settings["idempotency_key"].text; !address.has_header(name))
-    endpoint.idempotency_header = name;
-
-  Sink sink{.slots = address.slots(),
-            .make_writer = [endpoint](const SinkContext&) { return make_writer(endpoint); },
-            .single_items = endpoint.format == BodyFormat::json,
-            .write_interval = read_rate_limit(settings)};
-  sink.slots.push_back({endpoint.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
-                        settings["body"]});
-  sink.admin.inspect = [endpoint, url = with_sample_data(settings["url"])](
-                           const SinkContext&, Batch, Findings& findings, Deadline deadline) {
-    inspect(endpoint, url, findings, deadline);
-  };
-  return sink;
-}
-
 Result<> check_idempotency_key(const Value& name) {
   if (name.is("false") || name.is("true"))
     return fail(R"("idempotency_key" is a header's name; write "" to send none)");
   return name.text.empty() ? Result<>{} : check_header_name(name.text);
 }
 
+struct HttpSettings {
+  void declare(config::Binder& bind) {
+    bind(url, Address::url_option());
+    bind(method, {.name = "method",
+                  .type = Type::choice,
+                  .help = "Of each request.",
+                  .fallback = "POST",
+                  .words = {"POST", "PUT", "PATCH", "DELETE"}});
+    bind(headers, Address::headers_option());
+    bind(format,
+         {.name = "format",
+          .type = Type::choice,
+          .help = "`json` is a request a record. The others send batches; `lines` writes strings "
+                  "without quotes.",
+          .fallback = "json",
+          .words = {"json", "ndjson", "json_array", "lines"}});
+    bind(body, body_option());
+    bind(idempotency_key,
+         {.name = "idempotency_key",
+          .help = R"(The header that lets the receiver spot a repeat, or `""` for none.)",
+          .fallback = "Idempotency-Key",
+          .check = check_idempotency_key});
+    bind(compression, compression_option("Of each request's body."));
+    bind(rate_limit, rate_limit_option());
+    bind(status, {.name = "status"});
+    bind(response, {.name = "response"});
+    access.declare(bind);
+  }
+
+  Value url;
+  config::Setting<std::string> method;
+  Value headers;
+  config::Setting<BodyFormat> format;
+  Value body;
+  config::Setting<std::string> idempotency_key;
+  config::Setting<Compression> compression;
+  config::Setting<std::string> rate_limit;
+  config::Section<StatusSettings> status;
+  config::Section<ResponseSettings> response;
+  AccessSettings access;
+};
+
+Endpoint read_endpoint(const HttpSettings& settings, Problems& problems) {
+  constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
+                                     "text/plain; charset=utf-8"};
+  Endpoint endpoint{.address = {settings.url, settings.headers, settings.access.tls, problems},
+                    .method = *settings.method,
+                    .format = *settings.format,
+                    .compression = *settings.compression,
+                    .access = read_access(settings.access, settings.headers, problems),
+                    .verdicts = {*settings.status, problems},
+                    .bulk_reply = BulkReply::read(settings.response)};
+  Address& address = endpoint.address;
+  address.add_header("Content-Type", content_types.at(std::to_underlying(endpoint.format)));
+  if (endpoint.compression != Compression::none)
+    address.add_header("Content-Encoding", settings.compression.text);
+  if (!address.has_header(*settings.idempotency_key))
+    endpoint.idempotency_header = *settings.idempotency_key;
+  return endpoint;
+}
+
+class HttpSink final : public DirectSink {
+ public:
+  HttpSink(HttpSettings settings, Problems& problems)
+      : settings_(std::move(settings)), endpoint_(read_endpoint(settings_, problems)) {}
+
+  [[nodiscard]] std::vector<Slot> slots() const override {
+    std::vector<Slot> slots = endpoint_.address.slots();
+    slots.push_back({endpoint_.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
+                     settings_.body});
+    return slots;
+  }
+
+  [[nodiscard]] WriteLimits write_limits() const override {
+    return {.single_items = endpoint_.format == BodyFormat::json,
+            .write_interval = read_rate_limit(*settings_.rate_limit)};
+  }
+
+  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
+               Deadline deadline) const override {
+    if (const auto reached = reach(endpoint_.access, with_sample_data(settings_.url), deadline);
+        !reached)
+      return findings.fail(R"({}; check "url", and that the service runs)", reached.error());
+    findings.ok("its host takes a connection{}; no request was sent",
+                endpoint_.access.tokens ? ", and the issuer gives a token" : "");
+    if ((endpoint_.method == "POST" || endpoint_.method == "PATCH") &&
+        endpoint_.idempotency_header.empty() && !endpoint_.address.has_header("Idempotency-Key")) {
+      findings.warn(
+          R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
+          R"(set "idempotency_key")");
+    }
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
+    return http::make_writer(endpoint_);
+  }
+
+  HttpSettings settings_;
+  Endpoint endpoint_;
+};
+
+std::unique_ptr<Sink> make_sink(const SinkEntry& entry, Problems& problems) {
+  return std::make_unique<HttpSink>(entry.own_settings<HttpSettings>(), problems);
+}
+
+class HttpDraft final : public SinkDraft {
+  [[nodiscard]] bool is_implied_by(const SinkAnswers& answers) const override {
+    return answers.url.starts_with("http");
+  }
+
+  void complete(SinkAnswers& answers, const std::string& /*topic*/, const Ask& ask) const override {
+    ask(answers.url, "The service's URL, or nothing for $SERVICE_URL", "");
+  }
+
+  [[nodiscard]] std::string url_variable(const SinkAnswers& answers) const override {
+    const std::string& url = answers.url;
+    return url.empty() || url.contains('@') || url.contains('?') ? "SERVICE_URL" : "";
+  }
+
+  [[nodiscard]] std::string draft_entry(const SinkAnswers& /*answers*/, const std::string& url,
+                                        const SampleGuesses& /*guesses*/) const override {
+    return fmt::format(R"(  service:
+    type: http
+    url: {}  # gets a POST for each record
+    # format: ndjson  # for many records in one request
+    # headers: {{Authorization: "Bearer ${{TOKEN}}"}}
+)",
+                       url);
+  }
+};
+
 }  // namespace
 
 SinkType sink_type() {
-  SinkType type{
-      .name = "http",
-      .help = "Sends requests; see [HTTP](sinks/http.md).",
-      .options =
-          {Address::url_option(),
-           {.name = "method",
-            .type = Type::choice,
-            .help = "Of each request.",
-            .fallback = "POST",
-            .words = {"POST", "PUT", "PATCH", "DELETE"}},
-           Address::headers_option(),
-           {.name = "format",
-            .type = Type::choice,
-            .help = "`json` is a request a record. The others send batches; `lines` writes strings "
-                    "without quotes.",
-            .fallback = "json",
-            .words = {"json", "ndjson", "json_array", "lines"}},
-           body_option(),
-           {.name = "idempotency_key",
-            .help = R"(The header that lets the receiver spot a repeat, or `""` for none.)",
-            .fallback = "Idempotency-Key",
-            .check = check_idempotency_key},
-           compression_option("Of each request's body."),
-           rate_limit_option(),
-           Verdicts::option(),
-           BulkReply::option()},
-      .default_concurrency = 16,
-      .max_concurrency = 1024,
-      .default_batch_records = 1000,
-      .default_batch_bytes = MiB,
-      .destination_keys = {"url"},
-      .make = make_sink};
-  std::ranges::move(access_options(), std::back_inserter(type.options));
-  return type;
+  static const HttpDraft draft;
+  return {.name = "http",
+          .title = "HTTP",
+          .help = "Sends requests; see [HTTP](sinks/http.md).",
+          .options = config::options_of<HttpSettings>(),
+          .default_concurrency = 16,
+          .max_concurrency = 1024,
+          .destination_keys = {"url"},
+          .draft = &draft,
+          .make = make_sink};
 }
 
 }  // namespace penstock::http

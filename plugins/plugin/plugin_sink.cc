@@ -47,21 +47,56 @@ Result<> remember_if_secret(const Value& option) {
   return {};
 }
 
-Sink make_sink(const Value& settings, config::Problems& problems) {
-  Sink sink{.slots = message_slots(settings)};
-  sink.admin.inspect = [](const SinkContext&, Batch, Findings& findings, Deadline) {
-    findings.ok("the library loads; it was not opened, since that may change things");
-  };
-  const Value& library = settings["library"];
-  if (!library) return sink;
-  if (const auto table = load(library.text)) {
-    sink.make_writer = [table = *table, settings](const SinkContext&) {
-      return make_writer(*table, settings);
-    };
-  } else {
-    problems.error(library.where, "{}", table.error());
+struct PluginSettings {
+  void declare(config::Binder& bind) {
+    bind(library,
+         {.name = "library", .type = Type::path, .help = "The `.so` file.", .required = true});
+    bind(options, {.name = "options",
+                   .type = Type::map,
+                   .help = "Handed to the plugin, as text.",
+                   .children = {{.name = "option", .check = remember_if_secret}}});
+    bind(key, key_option());
+    bind(body, body_option());
   }
-  return sink;
+
+  config::Setting<std::string> library;
+  Value options;
+  Value key;
+  Value body;
+};
+
+class PluginSink final : public DirectSink {
+ public:
+  PluginSink(const SinkEntry& entry, config::Problems& problems)
+      : name_(entry.name()), settings_(entry.own_settings<PluginSettings>()) {
+    if (!settings_.library) return;
+    const auto table = load(*settings_.library);
+    if (!table) problems.error(settings_.library.where, "{}", table.error());
+    table_ = table.value_or(nullptr);
+  }
+
+  [[nodiscard]] std::vector<Slot> slots() const override {
+    return message_slots(settings_.key, settings_.body);
+  }
+
+  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
+               Deadline /*deadline*/) const override {
+    findings.ok("the library loads; it was not opened, since that may change things");
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
+    return plugin::make_writer(*table_, name_, settings_.options);
+  }
+
+  std::string name_;
+  PluginSettings settings_;
+  // Null in a pipeline that has errors, or that is only tried offline.
+  const penstock_sink* table_ = nullptr;
+};
+
+std::unique_ptr<Sink> make_sink(const SinkEntry& entry, config::Problems& problems) {
+  return std::make_unique<PluginSink>(entry, problems);
 }
 
 }  // namespace
@@ -70,16 +105,8 @@ SinkType sink_type() {
   return {
       .name = "plugin",
       .help = "A sink of your own, in a shared library; see [Writing a plugin](sinks/plugin.md).",
-      .options =
-          {{.name = "library", .type = Type::path, .help = "The `.so` file.", .required = true},
-           {.name = "options",
-            .type = Type::map,
-            .help = "Handed to the plugin, as text.",
-            .children = {{.name = "option", .check = remember_if_secret}}},
-           key_option(),
-           body_option()},
+      .options = config::options_of<PluginSettings>(),
       .max_concurrency = 1024,
-      .default_batch_records = 1000,
       .default_batch_bytes = 4 * MiB,
       .destination_keys = {"library", "options"},
       .make = make_sink};

@@ -40,13 +40,14 @@ Failure to_failure(int verdict, const penstock_error& error, size_t count) {
 
 class PluginWriter final : public Writer {
  public:
-  PluginWriter(const penstock_sink& table, config::Value settings)
+  PluginWriter(const penstock_sink& table, std::string sink_name, config::Value settings)
       : table_(table),
+        sink_name_(std::move(sink_name)),
         settings_(std::move(settings)),
         folder_(std::filesystem::absolute(settings_.where.file).parent_path()) {
-    for (const config::Value& option : settings_["options"].children)
+    for (const config::Value& option : settings_.children)
       options_.push_back({option.key.c_str(), option.text.c_str()});
-    setup_ = {settings_.key.c_str(), folder_.c_str(), options_.data(), options_.size()};
+    setup_ = {sink_name_.c_str(), folder_.c_str(), options_.data(), options_.size()};
   }
   PluginWriter(const PluginWriter&) = delete;
   PluginWriter& operator=(const PluginWriter&) = delete;
@@ -99,6 +100,8 @@ class PluginWriter final : public Writer {
   };
 
   const penstock_sink& table_;
+  std::string sink_name_;
+  // The entries of `options`, which `options_` points into.
   config::Value settings_;
   std::string folder_;
   std::vector<penstock_option> options_;
@@ -109,8 +112,9 @@ class PluginWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(const penstock_sink& table, const config::Value& settings) {
-  return std::make_unique<PluginWriter>(table, settings);
+std::unique_ptr<Writer> make_writer(const penstock_sink& table, const std::string& sink_name,
+                                    const config::Value& options) {
+  return std::make_unique<PluginWriter>(table, sink_name, options);
 }
 
 }  // namespace penstock::plugin

@@ -9,6 +9,7 @@ namespace penstock::plugin {
 
 // For items with the cells of `message_slots`. It opens the plugin's writer on first use.
 [[nodiscard]] std::unique_ptr<Writer> make_writer(const penstock_sink& table,
-                                                  const config::Value& settings);
+                                                  const std::string& sink_name,
+                                                  const config::Value& options);
 
 }  // namespace penstock::plugin

@@ -33,7 +33,7 @@ class GapsTable {
                    const std::string& routing) const;
   void add_gaps(std::vector<Statement>& statements, const CheckpointUpdate& update) const;
 
-  // See `SinkAdmin::read_gaps`.
+  // See `OffsetStore::read_gaps`.
   SinkResult<std::optional<GapList>> read(Connection& connection, const Partition& partition,
                                           Offset first, Offset last, Deadline deadline) const;
 

@@ -1,14 +1,10 @@
 #include "postgres/postgres_admin.h"
 
-#include "postgres/inspection.h"
-#include "postgres/lag_table.h"
 #include "postgres/offsets_table.h"
 #include "postgres/own_table.h"
-#include "postgres/postgres_writer.h"
 #include "postgres/replayed_items.h"
 
 namespace penstock::postgres {
-namespace {
 
 SinkResult<Offsets> read_offsets(const Target& target, const SinkContext& context,
                                  const std::vector<Partition>& partitions, Deadline deadline) {
@@ -50,23 +46,6 @@ SinkResult<std::optional<GapList>> read_gaps(const Target& target, const SinkCon
   auto connection = Connection::open(target.connection, deadline);
   if (!connection) return std::unexpected(connection.error());
   return GapsTable{target, context.group()}.read(*connection, partition, first, last, deadline);
-}
-
-}  // namespace
-
-SinkAdmin make_admin(const Target& target) {
-  SinkAdmin admin{
-      .inspect = [target](const SinkContext&, Batch sample, Findings& findings,
-                          Deadline deadline) { inspect(target, sample, findings, deadline); },
-      .write_lag = std::bind_front(write_lag, target)};
-  if (!target.is_exactly_once) return admin;
-  admin.read_offsets = std::bind_front(read_offsets, target);
-  admin.move_offsets = std::bind_front(move_offsets, target);
-  admin.read_gaps = std::bind_front(read_gaps, target);
-  admin.make_replay_writer = [target](const SinkContext& context) {
-    return make_replay_writer(target, context.group());
-  };
-  return admin;
 }
 
 }  // namespace penstock::postgres

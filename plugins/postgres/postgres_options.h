@@ -1,15 +1,38 @@
 #pragma once
 
-#include <vector>
-
-#include "config/option.h"
-#include "config/problems.h"
+#include "postgres/target.h"
+#include "sink/sink_type.h"
 
 namespace penstock::postgres {
 
-[[nodiscard]] std::vector<config::Option> options();
+struct DeduplicateSettings {
+  void declare(config::Binder& bind);
+
+  config::Value id;
+  config::Setting<Duration> keep;
+  config::Setting<std::string> table;
+};
+
+struct PostgresSettings {
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> url;
+  config::Value table;
+  config::Setting<Mode> mode;
+  config::Setting<std::vector<std::string>> key;
+  config::Value columns;
+  config::Setting<std::string> version;
+  config::Setting<UnknownFields> unknown_fields;
+  config::Setting<bool> create;
+  config::Setting<std::string> sql;
+  config::Value args;
+  config::Section<DeduplicateSettings> deduplicate;
+  config::Setting<Guarantee> delivery;
+  config::Setting<std::string> offsets_table;
+};
 
 // Reports the keys that do not go together.
-void check_combination(const config::Value& settings, config::Problems& problems);
+void check_combination(const SinkEntry& entry, const PostgresSettings& settings,
+                       config::Problems& problems);
 
 }  // namespace penstock::postgres

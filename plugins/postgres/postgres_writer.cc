@@ -21,9 +21,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
   SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
 
-  WriteResult write(Batch batch, Deadline deadline) override {
-    return write(CheckpointBatch{batch}, deadline);
-  }
+  WriteResult write(Batch batch, Deadline deadline) override { return transact({batch}, deadline); }
 
   SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                 Deadline deadline) override {
@@ -41,7 +39,18 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     return stored;
   }
 
-  WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline deadline) override {
+  SinkResult<WriteProgress> write(const CheckpointBatch& batch, Deadline deadline) override {
+    auto written = transact(batch, deadline);
+    if (!written) return std::unexpected(std::move(written.error()));
+    return WriteProgress::complete(batch, std::move(*written));
+  }
+
+  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override {
+    return offsets_.how_to_forget(partition);
+  }
+
+ private:
+  WriteResult transact(const CheckpointBatch& checkpoint_batch, Deadline deadline) {
     WriteResult written = try_write(checkpoint_batch, true, deadline);
     // The table may have changed between the look at it and the write.
     if (!written && connection_ && connection_->is_usable() &&
@@ -54,18 +63,10 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
         checkpoint_batch.batch.front()->message == checkpoint_batch.batch.back()->message &&
         (checkpoint_batch.batch.size() == 1 || !checkpoint_batch.updates.empty()))
       spare_lone_record(written.error());
-    for (CheckpointUpdate& update :
-         written ? checkpoint_batch.updates : std::span<CheckpointUpdate>{})
-      update.stored = update.target();
     disconnect_if_unavailable(written);
     return written;
   }
 
-  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override {
-    return offsets_.how_to_forget(partition);
-  }
-
- private:
   SinkResult<> connect() {
     if (connection_ && connection_->is_usable()) return {};
     connection_.reset();

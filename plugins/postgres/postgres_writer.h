@@ -12,7 +12,7 @@ namespace penstock::postgres {
 [[nodiscard]] std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target,
                                                                        const std::string& group);
 
-// See `SinkAdmin::make_replay_writer`.
+// See `StoredOffsetsSink::make_replay_writer`.
 [[nodiscard]] std::unique_ptr<Writer> make_replay_writer(const Target& target,
                                                          const std::string& group);
 

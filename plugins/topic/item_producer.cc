@@ -17,7 +17,7 @@ kafka::Properties producer_properties(const TopicSettings& destination, const Si
   if (!has_own_brokers(destination))
     properties.insert(context.source.connection.begin(), context.source.connection.end());
   properties.emplace("client.id", context.source.connection.at("client.id"));
-  // A wave leaves when it is flushed, and in one piece.
+  // A send leaves when it is flushed, and in one piece.
   properties.emplace("linger.ms", "900");
   properties.emplace("batch.num.messages", "1000000");
   return properties;

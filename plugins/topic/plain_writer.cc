@@ -17,11 +17,11 @@ class PlainWriter final : public Writer {
     if (!records) return std::unexpected(records.error());
     Written written;
     for (size_t first = 0; first < records->size();) {
-      std::vector<size_t> wave(records_per_send(Records{*records}.subspan(first)));
-      std::iota(wave.begin(), wave.end(), first);
-      if (auto sent = send(*records, wave, written, deadline); !sent)
+      std::vector<size_t> sent_together(records_per_send(Records{*records}.subspan(first)));
+      std::iota(sent_together.begin(), sent_together.end(), first);
+      if (auto sent = send(*records, sent_together, written, deadline); !sent)
         return std::unexpected(sent.error());
-      first += wave.size();
+      first += sent_together.size();
     }
     return written;
   }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "config/templates.h"
+#include "kafka/subscription.h"
 #include "topic/writers.h"
 
 namespace penstock::topic {
@@ -30,18 +31,19 @@ RecordResult<> check_filled_topic(std::string_view name) {
   return {};
 }
 
-void inspect(const TopicSettings& destination, bool is_exactly_once, const SinkContext& context,
-             Batch sample, Findings& findings, Deadline deadline) {
-  ItemProducer item_producer{destination, context};
-  if (const auto ready = item_producer.prepare(deadline); !ready)
+void inspect_topics(const TopicSettings& destination, bool is_exactly_once,
+                    const SinkContext& context, Batch sample, Findings& findings,
+                    Deadline deadline) {
+  ItemProducer producer{destination, context};
+  if (const auto ready = producer.prepare(deadline); !ready)
     return findings.fail("{}", ready.error().message);
-  const auto records = item_producer.address(sample, deadline);
+  const auto records = producer.address(sample, deadline);
   if (!records) return findings.fail("{}", records.error().message);
   std::set<std::string> topics;
   if (!destination.fixed_topic.empty()) topics.insert(destination.fixed_topic);
   for (const kafka::OutgoingRecord& record : *records) topics.emplace(record.topic);
   for (const std::string& topic : topics) {
-    if (item_producer.producer().may_write(topic, deadline) == false) {
+    if (producer.producer().may_write(topic, deadline) == false) {
       findings.fail(R"(this user may not write to topic "{}"; allow it)", topic);
     } else {
       findings.ok(R"(topic "{}" exists)", topic);
@@ -54,61 +56,148 @@ void inspect(const TopicSettings& destination, bool is_exactly_once, const SinkC
         "delivery: exactly_once");
 }
 
-Sink make_sink(const Value& settings, config::Problems& problems) {
-  const Value& topic = settings["topic"];
-  const TopicSettings destination{.fixed_topic = is_fixed(topic) ? with_sample_data(topic) : "",
-                                  .connection = kafka::read_connection(settings, problems),
-                                  .timeout = settings["timeout"].duration()};
-  Sink sink{.output_topic = settings["brokers"].given ? "" : destination.fixed_topic};
-  if (topic && !is_fixed(topic))
-    sink.slots.push_back({Slot::Form::text, topic, append_as_is, check_filled_topic});
-  std::ranges::move(message_slots(settings), std::back_inserter(sink.slots));
-  const bool is_exactly_once = settings["delivery"].is("exactly_once");
-  sink.admin.inspect = std::bind_front(inspect, destination, is_exactly_once);
-  if (!is_exactly_once) {
-    sink.make_writer = std::bind_front(make_writer, destination);
-    return sink;
+struct KafkaSettings {
+  void declare(config::Binder& bind) {
+    bind(topic, {.name = "topic",
+                 .type = Type::text_template,
+                 .help = "It must exist.",
+                 .required = true,
+                 .check = check_topic_template});
+    bind(key, key_option());
+    bind(body, body_option());
+    bind(delivery, delivery_option(
+                       "`exactly_once` puts output, dead letters and offsets in one transaction."));
+    connection.declare_brokers(bind, kafka::ConnectionKeys::Owner::sink);
+    connection.declare_security(bind, kafka::ConnectionKeys::Owner::sink);
   }
-  if (settings["concurrency"].given && settings["concurrency"].size() > 1)
-    problems.error(settings["concurrency"].where,
+
+  Value topic;
+  Value key;
+  Value body;
+  config::Setting<Guarantee> delivery;
+  kafka::ConnectionKeys connection;
+};
+
+void check_transactions(const SinkEntry& entry, const KafkaSettings& settings,
+                        config::Problems& problems) {
+  if (entry.common.concurrency.given && *entry.common.concurrency > 1)
+    problems.error(entry.common.concurrency.where,
                    R"(a member has one transaction at a time; remove "concurrency")");
-  sink.make_checkpoint_writer = std::bind_front(make_transactional_writer, destination);
-  sink.default_concurrency = 1;
-  sink.commits_offsets = true;
-  return sink;
+  check_checkpoint_settings(entry, "delivery: exactly_once", problems);
+  if (entry.sinks_in_pipeline > 1) {
+    problems.error(
+        settings.delivery.where,
+        "a Kafka sink with exactly_once commits the group's offsets itself, so it must be "
+        "the only sink; move the others to a pipeline of their own");
+  }
+  const auto& brokers = settings.connection.brokers;
+  const kafka::ConnectionKeys& source = entry.source_keys.connection;
+  if (brokers && source.brokers && *brokers != *source.brokers) {
+    problems.error(
+        brokers.where,
+        R"(a transaction stays within the source's cluster; remove "brokers", or use at_least_once)");
+  }
+  if (const Value& level = source.properties["isolation.level"];
+      level && !level.is("read_committed")) {
+    problems.error(level.where,
+                   "a Kafka sink with exactly_once needs read_committed; remove this property");
+  }
+}
+
+// What the sink has under both guarantees. `Base` is its way of committing.
+template <class Base>
+class KafkaSink : public Base {
+ public:
+  KafkaSink(const SinkEntry& entry, KafkaSettings settings, config::Problems& problems)
+      : settings_(std::move(settings)),
+        destination_{
+            .fixed_topic = is_fixed(settings_.topic) ? with_sample_data(settings_.topic) : "",
+            .connection = settings_.connection.read(problems),
+            .timeout = *entry.common.timeout} {
+    kafka::Subscription subscription{entry.source.topics, entry.source.excluded_topic};
+    if (const std::string topic = output_topic();
+        !topic.empty() && subscription.update({{topic, 1}})) {
+      problems.error(settings_.topic.where,
+                     R"(the pipeline reads "{}" too, so its records would go round for ever; )"
+                     "write to another topic",
+                     topic);
+    }
+  }
+
+  [[nodiscard]] std::vector<Slot> slots() const final {
+    std::vector<Slot> slots = message_slots(settings_.key, settings_.body);
+    if (settings_.topic && !is_fixed(settings_.topic))
+      slots.insert(slots.begin(),
+                   {Slot::Form::text, settings_.topic, append_as_is, check_filled_topic});
+    return slots;
+  }
+
+  [[nodiscard]] SinkResources resources() const final {
+    return {.has_kafka_client_per_lane = true, .output_topic = output_topic()};
+  }
+
+  void inspect(const SinkContext& context, Batch sample, Findings& findings,
+               Deadline deadline) const final {
+    inspect_topics(destination_, *settings_.delivery == Guarantee::exactly_once, context, sample,
+                   findings, deadline);
+  }
+
+ protected:
+  [[nodiscard]] const TopicSettings& destination() const { return destination_; }
+
+ private:
+  [[nodiscard]] std::string output_topic() const {
+    return settings_.connection.brokers.given ? "" : destination_.fixed_topic;
+  }
+
+  KafkaSettings settings_;
+  TopicSettings destination_;
+};
+
+class AtLeastOnceSink final : public KafkaSink<DirectSink> {
+ public:
+  using KafkaSink::KafkaSink;
+
+ private:
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& context) const override {
+    return topic::make_writer(destination(), context);
+  }
+};
+
+class ExactlyOnceSink final : public KafkaSink<TransactionalSink> {
+ public:
+  using KafkaSink::KafkaSink;
+
+  [[nodiscard]] WriteLimits write_limits() const override { return {.default_concurrency = 1}; }
+
+ private:
+  [[nodiscard]] std::unique_ptr<CheckpointWriter> make_transactional_writer(
+      const SinkContext& context) const override {
+    return topic::make_transactional_writer(destination(), context);
+  }
+};
+
+std::unique_ptr<Sink> make_sink(const SinkEntry& entry, config::Problems& problems) {
+  auto settings = entry.own_settings<KafkaSettings>();
+  if (*settings.delivery == Guarantee::at_least_once)
+    return std::make_unique<AtLeastOnceSink>(entry, std::move(settings), problems);
+  check_transactions(entry, settings, problems);
+  return std::make_unique<ExactlyOnceSink>(entry, std::move(settings), problems);
 }
 
 }  // namespace
 
 SinkType sink_type() {
-  SinkType type{
-      .name = "kafka",
-      .help = "Writes records to a topic, with their headers; see [Kafka](sinks/kafka.md).",
-      .options = {{.name = "topic",
-                   .type = Type::text_template,
-                   .help = "It must exist.",
-                   .required = true,
-                   .check = check_topic_template},
-                  key_option(),
-                  body_option(),
-                  delivery_option(
-                      "`exactly_once` puts output, dead letters and offsets in one transaction.")},
-      .default_concurrency = 2,
-      .max_concurrency = 16,
-      .default_batch_records = 10'000,
-      .default_batch_bytes = 4 * MiB,
-      .destination_keys = {"brokers", "topic"},
-      .make = make_sink};
-  auto connection = kafka::connection_options();
-  connection.front().required = false;
-  connection.front().help =
-      "Another cluster, as `host:port`. The source's `tls`, `sasl` and `properties` then do not "
-      "apply.";
-  connection.front().computed_default = "the source's";
-  connection.back().help =
-      "Any librdkafka property that keeps the promise, such as `compression.type`.";
-  std::ranges::move(connection, std::back_inserter(type.options));
-  return type;
+  return {.name = "kafka",
+          .title = "Kafka",
+          .help = "Writes records to a topic, with their headers; see [Kafka](sinks/kafka.md).",
+          .options = config::options_of<KafkaSettings>(),
+          .default_concurrency = 2,
+          .max_concurrency = 16,
+          .default_batch_records = 10'000,
+          .default_batch_bytes = 4 * MiB,
+          .destination_keys = {"brokers", "topic"},
+          .make = make_sink};
 }
 
 }  // namespace penstock::topic

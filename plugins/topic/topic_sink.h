@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sink/sink.h"
+#include "sink/sink_type.h"
 
 // The sink `type: kafka`.
 namespace penstock::topic {

@@ -22,7 +22,7 @@ kafka::Properties transaction_properties(const TopicSettings& destination,
   const auto instance = context.source.membership.find("group.instance.id");
   std::random_device random;
   // A replay ends that of the replay before it.
-  const std::string name = context.events ? "replay"
+  const std::string name = context.is_replay ? "replay"
                            : instance != context.source.membership.end()
                                ? instance->second
                                : fmt::format("{:08x}{:08x}", random(), random());
@@ -41,11 +41,11 @@ struct TransactionContent {
   // Of a replay. They are sent last.
   std::vector<ReplayEvent> events;
   std::vector<kafka::OutgoingRecord> records;
-  // No wave reaches across these places.
+  // No send reaches across these places.
   std::set<size_t> boundaries;
 };
 
-// A wave that failed.
+// A send that failed.
 struct Refusal {
   kafka::SendError error;
   // The records that have this error.
@@ -95,7 +95,8 @@ class TransactionalWriter final : public CheckpointWriter {
     return found;
   }
 
-  WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline deadline) override {
+  SinkResult<WriteProgress> write(const CheckpointBatch& checkpoint_batch,
+                                  Deadline deadline) override {
     if (std::ranges::any_of(checkpoint_batch.updates, [this](const CheckpointUpdate& each) {
           return in_doubt_.contains(each.partition);
         }))
@@ -109,11 +110,10 @@ class TransactionalWriter final : public CheckpointWriter {
       Failure failure = done.error();
       // A replay has no commit to look up, and another may have taken over. The next reads the
       // replay history.
-      if (context_.events && failure.blameless) failure.verdict = Verdict::fatal;
+      if (context_.is_replay && failure.blameless) failure.verdict = Verdict::fatal;
       return std::unexpected(failure);
     }
-    for (CheckpointUpdate& update : checkpoint_batch.updates) update.stored = update.target();
-    return Written{};
+    return WriteProgress::complete(checkpoint_batch);
   }
 
   [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override {
@@ -137,7 +137,7 @@ class TransactionalWriter final : public CheckpointWriter {
       content.records.push_back(content.letters.emplace_back(*letter, context_.sender)
                                     .record(context_.dead_letter_topic.name));
     content.records.insert(content.records.end(), records->begin(), records->end());
-    if (context_.events) content.events = context_.events(checkpoint_batch);
+    if (context_.is_replay) content.events = context_.replay_events(checkpoint_batch);
     content.boundaries = {content.letters.size(), content.records.size()};
     return content;
   }
@@ -151,7 +151,7 @@ class TransactionalWriter final : public CheckpointWriter {
           return goes_on;
         continue;
       }
-      if (context_.events) return commit_replay(content, deadline);
+      if (context_.is_replay) return commit_replay(content, deadline);
       // In this order: a membership from after the partition was given up would pass the group's
       // check.
       const Membership membership = context_.membership();
@@ -175,11 +175,11 @@ class TransactionalWriter final : public CheckpointWriter {
     records.reserve(content.events.size());
     for (const auto& [key, value] : content.events) records.push_back({history, key, value, {}, 0});
     for (Records rest = records; !rest.empty();) {
-      const Records wave = rest.first(records_per_send(rest));
-      for (const auto& sent : producer().send(wave, deadline)) {
+      const Records sent_together = rest.first(records_per_send(rest));
+      for (const auto& sent : producer().send(sent_together, deadline)) {
         if (!sent) return down(sent.error().message);
       }
-      rest = rest.subspan(wave.size());
+      rest = rest.subspan(sent_together.size());
     }
     return commit({}, deadline);
   }
@@ -193,21 +193,21 @@ class TransactionalWriter final : public CheckpointWriter {
 
   std::optional<Refusal> send(const TransactionContent& content, Deadline deadline) {
     for (size_t first = 0; first < content.records.size();) {
-      Records wave =
+      Records sent_together =
           Records{content.records}.subspan(first, *content.boundaries.upper_bound(first) - first);
-      wave = wave.first(records_per_send(wave));
-      const auto results = producer().send(wave, deadline);
+      sent_together = sent_together.first(records_per_send(sent_together));
+      const auto results = producer().send(sent_together, deadline);
       std::optional<Refusal> refusal;
-      for (size_t i = 0; i < wave.size(); ++i) {
+      for (size_t i = 0; i < sent_together.size(); ++i) {
         if (results[i]) continue;
         const kafka::SendError& error = results[i].error();
         if (!refusal ||
             (refusal->error.kind == Kind::side_effect && error.kind != Kind::side_effect))
-          refusal = {.error = error, .was_alone = wave.size() == 1};
+          refusal = {.error = error, .was_alone = sent_together.size() == 1};
         if (error.kind == refusal->error.kind) refusal->places.push_back(first + i);
       }
       if (refusal) return refusal;
-      first += wave.size();
+      first += sent_together.size();
     }
     return std::nullopt;
   }

@@ -195,7 +195,9 @@ class Kafka:
             "group.consumer.min.session.timeout.ms": 3000,
             "group.consumer.session.timeout.ms": 6000,
             "group.consumer.min.heartbeat.interval.ms": 200,
-            "group.consumer.heartbeat.interval.ms": 200,
+            # librdkafka gives a heartbeat one interval to be answered, and a lost answer can fence
+            # the member. Three brokers on two cores do not always answer within 200 ms.
+            "group.consumer.heartbeat.interval.ms": 200 if size == 1 else 1000,
             "broker.session.timeout.ms": 9000 if size == 1 else 3000,
             "broker.heartbeat.interval.ms": 500,
             "log.cleaner.backoff.ms": 200,

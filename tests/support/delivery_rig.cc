@@ -65,7 +65,7 @@ void DeliveryRig::settle(std::unique_ptr<Job> job, const WriteResult& result, si
   sinks[sink].tries.push_back(offsets);
   sinks[sink].tried_at.push_back(now);
   if (result) std::ranges::copy(offsets, std::back_inserter(sinks[sink].accepted));
-  for (CheckpointUpdate& update : job->checkpoint_batch().updates) {
+  for (CheckpointUpdate& update : job->checkpoint_write().updates) {
     if (result) update.stored = {1, update.to};
   }
   delivery.settle(sink, std::move(job), result, now);

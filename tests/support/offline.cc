@@ -34,11 +34,11 @@ Plan& Offline::plan() {
 }
 
 std::unique_ptr<Writer> Offline::writer() {
-  return plan().sinks.front().sink.make_writer({plan().source});
+  return std::get<0>(std::move(plan().sinks.front().sink->open(plan().sink_context(), 1).front()));
 }
 
 std::unique_ptr<CheckpointWriter> Offline::checkpoint_writer() {
-  return plan().sinks.front().sink.make_checkpoint_writer({plan().source});
+  return std::get<1>(std::move(plan().sinks.front().sink->open(plan().sink_context(), 1).front()));
 }
 
 std::unique_ptr<ProcessedChunk> Offline::process(const std::vector<TestRecord>& records,

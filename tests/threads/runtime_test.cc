@@ -144,6 +144,18 @@ struct FakeLetters final : DeadLetterWriter {
   World& world;
 };
 
+struct FakeSink : DirectSink {
+  explicit FakeSink(World& its_world) : world(its_world) {}
+  [[nodiscard]] std::vector<Slot> slots() const override { return {}; }
+  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& /*findings*/,
+               Deadline /*deadline*/) const override {}
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
+    return std::make_unique<FakeWriter>(world);
+  }
+
+  World& world;
+};
+
 struct Running {
   explicit Running(Offset end, const std::string& shutdown = "25s", const std::string& steps = "")
       : pipeline{script_pipeline(
@@ -156,10 +168,7 @@ sinks:
   b: {type: stdout, batch: {records: 100}})")} {
     log::configure(log::Level::error, log::Format::text);
     world.end = end;
-    for (SinkPlan& sink : pipeline.plan().sinks)
-      sink.sink.make_writer = [this](const SinkContext&) {
-        return std::make_unique<FakeWriter>(world);
-      };
+    for (SinkPlan& sink : pipeline.plan().sinks) sink.sink = std::make_shared<FakeSink>(world);
     for (ServicePlan& service : pipeline.plan().services)
       service.make_caller = [] {
         return [](const CallRequest&, Deadline) { return CallResponse{"1"}; };

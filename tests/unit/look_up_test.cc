@@ -10,25 +10,25 @@ namespace {
 // Answers when it is told to, with the number that the URL ends in, or a failure for one that
 // ends in 7.
 struct ManualServices final : Services {
-  std::shared_ptr<const Call> ask(size_t /*service*/, CallRequest question, std::string /*record*/,
+  std::shared_ptr<const Call> ask(size_t /*service*/, CallRequest request, std::string /*record*/,
                                   const Wake& wake) override {
-    return open.emplace_back(std::make_shared<Call>(), std::move(question), wake).call;
+    return open.emplace_back(std::make_shared<Call>(), std::move(request), wake).call;
   }
   bool has_room() override { return open.size() < room; }
 
   void answer(size_t index) {
-    const auto [call, question, wake] = open.at(index);
+    const auto [call, request, wake] = open.at(index);
     open.erase(open.begin() + static_cast<ptrdiff_t>(index));
     call->result = std::make_shared<const CallResponse>(
-        CallResponse{padding + question.url.substr(question.url.rfind('/') + 1)});
-    if (question.url.ends_with('7')) call->result = refuse("http_422", "no");
+        CallResponse{padding + request.url.substr(request.url.rfind('/') + 1)});
+    if (request.url.ends_with('7')) call->result = refuse("http_422", "no");
     call->is_done = true;
     wake();
   }
 
   struct Open {
     std::shared_ptr<Call> call;
-    CallRequest question;
+    CallRequest request;
     Wake wake;
   };
   std::vector<Open> open;

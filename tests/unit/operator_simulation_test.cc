@@ -124,8 +124,9 @@ class OperatorSimulation : private DeliveryObserver {
       return Checkpoints{{partition, place_.states.at(sink_.name).checkpoint}};
     }
 
-    WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline /*deadline*/) override {
-      CheckpointUpdate& update = checkpoint_batch.updates.front();
+    SinkResult<WriteProgress> write(const CheckpointBatch& checkpoint_batch,
+                                    Deadline /*deadline*/) override {
+      const CheckpointUpdate& update = checkpoint_batch.updates.front();
       Place::State& state = place_.states.at(sink_.name);
       if (state.checkpoint.next != update.stored.next) return std::unexpected(Failure::stale());
       if (const auto failed = world_.refusals(sink_, checkpoint_batch.batch); !failed.empty())
@@ -133,7 +134,8 @@ class OperatorSimulation : private DeliveryObserver {
       for (const Item* item : checkpoint_batch.batch)
         std::ranges::copy(world_.elements_of(*item), std::back_inserter(place_.staged));
       std::ranges::copy(update.gaps, std::back_inserter(place_.staged_gaps));
-      if (sink_.stages() && !update.must_flush && world_.chance(90)) return Written{};
+      if (sink_.stages() && !update.must_flush && world_.chance(90))
+        return WriteProgress{.partitions = {{update.stored}}};
 
       for (const Element& element : std::exchange(place_.staged, {})) world_.arrive(sink_, element);
       std::ranges::move(std::exchange(place_.staged_gaps, {}), std::back_inserter(state.gaps));
@@ -143,8 +145,7 @@ class OperatorSimulation : private DeliveryObserver {
         place_.in_doubt_until = update.to;
         return std::unexpected(Failure::down("lost", "the answer"));
       }
-      update.stored = state.checkpoint;
-      return Written{};
+      return WriteProgress::complete(checkpoint_batch);
     }
 
     [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override {
@@ -444,7 +445,7 @@ class OperatorSimulation : private DeliveryObserver {
     if (sink.kind() != ModelSink::Kind::direct) {
       const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
       Store store{*this, sink};
-      return write_once(store, job.checkpoint_batch(), trust_log, {});
+      return write_once(store, job.checkpoint_write(), trust_log, {});
     }
     Written written{refusals(sink, job.batch())};
     if (!written.failed.empty() && chance(50)) return std::unexpected(written.failed.front());

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "file/writers.h"
+#include "file/disk_publisher.h"
 #include "support/forgetful_disk.h"
 #include "support/offline.h"
 #include "support/owner.h"
@@ -23,7 +23,9 @@ struct Archive {
 
   // As a member would, from the commit to the end.
   void deliver() {
-    Owner owner{file::make_folder_writer(layout, disk), committed};
+    Owner owner{
+        std::move(make_staged_writers(file::make_disk_staging(layout, disk), 16 * MiB, 1).front()),
+        committed};
     const auto insist = [&](Batch batch, bool flushes) {
       for (int tries = 0; !owner.write(batch, flushes); ++tries) REQUIRE(tries < 3);
       // Kafka's commit trails.
@@ -74,8 +76,9 @@ struct Archive {
   Offline pipeline{
       "sinks: {o: {type: file, dir: 'out/{{ value % 2 }}/x', roll: {size: 9B}, delivery: "
       "exactly_once}}"};
-  file::Layout layout =
-      file::Layout::read(pipeline.plan().sinks.front().settings, {.first_cell = 1});
+  file::Layout layout = file::Layout::read(
+      "o", config::fields_of<file::FileSettings>(pipeline.plan().sinks.front().settings),
+      {.first_cell = 1});
   ForgetfulDisk disk;
   Lines values;
   std::unique_ptr<ProcessedChunk> processed_chunk;

@@ -58,7 +58,7 @@ class Simulation : private DeliveryObserver {
   // Partition, offset, sink and part.
   using Id = std::tuple<int, Offset, uint32_t, char>;
 
-  struct TrialResult {
+  struct Fate {
     std::optional<Verdict> always;
     bool fails_once = false;
     bool is_done = false;
@@ -105,7 +105,8 @@ class Simulation : private DeliveryObserver {
       return stored_;
     }
 
-    WriteResult write(const CheckpointBatch& checkpoint_batch, Deadline /*deadline*/) override {
+    SinkResult<WriteProgress> write(const CheckpointBatch& checkpoint_batch,
+                                    Deadline /*deadline*/) override {
       for (const CheckpointUpdate& each : checkpoint_batch.updates) {
         const Checkpoint& stored = stored_.at(each.partition);
         if (stored.fence != each.stored.fence || stored.next != each.stored.next)
@@ -116,11 +117,13 @@ class Simulation : private DeliveryObserver {
         staged_[*item->message->partition].push_back(id_of(*item));
       const bool stages = world_.policy_.sinks[sink_].longest_staging > 0ms;
       const bool loses_answer = !stages && !world_.is_clean_ && world_.chance(5);
-      for (CheckpointUpdate& each : checkpoint_batch.updates) {
+      WriteProgress progress;
+      for (const CheckpointUpdate& each : checkpoint_batch.updates) {
         if (!stages || each.must_flush || world_.chance(10)) store(each);
-        if (!loses_answer) each.stored = stored_.at(each.partition);
+        progress.partitions.push_back({stored_.at(each.partition)});
       }
-      return loses_answer ? std::unexpected(Failure::down("lost", "")) : WriteResult{};
+      if (loses_answer) return std::unexpected(Failure::down("lost", ""));
+      return progress;
     }
 
     [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override {
@@ -130,7 +133,7 @@ class Simulation : private DeliveryObserver {
    private:
     std::optional<Failure> refusal(Batch batch) {
       for (size_t i = 0; i < batch.size(); ++i) {
-        TrialResult& fate = world_.fates_.at(id_of(*batch[i]));
+        Fate& fate = world_.fates_.at(id_of(*batch[i]));
         if (std::exchange(fate.fails_once, false)) return Failure::down("once", "");
         if (!fate.always) continue;
         const bool is_one_record = batch.front()->message == batch.back()->message;
@@ -144,7 +147,7 @@ class Simulation : private DeliveryObserver {
 
     void store(const CheckpointUpdate& update) {
       for (const Id& id : std::exchange(staged_[update.partition], {})) {
-        TrialResult& fate = world_.fates_.at(id);
+        Fate& fate = world_.fates_.at(id);
         expect(!std::exchange(fate.is_stored, true), "a sink with checkpoints gets a record twice");
         expect(std::get<1>(id) < update.to, "a record is stored without its offset");
         fate.is_done = true;
@@ -197,7 +200,7 @@ class Simulation : private DeliveryObserver {
       for (uint32_t sink = 0; sink < policy_.sinks.size() && !record.is_rejected; ++sink) {
         for (char part = chance(15) ? '4' : '1'; part <= last_part; ++part) {
           record.sinks.push_back(sink);
-          TrialResult& fate = fates_[{number, record.offset, sink, part}];
+          Fate& fate = fates_[{number, record.offset, sink, part}];
           fate.fails_once = !is_clean_ && chance(3);
           if (chance(4))
             fate.always = may_be_stubborn ? static_cast<Verdict>(below(3)) : Verdict::rejected;
@@ -349,13 +352,13 @@ class Simulation : private DeliveryObserver {
     if (policy_.sinks[sink].has_checkpoints) {
       const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
       auto shipped = write_once(stores_.try_emplace(sink, *this, sink).first->second,
-                                write.job->checkpoint_batch(), trust_log, {});
+                                write.job->checkpoint_write(), trust_log, {});
       for (const Item* item : shipped ? batch : Batch{})
         fates_.at(id_of(*item)).is_passed |= is_current(item);
       return shipped;
     }
     for (size_t i = 0; i < batch.size(); ++i) {
-      TrialResult& fate = fates_.at(id_of(*batch[i]));
+      Fate& fate = fates_.at(id_of(*batch[i]));
       if (std::exchange(fate.fails_once, false))
         return std::unexpected(Failure{Verdict::transient});
       if (!fate.always) continue;
@@ -366,14 +369,14 @@ class Simulation : private DeliveryObserver {
                   .item = chance(30) ? std::optional{below(batch.size())} : std::nullopt});
     }
     for (const Item* item : batch) {
-      TrialResult& fate = fates_.at(id_of(*item));
+      Fate& fate = fates_.at(id_of(*item));
       mark_done(fate);
       fate.is_passed |= is_current(item);
     }
     return Written{};
   }
 
-  void mark_done(TrialResult& fate) const {
+  void mark_done(Fate& fate) const {
     expect(!std::exchange(fate.is_done, true) || !is_clean_, "a clean hand-over repeats a record");
   }
 
@@ -387,9 +390,9 @@ class Simulation : private DeliveryObserver {
         continue;
       }
       const bool is_from_sink = letter->stage == Stage::sink;
-      TrialResult& fate = fates_.at({letter->message->partition->number, letter->message->offset,
-                                     is_from_sink ? std::stoul(letter->component) : no_sink,
-                                     is_from_sink ? letter->part.front() : '1'});
+      Fate& fate = fates_.at({letter->message->partition->number, letter->message->offset,
+                              is_from_sink ? std::stoul(letter->component) : no_sink,
+                              is_from_sink ? letter->part.front() : '1'});
       expect(fate.always.has_value(), "a good record is dead-lettered");
       mark_done(fate);
       results.emplace_back();
@@ -409,7 +412,7 @@ class Simulation : private DeliveryObserver {
   TimePoint now_;
   DeliveryPolicy policy_;
   std::vector<Log> partitions_;
-  std::map<Id, TrialResult> fates_;
+  std::map<Id, Fate> fates_;
   std::map<size_t, Store> stores_;
   std::vector<std::vector<Outage>> outages_;
   std::unique_ptr<Delivery> delivery_;

@@ -61,8 +61,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   or_exit(broker.create_topic(topic, 1));
   for (const SinkPlan& sink : plan.sinks) {
     // Two sinks may share a topic.
-    if (!sink.sink.output_topic.empty())
-      std::ignore = broker.create_topic(sink.sink.output_topic, 1);
+    if (const std::string output = sink.sink->resources().output_topic; !output.empty())
+      std::ignore = broker.create_topic(output, 1);
   }
   or_exit(broker.create_topic(plan.dead_letter_topic.name, 1));
 }

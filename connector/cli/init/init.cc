@@ -11,7 +11,6 @@
 #include "cli/init/guesses.h"
 #include "cli/init/questions.h"
 #include "cli/loading.h"
-#include "postgres/postgres_sink.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
 
@@ -49,23 +48,21 @@ Result<std::vector<std::string>> values_of(const Sample& sample, const Plan& rea
   return values;
 }
 
-Result<std::string> draft_table(const Sample& sample, const Plan& plan, const std::string& topic) {
+Result<std::string> draft_table(const SinkDraft::Table& table, const Sample& sample,
+                                const Plan& plan, const std::string& topic) {
   LiveTrial trial{plan};
-  std::vector<std::unique_ptr<ProcessedChunk>> processed_chunks;
+  std::vector<std::unique_ptr<ProcessedChunk>> chunks;
   std::vector<const Item*> items;
   for (const auto& record : sample) {
-    auto processed_chunk = trial->process(record);
-    if (!processed_chunk) return std::unexpected(processed_chunk.error());
-    for (const Item& item : processed_chunks.emplace_back(std::move(*processed_chunk))->items)
-      items.push_back(&item);
+    auto chunk = trial->process(record);
+    if (!chunk) return std::unexpected(chunk.error());
+    for (const Item& item : chunks.emplace_back(std::move(*chunk))->items) items.push_back(&item);
   }
   if (items.empty())
     return fail(
         R"(no record of "{}" is an object, so there are no columns to go by; try --sink file)",
         topic);
-  return fmt::format("-- The types are guessed from {}. Narrow them where you know better.\n{}",
-                     count_of(items.size(), "record"),
-                     postgres::draft_table(plan.sinks.front().settings, items));
+  return table.draft(plan.sinks.front().settings, items);
 }
 
 // Takes only the records that YAML can hold unchanged, which their passing shows.
@@ -95,8 +92,9 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
 }
 
 // In the order of `files_for`.
-Result<std::vector<std::string>> draft_files(const InitOptions& answers, const Sample& sample) {
-  Guesses guesses{guess_format(sample)};
+Result<std::vector<std::string>> draft_files(const InitOptions& answers, const SinkDraft& sink,
+                                             const Sample& sample) {
+  SampleGuesses guesses{guess_format(sample)};
   if (guesses.format == "registry" && answers.registry.empty())
     return fail("the records name schemas of a registry; give its address with --registry");
   const auto reading = reading_plan(answers, guesses.format);
@@ -105,11 +103,11 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
   std::vector<std::string> decoded = *values;
   std::erase(decoded, "");
   guesses.id_field = guess_id_field(decoded);
-  std::vector<std::string> texts{draft_pipeline(answers, guesses), ""};
+  std::vector<std::string> texts{draft_pipeline(answers, sink, guesses), ""};
   auto plan = plan_of(texts.front(), answers);
   if (!plan) return std::unexpected(plan.error());
-  if (answers.sink == "postgres") {
-    auto table = draft_table(sample, *plan, answers.topic);
+  if (sink.table() != nullptr) {
+    auto table = draft_table(*sink.table(), sample, *plan, answers.topic);
     if (!table) return std::unexpected(table.error());
     texts.push_back(std::move(*table));
   }
@@ -117,10 +115,11 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
   return texts;
 }
 
-std::vector<std::string> files_for(const InitOptions& answers) {
+std::vector<std::string> files_for(const InitOptions& answers, const SinkDraft& sink) {
   const fs::path file = answers.file;
   std::vector<std::string> files{file, case_file_of(file)};
-  if (answers.sink == "postgres") files.push_back(fs::path{file}.replace_extension(".sql"));
+  if (sink.table() != nullptr)
+    files.push_back(fs::path{file}.replace_extension(sink.table()->extension()));
   return files;
 }
 
@@ -130,17 +129,18 @@ Result<> write_new(const std::string& file, const std::string& text) {
   return fail("cannot write {}: {}", file, system_error_text());
 }
 
-void print_next_steps(const InitOptions& answers, const std::vector<std::string>& files,
-                      size_t sampled) {
-  const std::string variable = url_variable(answers);
+void print_next_steps(const InitOptions& answers, const SinkDraft& sink,
+                      const std::vector<std::string>& files, size_t sampled) {
+  const std::string variable = sink.url_variable(answers);
   fmt::print("Wrote {}, from the newest {} of \"{}\". Next:\n\n", join(files, ", "),
              count_of(sampled, "record"), answers.topic);
   if (!variable.empty()) fmt::print("  export {}=...  # kept out of the file\n", variable);
   if (answers.registry.contains('@'))
     fmt::print("  export REGISTRY_URL=...  # kept out of the file\n");
-  if (answers.sink == "postgres")
-    fmt::print("  psql {} -f {}\n",
-               variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"', files.back());
+  if (sink.table() != nullptr)
+    fmt::print("  {}\n", sink.table()->command(
+                             variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"',
+                             files.back()));
   fmt::print("  penstock check {0}\n  penstock run {0}\n", answers.file);
 }
 
@@ -148,11 +148,12 @@ void print_next_steps(const InitOptions& answers, const std::vector<std::string>
 
 int init(InitOptions options) {
   constexpr size_t sample_size = 200;
-  if (const auto complete = complete_answers(options); !complete)
-    return report(complete.error(), wrong_usage);
+  const auto chosen = complete_answers(options);
+  if (!chosen) return report(chosen.error(), wrong_usage);
+  const SinkDraft& sink = **chosen;
   for (const std::string& url : {options.url, options.registry})
     secrets::remember_credentials_in(url);
-  const auto files = files_for(options);
+  const auto files = files_for(options, sink);
   for (const std::string& file : files) {
     if (fs::exists(fs::symlink_status(file)))
       return report(fmt::format("{} exists, and init overwrites nothing; name another file", file),
@@ -164,10 +165,10 @@ int init(InitOptions options) {
   if (!reader) return report(reader.error());
   const auto sample = kafka::take_sample(**reader, kafka::SampleFrom::latest, sample_size);
   if (!sample) return report(sample.error());
-  if (sample->empty() && options.sink == "postgres")
+  if (sample->empty() && sink.table() != nullptr)
     return report(fmt::format(
         R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
-  const auto texts = draft_files(options, *sample);
+  const auto texts = draft_files(options, sink, *sample);
   if (!texts) return report(texts.error());
   for (size_t i = 0; i < files.size(); ++i) {
     if (const auto written = write_new(files[i], (*texts)[i]); !written)
@@ -176,7 +177,7 @@ int init(InitOptions options) {
   if (options.as_json) {
     fmt::print("{}\n", JsonObject{}.texts("files", files).number("sampled", sample->size()).str());
   } else {
-    print_next_steps(options, files, sample->size());
+    print_next_steps(options, sink, files, sample->size());
   }
   return done;
 }

@@ -6,6 +6,8 @@
 #include <iostream>
 
 #include "base/text.h"
+#include "builtin_sinks.h"
+#include "config/yaml_text.h"
 
 namespace penstock::cli {
 namespace {
@@ -20,38 +22,53 @@ void ask(std::string& answer, const char* question, const std::string& usual) {
   if (answer.empty()) answer = usual;
 }
 
-std::string table_for(const std::string& topic) {
-  std::string name = to_lower(topic).substr(0, 63);
-  std::ranges::replace_if(name, std::not_fn(is_name_char), '_');
-  return name;
+SinkTypes offered_sinks() {
+  SinkTypes types = builtin_sinks();
+  std::erase_if(types, [](const SinkType& type) { return type.draft == nullptr; });
+  return types;
+}
+
+Result<const SinkDraft*> choose_sink(InitOptions& answers) {
+  const SinkTypes types = offered_sinks();
+  std::vector<std::string> names = sinks_for_init();
+  const std::string last = names.back();
+  names.pop_back();
+  const std::string choices = join(names, ", ") + " or " + last;
+  const auto implied = std::ranges::find_if(
+      types, [&](const SinkType& type) { return type.draft->is_implied_by(answers); });
+  ask(answers.sink, ("Where the records go: " + choices).c_str(),
+      (implied == types.end() ? types.front() : *implied).name);
+  const auto chosen = std::ranges::find(types, answers.sink, &SinkType::name);
+  if (chosen == types.end()) return fail(R"(the sink must be {}, not "{}")", choices, answers.sink);
+  if (chosen->draft->table() != nullptr || (answers.key.empty() && answers.table.empty()))
+    return chosen->draft;
+  std::vector<std::string> with_table;
+  for (const SinkType& type : types) {
+    if (type.draft->table() != nullptr) with_table.push_back(type.title);
+  }
+  return fail("--table and --key are for a {} sink", join(with_table, " or "));
 }
 
 }  // namespace
 
-Result<> complete_answers(InitOptions& answers) {
+std::vector<std::string> sinks_for_init() {
+  std::vector<std::string> names;
+  std::ranges::transform(offered_sinks(), std::back_inserter(names), &SinkType::name);
+  return names;
+}
+
+Result<const SinkDraft*> complete_answers(InitOptions& answers) {
   ask(answers.brokers, "Kafka's brokers", "localhost:9092");
   ask(answers.topic, "The topic to read", "");
   if (answers.topic.empty()) return fail("name the topic to read, with --topic");
-  if (auto valid = kafka::check_topic_name({.text = answers.topic}); !valid) return valid;
+  if (auto valid = kafka::check_topic_name({.text = answers.topic}); !valid)
+    return std::unexpected(valid.error());
   ask(answers.group, "The consumer group", answers.topic + "-penstock");
-  ask(answers.sink, "Where the records go: postgres, http, file or stdout",
-      answers.url.starts_with("http") ? "http"
-      : answers.dir.empty()           ? "postgres"
-                                      : "file");
-  if (answers.sink == "postgres") {
-    ask(answers.url, "The database's URL, or nothing for $DATABASE_URL", "");
-    ask(answers.table, "The table", table_for(answers.topic));
-  } else if (answers.sink == "http") {
-    ask(answers.url, "The service's URL, or nothing for $SERVICE_URL", "");
-  } else if (answers.sink == "file") {
-    ask(answers.dir, "The folder", answers.topic);
-  } else if (answers.sink != "stdout") {
-    return fail(R"(the sink must be postgres, http, file or stdout, not "{}")", answers.sink);
-  }
-  if (answers.sink != "postgres" && (!answers.key.empty() || !answers.table.empty()))
-    return fail("--table and --key are for a Postgres sink");
-  ask(answers.file, "The file to write", table_for(answers.topic) + ".yaml");
-  return {};
+  const auto sink = choose_sink(answers);
+  if (!sink) return sink;
+  (*sink)->complete(answers, answers.topic, ask);
+  ask(answers.file, "The file to write", config::plain_name_for(answers.topic) + ".yaml");
+  return *sink;
 }
 
 }  // namespace penstock::cli

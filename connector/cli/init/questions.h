@@ -4,7 +4,11 @@
 
 namespace penstock::cli {
 
-// Fills in what the flags have left open: by asking on a terminal, and elsewhere with defaults.
-[[nodiscard]] Result<> complete_answers(InitOptions& answers);
+// The names of the types of sink that `init` offers. The first is the default.
+[[nodiscard]] std::vector<std::string> sinks_for_init();
+
+// Asks on a terminal for what the flags have left out, or else takes the defaults. Returns the part
+// of `init` that belongs to the chosen sink.
+[[nodiscard]] Result<const SinkDraft*> complete_answers(InitOptions& answers);
 
 }  // namespace penstock::cli

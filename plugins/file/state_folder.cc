@@ -1,4 +1,4 @@
-#include "file/staging.h"
+#include "file/state_folder.h"
 
 #include <set>
 #include <thread>
@@ -9,13 +9,13 @@ namespace penstock::file {
 
 using namespace std::chrono_literals;
 
-void Staging::create() const {
+void StateFolder::create() const {
   disk_.make_folders(folder_);
   for (Path at = folder_; at.has_relative_path(); at = at.parent_path())
     disk_.sync_folder(at.parent_path());
 }
 
-std::optional<State> Staging::read() const {
+std::optional<State> StateFolder::read() const {
   const auto text = disk_.read(folder_ / ".state");
   if (!text) return std::nullopt;
   auto state = parse_state(*text);
@@ -27,7 +27,7 @@ std::optional<State> Staging::read() const {
       true};
 }
 
-std::unique_ptr<Disk::File> Staging::lock() const {
+std::unique_ptr<Disk::File> StateFolder::lock() const {
   // Short, since the sink's other partitions wait meanwhile.
   const Deadline deadline = Clock::now() + 2s;
   auto file = disk_.open(folder_ / ".lock", 0);
@@ -40,7 +40,8 @@ std::unique_ptr<Disk::File> Staging::lock() const {
   return file;
 }
 
-void Staging::add_rename(State& state, const std::string& name, std::string_view content) const {
+void StateFolder::add_rename(State& state, const std::string& name,
+                             std::string_view content) const {
   state.renames.push_back(
       {fmt::format(".{}-{}{}", state.checkpoint.fence, state.renames.size(), part_extension),
        name});
@@ -49,13 +50,13 @@ void Staging::add_rename(State& state, const std::string& name, std::string_view
   file->sync();
 }
 
-void Staging::write(const State& state) const {
+void StateFolder::write(const State& state) const {
   // A part that lost its name in a power cut would pass for one that was renamed.
   if (!state.renames.empty()) disk_.sync_folder(folder_);
   replace(".state", to_text(state));
 }
 
-void Staging::replace(const std::string& name, std::string_view content) const {
+void StateFolder::replace(const std::string& name, std::string_view content) const {
   const auto file = disk_.open(folder_ / ".state.new", 0);
   file->append(content);
   file->sync();
@@ -63,7 +64,7 @@ void Staging::replace(const std::string& name, std::string_view content) const {
   disk_.sync_folder(folder_);
 }
 
-std::optional<State> Staging::recover() const {
+std::optional<State> StateFolder::recover() const {
   auto state = read();
   if (!state) return state;
   // The last owner may have died before its state was durable.
@@ -72,7 +73,7 @@ std::optional<State> Staging::recover() const {
   return state;
 }
 
-void Staging::finish_renames(const State& state) const {
+void StateFolder::finish_renames(const State& state) const {
   if (state.renames.empty()) return;
   std::vector<const Rename*> pending;
   std::set<Path> targets;
@@ -97,7 +98,7 @@ void Staging::finish_renames(const State& state) const {
   disk_.sync_folder(folder_);
 }
 
-void Staging::remove_parts() const {
+void StateFolder::remove_parts() const {
   for (const std::string& name : list()) {
     if (name.ends_with(part_extension)) disk_.remove(folder_ / name);
   }

@@ -11,9 +11,9 @@ namespace penstock::file {
 
 // One partition's hidden folder, which all members share: its lock, its state file and the files
 // that wait for their names. Throws `DiskError`.
-class Staging {
+class StateFolder {
  public:
-  Staging(const Layout& layout, Disk& disk, Path folder)
+  StateFolder(const Layout& layout, Disk& disk, Path folder)
       : layout_(layout), disk_(disk), folder_(std::move(folder)) {}
 
   [[nodiscard]] const Path& folder() const { return folder_; }

@@ -1,0 +1,109 @@
+#include "sink/sink_settings.h"
+
+#include "base/units.h"
+#include "sink/sink_type.h"
+
+namespace penstock {
+namespace {
+
+using config::Option;
+using config::Type;
+
+constexpr int64_t hour = 3'600'000;
+
+Option tombstones_option(const SinkType& type) {
+  Option option{.name = "tombstones",
+                .type = Type::choice,
+                .help =
+                    "What to do with a record that has no value. `skip` is decided before `when`. "
+                    "`write` treats it as any other, with `value` as null.",
+                .fallback = "skip",
+                .words = {"skip", "write", "dead_letter"}};
+  if (type.can_delete) option.words.emplace_back("delete");
+  return option;
+}
+
+}  // namespace
+
+void BatchSettings::declare(config::Binder& bind, const SinkType& type) {
+  bind(records, {.name = "records",
+                 .type = Type::integer,
+                 .help = "The most records in one write.",
+                 .fallback = std::to_string(type.default_batch_records),
+                 .min = 1,
+                 .max = 1'000'000});
+  bind(bytes, {.name = "bytes",
+               .type = Type::size,
+               .help = "The most data in one write. A larger record goes alone.",
+               .fallback = format_size(type.default_batch_bytes),
+               .min = 1,
+               .max = 256 * MiB});
+  bind(wait,
+       {.name = "wait",
+        .type = Type::duration,
+        .help = "How long a batch may wait to fill. With no wait, batches grow with the load.",
+        .fallback = "0",
+        .max = hour});
+}
+
+void SinkSettings::declare(config::Binder& bind, const SinkType& type,
+                           const Option& params_option) {
+  bind(type_name, {.name = "type", .help = "One of the types below.", .required = true});
+  bind(when,
+       {.name = "when", .type = Type::expression, .help = "The sink gets only these records."});
+  bind(params, params_option);
+  bind(tombstones, tombstones_option(type));
+  bind(order,
+       {.name = "order",
+        .type = Type::choice,
+        .help = "What is written in order: each partition, each key of a partition, or nothing. "
+                "The last two allow more writes in flight than there are partitions.",
+        .fallback = "partition",
+        .words = {"partition", "key", "none"}});
+  bind(concurrency, {.name = "concurrency",
+                     .type = Type::integer,
+                     .help = "Writes in flight, each with its own connection.",
+                     .fallback = std::to_string(type.default_concurrency),
+                     .min = 1,
+                     .max = type.max_concurrency});
+  bind(timeout, {.name = "timeout",
+                 .type = Type::duration,
+                 .help = "For one write.",
+                 .fallback = "30s",
+                 .min = 1,
+                 .max = hour});
+  bind(batch, {.name = "batch"}, type);
+  bind(retry, {.name = "retry"}, RetrySettings::Scope::own);
+}
+
+Option body_option() {
+  return {.name = "body",
+          .type = Type::expression,
+          .help = "What to write for each record. `record` is an object with all its fields.",
+          .fallback = "value"};
+}
+
+Option key_option() {
+  return {.name = "key",
+          .type = Type::expression,
+          .help = "Each record's key. nil is none.",
+          .fallback = "key"};
+}
+
+Option delivery_option(std::string help) {
+  return {.name = "delivery",
+          .type = Type::choice,
+          .help = std::move(help),
+          .fallback = "at_least_once",
+          .words = {"at_least_once", "exactly_once"}};
+}
+
+Option compression_option(std::string help) {
+  return {.name = "compression",
+          .type = Type::choice,
+          .help = std::move(help),
+          .fallback = "none",
+          .words = {"none", "gzip", "zstd"}};
+}
+
+}  // namespace penstock

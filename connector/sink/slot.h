@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/result.h"
+#include "config/option.h"
+#include "config/value.h"
+
+namespace penstock {
+
+// An expression or a template that a sink needs from each record. A worker evaluates it into one or
+// more cells of the item, so no sink sees Lua.
+struct Slot {
+  enum class Form : uint8_t {
+    value,    // an expression's value, as any kind of cell
+    json,     // an expression's value as JSON; nil fails the record, unless it is a tombstone
+    line,     // likewise, but a string is itself, and a line break fails the record
+    fields,   // an object, as a name and a value cell for each field; must be the last slot
+    text,     // a template
+    payload,  // a value as the source's `format` would read it back; nil is absent
+    key,      // likewise for `key_format`
+    headers,  // no expression: a name and a value cell for each header; must be the last slot
+  };
+
+  // Whether a tombstone that deletes needs it. Where it is not needed, its cell is absent.
+  enum class Use : uint8_t { always, to_write, to_delete };
+
+  Form form = Form::value;
+  // The setting that holds the expression or template.
+  config::Value source;
+  // Templates: appends an expression's text so that it stays data where it goes, or refuses it.
+  RecordResult<> (*escape)(std::string_view text, std::string& out) = nullptr;
+  // Templates: may refuse the whole text.
+  RecordResult<> (*check)(std::string_view text) = nullptr;
+  // All items of a batch have the same cell here. Such slots must come first.
+  bool same_in_batch = false;
+  Use use = Use::always;
+  // A `value` that is a column or an argument. One that only steers the write is shown apart.
+  bool is_data = true;
+};
+
+// For a sink that passes records on whole: the key, the body, and then the headers.
+[[nodiscard]] inline std::vector<Slot> message_slots(const config::Value& key,
+                                                     const config::Value& body) {
+  return {{Slot::Form::key, key}, {Slot::Form::payload, body}, {Slot::Form::headers}};
+}
+
+}  // namespace penstock

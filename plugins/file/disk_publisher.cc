@@ -1,0 +1,183 @@
+#include "file/disk_publisher.h"
+
+#include <map>
+
+#include "file/disk_verdicts.h"
+#include "file/gap_files.h"
+#include "file/line_files.h"
+
+namespace penstock::file {
+namespace {
+
+// Files wait in the partition's state folder. Writing the state file, which lists their renames, is
+// the step that publishes them.
+class PartitionFiles final : public PartitionPublisher {
+ public:
+  // Throws `DiskError`.
+  PartitionFiles(const Layout& layout, Disk& disk, const CheckpointUpdate& claim)
+      : layout_(layout),
+        disk_(disk),
+        folder_(layout, disk, layout.state_folder(claim.partition)),
+        stored_(claim.stored) {
+    folder_.create();
+    const auto lock = folder_.lock();
+    const auto state = folder_.recover();
+    if (state) {
+      const bool skips = claim.may_skip && state->checkpoint.next < claim.stored.next;
+      // The files that this member was publishing before a reload have appeared by now.
+      const bool is_own = state->checkpoint.fence == claim.previous_fence &&
+                          state->checkpoint.next > claim.stored.next;
+      if ((layout.is_exactly_once && !skips) || is_own) stored_ = state->checkpoint;
+      stored_.fence = state->checkpoint.fence;
+    }
+    ++stored_.fence;
+    if (layout.is_exactly_once) {
+      gaps_origin_ = GapFiles{folder_}.move(state, stored_);
+    } else {
+      folder_.write({stored_});
+    }
+    folder_.remove_parts();
+  }
+
+  [[nodiscard]] Checkpoint claimed() const override { return stored_; }
+
+  FileId create(std::string_view group, const Message& first) override {
+    return add_part(layout_.file_name(group, first));
+  }
+
+  SinkResult<> append(FileId file, std::string_view bytes, Deadline /*deadline*/) override {
+    return guarded([&] { return append_to(parts_.at(file), bytes); });
+  }
+
+  SinkResult<> publish(std::span<const FileId> files, std::span<const Gap> gaps,
+                       const Checkpoint& to, Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<> {
+      std::vector<FileId> all{files.begin(), files.end()};
+      if (!gaps.empty()) {
+        if (!gap_list_) gap_list_ = add_part(GapFiles{folder_}.name_for(gaps, stored_.fence));
+        all.push_back(*gap_list_);
+        Part& list = parts_.at(*gap_list_);
+        auto written = list.size > 0 ? SinkResult<>{} : append_to(list, GapFiles::to_text(gaps));
+        if (!written) return written;
+      }
+      if (auto renamed = rename_all(all, to); !renamed) return renamed;
+      stored_ = to;
+      for (const FileId file : all) parts_.erase(file);
+      gap_list_.reset();
+      return {};
+    });
+  }
+
+  SinkResult<std::optional<Checkpoint>> read(Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<std::optional<Checkpoint>> {
+      const auto state = folder_.read();
+      return state ? std::optional{state->checkpoint} : std::nullopt;
+    });
+  }
+
+ private:
+  struct Part {
+    Rename names;
+    // What is synced.
+    uint64_t size = 0;
+  };
+
+  FileId add_part(std::string name) {
+    const FileId id = ++parts_made_;
+    parts_[id] = {{fmt::format(".{}-{}{}", stored_.fence, id, part_extension), std::move(name)}};
+    return id;
+  }
+
+  SinkResult<> append_to(Part& part, std::string_view bytes) {
+    const auto file = disk_.open(folder_.folder() / part.names.from, part.size);
+    if (!file && !holds_fence(folder_.read())) return std::unexpected(Failure::stale());
+    if (!file) report_lost(part);
+    file->append(bytes);
+    // It is synced now, since only this descriptor is sure to hear of an error in what it wrote.
+    file->sync();
+    part.size += bytes.size();
+    return {};
+  }
+
+  SinkResult<> rename_all(std::span<const FileId> files, const Checkpoint& to) {
+    const auto lock = folder_.lock();
+    const auto found = folder_.read();
+    if (!found || !holds_fence(found)) return std::unexpected(Failure::stale());
+
+    State state{to, {}, gaps_origin_};
+    for (const FileId file : files) state.renames.push_back(parts_.at(file).names);
+    // An earlier try may have got as far as the renames.
+    if (found->checkpoint.next == to.next) {
+      disk_.sync_folder(folder_.folder());
+    } else {
+      for (const FileId file : files) {
+        const Part& part = parts_.at(file);
+        if (disk_.size(folder_.folder() / part.names.from) != part.size) report_lost(part);
+      }
+      folder_.write(state);
+    }
+    folder_.finish_renames(state);
+    return {};
+  }
+
+  [[nodiscard]] bool holds_fence(const std::optional<State>& state) const {
+    return state && state->checkpoint.fence == stored_.fence &&
+           state->checkpoint.next >= stored_.next;
+  }
+
+  [[noreturn]] void report_lost(const Part& part) const {
+    throw DiskError{fmt::format("the unfinished file {} was removed or changed. Its records are "
+                                "not committed: keep other programs out of .penstock, and start "
+                                "again",
+                                (folder_.folder() / part.names.from).string()),
+                    true};
+  }
+
+  const Layout& layout_;
+  Disk& disk_;
+  StateFolder folder_;
+  Checkpoint stored_;
+  std::optional<GapsOrigin> gaps_origin_;
+  std::map<FileId, Part> parts_;
+  FileId parts_made_ = 0;
+  // Of a publish() that has not finished.
+  std::optional<FileId> gap_list_;
+};
+
+class DiskPublisher final : public Publisher {
+ public:
+  DiskPublisher(Layout layout, Disk& disk) : layout_(std::move(layout)), disk_(disk) {}
+
+  SinkResult<> prepare(Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<> {
+      disk_.make_folders(layout_.root);
+      return {};
+    });
+  }
+
+  SinkResult<std::unique_ptr<PartitionPublisher>> claim(const CheckpointUpdate& claim,
+                                                        Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<std::unique_ptr<PartitionPublisher>> {
+      return std::make_unique<PartitionFiles>(layout_, disk_, claim);
+    });
+  }
+
+  SinkResult<> check(Batch batch) override { return check_folders(layout_, disk_, batch); }
+
+  [[nodiscard]] std::string how_to_forget(const Partition& partition) const override {
+    return "stop all members and delete the folder " + layout_.state_folder(partition).string();
+  }
+
+ private:
+  Layout layout_;
+  Disk& disk_;
+};
+
+}  // namespace
+
+Staging make_disk_staging(const Layout& layout, Disk& disk) {
+  return {std::make_unique<LineFiles>(layout), std::make_unique<DiskPublisher>(layout, disk),
+          layout.roll_size};
+}
+
+}  // namespace penstock::file

@@ -59,7 +59,8 @@ function(penstock_library name folder)
 endfunction()
 
 penstock_library(base connector/base spdlog::spdlog simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB
-                 PkgConfig::zstd absl::strings absl::time Threads::Threads)
+                 nlohmann_json::nlohmann_json PkgConfig::zstd absl::strings absl::time
+                 Threads::Threads)
 penstock_library(record connector/record base)
 penstock_library(config connector/config record PkgConfig::yaml)
 penstock_library(http_client connector/http_client config CURL::libcurl)
@@ -72,7 +73,7 @@ penstock_library(delivery connector/delivery sink decode)
 penstock_library(pipeline connector/pipeline requests transform delivery)
 penstock_library(trial connector/trial pipeline)
 penstock_library(runtime connector/runtime pipeline)
-penstock_library(admin connector/admin runtime)
+penstock_library(admin connector/admin runtime PkgConfig::prometheus)
 penstock_library(repair connector/repair runtime)
 penstock_library(checks connector/checks runtime trial)
 penstock_library(plugins plugins requests PkgConfig::pqxx PostgreSQL::PostgreSQL
@@ -111,7 +112,7 @@ foreach(target penstock http_client admin)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
 target_compile_definitions(penstock PRIVATE
-  "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}\"")
+  "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}, nlohmann-json ${nlohmann_json_VERSION}, prometheus-cpp ${prometheus_VERSION}\"")
 
 include(packaging/install.cmake)
 

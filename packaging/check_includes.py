@@ -40,7 +40,9 @@ PRIVATE = {
     "yaml-cpp/": "config",
     "spdlog/": "base",
     "simdjson.h": "base",
+    "nlohmann/": "base",
     "absl/": "base",
+    "prometheus/": "admin",
     "pqxx/": "postgres",
     "libpq-fe.h": "postgres",
 }

@@ -10,6 +10,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+HEADER_ONLY = ("cli11", "cpp-httplib", "nlohmann_json")
+
 
 def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
@@ -31,7 +33,7 @@ def copy_licences(libraries: list[Path], prefix: Path, folder: Path) -> None:
     lines = []
     for record in sorted((prefix / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
-        if not files & set(package["files"]) and package["name"] not in ("cli11", "cpp-httplib"):
+        if not files & set(package["files"]) and package["name"] not in HEADER_ONLY:
             continue
         target = folder / package["name"]
         if package["license"].startswith("GPL-3.0-only WITH GCC-exception"):

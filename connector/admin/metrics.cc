@@ -1,68 +1,70 @@
 #include "admin/metrics.h"
 
+#include <prometheus/text_serializer.h>
 #include <unistd.h>
 
 #include <ctime>
 #include <fstream>
 
 #include "base/secrets.h"
-#include "base/text.h"
 
 namespace penstock::admin {
 namespace {
 
-using Labels = std::vector<std::pair<const char*, std::string>>;
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+using Labels = std::vector<ClientMetric::Label>;
 
+// The metrics of one scrape. The runtime does the counting, so there is no prometheus::Registry.
 // Each sample belongs to the family that was begun last.
-class Exposition {
+class Scrape {
  public:
-  explicit Exposition(const Plan& plan)
-      : common_(spell("pipeline", plan.name) + ',' + spell("group", plan.source.group)) {}
+  explicit Scrape(const Plan& plan)
+      : common_labels_{{"pipeline", plan.name}, {"group", plan.source.group}} {}
 
-  Exposition& counter(const char* name, const char* help) { return begin(name, "counter", help); }
-  Exposition& gauge(const char* name, const char* help) { return begin(name, "gauge", help); }
-  Exposition& histogram(const char* name, const char* help) {
-    return begin(name, "histogram", help);
+  Scrape& counter(const char* name, const char* help) {
+    return begin(name, MetricType::Counter, help);
+  }
+  Scrape& gauge(const char* name, const char* help) { return begin(name, MetricType::Gauge, help); }
+  Scrape& histogram(const char* name, const char* help) {
+    return begin(name, MetricType::Histogram, help);
   }
 
   template <class Number>
-  void add(Number value, const Labels& labels = {}, const char* suffix = "") {
-    text_ += fmt::format("penstock_{}{}{{{}", name_, suffix, common_);
-    for (const auto& [name, text] : labels) text_ += ',' + spell(name, text);
-    text_ += fmt::format("}} {}\n", value);
+  void add(Number value, const Labels& labels = {}) {
+    ClientMetric& sample = add_sample(labels);
+    const bool is_counter = families_.back().type == MetricType::Counter;
+    (is_counter ? sample.counter.value : sample.gauge.value) = static_cast<double>(value);
   }
 
-  void add(const Histogram& histogram, Labels labels = {}) {
-    add(histogram.sum, labels, "_sum");
-    add(histogram.count, labels, "_count");
-    labels.emplace_back("le", "");
-    for (size_t i = 0; i < Histogram::bounds.size(); ++i) {
-      labels.back().second = fmt::format("{}", Histogram::bounds.at(i));
-      add(histogram.counts.at(i), labels, "_bucket");
-    }
-    labels.back().second = "+Inf";
-    add(histogram.count, labels, "_bucket");
+  void add(const Histogram& histogram, const Labels& labels = {}) {
+    ClientMetric::Histogram& sample = add_sample(labels).histogram;
+    sample.sample_count = histogram.count;
+    sample.sample_sum = histogram.sum;
+    for (size_t i = 0; i < Histogram::bounds.size(); ++i)
+      sample.bucket.push_back({histogram.counts.at(i), Histogram::bounds.at(i)});
   }
 
-  [[nodiscard]] std::string take() { return std::move(text_); }
+  [[nodiscard]] std::string text() const {
+    return prometheus::TextSerializer{}.Serialize(families_);
+  }
 
  private:
-  static std::string spell(const char* name, const std::string& value) {
-    std::string text = secrets::shown(value);
-    replace_all(text, "\\", "\\\\");
-    replace_all(text, "\"", "\\\"");
-    return fmt::format(R"({}="{}")", name, text);
-  }
-
-  Exposition& begin(const char* name, const char* type, const char* help) {
-    name_ = name;
-    text_ += fmt::format("# HELP penstock_{0} {1}\n# TYPE penstock_{0} {2}\n", name, help, type);
+  Scrape& begin(const char* name, MetricType type, const char* help) {
+    families_.push_back({.name = std::string{"penstock_"} + name, .help = help, .type = type});
     return *this;
   }
 
-  std::string common_;
-  const char* name_ = "";
-  std::string text_;
+  ClientMetric& add_sample(const Labels& labels) {
+    ClientMetric& sample = families_.back().metric.emplace_back();
+    sample.label = common_labels_;
+    sample.label.insert(sample.label.end(), labels.begin(), labels.end());
+    for (ClientMetric::Label& label : sample.label) label.value = secrets::shown(label.value);
+    return sample;
+  }
+
+  Labels common_labels_;
+  std::vector<prometheus::MetricFamily> families_;
 };
 
 Labels labels_of(const Partition& partition) {
@@ -73,7 +75,7 @@ Labels labels_of(const Destination& destination) {
   return {{"kind", destination.kind}, {"name", destination.name}};
 }
 
-void add_records(const Totals& totals, Exposition& out) {
+void add_records(const Totals& totals, Scrape& out) {
   out.counter("records_read_total", "Records that were read and shaped.").add(totals.records.read);
 
   uint64_t delivered = 0;
@@ -100,7 +102,7 @@ void add_records(const Totals& totals, Exposition& out) {
       .add(totals.ignored_fields);
 }
 
-void add_traffic(const Status& status, Exposition& out) {
+void add_traffic(const Status& status, Scrape& out) {
   const auto add_each = [&](const auto& measure) {
     for (const auto& [destination, traffic] : status.totals.traffic)
       out.add(measure(destination, traffic), labels_of(destination));
@@ -115,7 +117,7 @@ void add_traffic(const Status& status, Exposition& out) {
   add_each([&](const Destination& each, const auto&) { return status.outages.count(each); });
 }
 
-void add_lag(const View& view, Exposition& out) {
+void add_lag(const View& view, Scrape& out) {
   const auto add_each = [&](const auto& measure) {
     for (const Status::PartitionStatus& held : view.status.partitions) {
       if (const kafka::Lag* lag = view.lag_of(held.partition))
@@ -130,7 +132,7 @@ void add_lag(const View& view, Exposition& out) {
       .add(in_seconds(view.reading.at.time_since_epoch()));
 }
 
-void add_membership(const View& view, Exposition& out) {
+void add_membership(const View& view, Scrape& out) {
   const auto& held = view.status.partitions;
   const Totals& totals = view.status.totals;
   out.gauge("topic_partitions", "The partitions of a topic, whoever owns them.");
@@ -156,7 +158,7 @@ void add_membership(const View& view, Exposition& out) {
       .add(totals.offset_resets);
 }
 
-void add_process(const View& view, Exposition& out) {
+void add_process(const View& view, Scrape& out) {
   const Status& status = view.status;
   out.gauge("info", "Always 1.").add(1, {{"version", PENSTOCK_VERSION}});
   out.gauge("ready", "1 while /readyz says so.").add(view.why_unready().empty() ? 1 : 0);
@@ -179,13 +181,13 @@ void add_process(const View& view, Exposition& out) {
 }  // namespace
 
 std::string to_metrics(const View& view) {
-  Exposition out{*view.status.plan};
+  Scrape out{*view.status.plan};
   add_records(view.status.totals, out);
   add_traffic(view.status, out);
   add_lag(view, out);
   add_membership(view, out);
   add_process(view, out);
-  return out.take();
+  return out.text();
 }
 
 }  // namespace penstock::admin

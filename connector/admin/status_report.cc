@@ -1,12 +1,10 @@
 #include "admin/status_report.h"
 
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/secrets.h"
 
 namespace penstock::admin {
 namespace {
-
-using List = std::vector<std::string>;
 
 uint64_t letters_from(const Totals& totals, Stage stage, const std::string& component) {
   uint64_t count = 0;
@@ -15,115 +13,100 @@ uint64_t letters_from(const Totals& totals, Stage stage, const std::string& comp
   return count;
 }
 
-// Adds how the destination fares.
-JsonObject& add_traffic(JsonObject& json, const Status& status, const SinkPolicy* policy) {
+// The writes, retries and outage of a sink or a service. A null `policy` is the dead-letter topic.
+Json traffic_of(const Status& status, const SinkPolicy* policy) {
   const Destination destination = Destination::of(policy);
   const auto found = status.totals.traffic.find(destination);
   const Traffic traffic = found != status.totals.traffic.end() ? found->second : Traffic{};
-  const auto outage = status.outages.find(destination);
-  return json.number("writes", traffic.writes.count)
-      .number("write_seconds", traffic.writes.sum)
-      .number("retries", traffic.retries)
-      .json("outage", outage == status.outages.end()
-                          ? "null"
-                          : JsonObject{}
-                                .number("seconds", in_seconds(Clock::now() - outage->second.since))
-                                .text("message", secrets::shown(outage->second.message))
-                                .str());
+  Json json{{"writes", traffic.writes.count},
+            {"write_seconds", traffic.writes.sum},
+            {"retries", traffic.retries},
+            {"outage", nullptr}};
+  if (const auto outage = status.outages.find(destination); outage != status.outages.end()) {
+    json["outage"] = {{"seconds", in_seconds(Clock::now() - outage->second.since)},
+                      {"message", secrets::shown(outage->second.message)}};
+  }
+  return json;
 }
 
-std::string source_of(const Status& status) {
+Json source_of(const Status& status) {
   const Plan& plan = *status.plan;
-  JsonObject registry;
-  if (plan.registry) add_traffic(registry, status, &plan.services[*plan.registry].policy);
-  return JsonObject{}
-      .texts("topics", plan.source.topics)
-      .text("group", plan.source.group)
-      .number("dead_letters", letters_from(status.totals, Stage::decode, "source"))
-      .json("registry", plan.registry ? registry.str() : "null")
-      .str();
+  return {{"topics", plan.source.topics},
+          {"group", plan.source.group},
+          {"dead_letters", letters_from(status.totals, Stage::decode, "source")},
+          {"registry", plan.registry ? traffic_of(status, &plan.services[*plan.registry].policy)
+                                     : Json(nullptr)}};
 }
 
-List steps_of(const Status& status) {
+Json steps_of(const Status& status) {
   const Plan& plan = *status.plan;
-  List steps;
+  Json steps = Json::array();
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    JsonObject json;
-    json.text("name", plan.steps[i].name)
-        .text("kind", plan.steps[i].settings.text)
-        .number("dead_letters", letters_from(status.totals, Stage::transform, plan.steps[i].name));
+    Json step{{"name", plan.steps[i].name},
+              {"kind", plan.steps[i].settings.text},
+              {"dead_letters", letters_from(status.totals, Stage::transform, plan.steps[i].name)}};
     if (const auto look_up = plan.look_ups.find(i); look_up != plan.look_ups.end())
-      add_traffic(json, status, &plan.services[look_up->second.service].policy);
-    steps.push_back(json.str());
+      step.update(traffic_of(status, &plan.services[look_up->second.service].policy));
+    steps.push_back(std::move(step));
   }
   return steps;
 }
 
-List sinks_of(const Status& status) {
-  List sinks;
+Json sinks_of(const Status& status) {
+  Json sinks = Json::array();
   for (size_t i = 0; i < status.plan->sinks.size(); ++i) {
     const SinkPolicy& policy = status.plan->delivery.sinks[i];
     const auto delivered = status.totals.delivered.find(policy.name);
-    JsonObject json;
-    json.text("name", policy.name)
-        .text("type", status.plan->sinks[i].settings.text)
-        .number("delivered", delivered != status.totals.delivered.end() ? delivered->second : 0)
-        .number("dead_letters", letters_from(status.totals, Stage::sink, policy.name));
-    sinks.push_back(add_traffic(json, status, &policy).str());
+    Json sink{{"name", policy.name},
+              {"type", status.plan->sinks[i].settings.text},
+              {"delivered", delivered != status.totals.delivered.end() ? delivered->second : 0},
+              {"dead_letters", letters_from(status.totals, Stage::sink, policy.name)}};
+    sink.update(traffic_of(status, &policy));
+    sinks.push_back(std::move(sink));
   }
   return sinks;
 }
 
-std::string dead_letters_of(const Status& status) {
-  if (!status.plan->delivery.dead_letters_enabled) return "null";
-  JsonObject by_type;
-  for (const auto& [type, count] : status.totals.dead_letters_by_type())
-    by_type.number(type, count);
-  JsonObject json;
-  json.text("topic", status.plan->dead_letter_topic.name)
-      .number("count", status.totals.dead_letter_count())
-      .json("by_type", by_type.str());
-  return add_traffic(json, status, nullptr).str();
+Json dead_letters_of(const Status& status) {
+  if (!status.plan->delivery.dead_letters_enabled) return nullptr;
+  Json json{{"topic", status.plan->dead_letter_topic.name},
+            {"count", status.totals.dead_letter_count()},
+            {"by_type", status.totals.dead_letters_by_type()}};
+  json.update(traffic_of(status, nullptr));
+  return json;
 }
 
-List partitions_of(const View& view) {
-  List partitions;
+Json partitions_of(const View& view) {
+  Json partitions = Json::array();
   for (const auto& [partition, is_paused] : view.status.partitions) {
-    JsonObject json;
-    json.text("topic", partition.topic)
-        .number("partition", partition.number)
-        .flag("paused", is_paused);
+    Json json{{"topic", partition.topic}, {"partition", partition.number}, {"paused", is_paused}};
     if (const kafka::Lag* lag = view.lag_of(partition)) {
-      json.number("committed", lag->committed)
-          .number("end", lag->end)
-          .number("lag", lag->records())
-          .number("age_seconds", in_seconds(lag->age));
+      json.update({{"committed", or_null(lag->committed)},
+                   {"end", lag->end},
+                   {"lag", lag->records()},
+                   {"age_seconds", in_seconds(lag->age)}});
     }
-    partitions.push_back(json.str());
+    partitions.push_back(std::move(json));
   }
   return partitions;
 }
 
-List history_of(const View& view) {
-  List points;
+Json history_of(const View& view) {
+  Json points = Json::array();
   for (const LagPoint& point : view.history) {
-    points.push_back(JsonObject{}
-                         .text("time", format_time(point.at))
-                         .number("lag", point.records)
-                         .number("age_seconds", in_seconds(point.age))
-                         .str());
+    points.push_back({{"time", format_time(point.at)},
+                      {"lag", point.records},
+                      {"age_seconds", in_seconds(point.age)}});
   }
   return points;
 }
 
-List latest_errors() {
-  List errors;
+Json latest_errors() {
+  Json errors = Json::array();
   for (const log::Line& line : log::latest_problems()) {
-    errors.push_back(JsonObject{}
-                         .text("time", format_time(line.time))
-                         .text("level", line.level == log::Level::error ? "error" : "warning")
-                         .text("message", line.message)
-                         .str());
+    errors.push_back({{"time", format_time(line.time)},
+                      {"level", line.level == log::Level::error ? "error" : "warning"},
+                      {"message", line.message}});
   }
   return errors;
 }
@@ -134,34 +117,31 @@ std::string to_json(const View& view) {
   constexpr std::array phases{"starting", "running", "reloading", "stopping"};
   const Status& status = view.status;
   const Totals& totals = status.totals;
-  return JsonObject{}
-      .text("pipeline", status.plan->name)
-      .text("version", PENSTOCK_VERSION)
-      .text("state", phases.at(std::to_underlying(status.phase)))
-      .flag("ready", view.why_unready().empty())
-      .number("uptime_seconds",
-              in_seconds(wall_time() - view.started_at - (Clock::now() - status.taken_at)))
-      .json("records", JsonObject{}
-                           .number("read", totals.records.read)
-                           .number("dropped", totals.records.dropped)
-                           .number("unrouted", totals.records.unrouted)
-                           .number("tombstones_skipped", totals.records.skipped_tombstones)
-                           .str())
-      .json("source", source_of(status))
-      .list("steps", steps_of(status))
-      .list("sinks", sinks_of(status))
-      .json("dead_letters", dead_letters_of(status))
-      .list("partitions", partitions_of(view))
-      .list("lag_history", history_of(view))
-      .number("rebalances", totals.rebalances.count)
-      .number("failed_commits", totals.failed_commits)
-      .number("offset_resets", totals.offset_resets)
-      .number("reloads", totals.reloads)
-      .number("refused_reloads", totals.refused_reloads)
-      .number("buffered_bytes", status.buffered_bytes)
-      .number("memory_limit_bytes", status.plan->memory_limit)
-      .list("errors", latest_errors())
-      .str();
+  const auto uptime = wall_time() - view.started_at - (Clock::now() - status.taken_at);
+  return to_json_text({{"pipeline", status.plan->name},
+                       {"version", PENSTOCK_VERSION},
+                       {"state", phases.at(std::to_underlying(status.phase))},
+                       {"ready", view.why_unready().empty()},
+                       {"uptime_seconds", in_seconds(uptime)},
+                       {"records",
+                        {{"read", totals.records.read},
+                         {"dropped", totals.records.dropped},
+                         {"unrouted", totals.records.unrouted},
+                         {"tombstones_skipped", totals.records.skipped_tombstones}}},
+                       {"source", source_of(status)},
+                       {"steps", steps_of(status)},
+                       {"sinks", sinks_of(status)},
+                       {"dead_letters", dead_letters_of(status)},
+                       {"partitions", partitions_of(view)},
+                       {"lag_history", history_of(view)},
+                       {"rebalances", totals.rebalances.count},
+                       {"failed_commits", totals.failed_commits},
+                       {"offset_resets", totals.offset_resets},
+                       {"reloads", totals.reloads},
+                       {"refused_reloads", totals.refused_reloads},
+                       {"buffered_bytes", status.buffered_bytes},
+                       {"memory_limit_bytes", status.plan->memory_limit},
+                       {"errors", latest_errors()}});
 }
 
 }  // namespace penstock::admin

@@ -1,46 +1,41 @@
 #include "base/json_text.h"
 
-#include <algorithm>
-
-#include "base/result.h"
-#include "base/secrets.h"
 #include "base/text.h"
 
 namespace penstock {
 
+std::string escape_invalid_utf8(std::string_view text) {
+  return is_utf8(text) ? std::string{text} : printable(text, 4 * text.size());
+}
+
 std::string json_string(std::string_view text) {
   std::string quoted;
-  append_json_string(quoted, is_utf8(text) ? text : printable(text, 4 * text.size()));
+  append_json_string(quoted, escape_invalid_utf8(text));
   return quoted;
 }
 
-std::string counts_json(const std::map<std::string, uint64_t>& counts) {
-  JsonObject json;
-  for (const auto& [name, count] : counts) json.number(name, count);
-  return json.str();
+std::string join_json_object(const JsonFields& fields) {
+  std::vector<std::string> members;
+  members.reserve(fields.size());
+  for (const auto& [name, value] : fields) members.push_back(json_string(name) + ':' + value);
+  return '{' + join(members, ",") + '}';
 }
 
-JsonObject& JsonObject::json(std::string_view name, std::string_view value) {
-  fields_.append(fields_.empty() ? "" : ",").append(json_string(name)).append(":").append(value);
+std::string join_json_array(const std::vector<std::string>& elements) {
+  return '[' + join(elements, ",") + ']';
+}
+
+JsonObject& JsonObject::number(std::string name, size_t value) {
+  fields_.emplace_back(std::move(name), std::to_string(value));
   return *this;
 }
 
-JsonObject& JsonObject::list(std::string_view name, const std::vector<std::string>& elements) {
-  return json(name, '[' + join(elements, ",") + ']');
-}
-
-JsonObject& JsonObject::texts(std::string_view name, const std::vector<std::string>& elements) {
+JsonObject& JsonObject::texts(std::string name, const std::vector<std::string>& elements) {
   std::vector<std::string> quoted;
-  std::ranges::transform(elements, std::back_inserter(quoted), json_string);
-  return list(name, quoted);
-}
-
-JsonObject& JsonObject::redacted(std::string_view name, std::string_view value) {
-  return text(name, secrets::redact(std::string{value}));
-}
-
-JsonObject& JsonObject::number(std::string_view name, double value) {
-  return json(name, fmt::format("{:.3f}", value));
+  quoted.reserve(elements.size());
+  for (const std::string& element : elements) quoted.push_back(json_string(element));
+  fields_.emplace_back(std::move(name), join_json_array(quoted));
+  return *this;
 }
 
 }  // namespace penstock

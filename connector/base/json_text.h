@@ -1,52 +1,36 @@
 #pragma once
 
-#include <concepts>
-#include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+// JSON as text. Record data goes into reports this way, because a JSON library would convert its
+// numbers and drop its duplicate names. For all else, see base/json_report.h.
 namespace penstock {
 
-// `text` as a JSON string. Bytes that are not UTF-8 become `\xNN`.
+// Returns UTF-8 text unchanged. In other text, invalid bytes and control characters become `\xNN`.
+[[nodiscard]] std::string escape_invalid_utf8(std::string_view text);
+
+// `text` as a JSON string, after `escape_invalid_utf8`.
 [[nodiscard]] std::string json_string(std::string_view text);
 
-// An object with a number for each name.
-[[nodiscard]] std::string counts_json(const std::map<std::string, uint64_t>& counts);
+// Names with their values. Each value is JSON text already.
+using JsonFields = std::vector<std::pair<std::string, std::string>>;
 
-// Writes the JSON of a report, a field at a time.
+// These copy each value as it is, without checking it.
+[[nodiscard]] std::string join_json_object(const JsonFields& fields);
+[[nodiscard]] std::string join_json_array(const std::vector<std::string>& elements);
+
+// Writes the report of `penstock init`.
 class JsonObject {
  public:
-  // `value` is JSON already.
-  JsonObject& json(std::string_view name, std::string_view value);
-  JsonObject& text(std::string_view name, std::string_view value) {
-    return json(name, json_string(value));
-  }
-  // For text that may hold a secret.
-  JsonObject& redacted(std::string_view name, std::string_view value);
-  template <class Number>
-  JsonObject& number(std::string_view name, std::optional<Number> value) {
-    return value ? number(name, *value) : json(name, "null");
-  }
-  // To three decimals.
-  JsonObject& number(std::string_view name, double value);
-  template <std::integral Number>
-  JsonObject& number(std::string_view name, Number value) {
-    return json(name, std::to_string(value));
-  }
-  JsonObject& flag(std::string_view name, bool value) {
-    return json(name, value ? "true" : "false");
-  }
-  // Each element is JSON already.
-  JsonObject& list(std::string_view name, const std::vector<std::string>& elements);
-  JsonObject& texts(std::string_view name, const std::vector<std::string>& elements);
-
-  [[nodiscard]] std::string str() const { return '{' + fields_ + '}'; }
+  JsonObject& number(std::string name, size_t value);
+  JsonObject& texts(std::string name, const std::vector<std::string>& elements);
+  [[nodiscard]] std::string str() const { return join_json_object(fields_); }
 
  private:
-  std::string fields_;
+  JsonFields fields_;
 };
 
 }  // namespace penstock

@@ -1,6 +1,7 @@
 #include "checks/check.h"
 
-#include "base/json_text.h"
+#include "base/json_report.h"
+#include "base/secrets.h"
 #include "base/text_table.h"
 #include "cli/loading.h"
 #include "trial/trial.h"
@@ -13,7 +14,7 @@ int check(const std::string& file, bool as_json) {
   if (!plan) return wrong_usage;
   make_impatient(*plan);
   TextTable table{{"RESULT", "PART", "FINDING"}};
-  std::vector<std::string> objects;
+  Json objects = Json::array();
   size_t warnings = 0;
   size_t failures = 0;
   for (const auto& [part, findings] : check_pipeline(*plan)) {
@@ -22,20 +23,15 @@ int check(const std::string& file, bool as_json) {
     for (const auto& [level, message] : findings.all()) {
       const char* result = levels.at(std::to_underlying(level));
       table.add({result, part, message});
-      objects.push_back(JsonObject{}
-                            .text("result", result)
-                            .text("part", part)
-                            .redacted("message", message)
-                            .str());
+      objects.push_back(
+          {{"result", result}, {"part", part}, {"message", secrets::redact(message)}});
     }
   }
   if (as_json) {
-    fmt::print("{}\n", JsonObject{}
-                           .flag("ok", failures == 0)
-                           .number("failures", failures)
-                           .number("warnings", warnings)
-                           .list("findings", objects)
-                           .str());
+    fmt::print("{}\n", to_json_text({{"ok", failures == 0},
+                                     {"failures", failures},
+                                     {"warnings", warnings},
+                                     {"findings", objects}}));
   } else {
     fmt::print("{}\n{}: {}{}\n", table.str(), file,
                failures == 0 ? "ready to run" : count_of(failures, "failure"),

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
+#include <cmath>
 #include <deque>
 #include <thread>
 
-#include <cmath>
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
@@ -34,10 +34,10 @@ std::vector<std::string> notes_on(const LagReport::Row& row) {
 
 std::string describe_trend(const LagReport& report) {
   if (report.trend == Trend::unknown || report.trend == Trend::none) return "";
-  const std::string rates = fmt::format("{} arrive and {} are committed a second",
+  const std::string rates = fmt::format("each second, {} records arrive and {} are committed",
                                         counted(*report.arriving), counted(*report.committing));
   if (report.trend == Trend::shrinking)
-    return fmt::format("It is shrinking: {}. It will catch up in about {}.\n", rates,
+    return fmt::format("It is shrinking: {}. The group will catch up in about {}.\n", rates,
                        format_span(*report.time_to_catch_up));
   return fmt::format("It is {}: {}.\n", report.trend == Trend::growing ? "growing" : "steady",
                      rates);
@@ -73,45 +73,40 @@ std::string to_text(const LagReport& report, const std::string& group) {
 
 std::string to_json(const LagReport& report, const std::string& group, bool is_within_limits) {
   constexpr std::array trends{"unknown", "none", "steady", "growing", "shrinking"};
-  std::vector<std::string> partitions;
-  partitions.reserve(report.rows.size());
+  Json partitions = Json::array();
   for (const auto& [lag, owner, arriving, is_hot] : report.rows) {
-    partitions.push_back(JsonObject{}
-                             .text("topic", lag.partition.topic)
-                             .number("partition", lag.partition.number)
-                             .number("committed", lag.committed)
-                             .number("start", lag.beginning)
-                             .number("end", lag.end)
-                             .number("lag", lag.records())
-                             .number("age_seconds", in_seconds(lag.age))
-                             .number("arriving_per_second", arriving)
-                             .flag("hot", is_hot)
-                             .json("owner", !owner ? "null"
-                                                   : JsonObject{}
-                                                         .text("member_id", owner->id)
-                                                         .text("client_id", owner->client_id)
-                                                         .text("instance_id", owner->instance_id)
-                                                         .text("host", owner->host)
-                                                         .str())
-                             .str());
+    Json partition{{"topic", lag.partition.topic},
+                   {"partition", lag.partition.number},
+                   {"committed", or_null(lag.committed)},
+                   {"start", lag.beginning},
+                   {"end", lag.end},
+                   {"lag", lag.records()},
+                   {"age_seconds", in_seconds(lag.age)},
+                   {"arriving_per_second", or_null(arriving)},
+                   {"hot", is_hot},
+                   {"owner", nullptr}};
+    if (owner) {
+      partition["owner"] = {{"member_id", owner->id},
+                            {"client_id", owner->client_id},
+                            {"instance_id", owner->instance_id},
+                            {"host", owner->host}};
+    }
+    partitions.push_back(std::move(partition));
   }
-  return JsonObject{}
-             .text("time", format_time(wall_time()))
-             .text("group", group)
-             .text("state", report.group_state)
-             .number("members", report.members)
-             .number("lag", report.records)
-             .number("age_seconds", in_seconds(report.age))
-             .text("trend", trends.at(std::to_underlying(report.trend)))
-             .number("arriving_per_second", report.arriving)
-             .number("committing_per_second", report.committing)
-             .number("catch_up_seconds", report.time_to_catch_up
-                                             ? std::optional{in_seconds(*report.time_to_catch_up)}
-                                             : std::nullopt)
-             .flag("within_limits", is_within_limits)
-             .list("partitions", partitions)
-             .str() +
-         '\n';
+  const auto& catch_up = report.time_to_catch_up;
+  const Json json{{"time", format_time(wall_time())},
+                  {"group", group},
+                  {"state", report.group_state},
+                  {"members", report.members},
+                  {"lag", report.records},
+                  {"age_seconds", in_seconds(report.age)},
+                  {"trend", trends.at(std::to_underlying(report.trend))},
+                  {"arriving_per_second", or_null(report.arriving)},
+                  {"committing_per_second", or_null(report.committing)},
+                  {"catch_up_seconds", catch_up ? Json(in_seconds(*catch_up)) : Json(nullptr)},
+                  {"within_limits", is_within_limits},
+                  {"partitions", std::move(partitions)}};
+  return to_json_text(json) + '\n';
 }
 
 Result<> check_limits(const LagReport& report, const LagOptions& options) {

@@ -1,4 +1,4 @@
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/text_table.h"
 #include "cli/loading.h"
 #include "repair/reset.h"
@@ -42,26 +42,20 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
 
 std::string to_json(const std::vector<Move>& moves, const Plan& plan, bool moves_sinks,
                     bool has_executed) {
-  std::vector<std::string> partitions;
+  Json partitions = Json::array();
   for (const auto& [from, to, is_clamped, stored] : moves) {
-    JsonObject sinks;
+    Json sinks = Json::object();
     for (const auto& [sink, offset] : stored)
-      sinks.json(sink,
-                 JsonObject{}.number("from", offset).number("to", moves_sinks ? to : offset).str());
-    partitions.push_back(JsonObject{}
-                             .text("topic", from.partition.topic)
-                             .number("partition", from.partition.number)
-                             .number("from", from.committed)
-                             .number("to", to)
-                             .flag("clamped", is_clamped)
-                             .json("sinks", sinks.str())
-                             .str());
+      sinks[sink] = {{"from", offset}, {"to", moves_sinks ? to : offset}};
+    partitions.push_back({{"topic", from.partition.topic},
+                          {"partition", from.partition.number},
+                          {"from", or_null(from.committed)},
+                          {"to", to},
+                          {"clamped", is_clamped},
+                          {"sinks", sinks}});
   }
-  return JsonObject{}
-      .text("group", plan.source.group)
-      .flag("executed", has_executed)
-      .list("partitions", partitions)
-      .str();
+  return to_json_text(
+      {{"group", plan.source.group}, {"executed", has_executed}, {"partitions", partitions}});
 }
 
 }  // namespace

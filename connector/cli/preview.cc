@@ -1,6 +1,7 @@
 #include <fstream>
 
 #include "base/files.h"
+#include "base/json_report.h"
 #include "base/json_text.h"
 #include "base/line_reader.h"
 #include "base/secrets.h"
@@ -11,7 +12,7 @@
 namespace penstock::cli {
 namespace {
 
-// Why nothing has come of a record, or of some of its parts.
+// Why a record, or one of its parts, goes to no sink.
 std::vector<std::string> omissions(const RecordCounts& counts) {
   std::vector<std::string> reasons;
   if (counts.dropped > 0) reasons.emplace_back("dropped by a step");
@@ -20,35 +21,30 @@ std::vector<std::string> omissions(const RecordCounts& counts) {
   return reasons;
 }
 
+// Joined as text around `to` and `data`, so that the record's numbers keep their exact digits.
 std::string to_json(const Message& message, const TrialResult& result) {
   std::vector<std::string> outputs;
   outputs.reserve(result.outputs.size());
   for (const SinkOutput& each : result.outputs) {
-    outputs.push_back(JsonObject{}
-                          .text("sink", each.sink)
-                          .text("id", record_id(message, each.part))
-                          .json("to", each.address)
-                          .json("data", each.data)
-                          .str());
+    outputs.push_back(join_json_object({{"sink", json_string(each.sink)},
+                                        {"id", json_string(record_id(message, each.part))},
+                                        {"to", each.address},
+                                        {"data", each.data}}));
   }
-  std::vector<std::string> letters;
-  letters.reserve(result.letters.size());
+  Json letters = Json::array();
   for (const DeadLetter& each : result.letters) {
-    letters.push_back(JsonObject{}
-                          .text("id", record_id(message, each.part))
-                          .text("component", each.component)
-                          .text("type", each.error.type)
-                          .text("message", each.error.message)
-                          .str());
+    letters.push_back({{"id", record_id(message, each.part)},
+                       {"component", each.component},
+                       {"type", each.error.type},
+                       {"message", each.error.message}});
   }
-  return JsonObject{}
-      .text("id", record_id(message, ""))
-      .list("sinks", outputs)
-      .list("dead_letters", letters)
-      .number("dropped", result.counts.dropped)
-      .number("unrouted", result.counts.unrouted)
-      .number("tombstones_skipped", result.counts.skipped_tombstones)
-      .str();
+  return join_json_object(
+      {{"id", json_string(record_id(message, ""))},
+       {"sinks", join_json_array(outputs)},
+       {"dead_letters", to_json_text(letters)},
+       {"dropped", std::to_string(result.counts.dropped)},
+       {"unrouted", std::to_string(result.counts.unrouted)},
+       {"tombstones_skipped", std::to_string(result.counts.skipped_tombstones)}});
 }
 
 std::string to_lines(const Message& message, const TrialResult& result) {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
@@ -31,7 +31,7 @@ struct FileResult {
   }
 };
 
-// Either file names the pair, so that `*.yaml` works.
+// `file` is a pipeline file or its test case file, so that `*.yaml` works.
 fs::path pipeline_of(const fs::path& file) {
   if (!is_case_file(file)) return file;
   return (file.parent_path() / file.stem().stem()) += file.extension();
@@ -52,22 +52,15 @@ FileResult test_pipeline(const fs::path& file) {
   return result;
 }
 
-std::string to_json(const FileResult& result) {
-  std::vector<std::string> cases;
-  cases.reserve(result.cases.size());
+Json to_json(const FileResult& result) {
+  Json cases = Json::array();
   for (const CaseResult& each : result.cases) {
-    cases.push_back(JsonObject{}
-                        .text("name", each.name)
-                        .number("line", each.where.line)
-                        .flag("passed", each.differences.empty())
-                        .texts("differences", each.differences)
-                        .str());
+    cases.push_back({{"name", each.name},
+                     {"line", each.where.line},
+                     {"passed", each.differences.empty()},
+                     {"differences", each.differences}});
   }
-  return JsonObject{}
-      .text("file", result.file)
-      .texts("problems", result.problems.lines())
-      .list("tests", cases)
-      .str();
+  return {{"file", result.file}, {"problems", result.problems.lines()}, {"tests", cases}};
 }
 
 void print(const FileResult& result) {
@@ -87,7 +80,7 @@ void print(const FileResult& result) {
 
 int test(const std::vector<std::string>& files, bool as_json) {
   std::set<fs::path> tested;
-  std::vector<std::string> reports;
+  Json reports = Json::array();
   size_t count = 0;
   size_t failed = 0;
   bool has_errors = false;
@@ -104,11 +97,8 @@ int test(const std::vector<std::string>& files, bool as_json) {
     }
   }
   if (as_json)
-    fmt::print("{}\n", JsonObject{}
-                           .number("passed", count - failed)
-                           .number("failed", failed)
-                           .list("files", reports)
-                           .str());
+    fmt::print("{}\n",
+               to_json_text({{"passed", count - failed}, {"failed", failed}, {"files", reports}}));
   return has_errors ? wrong_usage : failed > 0 ? failed_while_running : done;
 }
 

@@ -1,4 +1,4 @@
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "builtin_sinks.h"
 #include "cli/loading.h"
 #include "trial/case_file.h"
@@ -7,19 +7,16 @@ namespace penstock::cli {
 
 int validate(const std::vector<std::string>& files, bool as_json) {
   bool are_valid = true;
-  std::vector<std::string> reports;
+  Json reports = Json::array();
   for (const std::string& file : files) {
-    // So that `*.yaml` works. `penstock test` checks those.
+    // Skips test case files, so that `*.yaml` works. `penstock test` checks them.
     if (files.size() > 1 && is_case_file(file)) continue;
     config::Problems problems;
     const auto plan = load_plan(file, builtin_sinks(), {.offline = true}, problems);
     are_valid = are_valid && plan;
     if (as_json) {
-      reports.push_back(JsonObject{}
-                            .text("file", file)
-                            .flag("valid", !problems.has_errors())
-                            .texts("problems", problems.lines())
-                            .str());
+      reports.push_back(
+          {{"file", file}, {"valid", !problems.has_errors()}, {"problems", problems.lines()}});
       continue;
     }
     print_problems(problems);
@@ -27,7 +24,7 @@ int validate(const std::vector<std::string>& files, bool as_json) {
       fmt::print("{}: valid, with {} and {}\n", file, count_of(plan->steps.size(), "step"),
                  count_of(plan->sinks.size(), "sink"));
   }
-  if (as_json) fmt::print("{}\n", JsonObject{}.list("files", reports).str());
+  if (as_json) fmt::print("{}\n", to_json_text({{"files", reports}}));
   return are_valid ? done : wrong_usage;
 }
 

@@ -1,75 +1,90 @@
 #include "config/json_schema.h"
 
-#include "base/json_text.h"
+#include "base/json_report.h"
 
 namespace penstock::config {
 namespace {
 
-JsonObject schema_of(const Option& option);
+Json schema_of(const Option& option);
 
-std::string matching(std::string_view pattern) {
-  return JsonObject{}.text("type", "string").text("pattern", pattern).str();
-}
+Json matching(const char* pattern) { return {{"type", "string"}, {"pattern", pattern}}; }
 
-// A variable can stand for any scalar.
-JsonObject one_of(std::vector<std::string> forms, const Option& option) {
-  if (!option.words.empty()) forms.push_back(JsonObject{}.texts("enum", option.words).str());
+// Also accepts the option's words, and a `${VARIABLE}`, which can replace any scalar.
+Json one_of(std::vector<Json> forms, const Option& option) {
+  if (!option.words.empty()) forms.push_back({{"enum", option.words}});
   forms.push_back(matching(R"(\$\{)"));
-  return JsonObject{}.list("anyOf", forms);
+  return {{"anyOf", forms}};
 }
 
-std::string whole_number(const Option& option) {
-  JsonObject number = JsonObject{}.text("type", "integer").number("minimum", option.min);
-  if (option.max != Option{}.max) number.number("maximum", option.max);
-  return number.str();
+Json whole_number(const Option& option) {
+  Json number{{"type", "integer"}, {"minimum", option.min}};
+  if (option.max != Option{}.max) number["maximum"] = option.max;
+  return number;
 }
 
-JsonObject section(const Option& option) {
-  JsonObject properties;
+Json section(const Option& option) {
+  Json properties = Json::object();
   std::vector<std::string> required;
   for (const Option& child : option.children) {
-    JsonObject property = schema_of(child);
+    Json property = schema_of(child);
     const std::string fallback = child.fallback.empty() ? child.computed_default : child.fallback;
     if (!child.help.empty())
-      property.text("description", child.help + (fallback.empty() ? "" : " Default: " + fallback));
-    properties.json(child.name, property.str());
+      property["description"] = child.help + (fallback.empty() ? "" : " Default: " + fallback);
+    properties[child.name] = std::move(property);
     if (child.required) required.push_back(child.name);
   }
-  JsonObject schema = JsonObject{}
-                          .json("type", required.empty() ? R"(["object","null"])" : R"("object")")
-                          .json("properties", properties.str())
-                          .flag("additionalProperties", false);
-  if (!required.empty()) schema.texts("required", required);
+  Json schema{{"type", required.empty() ? Json::array({"object", "null"}) : Json("object")},
+              {"properties", std::move(properties)},
+              {"additionalProperties", false}};
+  if (!required.empty()) schema["required"] = required;
   return schema;
 }
 
-// With `if`, a validator names the wrong key, and does not list all the forms that failed.
-JsonObject variant(const Option& option) {
+// Uses `if` and `then`, so that a validator names the wrong key instead of every form that failed.
+Json variant(const Option& option) {
   const bool by_type = option.type == Type::by_type;
   std::vector<std::string> names;
-  std::vector<std::string> conditions;
-  std::vector<std::string> cases;
+  Json conditions = Json::array();
+  Json cases = Json::array();
   for (const Option& form : option.children) {
     names.push_back(form.name);
-    JsonObject condition = JsonObject{}.texts("required", {by_type ? "type" : form.name});
-    if (by_type)
-      condition.json("properties", fmt::format(R"({{"type":{{"const":"{}"}}}})", form.name));
-    conditions.push_back(condition.str());
-    cases.push_back(
-        JsonObject{}.json("if", condition.str()).json("then", section(form).str()).str());
+    Json condition{{"required", Json::array({by_type ? "type" : form.name})}};
+    if (by_type) condition["properties"]["type"]["const"] = form.name;
+    conditions.push_back(condition);
+    cases.push_back({{"if", condition}, {"then", section(form)}});
   }
-  JsonObject schema = JsonObject{}.text("type", "object").list("allOf", cases);
-  if (!by_type) return schema.list("anyOf", conditions);
-  return schema.texts("required", {"type"})
-      .json("properties", JsonObject{}.json("type", one_of({}, {.words = names}).str()).str());
+  Json schema{{"type", "object"}, {"allOf", std::move(cases)}};
+  if (by_type) {
+    schema["required"] = Json::array({"type"});
+    schema["properties"]["type"] = one_of({}, {.words = names});
+  } else {
+    schema["anyOf"] = std::move(conditions);
+  }
+  return schema;
 }
 
-JsonObject schema_of(const Option& option) {
-  const std::string boolean = R"({"type":"boolean"})";
-  const std::string zero = R"({"enum":[0,"0"]})";
+Json list_or_map(const Option& option) {
+  const Option& entry = option.children.front();
+  const bool is_list = option.type == Type::list;
+  std::vector<std::string> types{is_list ? "array" : "object"};
+  if (is_list && entry.children.empty()) {
+    // A single scalar counts as a list of one.
+    types.insert(types.end(), {"string", "number"});
+  } else if (!option.required) {
+    types.emplace_back("null");
+  }
+  Json schema{{"type", types}};
+  if (option.required) schema[is_list ? "minItems" : "minProperties"] = 1;
+  schema[is_list ? "items" : "additionalProperties"] = schema_of(entry);
+  return schema;
+}
+
+Json schema_of(const Option& option) {
+  const Json boolean{{"type", "boolean"}};
+  const Json zero{{"enum", Json::array({0, "0"})}};
   switch (option.type) {
     case Type::boolean:
-      return one_of({boolean}, option);
+      return one_of(std::vector<Json>(1, boolean), option);
     case Type::integer:
       return one_of({whole_number(option), matching("^[0-9]+$")}, option);
     case Type::duration:
@@ -79,39 +94,29 @@ JsonObject schema_of(const Option& option) {
     case Type::choice:
       return one_of({}, option);
     case Type::data:
-      return {};
+      return Json::object();
     case Type::toggle:
-      return one_of({boolean, section(option).str()}, option);
+      return one_of({boolean, section(option)}, option);
     case Type::section:
       return section(option);
     case Type::by_type:
     case Type::by_key:
       return variant(option);
     case Type::list:
-    case Type::map: {
-      const Option& entry = option.children.front();
-      const bool is_list = option.type == Type::list;
-      const bool takes_lone = is_list && entry.children.empty();
-      JsonObject schema;
-      schema.texts("type", takes_lone ? std::vector<std::string>{"array", "string", "number"}
-                           : option.required
-                               ? std::vector<std::string>{is_list ? "array" : "object"}
-                               : std::vector<std::string>{is_list ? "array" : "object", "null"});
-      if (option.required) schema.number(is_list ? "minItems" : "minProperties", 1);
-      return schema.json(is_list ? "items" : "additionalProperties", schema_of(entry).str());
-    }
+    case Type::map:
+      return list_or_map(option);
     default:
-      return JsonObject{}.texts("type", {"string", "number", "boolean"});
+      return {{"type", Json::array({"string", "number", "boolean"})}};
   }
 }
 
 }  // namespace
 
 std::string json_schema(const Option& schema, const std::string& title) {
-  return schema_of(schema)
-      .text("$schema", "http://json-schema.org/draft-07/schema#")
-      .text("title", title)
-      .str();
+  Json json = schema_of(schema);
+  json["$schema"] = "http://json-schema.org/draft-07/schema#";
+  json["title"] = title;
+  return to_json_text(json);
 }
 
 }  // namespace penstock::config

@@ -3,53 +3,52 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/json_text.h"
+#include "base/json_report.h"
+#include "base/secrets.h"
 #include "base/units.h"
 
 namespace penstock {
 namespace {
 
-JsonObject event(const ReplayRun& run, const char* kind) {
-  return JsonObject{}
-      .number("version", replay_history_version)
-      .text("event", kind)
-      .text("run", run.id)
-      .text("group", run.group)
-      .text("at", format_time(wall_time()))
-      .text("by", run.by)
-      .text("to", run.to);
+// The fields that every event has, and then `details`.
+std::string event(const ReplayRun& run, const char* kind, const Json& details) {
+  Json json{
+      {"version", replay_history_version}, {"event", kind}, {"run", run.id}, {"group", run.group},
+      {"at", format_time(wall_time())},    {"by", run.by},  {"to", run.to}};
+  json.update(details);
+  return to_json_text(json);
 }
 
 }  // namespace
 
 ReplayEvent reset_event(const ReplayRun& run, const OffsetReset& reset) {
-  return {run.id, event(run, "reset")
-                      .text("topic", reset.partition.topic)
-                      .number("partition", reset.partition.number)
-                      .number("from_offset", reset.from)
-                      .number("to_offset", reset.to)
-                      .str()};
+  return {run.id, event(run, "reset",
+                        {{"topic", reset.partition.topic},
+                         {"partition", reset.partition.number},
+                         {"from_offset", reset.from},
+                         {"to_offset", reset.to}})};
 }
 
 ReplayEvent started_event(const ReplayRun& run) {
-  return {run.id, event(run, "started").text("filters", run.filters).str()};
+  return {run.id, event(run, "started", {{"filters", run.filters}})};
 }
 
-ReplayEvent alive_event(const ReplayRun& run) { return {run.id, event(run, "alive").str()}; }
+ReplayEvent alive_event(const ReplayRun& run) {
+  return {run.id, event(run, "alive", Json::object())};
+}
 
 ReplayEvent replayed_event(const ReplayRun& run, const ReplayItem& replay_item, int64_t timestamp) {
-  JsonObject json = event(run, "replayed");
-  json.text("id", replay_item.id)
-      .number("timestamp", timestamp)
-      .number("replays", replay_item.replays)
-      .text("failed_at", format_time(replay_item.failed_at))
-      .text("result", replay_item.result);
-  if (!replay_item.error_type.empty()) json.text("error_type", replay_item.error_type);
-  return {replay_item.id, json.str()};
+  Json details{{"id", replay_item.id},
+               {"timestamp", timestamp},
+               {"replays", replay_item.replays},
+               {"failed_at", format_time(replay_item.failed_at)},
+               {"result", replay_item.result}};
+  if (!replay_item.error_type.empty()) details["error_type"] = replay_item.error_type;
+  return {replay_item.id, event(run, "replayed", details)};
 }
 
 ReplayEvent finished_event(const ReplayRun& run) {
-  return {run.id, event(run, "finished").redacted("outcome", run.outcome).str()};
+  return {run.id, event(run, "finished", {{"outcome", secrets::redact(run.outcome)}})};
 }
 
 ReplayHistory::ReplayHistory(const Plan& plan, kafka::TopicReader& reader)

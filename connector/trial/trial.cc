@@ -15,22 +15,21 @@ std::string to_json(const Cell& cell) {
   return json_string(cell.kind() == Cell::Kind::bytes ? base64(cell.text()) : cell.text());
 }
 
-// Of the name and value cells that end an item.
-JsonObject named_cells(std::span<const Cell> cells, JsonObject object,
-                       const std::set<std::string, std::less<>>& taken, bool are_headers) {
+// `cells` are the pairs of name and value at the end of an item. Names in `taken` are left out.
+void add_named_cells(std::span<const Cell> cells, const std::set<std::string, std::less<>>& taken,
+                     bool are_headers, JsonFields& fields) {
   for (size_t i = 0; i + 1 < cells.size(); i += 2) {
     const Cell& value = cells[i + 1];
     const bool is_text = are_headers && value.nullable() && is_utf8(value.text());
     if (!taken.contains(cells[i].text()))
-      object.json(cells[i].text(), is_text ? json_string(value.text()) : to_json(value));
+      fields.emplace_back(cells[i].text(), is_text ? json_string(value.text()) : to_json(value));
   }
-  return object;
 }
 
 SinkOutput describe(const Item& item, const SinkPlan& sink) {
   using Form = Slot::Form;
-  JsonObject address;
-  JsonObject row;
+  JsonFields address;
+  JsonFields row;
   std::set<std::string, std::less<>> columns;
   std::vector<std::string> arguments;
   std::optional<std::string> body;
@@ -40,24 +39,28 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
     const std::string& name = slot.source.key;
     const auto cells = item.cells.subspan(i);
     if (slot.form == Form::fields) {
-      row = named_cells(cells, row, columns, false);
+      add_named_cells(cells, columns, false, row);
     } else if (slot.form == Form::headers) {
-      if (!cells.empty()) address.json("headers", named_cells(cells, {}, {}, true).str());
+      JsonFields headers;
+      add_named_cells(cells, {}, true, headers);
+      if (!cells.empty()) address.emplace_back("headers", join_json_object(headers));
     } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload) {
       body = to_json(cells.front());
     } else if (slot.form != Form::value || !slot.is_data) {
       if (cells.front().kind() != Cell::Kind::absent)
-        address.json(slot.use == Slot::Use::to_delete ? "delete" : name, to_json(cells.front()));
+        address.emplace_back(slot.use == Slot::Use::to_delete ? "delete" : name,
+                             to_json(cells.front()));
     } else if (name.empty()) {
       arguments.push_back(to_json(cells.front()));
     } else {
       columns.insert(name);
-      if (cells.front().kind() != Cell::Kind::absent) row.json(name, to_json(cells.front()));
+      if (cells.front().kind() != Cell::Kind::absent)
+        row.emplace_back(name, to_json(cells.front()));
     }
   }
   return {sink.settings.key, std::string{item.part},
-          body.value_or(arguments.empty() ? row.str() : '[' + join(arguments, ",") + ']'),
-          address.str()};
+          body.value_or(arguments.empty() ? join_json_object(row) : join_json_array(arguments)),
+          join_json_object(address)};
 }
 
 }  // namespace

@@ -22,6 +22,10 @@ mkdir -p "$root"/{DEBIAN,etc/penstock,lib}
 mv "$root/usr/lib/systemd" "$root/lib/"
 rm "$docs/LICENSE"
 cp "$here/copyright" "$docs/"
+# These libraries are only headers, so their code is part of the program.
+for package in libcli11-dev nlohmann-json3-dev; do
+  install -D -m 644 "/usr/share/doc/$package/copyright" "$docs/licences/$package"
+done
 printf 'penstock (%s) stable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' \
   "$VERSION" "$VERSION" "$MAINTAINER" "$(date -R)" >"$docs/changelog"
 gzip -9n "$docs/changelog" "$root/usr/share/man/man1/penstock.1"

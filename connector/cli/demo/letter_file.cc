@@ -2,20 +2,23 @@
 
 #include <fstream>
 
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/text.h"
 
 namespace penstock::cli {
 namespace {
 
 std::string to_json(const DeadLetter& letter, const Sender& sender) {
-  JsonObject json;
+  Json json = Json::object();
   for (const auto& [name, text] : dead_letter_headers(letter, sender, wall_time()))
-    json.text(name, text);
+    json[name] = text;
   const std::string_view value = letter.message->value.value_or("");
-  return (is_utf8(value) ? json.text("value", value) : json.text("value_base64", base64(value)))
-             .str() +
-         '\n';
+  if (is_utf8(value)) {
+    json["value"] = value;
+  } else {
+    json["value_base64"] = base64(value);
+  }
+  return to_json_text(json) + '\n';
 }
 
 class LetterFile final : public DeadLetterWriter {

@@ -1,6 +1,6 @@
 #include "cli/demo/report.h"
 
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/text.h"
 
 namespace penstock::cli {
@@ -13,7 +13,7 @@ std::string to_table(const DemoReport& report) {
   };
   row("read", totals.records.read, "");
   row("dropped", totals.records.dropped, "on purpose, by a step");
-  if (totals.records.unrouted > 0) row("unrouted", totals.records.unrouted, "for no sink");
+  if (totals.records.unrouted > 0) row("unrouted", totals.records.unrouted, "matched no sink");
   if (totals.records.skipped_tombstones > 0)
     row("skipped", totals.records.skipped_tombstones, "tombstones");
   row("retried", totals.retries(), "failed writes");
@@ -39,19 +39,17 @@ std::string to_table(const DemoReport& report) {
 
 std::string to_json(const DemoReport& report) {
   const Totals& totals = report.totals;
-  return JsonObject{}
-             .number("produced", report.produced)
-             .number("read", totals.records.read)
-             .number("dropped", totals.records.dropped)
-             .number("unrouted", totals.records.unrouted)
-             .number("tombstones_skipped", totals.records.skipped_tombstones)
-             .number("retries", totals.retries())
-             .json("delivered", counts_json(totals.delivered))
-             .json("dead_letters", counts_json(totals.dead_letters_by_type()))
-             .number("committed", report.committed)
-             .text("folder", report.folder.string())
-             .str() +
-         '\n';
+  const Json json{{"produced", report.produced},
+                  {"read", totals.records.read},
+                  {"dropped", totals.records.dropped},
+                  {"unrouted", totals.records.unrouted},
+                  {"tombstones_skipped", totals.records.skipped_tombstones},
+                  {"retries", totals.retries()},
+                  {"delivered", totals.delivered},
+                  {"dead_letters", totals.dead_letters_by_type()},
+                  {"committed", report.committed},
+                  {"folder", report.folder.string()}};
+  return to_json_text(json) + '\n';
 }
 
 }  // namespace penstock::cli

@@ -1,6 +1,6 @@
 #include "cli/dlq/causes.h"
 
-#include "base/json_text.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
 
@@ -15,18 +15,16 @@ std::string causes_table(const CauseCounts& counts) {
   return table.size() > 0 ? table.str() + '\n' : "";
 }
 
-std::vector<std::string> causes_json(const CauseCounts& counts) {
-  std::vector<std::string> objects;
+Json causes_json(const CauseCounts& counts) {
+  Json objects = Json::array();
   for (const auto& [cause, count] : counts.causes()) {
-    objects.push_back(JsonObject{}
-                          .text("error_type", cause.error_type)
-                          .text("stage", stage_names.at(std::to_underlying(cause.stage)))
-                          .text("component", cause.component)
-                          .number("letters", count.letters)
-                          .number("pending", count.pending)
-                          .text("latest_failed_at", format_time(count.latest))
-                          .redacted("latest_message", count.message)
-                          .str());
+    objects.push_back({{"error_type", cause.error_type},
+                       {"stage", stage_names.at(std::to_underlying(cause.stage))},
+                       {"component", cause.component},
+                       {"letters", count.letters},
+                       {"pending", count.pending},
+                       {"latest_failed_at", format_time(count.latest)},
+                       {"latest_message", secrets::redact(count.message)}});
   }
   return objects;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json_report.h"
 #include "repair/cause_counts.h"
 #include "repair/dead_letter_reader.h"
 
@@ -7,7 +8,7 @@
 namespace penstock::cli {
 
 [[nodiscard]] std::string causes_table(const CauseCounts& counts);
-[[nodiscard]] std::vector<std::string> causes_json(const CauseCounts& counts);
+[[nodiscard]] Json causes_json(const CauseCounts& counts);
 
 // `delivered 5, failed 1`.
 [[nodiscard]] std::string counts_text(const std::map<std::string, uint64_t>& counts);

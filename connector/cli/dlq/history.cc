@@ -1,4 +1,5 @@
-#include "base/json_text.h"
+#include "base/json_report.h"
+#include "base/secrets.h"
 #include "base/text_table.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
@@ -14,25 +15,24 @@ int list_replays(const std::string& file, bool as_json) {
   ReplayHistory history{*plan, **reader};
   if (const auto events = history.catch_up(); !events) return report(events.error());
   TextTable table{{"STARTED", "BY", "TO", "FILTERS", "RESULTS", "OUTCOME"}};
-  std::vector<std::string> objects;
+  Json runs = Json::array();
   for (const ReplayRun& run : history.runs()) {
     const std::string outcome = run.outcome.empty() ? "unfinished" : run.outcome;
     table.add({run.started_at, run.by, run.to, run.filters.empty() ? "none" : run.filters,
                counts_text(run.results), outcome});
-    objects.push_back(JsonObject{}
-                          .text("run", run.id)
-                          .text("started_at", run.started_at)
-                          .text("by", run.by)
-                          .text("to", run.to)
-                          .text("filters", run.filters)
-                          .json("results", counts_json(run.results))
-                          .redacted("outcome", outcome)
-                          .str());
+    runs.push_back({{"run", run.id},
+                    {"started_at", run.started_at},
+                    {"by", run.by},
+                    {"to", run.to},
+                    {"filters", run.filters},
+                    {"results", run.results},
+                    {"outcome", secrets::redact(outcome)}});
   }
-  fmt::print(
-      "{}", as_json ? JsonObject{}.text("topic", history.topic()).list("runs", objects).str() + '\n'
-            : objects.empty() ? "No dead letter has been replayed.\n"
-                              : table.str());
+  if (as_json) {
+    fmt::print("{}\n", to_json_text({{"topic", history.topic()}, {"runs", runs}}));
+  } else {
+    fmt::print("{}", runs.empty() ? "No dead letter has been replayed.\n" : table.str());
+  }
   return done;
 }
 

@@ -1,4 +1,4 @@
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
@@ -9,7 +9,7 @@
 namespace penstock::cli {
 namespace {
 
-// Redacted before it is cut, so that no part of a secret is left.
+// Redacts before it shortens the text, so that no part of a secret is left.
 std::string beginning_of(std::string_view bytes, size_t size) {
   return printable(secrets::redact(std::string{bytes.substr(0, size + 4 * KiB)}), size);
 }
@@ -26,35 +26,34 @@ std::vector<std::string> to_cells(const StoredLetter& letter, bool is_pending) {
       beginning_of(letter.error_message, 160)};
 }
 
-std::string to_json(const StoredLetter& letter, bool is_pending) {
+Json to_json(const StoredLetter& letter, bool is_pending) {
   const auto content = [](const NullableBytes& bytes) {
-    return bytes ? json_string(beginning_of(*bytes, KiB)) : "null";
+    return bytes ? Json(beginning_of(*bytes, KiB)) : Json(nullptr);
   };
-  return JsonObject{}
-      .text("id", letter.id)
-      .flag("pending", is_pending)
-      .text("topic", letter.partition.topic)
-      .number("partition", letter.partition.number)
-      .number("offset", letter.offset)
-      .text("part", letter.part)
-      .text("stage", stage_names.at(std::to_underlying(letter.stage)))
-      .text("component", letter.component)
-      .text("error_type", letter.error_type)
-      .redacted("error_message", letter.error_message)
-      .text("failed_at", format_time(letter.failed_at))
-      .number("replays", letter.replays)
-      .flag("truncated", letter.is_truncated)
-      .json("key", content(letter.message->key))
-      .json("value", content(letter.message->value))
-      .str();
+  return {{"id", letter.id},
+          {"pending", is_pending},
+          {"topic", letter.partition.topic},
+          {"partition", letter.partition.number},
+          {"offset", letter.offset},
+          {"part", letter.part},
+          {"stage", stage_names.at(std::to_underlying(letter.stage))},
+          {"component", letter.component},
+          {"error_type", letter.error_type},
+          {"error_message", secrets::redact(std::string{letter.error_message})},
+          {"failed_at", format_time(letter.failed_at)},
+          {"replays", letter.replays},
+          {"truncated", letter.is_truncated},
+          {"key", content(letter.message->key)},
+          {"value", content(letter.message->value)}};
 }
 
-// By the time of failure. Each is a row's cells, or one JSON object.
-using Newest = std::multimap<UnixMillis, std::vector<std::string>>;
+// The dead letters to show, by the time of failure. Each is an object for --json, and otherwise
+// an array with the cells of a table row.
+using Newest = std::multimap<UnixMillis, Json>;
 
 void print_text(const CauseCounts& counts, const Newest& newest, const std::string& topic) {
   TextTable table{{"FAILED AT", "RECORD", "STATE", "ERROR TYPE", "COMPONENT", "KEY", "MESSAGE"}};
-  for (const auto& [time, cells] : newest) table.add(cells);
+  for (const auto& [time, cells] : newest) table.add(cells.get<std::vector<std::string>>());
   const CauseCounts::Count& total = counts.total();
   fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(counts),
              newest.empty() ? "" : table.str() + '\n', count_of(total.letters, "dead letter"),
@@ -65,15 +64,13 @@ void print_text(const CauseCounts& counts, const Newest& newest, const std::stri
 }
 
 void print_json(const CauseCounts& counts, const Newest& newest, const std::string& topic) {
-  std::vector<std::string> letters;
-  for (const auto& [time, object] : newest) letters.push_back(object.front());
-  fmt::print("{}\n", JsonObject{}
-                         .text("topic", topic)
-                         .number("total", counts.total().letters)
-                         .number("pending", counts.total().pending)
-                         .list("causes", causes_json(counts))
-                         .list("letters", letters)
-                         .str());
+  Json letters = Json::array();
+  for (const auto& [time, object] : newest) letters.push_back(object);
+  fmt::print("{}\n", to_json_text({{"topic", topic},
+                                   {"total", counts.total().letters},
+                                   {"pending", counts.total().pending},
+                                   {"causes", causes_json(counts)},
+                                   {"letters", std::move(letters)}}));
 }
 
 }  // namespace
@@ -96,8 +93,8 @@ int list_letters(const LetterOptions& options) {
     if (newest.size() == options.limit &&
         (newest.empty() || letter.failed_at < newest.begin()->first))
       return {};
-    newest.emplace(letter.failed_at, options.as_json ? std::vector{to_json(letter, is_pending)}
-                                                     : to_cells(letter, is_pending));
+    newest.emplace(letter.failed_at, options.as_json ? to_json(letter, is_pending)
+                                                     : Json(to_cells(letter, is_pending)));
     if (newest.size() > options.limit) newest.erase(newest.begin());
     return {};
   });

@@ -3,7 +3,8 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "base/json_text.h"
+#include "base/json_report.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
@@ -34,7 +35,7 @@ std::string describe_plan(const ReplayOutcome& outcome, const std::string& to) {
           ? "There is nothing to replay."
           : fmt::format(
                 "{} to replay {}.", count_of(count, "dead letter"),
-                to == "pipeline" ? "through the pipeline, for the sinks that lack them"
+                to == "pipeline" ? "through the pipeline, for the sinks that still need them"
                 : to == "original"
                     ? "to their topics, where every sink and every other group gets them again"
                     : fmt::format(R"(to topic "{}")", to)),
@@ -46,42 +47,42 @@ std::string describe_plan(const ReplayOutcome& outcome, const std::string& to) {
 std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
   std::string text;
   for (const auto& [reason, count] : outcome.left)
-    text += fmt::format("Left pending: {} {}.\n", count_of(count, "letter"), reason);
+    text += fmt::format("Left pending: {} {}.\n", count_of(count, "dead letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
   if (!has_executed) return text + "Nothing was changed. Add --execute to replay them.\n";
-  return fmt::format("Result: {}.{}{}\n{}", counts_text(outcome.run.results),
-                     outcome.run.results.contains("present")
-                         ? " Present means that the sinks had the record already."
-                         : "",
-                     outcome.has_failures() ? " Those that failed are new dead letters." : "",
-                     text);
+  return fmt::format(
+      "Result: {}.{}{}\n{}", counts_text(outcome.run.results),
+      outcome.run.results.contains("present")
+          ? " \"present\" means that the sinks had the record already."
+          : "",
+      outcome.has_failures() ? " The records that failed again are now new dead letters." : "",
+      text);
 }
 
 std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Result<>& result) {
-  JsonObject json;
-  json.text("run", outcome.run.id)
-      .text("to", outcome.run.to)
-      .flag("executed", has_executed)
-      .number("planned", outcome.planned.total().letters)
-      .number("replayed_before", outcome.replayed_before)
-      .list("causes", causes_json(outcome.planned))
-      .json("results", counts_json(outcome.run.results))
-      .json("left_pending", counts_json(outcome.left));
-  return (result ? json.json("error", "null") : json.redacted("error", result.error())).str() +
-         '\n';
+  const Json json{{"run", outcome.run.id},
+                  {"to", outcome.run.to},
+                  {"executed", has_executed},
+                  {"planned", outcome.planned.total().letters},
+                  {"replayed_before", outcome.replayed_before},
+                  {"causes", causes_json(outcome.planned)},
+                  {"results", outcome.run.results},
+                  {"left_pending", outcome.left},
+                  {"error", result ? Json(nullptr) : Json(secrets::redact(result.error()))}};
+  return to_json_text(json) + '\n';
 }
 
 std::atomic<bool> stops = false;
-// Zero until there is something to finish.
+// The time allowed for a clean stop. Zero until the replay has started.
 std::atomic<Duration> stop_limit = Duration{0};
 
 void on_stop_signal(const char* name) {
   if (stop_limit.load() == Duration{0}) {
-    log::error("{}: interrupted before anything is begun", name);
+    log::error("{}: interrupted before the replay started", name);
     exit_at_once(failed_while_running);
   }
   limit_stop(stop_limit);
-  log::info("finishing what is begun; a second signal exits at once");
+  log::info("finishing the work in progress; a second signal exits at once");
   stops = true;
 }
 
@@ -111,7 +112,7 @@ int replay_letters(const LetterOptions& options) {
   if (const auto valid = check_destination(options.to, *plan, (*reader)->cluster()); !valid)
     return report(valid.error(), wrong_usage);
 
-  // What the sinks finish within limits.shutdown has still to reach the replay history.
+  // The sinks get limits.shutdown. Writing their results to the replay history needs extra time.
   stop_limit = plan->shutdown_limit + std::chrono::seconds{2};
   FILE* out =
       plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
@@ -130,8 +131,9 @@ int replay_letters(const LetterOptions& options) {
              options.as_json ? to_json(outcome, options.executes, result)
                              : describe_end(outcome, options.executes));
   if (!result)
-    exit_now(
-        report(result.error() + ". The rest is still pending; the same command goes on from here"));
+    exit_now(report(
+        result.error() +
+        ". The other dead letters are still pending; run the same command again to continue"));
   const bool is_incomplete = !outcome.left.empty() || outcome.has_failures();
   exit_now(options.executes && is_incomplete ? failed_while_running : done);
 }

@@ -7,9 +7,9 @@
 namespace penstock::admin {
 namespace {
 
-Response probe(const std::string& complaint) {
-  return complaint.empty() ? Response{.body = "ok\n"}
-                           : Response{.status = 503, .body = complaint + '\n'};
+Response probe(const std::string& problem) {
+  return problem.empty() ? Response{.body = "ok\n"}
+                         : Response{.status = 503, .body = problem + '\n'};
 }
 
 }  // namespace
@@ -49,7 +49,8 @@ Response AdminPort::answer(std::string_view path) const {
   if (path == "/readyz") return probe(view().why_unready());
   if (path == "/status") return {.type = "application/json", .body = to_json(view()) + '\n'};
   if (path == "/") return {.type = "text/html; charset=utf-8", .body = embedded::status_page};
-  return {.status = 404, .body = "there are /, /metrics, /healthz, /readyz and /status\n"};
+  return {.status = 404,
+          .body = "not found; the paths are /, /metrics, /healthz, /readyz and /status\n"};
 }
 
 }  // namespace penstock::admin

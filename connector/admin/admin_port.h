@@ -8,7 +8,7 @@
 namespace penstock::admin {
 
 // Serves the metrics, the probes, the status and the page. It only reads what the runtime has
-// published, so no request can hold the pipeline up.
+// published, so no request can delay the pipeline.
 class AdminPort {
  public:
   AdminPort(Descriptor listener, StatusSource status);
@@ -20,7 +20,7 @@ class AdminPort {
 
   StatusSource status_;
   mutable std::mutex mutex_;
-  // Without its status.
+  // Its `status` is unset: view() fills that in for each request.
   View known_{.started_at = wall_time()};
   LagWatch lag_watch_;
   HttpServer server_;

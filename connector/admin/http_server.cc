@@ -15,9 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t most_clients = 64;
-constexpr size_t longest_request = 16 * KiB;
-constexpr Duration patience = 10s;
+constexpr size_t max_clients = 64;
+constexpr size_t max_request_size = 16 * KiB;
+constexpr Duration client_time_limit = 10s;
 
 std::string to_text(const Response& response, bool has_body) {
   static const std::map<int, const char*> reasons{{200, "OK"},
@@ -49,8 +49,8 @@ HttpServer::~HttpServer() {
 
 void HttpServer::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "admin port");
-  // On Linux this is the thread's own priority. A flood of requests then gets what the pipeline
-  // leaves.
+  // On Linux this lowers only this thread's priority, so a flood of requests cannot slow the
+  // pipeline.
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), getpriority(PRIO_PROCESS, 0) + 10);
   std::vector<pollfd> watched;
   while (!stop.stop_requested()) {
@@ -74,8 +74,8 @@ void HttpServer::admit() {
   Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
   // With no descriptor left, the listener would stay ready and this thread would spin.
   if (!socket) return std::this_thread::sleep_for(20ms);
-  if (clients_.size() == most_clients) clients_.pop_front();
-  clients_.push_back({std::move(socket), Clock::now() + patience});
+  if (clients_.size() == max_clients) clients_.pop_front();
+  clients_.push_back({std::move(socket), Clock::now() + client_time_limit});
 }
 
 bool HttpServer::serve(Client& client) const {
@@ -86,7 +86,7 @@ bool HttpServer::serve(Client& client) const {
     if (size <= 0) return size < 0 && errno == EAGAIN;
     client.request.append(block.data(), static_cast<size_t>(size));
     // Closing with unread data would reset the connection, and the client would miss the reply.
-    if (!client.reply.empty()) return client.request.size() < 4 * longest_request;
+    if (!client.reply.empty()) return client.request.size() < 4 * max_request_size;
     client.reply = reply_to(client.request);
     if (client.reply.empty()) return true;
   }
@@ -100,14 +100,14 @@ bool HttpServer::serve(Client& client) const {
 
 std::string HttpServer::reply_to(std::string_view request) const {
   if (!request.contains("\n\r\n") && !request.contains("\n\n")) {
-    if (request.size() <= longest_request) return "";
+    if (request.size() <= max_request_size) return "";
     return to_text({.status = 431, .body = "the request is too long\n"}, true);
   }
   const auto words = split(request.substr(0, request.find('\n')), ' ');
   if (words.size() != 3 || !words[2].starts_with("HTTP/1."))
     return to_text({.status = 400, .body = "this is not HTTP/1\n"}, true);
   if (words[0] != "GET" && words[0] != "HEAD")
-    return to_text({.status = 405, .body = "this port can only be read\n"}, true);
+    return to_text({.status = 405, .body = "only GET and HEAD are allowed\n"}, true);
   return to_text(handler_(words[1].substr(0, words[1].find('?'))), words[0] == "GET");
 }
 

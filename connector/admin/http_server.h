@@ -16,9 +16,9 @@ struct Response {
   std::string body;
 };
 
-// Answers GET and HEAD from one thread that waits for no client, so a slow or hostile one costs a
-// descriptor and a few KiB for a few seconds, and keeps no other out. cpp-httplib would give each a
-// thread, and bounds neither its queue nor, on Debian 12, the length of a request.
+// Answers GET and HEAD from one thread that never blocks on a client. A client has ten seconds in
+// total and a request of 16 KiB. With 64 clients connected, a new one replaces the oldest, so slow
+// clients cannot lock out a probe. docs/architecture.md says why this is not a library.
 class HttpServer {
  public:
   // Gets the path without its query. It is called from the server's thread.
@@ -32,14 +32,14 @@ class HttpServer {
     Descriptor socket;
     Deadline deadline;
     std::string request;
-    // Empty until the request is whole.
+    // Empty until the request is complete.
     std::string reply;
     size_t sent = 0;
   };
 
   void run(const std::stop_token& stop);
   void admit();
-  // Returns whether the client is still to be served.
+  // Returns whether to keep the connection open.
   bool serve(Client& client) const;
   [[nodiscard]] std::string reply_to(std::string_view request) const;
 

@@ -31,7 +31,7 @@ void LagWatch::run(const std::stop_token& stop) {
         const auto done = found ? options_.on_reading(*status.plan, std::move(*found))
                                 : std::unexpected(found.error());
         if (!done)
-          throttle_.write(log::Level::warn, fmt::format("cannot {}: {}. The pipeline goes on",
+          throttle_.write(log::Level::warn, fmt::format("cannot {}: {}. The pipeline keeps running",
                                                         options_.purpose, done.error()));
       }
       wake = std::min(wake, last + *interval);
@@ -46,7 +46,7 @@ Result<LagReading> LagWatch::read_lag(const Plan& plan, const std::vector<Partit
     if (!opened) return std::unexpected(opened.error());
     reader_ = std::move(*opened);
   }
-  // It lists every topic of the cluster.
+  // A refresh lists every topic of the cluster, so it is done rarely.
   if (Clock::now() >= next_refresh_) {
     if (auto refreshed = reader_->refresh(); !refreshed) return std::unexpected(refreshed.error());
     next_refresh_ = Clock::now() + 30s;

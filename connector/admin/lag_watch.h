@@ -18,11 +18,11 @@ using StatusSource = std::function<Status()>;
 struct LagReading {
   UnixMillis at;
   std::vector<kafka::Lag> lags;
-  // Of each of the source's topics, whoever reads them.
+  // The number of partitions of each source topic, including those of other members.
   std::map<std::string, size_t> partition_counts;
 };
 
-// Readings a member's partitions now and then, on a thread and a connection of its own.
+// Measures the lag of a member's partitions at intervals, on its own thread and connection.
 class LagWatch {
  public:
   struct Options {
@@ -31,7 +31,7 @@ class LagWatch {
     bool needs_ages = true;
     // Called from the watch's thread. A failure is logged.
     std::function<Result<>(const Plan&, LagReading)> on_reading;
-    // What could not be done, for the log.
+    // Completes the log message "cannot ...".
     std::string purpose;
   };
 

@@ -24,8 +24,8 @@ Notifier::Notifier(StatusSource status) : status_(std::move(status)) {
   if (address_.empty()) return;
   if (address_.front() == '@') address_.front() = '\0';
   socket_ = Descriptor{socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  const timeval patience{.tv_sec = 1};
-  setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval timeout{.tv_sec = 1};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
 }
 

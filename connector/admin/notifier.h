@@ -8,13 +8,14 @@
 
 namespace penstock::admin {
 
-// Tells systemd how the member fares, if it has asked. The watchdog is fed for as long as the
-// consumer thread and the workers move, so also during a sink's outage, which no restart mends.
+// Reports the member's status to systemd, if NOTIFY_SOCKET is set. It pings the watchdog while the
+// consumer thread and the workers make progress. That includes a sink's outage, which a restart
+// does not fix.
 class Notifier {
  public:
   explicit Notifier(StatusSource status);
 
-  // Such as `READY=1`. From any thread.
+  // Sends a state such as `READY=1`. Thread-safe.
   void tell(std::string_view state) const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace penstock::admin {
 
-// For `/status`, from which the page is drawn too.
+// The body of `/status`. The status page shows the same data.
 [[nodiscard]] std::string to_json(const View& view);
 
 }  // namespace penstock::admin

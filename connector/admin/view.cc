@@ -11,9 +11,9 @@ const kafka::Lag* View::lag_of(const Partition& partition) const {
 
 std::string View::why_unhealthy() const {
   const auto silence = std::chrono::floor<Duration>(Clock::now() - status.taken_at);
-  constexpr Duration patience = std::chrono::minutes{1};
-  if (silence < patience) return status.worker_overdue < patience ? "" : "a worker is stuck";
-  return "the consumer thread has not moved for " + format_span(silence);
+  constexpr Duration stuck_after = std::chrono::minutes{1};
+  if (silence < stuck_after) return status.worker_overdue < stuck_after ? "" : "a worker is stuck";
+  return "the consumer thread has been stuck for " + format_span(silence);
 }
 
 std::string View::why_unready() const {

@@ -14,17 +14,17 @@ struct LagPoint {
 
 // All that the admin port knows at one moment.
 struct View {
-  // Null if the partition has not been surveyed since this member got it.
+  // Null if the lag has not been measured since the partition was assigned to this member.
   [[nodiscard]] const kafka::Lag* lag_of(const Partition& partition) const;
 
-  // Why the process should be restarted. Empty during a sink's outage too, which no restart mends.
+  // Why the process should be restarted, or empty. A restart does not fix a sink's outage.
   [[nodiscard]] std::string why_unhealthy() const;
-  // Why it is not delivering, or else empty.
+  // Why the member is not delivering, or empty.
   [[nodiscard]] std::string why_unready() const;
 
   Status status;
   UnixMillis started_at;
-  // The latest that worked, in the order of the partitions.
+  // The latest successful measurement, sorted by partition.
   LagReading reading;
   // The oldest first.
   std::deque<LagPoint> history;

@@ -17,12 +17,12 @@ namespace {
 constexpr const char* examples = R"(Examples:
   penstock demo                               see a whole pipeline run, with nothing to set up
   penstock init                               write a pipeline from a live topic
-  penstock check orders.yaml                  try the brokers and the sinks, and change nothing
-  penstock preview orders.yaml                show what each sink would get, and write nothing
+  penstock check orders.yaml                  test the brokers and the sinks; changes nothing
+  penstock preview orders.yaml                show what each sink would get; writes nothing
   penstock run orders.yaml                    run it until SIGTERM or SIGINT
-  penstock run orders.yaml --until-end        or until it has caught up
-  penstock lag orders.yaml                    see how far behind it is
-  penstock dlq list orders.yaml               see which records failed, and why
+  penstock run orders.yaml --until-end        run it until it has caught up
+  penstock lag orders.yaml                    show the consumer lag
+  penstock dlq list orders.yaml               list the dead letters and their causes
 
 The smallest pipeline:
   source:
@@ -38,7 +38,7 @@ Exit status: 0 done, 1 failed while running, 2 wrong usage or configuration.)";
 enum class Stops : uint8_t { at_once, cleanly };
 
 int carry_out(const std::function<int()>& command, Stops stops) {
-  // Below this, Kafka's client would report brokers that cannot be reached.
+  // With fewer, librdkafka wrongly reports that it cannot reach the brokers.
   constexpr size_t fewest_descriptors = 48;
   const auto has_room = check_free_descriptors(fewest_descriptors);
   if (has_room && stops == Stops::cleanly) exit_now(command());
@@ -70,7 +70,7 @@ class Command {
     return name[0] == '-' ? added->allow_extra_args(false) : added;
   }
 
-  // `read` gives an optional.
+  // `read` returns an empty optional for invalid text. The error message then shows `form`.
   template <class Value, class Read>
   void read_option(const char* name, Value& value, Read read, const char* form, const char* help) {
     app_->add_option_function<std::string>(
@@ -84,14 +84,16 @@ class Command {
 
   void flag(const char* name, bool& value, const char* help) { app_->add_flag(name, value, help); }
   void takes_file() { option("FILE", options_->file, "The pipeline file")->required(); }
-  void takes_json(const char* help = "Report as JSON") { flag("--json", options_->as_json, help); }
+  void takes_json(const char* help = "Print the report as JSON") {
+    flag("--json", options_->as_json, help);
+  }
 
  private:
   CLI::App* app_;
   std::shared_ptr<Options> options_ = std::make_shared<Options>();
 };
 
-// For the commands that have few.
+// Shared by the commands that have only a few arguments.
 struct Arguments {
   std::string file;
   std::vector<std::string> files;
@@ -104,36 +106,44 @@ struct Arguments {
 using Simple = Command<Arguments>;
 
 void add_init(CLI::App& app, int& status) {
-  Command<InitOptions> command{app, "init",
-                               "Write a pipeline, its test cases and its table from a live topic",
-                               status, init};
+  Command<InitOptions> command{
+      app, "init", "Write a pipeline file, test cases and a table definition from a live topic",
+      status, init};
   command.option("FILE", command->file,
-                 "The pipeline file to write; by default named after the topic");
-  command.option("--brokers", command->brokers, "As host:port; by default localhost:9092");
+                 "The pipeline file to write. By default it is named after the topic");
+  command.option("--brokers", command->brokers,
+                 "The Kafka brokers, as host:port. Default: localhost:9092");
   command.option("--topic", command->topic, "The topic to read");
-  command.option("--group", command->group, "The consumer group; by default TOPIC-penstock");
-  command.option("--sink", command->sink, "Where the records go; by default postgres")
+  command.option("--group", command->group, "The consumer group. Default: TOPIC-penstock");
+  command.option("--sink", command->sink, "The type of the sink. Default: postgres")
       ->check(CLI::IsMember({"postgres", "http", "file", "stdout"}));
   command.option("--url", command->url,
-                 "Of the database or the service. One with a secret becomes a variable");
-  command.option("--table", command->table, "By default named after the topic");
+                 "The URL of the database or HTTP service. If it contains a secret, the pipeline "
+                 "file gets an environment variable instead");
+  command.option("--table", command->table,
+                 "The Postgres table. By default it is named after the topic");
   command
-      .option("--key", command->key, "Upsert by these fields, in place of a row for each record")
+      .option("--key", command->key,
+              "Upsert rows by these fields, instead of inserting a row for each record")
       ->delimiter(',');
   command.option("--dir", command->dir, "The folder of a file sink");
   command.option("--registry", command->registry,
                  "The schema registry's URL, for Avro and Protobuf");
-  command.flag("--tls", command->tls, "Reach the brokers by TLS");
-  command.option("--ca-file", command->ca_file, "The same, with this authority");
+  command.flag("--tls", command->tls, "Connect to the brokers with TLS");
+  command.option("--ca-file", command->ca_file,
+                 "Connect with TLS, and trust the CA certificate in this file");
   command.option("--sasl-username", command->sasl_username,
-                 "Sign in, with the password in KAFKA_PASSWORD");
-  command.option("--sasl-mechanism", command->sasl_mechanism, "By default SCRAM-SHA-512")
+                 "The SASL user name. The password is read from KAFKA_PASSWORD");
+  command
+      .option("--sasl-mechanism", command->sasl_mechanism,
+              "The SASL mechanism. Default: SCRAM-SHA-512")
       ->check(CLI::IsMember({"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}));
   command.takes_json();
   command.app().footer(
-      "On a terminal it asks for what the flags leave open. It overwrites nothing.\n\n"
-      "Example:\n  penstock init orders.yaml --topic orders.placed --url "
-      "postgresql://app@localhost/shop");
+      "On a terminal, it asks for the settings that you did not give. It never overwrites a "
+      "file.\n\n"
+      "Example:\n"
+      "  penstock init orders.yaml --topic orders.placed --url postgresql://app@localhost/shop");
 }
 
 void add_run(CLI::App& app, int& status) {
@@ -145,11 +155,12 @@ void add_run(CLI::App& app, int& status) {
                  Stops::cleanly};
   command.takes_file();
   command.flag("--until-end", command->until_end,
-               "Stop once the group has committed the ends seen at the start");
+               "Note the end offsets at startup, and stop when the group has committed them");
   command.app().footer(
-      "SIGTERM or SIGINT finishes what is begun, commits and exits. A second signal exits at once. "
-      "SIGHUP reloads the steps and the sinks.\n\nExample:\n  penstock run orders.yaml "
-      "--until-end");
+      "On SIGTERM or SIGINT, Penstock finishes the work in progress, commits and exits. After a "
+      "second signal, it exits immediately. SIGHUP reloads the steps and the sinks.\n\n"
+      "Example:\n"
+      "  penstock run orders.yaml --until-end");
 }
 
 void add_validate(CLI::App& app, int& status) {
@@ -161,24 +172,25 @@ void add_validate(CLI::App& app, int& status) {
 }
 
 void add_check(CLI::App& app, int& status) {
-  Simple command{app, "check", "Try the brokers, topics, group and sinks, live; changes nothing",
+  Simple command{app, "check", "Connect to the brokers and sinks, and check them; changes nothing",
                  status, [](const Arguments& given) { return check(given.file, given.as_json); }};
   command.takes_file();
   command.takes_json();
   command.app().footer(
-      "It exits with 1 after a failure, and with 0 after warnings.\n\nExample:\n  penstock check "
-      "orders.yaml");
+      "It exits with 1 if a check fails. With only warnings, it exits with 0.\n\n"
+      "Example:\n"
+      "  penstock check orders.yaml");
 }
 
 void add_test(CLI::App& app, int& status) {
-  Simple command{app, "test", "Run pipelines' test cases, offline", status,
+  Simple command{app, "test", "Run the test cases of pipeline files, offline", status,
                  [](const Arguments& given) { return test(given.files, given.as_json); }};
   command
       .option("FILE", command->files,
-              "The pipeline files. The cases of NAME.yaml are in NAME.test.yaml")
+              "The pipeline files. The test cases of NAME.yaml are in NAME.test.yaml")
       ->required();
   command.takes_json();
-  command.app().footer(R"(A file of cases:
+  command.app().footer(R"(Example of a test case file:
   tests:
     - name: a paid order becomes a row
       input: {key: o-1, value: {order_id: o-1, status: paid}}
@@ -193,12 +205,12 @@ void add_preview(CLI::App& app, int& status) {
   Command<PreviewOptions> command{
       app, "preview", "Show what each sink would get; writes and commits nothing", status, preview};
   command.takes_file();
-  auto* lines =
-      command.option("--input", command->input,
-                     "Records as JSON Lines, in place of the topic's; - for standard input");
+  auto* lines = command.option(
+      "--input", command->input,
+      "Read the records from this JSON Lines file instead of the topic. Use - for standard input");
   command
       .option("-n,--count", command->count,
-              "How many records; by default 10 of a topic, and all of an input")
+              "The number of records to show. Default: 10 from a topic, or all from --input")
       ->check(CLI::Range(1, 1'000'000));
   command.app()
       .add_option_function<std::string>(
@@ -206,13 +218,16 @@ void add_preview(CLI::App& app, int& status) {
           [&from = command->from](const std::string& word) {
             from = static_cast<kafka::SampleFrom>(std::ranges::find(starts, word) - starts.begin());
           },
-          "The newest records (the default), the first, or those that the group would read next")
+          "Which records to show: the newest (latest, the default), the oldest (earliest), or "
+          "those that the group would read next (committed)")
       ->check(CLI::IsMember(starts))
       ->excludes(lines);
-  command.takes_json("An object a line for each record");
+  command.takes_json("Print one line of JSON for each record");
   command.app().footer(
-      "Look-ups and the schema registry are really called.\n\nExamples:\n  penstock preview "
-      "orders.yaml\n  penstock preview orders.yaml --input orders.jsonl");
+      "Preview sends real requests to look-up services and the schema registry.\n\n"
+      "Examples:\n"
+      "  penstock preview orders.yaml\n"
+      "  penstock preview orders.yaml --input orders.jsonl");
 }
 
 void add_demo(CLI::App& app, int& status) {
@@ -221,16 +236,21 @@ void add_demo(CLI::App& app, int& status) {
       status, demo,   Stops::cleanly};
   auto* file = command.option(
       "FILE", command->file,
-      "Your pipeline, in place of the built-in one. Its sinks are really written to");
+      "Run this pipeline file instead of the built-in one. The demo writes to its real sinks");
   auto* input =
-      command.option("--input", command->input, "Its records, as JSON Lines; - for standard input");
+      command.option("--input", command->input,
+                     "A JSON Lines file with the records for FILE. Use - for standard input");
   file->needs(input);
   input->needs(file);
-  command.option("--dir", command->folder, "Where to leave the files; numbered if it is taken")
+  command
+      .option("--dir", command->folder,
+              "The folder for the demo's files. If the name is taken, a number is added")
       ->capture_default_str();
   command.takes_json();
   command.app().footer(
-      "Examples:\n  penstock demo\n  penstock demo orders.yaml --input orders.jsonl");
+      "Examples:\n"
+      "  penstock demo\n"
+      "  penstock demo orders.yaml --input orders.jsonl");
 }
 
 void add_lag(CLI::App& app, int& status) {
@@ -238,41 +258,49 @@ void add_lag(CLI::App& app, int& status) {
   Command<LagOptions> command{app, "lag", "Show the lag and the owner of each partition", status,
                               lag};
   command.takes_file();
-  command.flag("--watch", command->watches, "Show it again and again");
+  command.flag("--watch", command->watches, "Keep measuring and showing the lag");
   command.read_option("--interval", command->interval, parse_duration, duration,
-                      "Between two looks, which give the trend; by default 3s, and for a probe 0");
+                      "The time between two measurements, which give the trend. Default: 3s, or 0 "
+                      "with --max-lag or --max-age and no --watch");
   command
-      .option("--max-lag", command->max_lag, "Exit with 1 if more records than this wait in all")
+      .option("--max-lag", command->max_lag,
+              "Exit with 1 if the total lag is more than this number of records")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
   command.read_option("--max-age", command->max_age, parse_duration, duration,
-                      "Exit with 1 if a record has waited for longer");
-  command.takes_json("An object a line for each look");
+                      "Exit with 1 if the oldest uncommitted record is older than this");
+  command.takes_json("Print one line of JSON for each report");
   command.app().footer(
-      "Examples:\n  penstock lag orders.yaml --watch\n  penstock lag orders.yaml --max-age 5m");
+      "Examples:\n"
+      "  penstock lag orders.yaml --watch\n"
+      "  penstock lag orders.yaml --max-age 5m");
 }
 
 void add_offsets(CLI::App& app, int& status) {
   CLI::App& offsets =
       *app.add_subcommand("offsets", "Move the group's offsets")->require_subcommand(1);
-  Command<ResetOptions> command{offsets, "reset",
-                                "Move the group, and the offsets that exactly-once sinks store",
-                                status, reset_offsets};
+  Command<ResetOptions> command{
+      offsets, "reset", "Move the group's offsets, and the offsets that exactly-once sinks store",
+      status, reset_offsets};
   command.takes_file();
   command
       .option("--to", command->to,
-              "earliest, latest, a time, how long ago (-2h), an offset, or a shift (+10, -10)")
+              "The new position: earliest, latest, a time, a time ago (-2h), an offset, or a shift "
+              "(+10, -10)")
       ->required();
   command.option("--topic", command->topics, "Only these topics")->delimiter(',');
   command.option("--partition", command->partitions, "Only these partitions")->delimiter(',');
   command
       .option("--sinks", command->sinks,
-              "Move exactly-once sinks too (the default), or have them skip what they have")
+              "reset (the default) also moves the offsets that exactly-once sinks store. With "
+              "keep, those sinks skip the records that they already have")
       ->check(CLI::IsMember({"reset", "keep"}));
-  command.flag("--execute", command->executes, "Do it; without this, only show the plan");
+  command.flag("--execute", command->executes,
+               "Move the offsets. Without this flag, only the plan is shown");
   command.takes_json();
   command.app().footer(
-      "Stop all members first.\n\nExamples:\n  penstock offsets reset orders.yaml --to "
-      "2026-03-15T08:00:00Z\n"
+      "Stop all members of the group first.\n\n"
+      "Examples:\n"
+      "  penstock offsets reset orders.yaml --to 2026-03-15T08:00:00Z\n"
       "  penstock offsets reset orders.yaml --to +1 --partition 3 --execute");
 }
 
@@ -280,17 +308,21 @@ void add_filters(Command<LetterOptions>& command) {
   constexpr const char* moment = "a time such as 2026-03-15T08:00:00Z, or how long ago, such as 2h";
   LetterFilter& filter = command->filter;
   command.takes_file();
-  command.option("--error-type", filter.error_types, "Only these, such as postgres_23505")
+  command
+      .option("--error-type", filter.error_types,
+              "Only dead letters with these error types, such as postgres_23505")
       ->delimiter(',');
-  command.option("--stage", filter.stages, "Only those that failed there")
+  command.option("--stage", filter.stages, "Only dead letters that failed in these stages")
       ->delimiter(',')
       ->check(CLI::IsMember({"decode", "transform", "sink"}));
-  command.option("--sink", filter.sinks, "Only those that this sink alone lacks");
-  command.option("--id", filter.ids, "Only the one with this dlq.id");
+  command.option("--sink", filter.sinks,
+                 "Only dead letters for this sink alone, usually because it rejected the record");
+  command.option("--id", filter.ids, "Only the dead letter with this dlq.id");
   command.read_option("--since", filter.since, parse_moment, moment,
-                      "Only those that failed from this time on, or in the last 2h");
+                      "Only dead letters that failed at or after this time. Give a time, or how "
+                      "long ago, such as 2h");
   command.read_option("--until", filter.until, parse_moment, moment,
-                      "Only those that failed before this time");
+                      "Only dead letters that failed before this time");
   command.takes_json();
 }
 
@@ -299,8 +331,8 @@ void add_dlq(CLI::App& app, int& status) {
   Command<LetterOptions> list{dlq, "list", "Count the dead letters by cause, and show the newest",
                               status, list_letters};
   add_filters(list);
-  list.flag("--pending", list->only_pending, "Only those that have not been replayed");
-  list.option("-n,--limit", list->limit, "How many to show; by default 20")
+  list.flag("--pending", list->only_pending, "Only dead letters that have not been replayed");
+  list.option("-n,--limit", list->limit, "The number of dead letters to show. Default: 20")
       ->check(CLI::Range(0, 10'000));
   list.app().footer("Example:\n  penstock dlq list orders.yaml --pending --since 2h");
 
@@ -308,27 +340,36 @@ void add_dlq(CLI::App& app, int& status) {
                                 status, replay_letters, Stops::cleanly};
   add_filters(replay);
   replay.flag("--pending", replay->only_pending,
-              "Only those that have not been replayed, which is the default");
-  replay.app().add_flag("--again", replay->again, "Also those that have")->excludes("--pending");
-  replay.option("--to", replay->to, "pipeline (the default), original, or a topic's name");
-  replay.option("--report", replay->report, "Append a line of JSON for each letter to this file");
-  replay.flag("--execute", replay->executes, "Do it; without this, only show the plan");
+              "Only dead letters that have not been replayed. This is the default");
+  replay.app()
+      .add_flag("--again", replay->again, "Also replay dead letters that were replayed before")
+      ->excludes("--pending");
+  replay.option("--to", replay->to,
+                "Where to send them: pipeline (the default), original (their source topics), or "
+                "the name of a topic");
+  replay.option("--report", replay->report,
+                "Append a line of JSON for each dead letter to this file");
+  replay.flag("--execute", replay->executes,
+              "Replay the dead letters. Without this flag, only the plan is shown");
   replay.app().footer(
-      "Members may keep running.\n\nExample:\n  penstock dlq replay orders.yaml --error-type "
-      "postgres_23514 --execute");
+      "You do not need to stop the pipeline.\n\n"
+      "Example:\n"
+      "  penstock dlq replay orders.yaml --error-type postgres_23514 --execute");
 
-  Simple history{dlq, "history", "Show who replayed what, when, and with what result", status,
+  Simple history{dlq, "history", "Show the replay history: who replayed what, when, and the result",
+                 status,
                  [](const Arguments& given) { return list_replays(given.file, given.as_json); }};
   history.takes_file();
   history.takes_json();
 }
 
 void add_health(CLI::App& app, int& status) {
-  Simple command{app, "health", "Ask a running pipeline's admin port whether it is alive", status,
+  Simple command{app, "health", "Ask a running pipeline's admin port whether it is healthy", status,
                  [](const Arguments& given) { return health(given.word, given.wants_ready); }};
   command.option("ADDRESS", command->word,
-                 "As host:port; by default PENSTOCK_ADMIN_LISTEN, or 127.0.0.1:9464");
-  command.flag("--ready", command->wants_ready, "Ask whether it is delivering instead");
+                 "The admin port, as host:port. Default: PENSTOCK_ADMIN_LISTEN, or 127.0.0.1:9464");
+  command.flag("--ready", command->wants_ready,
+               "Ask whether it is ready (/readyz) instead of healthy (/healthz)");
 }
 
 Usage usage_of(const CLI::App& command, const std::string& name) {
@@ -363,7 +404,7 @@ void add_descriptions(CLI::App& app, int& status) {
                          status, [](const Arguments&) { return print_reference(); }};
   Simple schema{app, "schema", "Print the JSON Schema of a pipeline file, for editors", status,
                 [](const Arguments& given) { return print_schema(given.of_tests); }};
-  schema.flag("--tests", schema->of_tests, "That of a file of test cases instead");
+  schema.flag("--tests", schema->of_tests, "Print the schema of a test case file instead");
 }
 
 int explain(CLI::App& app, const CLI::ParseError& error, std::span<char*> words) {

@@ -84,6 +84,12 @@ function json.decimal(bytes, scale) end
 ---@return Raw
 function json.bytes(bytes) end
 
+---Decodes a value by its schema from Kafka Connect's JSON converter, and gives it its type.
+---@param value any as `json.raw` gives it
+---@param schema table
+---@return any # what to assign in its place, or nil if the value stays as it is
+function json.from_connect(value, schema) end
+
 ---@param text string such as value.items[1].sku
 ---@return (string|integer)[]? # nil if the text is no path
 function json.path(text) end

@@ -3,7 +3,7 @@ local checks = require("penstock.params")
 local connect = require("penstock.connect")
 local values = require("penstock.values")
 
--- Of the default placeholder.
+-- The UUID that Debezium derives from the default placeholder.
 local placeholder_uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
 
 ---@class DebeziumParams
@@ -48,7 +48,7 @@ return function(record, params)
   local event = record.value
   if event == nil then return params.deletes == "tombstone" and record end
   if not values.is_object(event) or not event.op then
-    reject('this is no change event: it has no "op"')
+    reject('the value is not a Debezium change event: it has no "op"')
   end
   if event.op == "m" or (event.op == "d" and params.deletes == "drop") then return false end
   if event.op == "t" then reject("the source table was truncated; do the same to the target") end

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "decode/avro_types.h"
 #include "decode/value_builder.h"
+#include "record/typed_values.h"
 
 namespace penstock {
 namespace {
@@ -53,16 +54,17 @@ class AvroReader {
         return from_bytes(type, take_bytes());
       case Form::fixed:
         return from_bytes(type, take(type.size));
-      case Form::string:
-        return values_.string(take_bytes());
+      case Form::string: {
+        const NodeId text = values_.string(take_bytes());
+        return type.encoding ? document_.set_type(text, type.logical) : text;
+      }
       case Form::enumeration:
         return document_.make(Kind::string, type.names[take_index(type.names.size(), "an enum")]);
       case Form::array:
       case Form::map:
         return read_blocks(type, depth);
       case Form::record:
-        return type.meaning == Meaning::scaled_decimal ? read_scaled_decimal(type, depth)
-                                                       : read_record(type, depth);
+        return type.encoding ? read_scaled_decimal(type, depth) : read_record(type, depth);
       case Form::choice:
         return read(type.children[take_index(type.children.size(), "a union")], depth);
     }
@@ -83,14 +85,15 @@ class AvroReader {
     const NodeId scale = document_.find(object, "scale");
     const NodeId bytes = document_.find(object, "value");
     if (!document_.is(scale, Kind::number) || !document_.is(bytes, Kind::bytes)) return object;
-    return values_.decimal(document_.text(bytes), parse_integer(document_.text(scale)).value_or(0));
+    return values_.decimal(type.logical, document_.text(bytes),
+                           parse_integer(document_.text(scale)).value_or(0));
   }
 
   NodeId read_blocks(const Type& type, int depth) {
     const bool is_map = type.form == Form::map;
     auto container = values_.open(is_map ? Kind::object : Kind::array, depth);
     while (int64_t count = take_long()) {
-      // A negative count is followed by the block's size, for those who skip it.
+      // A negative count is followed by the block's size in bytes, which is not needed here.
       if (count < 0) take_long();
       for (; count != 0; count += count < 0 ? 1 : -1) {
         const std::string_view name = is_map ? values_.checked(take_bytes()) : "";
@@ -103,24 +106,23 @@ class AvroReader {
   NodeId from_integer(const Type& type, int64_t number) {
     if (type.form == Form::int32 && !std::in_range<int32_t>(number))
       values_.refuse("an int has more than 32 bits");
-    if (type.meaning == Meaning::plain) return document_.make_number(number);
-    if (type.meaning == Meaning::date) return values_.date(number);
-    if (type.meaning == Meaning::time_of_day) return values_.time_of_day(number, type.digits);
-    return values_.instant(number, type.digits, type.meaning == Meaning::instant);
+    if (type.encoding) return make_from_count(document_, type.logical, number);
+    using enum LogicalType::Id;
+    return values_.integer(type.form == Form::int32 ? int32 : int64, number);
   }
 
   NodeId from_bytes(const Type& type, std::string_view bytes) {
-    if (type.meaning == Meaning::plain) return document_.make(Kind::bytes, bytes);
-    if (type.meaning == Meaning::decimal) return values_.decimal(bytes, type.digits);
-    if (type.meaning == Meaning::uuid) return values_.copied(Kind::string, uuid_text(bytes));
+    if (!type.encoding) return document_.make(Kind::bytes, bytes);
+    if (type.encoding == TypeEncoding::unscaled_bytes)
+      return values_.decimal(type.logical, bytes, type.scale);
+    if (type.encoding == TypeEncoding::uuid_bytes) return make_uuid(document_, bytes);
     AvroReader inside{types_, bytes, values_};
-    if (type.meaning == Meaning::big_decimal) {
+    if (type.encoding == TypeEncoding::scaled_bytes) {
       const std::string_view unscaled = inside.take_bytes();
-      return values_.decimal(unscaled, inside.take_long());
+      return values_.decimal(type.logical, unscaled, inside.take_long());
     }
     const auto [months, days, millis] = inside.take_as<std::array<uint32_t, 3>>();
-    return values_.copied(
-        Kind::string, fmt::format("P{}M{}DT{}.{:03}S", months, days, millis / 1000, millis % 1000));
+    return make_interval(document_, months, days, millis);
   }
 
   std::string_view take(size_t size) {

@@ -11,37 +11,28 @@ namespace {
 constexpr auto primitive_names = std::to_array<std::string_view>(
     {"null", "boolean", "int", "long", "float", "double", "bytes", "string"});
 
-struct Logical {
-  std::string_view name;
-  Form form;
-  Meaning meaning;
-  int digits = 0;
-};
-
-// Avro's own, and then those that Debezium gives as `connect.name`.
-constexpr auto logical_types = std::to_array<Logical>(
-    {{"decimal", Form::bytes, Meaning::decimal},
-     {"decimal", Form::fixed, Meaning::decimal},
-     {"big-decimal", Form::bytes, Meaning::big_decimal},
-     {"uuid", Form::fixed, Meaning::uuid},
-     {"duration", Form::fixed, Meaning::duration},
-     {"date", Form::int32, Meaning::date},
-     {"time-millis", Form::int32, Meaning::time_of_day, 3},
-     {"time-micros", Form::int64, Meaning::time_of_day, 6},
-     {"timestamp-millis", Form::int64, Meaning::instant, 3},
-     {"timestamp-micros", Form::int64, Meaning::instant, 6},
-     {"timestamp-nanos", Form::int64, Meaning::instant, 9},
-     {"local-timestamp-millis", Form::int64, Meaning::local_time, 3},
-     {"local-timestamp-micros", Form::int64, Meaning::local_time, 6},
-     {"local-timestamp-nanos", Form::int64, Meaning::local_time, 9},
-     {"io.debezium.time.Date", Form::int32, Meaning::date},
-     {"io.debezium.time.Time", Form::int32, Meaning::time_of_day, 3},
-     {"io.debezium.time.MicroTime", Form::int64, Meaning::time_of_day, 6},
-     {"io.debezium.time.NanoTime", Form::int64, Meaning::time_of_day, 9},
-     {"io.debezium.time.Timestamp", Form::int64, Meaning::local_time, 3},
-     {"io.debezium.time.MicroTimestamp", Form::int64, Meaning::local_time, 6},
-     {"io.debezium.time.NanoTimestamp", Form::int64, Meaning::local_time, 9},
-     {"io.debezium.data.VariableScaleDecimal", Form::record, Meaning::scaled_decimal}});
+bool can_hold(const Type& type, TypeEncoding encoding) {
+  switch (encoding) {
+    case TypeEncoding::text:
+      return type.form == Form::string;
+    case TypeEncoding::count32:
+      return type.form == Form::int32;
+    case TypeEncoding::count64:
+      return type.form == Form::int64;
+    case TypeEncoding::unscaled_bytes:
+      return type.form == Form::bytes || type.form == Form::fixed;
+    case TypeEncoding::scaled_bytes:
+      return type.form == Form::bytes;
+    case TypeEncoding::scaled_record:
+      return type.form == Form::record;
+    case TypeEncoding::uuid_bytes:
+      return type.form == Form::fixed && type.size == 16;
+    case TypeEncoding::interval_bytes:
+      return type.form == Form::fixed && type.size == 12;
+    default:
+      return false;
+  }
+}
 
 // Throws std::invalid_argument for a schema that breaks the rules.
 class TypeReader {
@@ -95,7 +86,7 @@ class TypeReader {
 
   size_t read_record(NodeId node, const std::string& space) {
     const std::string name = full_name(node, space);
-    // Named first, since its fields may refer to it.
+    // The name is registered first, because the record's fields may refer to it.
     const size_t record = names_[name] = add({.form = Form::record}, node);
     const std::string own_space = name.contains('.') ? name.substr(0, name.rfind('.')) : "";
     for (const NodeId field : list(node, "fields")) {
@@ -119,25 +110,33 @@ class TypeReader {
   }
 
   size_t add(Type type, NodeId details) {
-    if (details != no_node) give_meaning(type, details);
+    if (details != no_node) read_logical_type(type, details);
     types_.table.push_back(std::move(type));
     return types_.table.size() - 1;
   }
 
-  // By Avro's rules, a logical type that is unknown or does not fit is passed over.
-  void give_meaning(Type& type, NodeId details) {
-    NodeId name = json_.find(details, "logicalType");
-    if (name == no_node) name = json_.find(details, "connect.name");
-    if (!json_.is(name, Kind::string)) return;
-    const auto* found = std::ranges::find_if(logical_types, [&](const Logical& each) {
-      return each.name == json_.text(name) && each.form == type.form;
-    });
-    if (found == logical_types.end() || (found->meaning == Meaning::uuid && type.size != 16) ||
-        (found->meaning == Meaning::duration && type.size != 12))
-      return;
-    type.meaning = found->meaning;
-    type.digits =
-        type.meaning == Meaning::decimal ? count(details, "scale").value_or(0) : found->digits;
+  // Avro's specification says to ignore a logical type that is unknown or does not fit.
+  void read_logical_type(Type& type, NodeId details) {
+    const bool is_avros = json_.find(details, "logicalType") != no_node;
+    const auto candidates =
+        find_schema_types(is_avros ? TypeNameSource::avro : TypeNameSource::connect,
+                          json_.field_text(details, is_avros ? "logicalType" : "connect.name"));
+    const auto found = std::ranges::find_if(
+        candidates, [&](const SchemaType& each) { return can_hold(type, each.encoding); });
+    if (found == candidates.end()) return;
+    if (found->encoding == TypeEncoding::unscaled_bytes) {
+      const NodeId parameters = is_avros ? details : json_.find(details, "connect.parameters");
+      const auto scale = count(parameters, "scale");
+      // Only Avro's own decimal has a default scale.
+      if (!scale && !is_avros) return;
+      const auto precision =
+          count(parameters, is_avros ? "precision" : "connect.decimal.precision");
+      type.scale = scale.value_or(0);
+      type.logical = LogicalType::decimal(precision.value_or(0), type.scale);
+    } else {
+      type.logical = found->type;
+    }
+    type.encoding = found->encoding;
   }
 
   std::string full_name(NodeId node, const std::string& space) {
@@ -154,8 +153,7 @@ class TypeReader {
   }
 
   std::optional<int> count(NodeId object, const char* key) {
-    const NodeId node = json_.find(object, key);
-    const auto number = node == no_node ? std::nullopt : parse_integer(json_.text(node));
+    const auto number = parse_integer(json_.field_text(object, key));
     if (number < 0 || number > std::numeric_limits<int>::max()) return std::nullopt;
     return static_cast<int>(*number);
   }

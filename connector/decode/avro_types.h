@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "decode/schema.h"
+#include "record/schema_types.h"
 
 // An Avro schema as a table of types. Only decode/ includes this.
 namespace penstock::avro {
 
-// In the order of `primitive_names`, as far as that goes.
+// The primitive forms come first, in the order of `primitive_names`.
 enum class Form : uint8_t {
   null,
   boolean,
@@ -28,29 +30,18 @@ enum class Form : uint8_t {
   choice,  // a union
 };
 
-enum class Meaning : uint8_t {
-  plain,
-  decimal,
-  big_decimal,     // bytes that hold their own scale
-  scaled_decimal,  // a record of the scale and the bytes
-  uuid,
-  date,
-  time_of_day,
-  instant,
-  local_time,
-  duration,
-};
-
 struct Type {
   Form form = Form::null;
-  Meaning meaning = Meaning::plain;
-  // After the point, of a decimal or of a time's seconds.
-  int digits = 0;
-  // Of a fixed.
+  // Empty if the schema names no logical type that fits the form.
+  std::optional<TypeEncoding> encoding;
+  LogicalType logical;
+  // The scale of `unscaled_bytes`, which may be more than `logical` can hold.
+  int scale = 0;
+  // The size of a fixed.
   size_t size = 0;
   // The positions in the table of the fields' types, the branches, or the one type of the items.
   std::vector<size_t> children;
-  // Of the fields, or the symbols.
+  // The names of a record's fields, or an enum's symbols.
   std::vector<std::string> names;
 };
 
@@ -59,7 +50,7 @@ struct Types {
   size_t root = 0;
 };
 
-// As `compile_avro` takes them. No union in the result has a union as a branch.
+// `texts` is as for `compile_avro`. No union in the result has a union as a branch.
 [[nodiscard]] Result<Types> read_types(std::span<const SchemaText> texts);
 
 }  // namespace penstock::avro

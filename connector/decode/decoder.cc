@@ -27,7 +27,7 @@ RecordResult<NodeId> decode_framed(const Message& message, Side side, std::strin
   const auto frame = frame_of(message, side);
   if (!frame && schema_header(message, side)) {
     return refuse("invalid_framing",
-                  fmt::format("the header {} holds no schema's id; correct the producer",
+                  fmt::format("the header {} holds no valid schema id; correct the producer",
                               schema_header_name(side)));
   }
   if (!frame) {

@@ -15,7 +15,7 @@ struct Formats {
   Format key = Format::text;
 };
 
-// Each is needed where the format is `registry` and there is a frame.
+// A schema is required if its side has the format `registry` and the message has a schema id.
 struct Schemas {
   const Schema* value = nullptr;
   const Schema* key = nullptr;

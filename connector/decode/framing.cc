@@ -1,6 +1,6 @@
 #include "decode/framing.h"
 
-#include "decode/value_builder.h"
+#include "record/typed_values.h"
 
 namespace penstock {
 namespace {
@@ -11,7 +11,7 @@ std::optional<SchemaId> take_id(std::string_view& bytes) {
   const size_t size = bytes.front() == 0 ? 4 : 16;
   if (bytes.size() <= size) return std::nullopt;
   const SchemaId id{bytes.substr(1, size)};
-  // No registry gives out a negative number, and its answer for one can look like a wrong URL's.
+  // No registry issues a negative id, and its response to one can look like that for a wrong URL.
   if (!id.is_guid() && static_cast<uint8_t>(id.bytes.front()) >= 0x80) return std::nullopt;
   bytes.remove_prefix(1 + size);
   return id;

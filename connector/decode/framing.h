@@ -7,7 +7,7 @@
 #include "decode/schema.h"
 #include "record/message.h"
 
-// How Confluent's serializers say which schema they have written by.
+// How Confluent's serializers record which schema they used.
 namespace penstock {
 
 enum class Side : uint8_t { value, key };
@@ -33,11 +33,11 @@ struct Frame {
 
 // The header that may hold the schema's id.
 [[nodiscard]] std::string_view schema_header_name(Side side);
-// Its value. The last of several counts.
+// The value of that header. If there are several, the last one is used.
 [[nodiscard]] NullableBytes schema_header(const Message& message, Side side);
 
-// By that header if there is one, and else by the start of the key or value. Empty if that is null,
-// or if no schema is named.
+// Reads the schema's id from that header if there is one, and otherwise from the start of the key
+// or value. Empty if the key or value is null, or has no id.
 [[nodiscard]] std::optional<Frame> frame_of(const Message& message, Side side);
 
 }  // namespace penstock

@@ -16,6 +16,7 @@ namespace {
 
 namespace pb = google::protobuf;
 using FieldType = pb::FieldDescriptor;
+using TypeId = LogicalType::Id;
 using Wire = pb::internal::WireFormatLite;
 
 struct Input : pb::io::CodedInputStream {
@@ -53,16 +54,17 @@ class ProtobufReader {
     bool is_packed = false;
   };
 
-  // Those of one field. A list of them could take twenty times the payload.
+  // A summary of one field's occurrences. A list of them could take twenty times the payload's
+  // size.
   struct Occurrences {
     size_t count = 0;
     Occurrence last;
-    // From the first to the last, with whatever lies between.
+    // The payload from the first occurrence to the last, including other fields between them.
     std::string_view stretch;
   };
 
-  // Message indexes are a count, and so many positions among the file's messages and then each
-  // message's own. No positions mean the first message.
+  // Message indexes are a count followed by that many positions: first among the file's messages,
+  // then among each message's nested ones. A count of 0 means the first message.
   const pb::Descriptor& take_type(const pb::FileDescriptor& file, Input& input) {
     const auto take_index = [&] {
       return Wire::ZigZagDecode64(take(input, Wire::WIRETYPE_VARINT));
@@ -86,9 +88,10 @@ class ProtobufReader {
     if (type.field_count() == 0 && type.file()->is_placeholder())
       values_.refuse(fmt::format("the registry lists no reference that defines {}", name));
     if (protobuf::is_wrapper(name)) return read_wrapper(type, bytes, depth);
-    if (!protobuf::is_scalar(name)) return read_object(type, bytes, depth);
+    const auto logical = find_schema_types(TypeNameSource::protobuf, name);
+    if (logical.empty()) return read_object(type, bytes, depth);
     const NodeId object = values_.as_nodes([&] { return read_object(type, bytes, depth); });
-    return protobuf::scalar_value(name, object, values_);
+    return protobuf::scalar_value(logical.front(), object, values_);
   }
 
   NodeId read_object(const pb::Descriptor& type, std::string_view bytes, int depth) {
@@ -112,7 +115,7 @@ class ProtobufReader {
     return document_.make_null();
   }
 
-  // For each field of the type.
+  // Returns one entry for each field of the type.
   std::vector<Occurrences> scan(const pb::Descriptor& type, std::string_view bytes) {
     std::vector<Occurrences> all(static_cast<size_t>(type.field_count()));
     std::vector<Occurrences*> chosen(static_cast<size_t>(type.oneof_decl_count()));
@@ -259,19 +262,20 @@ class ProtobufReader {
         return read_enum(*field.enum_type(), static_cast<int32_t>(low));
       case FieldType::TYPE_UINT64:
       case FieldType::TYPE_FIXED64:
-        return values_.copied(Kind::number, fmt::to_string(bits));
+        return document_.set_type(values_.copied(Kind::number, fmt::to_string(bits)),
+                                  {TypeId::uint64});
       case FieldType::TYPE_UINT32:
       case FieldType::TYPE_FIXED32:
-        return document_.make_number(int64_t{low});
+        return values_.integer(TypeId::int64, low);
       case FieldType::TYPE_INT32:
       case FieldType::TYPE_SFIXED32:
-        return document_.make_number(int64_t{static_cast<int32_t>(low)});
+        return values_.integer(TypeId::int32, static_cast<int32_t>(low));
       case FieldType::TYPE_SINT32:
-        return document_.make_number(int64_t{Wire::ZigZagDecode32(low)});
+        return values_.integer(TypeId::int32, Wire::ZigZagDecode32(low));
       case FieldType::TYPE_SINT64:
-        return document_.make_number(int64_t{Wire::ZigZagDecode64(bits)});
+        return values_.integer(TypeId::int64, Wire::ZigZagDecode64(bits));
       default:
-        return document_.make_number(static_cast<int64_t>(bits));
+        return values_.integer(TypeId::int64, static_cast<int64_t>(bits));
     }
   }
 
@@ -286,9 +290,9 @@ class ProtobufReader {
   NodeId read_default(const FieldType& field) {
     switch (field.cpp_type()) {
       case FieldType::CPPTYPE_INT32:
-        return document_.make_number(int64_t{field.default_value_int32()});
+        return values_.integer(TypeId::int32, field.default_value_int32());
       case FieldType::CPPTYPE_INT64:
-        return document_.make_number(int64_t{field.default_value_int64()});
+        return values_.integer(TypeId::int64, field.default_value_int64());
       case FieldType::CPPTYPE_UINT32:
         return read_value({&field, field.default_value_uint32()}, 0);
       case FieldType::CPPTYPE_UINT64:

@@ -37,7 +37,7 @@ struct Errors final : pb::io::ErrorCollector, pb::DescriptorPool::ErrorCollector
 };
 
 // The registry prints a map as a list of a message with `option map_entry = true`, which current
-// parsers refuse. So the parser is shown this name in the place of that option's.
+// parsers refuse. So that option's name is replaced with this one before parsing.
 constexpr const char* printed_entry_option = "printed_map_entry";
 
 // The text as every version of the parser takes it, with each token on the line that it was on.

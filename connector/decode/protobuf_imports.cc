@@ -10,7 +10,7 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-// Each is given the next number.
+// The fields are numbered in order.
 std::string numbered(int number, Names members) {
   std::string text;
   for (const std::string_view member : members) text += fmt::format("{} = {}; ", member, number++);

@@ -3,16 +3,16 @@
 #include <string_view>
 
 #include "decode/value_builder.h"
+#include "record/schema_types.h"
 
 // Only decode/ includes this.
 namespace penstock::protobuf {
 
-// Whether messages of this type stand for their one field that is set.
+// Whether a message of this type is replaced by the value of its one field that is set.
 [[nodiscard]] bool is_wrapper(std::string_view type);
 
-// Whether they stand for a time or a number.
-[[nodiscard]] bool is_scalar(std::string_view type);
-// That value, given the object of a message's fields. It is the object if they make none.
-[[nodiscard]] NodeId scalar_value(std::string_view type, NodeId object, ValueBuilder& values);
+// The time or decimal that a message of a logical type stands for, given the object of the
+// message's fields. Returns that object if the fields are not valid for the type.
+[[nodiscard]] NodeId scalar_value(const SchemaType& type, NodeId object, ValueBuilder& values);
 
 }  // namespace penstock::protobuf

@@ -15,12 +15,12 @@ namespace penstock {
 // A key or a value, without its schema's id.
 struct Payload {
   std::string_view bytes;
-  // Where the id is in a header: the rest of that header. Protobuf's message indexes are then
-  // there, and not at the start of `bytes`.
+  // If the schema's id is in a header, this is the rest of that header. Protobuf's message indexes
+  // are then there, and not at the start of `bytes`.
   std::optional<std::string_view> header_rest;
 };
 
-// What a producer wrote its payloads by. Immutable, so any number of threads may share one.
+// A compiled schema, which decodes payloads. Immutable, so any number of threads may share one.
 class Schema {
  public:
   virtual ~Schema() = default;
@@ -31,14 +31,14 @@ class Schema {
 };
 
 struct SchemaText {
-  // What other schemas import it as.
+  // The name under which other schemas import it.
   std::string name;
   std::string text;
 };
 
 using CompiledSchema = Result<std::shared_ptr<const Schema>>;
 
-// In each, a text refers only to those before it, and the last is the schema itself.
+// Each of `texts` may refer only to those before it. The last one is the schema itself.
 [[nodiscard]] CompiledSchema compile_avro(std::span<const SchemaText> texts);
 [[nodiscard]] CompiledSchema compile_protobuf(std::span<const SchemaText> texts);
 // `type` is the registry's word: AVRO, PROTOBUF or JSON.

@@ -9,10 +9,7 @@
 
 namespace penstock {
 
-// `bytes` has 16.
-[[nodiscard]] std::string uuid_text(std::string_view bytes);
-
-// Makes the JSON values that Avro's and Protobuf's types come to, within the limits of a record.
+// Builds the JSON value of an Avro or Protobuf payload, within the limits of a record.
 // Only decode/ uses it. Any method may throw, and build() catches that.
 //
 // A value of the usual size is built as nodes. A large one is written as JSON text, which is far
@@ -22,7 +19,8 @@ class ValueBuilder {
   struct Container {
     Kind kind = Kind::array;
     NodeId node = no_node;
-    // A field takes the place of an earlier one of its name. In text, it shadows that one.
+    // Whether a field replaces an earlier one of the same name. In text both are written, and the
+    // later one is used.
     bool replaces = false;
     bool is_empty = true;
   };
@@ -32,12 +30,12 @@ class ValueBuilder {
   static RecordResult<NodeId> build(Document& document, const char* error_type,
                                     const std::function<NodeId(ValueBuilder&)>& decode);
 
-  // Where scalars are made. They may end with the next add().
+  // The document in which to make scalars. The next add() may invalidate them.
   [[nodiscard]] Document& document() const { return document_; }
   // A copy that outlives the value.
   std::string_view keep(std::string_view bytes);
 
-  // Messages name this field from now on.
+  // Error messages name this field from now on.
   void enter(std::string_view field) { field_ = field; }
   [[noreturn]] void refuse(std::string_view problem) const;
 
@@ -59,7 +57,7 @@ class ValueBuilder {
   }
   NodeId close(const Container& container);
 
-  // For a small value that is looked into afterwards: its containers have nodes in any case.
+  // Builds a small value as nodes even in a large record, so that the caller can read its fields.
   template <class Read>
   NodeId as_nodes(const Read& read) {
     const bool was_writing = std::exchange(is_writing_, false);
@@ -74,18 +72,13 @@ class ValueBuilder {
   NodeId copied(Kind kind, std::string_view text) {
     return document_.make(kind, document_.keep(text));
   }
+  NodeId integer(LogicalType::Id type, int64_t value) {
+    return document_.set_type(document_.make_number(value), {type});
+  }
   // NaN and the infinities become the strings that Postgres reads as such.
   NodeId real(double value);
   NodeId real(float value);
-  NodeId decimal(std::string_view twos_complement, int64_t scale);
-
-  // ISO 8601 text. `digits` is those of a second's fraction: 3, 6 or 9. What lies outside the
-  // years 1 to 9999, or outside a day, stays a number.
-  NodeId date(int64_t days);
-  NodeId time_of_day(int64_t count, int digits);
-  NodeId instant(int64_t count, int digits, bool is_utc);
-  // Empty outside those years.
-  [[nodiscard]] static std::string instant_text(int64_t seconds, int64_t fraction, int digits);
+  NodeId decimal(LogicalType type, std::string_view twos_complement, int64_t scale);
 
  private:
   struct Refusal {
@@ -97,6 +90,7 @@ class ValueBuilder {
   // With a `scratch` document, it writes text.
   ValueBuilder(Document& target, Document* scratch, const char* error_type);
 
+  NodeId not_finite(double value);
   void check_memory() const;
   void write_name(Container& container, std::string_view name);
   void write_value(NodeId node);
@@ -109,8 +103,7 @@ class ValueBuilder {
   size_t node_limit_;
   bool is_writing_;
   std::string text_;
-  // Where in the text bytes begin.
-  std::vector<bool> bytes_;
+  std::vector<TypeMark> marks_;
 };
 
 }  // namespace penstock

@@ -4,11 +4,11 @@
 
 namespace penstock {
 
-void CellBuffer::add(Cell::Kind kind, std::string_view text) {
+void CellBuffer::add(Cell::Kind kind, std::string_view text, LogicalType type) {
   constexpr std::less_equal<> at_most;
   const bool is_in_message =
       at_most(message_value.begin(), text.begin()) && at_most(text.end(), message_value.end());
-  cells.emplace_back(kind, is_in_message ? text : storage->copy(text));
+  cells.emplace_back(kind, is_in_message ? text : storage->copy(text), type);
   bytes += text.size();
 }
 
@@ -56,25 +56,41 @@ RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
   } else if (const Kind kind = document_->kind(node); kind == Kind::null) {
     out.cells.emplace_back(Cell::Kind::null, "");
   } else if (kind == Kind::string || kind == Kind::bytes) {
-    out.add(kind == Kind::string ? Cell::Kind::text : Cell::Kind::bytes, document_->text(node));
+    out.add(kind == Kind::string ? Cell::Kind::text : Cell::Kind::bytes, document_->text(node),
+            document_->type(node));
   } else {
     return add_json(node, out);
   }
   return {};
 }
 
+// The other forms are text that a sink writes as it is, so it has no use for the types inside.
+bool SlotFiller::needs_element_types(NodeId node) const {
+  return document_->has_types() && document_->is_container(node) &&
+         (slot_->form == Slot::Form::value || slot_->form == Slot::Form::fields);
+}
+
 RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
+  const bool marks_types = needs_element_types(node);
   if (const auto text = node == no_node ? "null" : document_->verbatim(node);
-      text && text->size() <= max_value_size) {
-    out.add(Cell::Kind::json, *text);
+      !marks_types && text && text->size() <= max_value_size) {
+    out.add(Cell::Kind::json, *text, document_->type(node));
     return {};
   }
   out.scratch.clear();
-  if (const auto written = document_->write(node, out.scratch); !written) {
+  out.scratch_marks.clear();
+  const auto written = marks_types ? document_->write(node, out.scratch, out.scratch_marks)
+                                   : document_->write(node, out.scratch);
+  if (!written) {
     return refuse("record_too_large",
                   fmt::format("cannot write {}: {}", expressions_.front().text(), written.error()));
   }
-  out.add(Cell::Kind::json, out.scratch);
+  if (out.scratch_marks.empty()) {
+    out.add(Cell::Kind::json, out.scratch, document_->type(node));
+  } else {
+    out.cells.push_back(Cell::nested(out.scratch, out.scratch_marks, *out.storage));
+    out.bytes += out.scratch.size();
+  }
   return {};
 }
 
@@ -82,11 +98,11 @@ RecordResult<> SlotFiller::add_line(NodeId node, CellBuffer& out) const {
   if (!document_->is(node, Kind::string) && !document_->is(node, Kind::bytes))
     return add_json(node, out);
   std::string_view text = document_->text(node);
-  // Many producers send a line with its end.
+  // Many producers include the line break at the end.
   if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
   if (text.contains('\n') || text.contains('\r')) {
     return refuse("line_break",
-                  "the text has a line break, and would pass for several records; "
+                  "the text has a line break, so it would be read as several records; "
                   "remove it in a step, or use a JSON format");
   }
   out.add(Cell::Kind::text, text);
@@ -98,7 +114,7 @@ RecordResult<> SlotFiller::add_fields(NodeId node, CellBuffer& out) const {
     return refuse(
         "not_an_object",
         fmt::format(
-            R"({} is {}, and has no fields to go by name; say what goes where with "columns")",
+            R"({} is {}, so it has no fields to match with columns; list the columns under "columns")",
             expressions_.front().text(), describe(*document_, node)));
   }
   for (const Member& member : document_->members(node)) {
@@ -117,7 +133,7 @@ RecordResult<> SlotFiller::add_headers(const Record& record, CellBuffer& out) co
     }
     return {};
   }
-  // A name that stands twice is kept twice, as a list of headers has it.
+  // Kafka allows several headers with one name, so each of them is kept.
   for (size_t i = 0; i < document_->members(record.headers).size(); ++i) {
     const Member header = document_->members(record.headers)[i];
     if (header.value == no_node) continue;

@@ -9,16 +9,17 @@
 
 namespace penstock {
 
-// The cells of one item, as they are being made.
+// Collects the cells of one item.
 struct CellBuffer {
   // Points to the message's own bytes where it can, and otherwise to a copy in `storage`.
-  void add(Cell::Kind kind, std::string_view text);
+  void add(Cell::Kind kind, std::string_view text, LogicalType type = {});
 
   std::string_view message_value;
   Arena* storage = nullptr;
   std::vector<Cell> cells;
   size_t bytes = 0;
   std::string scratch;
+  std::vector<TypeMark> scratch_marks;
 };
 
 // A sink's slot, compiled for one sandbox.
@@ -33,6 +34,7 @@ class SlotFiller {
   RecordResult<> fill_template(Record& record, CellBuffer& out) const;
   RecordResult<> add_value(NodeId node, CellBuffer& out) const;
   RecordResult<> add_json(NodeId node, CellBuffer& out) const;
+  [[nodiscard]] bool needs_element_types(NodeId node) const;
   RecordResult<> add_line(NodeId node, CellBuffer& out) const;
   RecordResult<> add_fields(NodeId node, CellBuffer& out) const;
 
@@ -42,7 +44,7 @@ class SlotFiller {
   // A payload or key is written as JSON, even if it is a string.
   bool quotes_strings_;
   Document* document_;
-  // One, or those of a template.
+  // The slot's one expression, or all the expressions of a template.
   std::vector<Expression> expressions_;
 };
 

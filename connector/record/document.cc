@@ -31,12 +31,14 @@ void Document::clear() {
   indexed_names_ = 0;
   texts_.clear();
   reset(outlines_);
-  bytes_marks_.clear();
+  marked_texts_.clear();
+  has_types_ = false;
   outline_memory_ = page_memory_ = page_allowance_ = 0;
 }
 
 NodeId Document::make(Kind kind, std::string_view text) {
   const bool is_json = kind == Kind::null || kind == Kind::boolean || kind == Kind::number;
+  has_types_ |= kind == Kind::bytes;
   nodes_.emplace_back(text, kind, is_json);
   return static_cast<NodeId>(nodes_.size() - 1);
 }

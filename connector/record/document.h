@@ -13,6 +13,7 @@
 #include "base/arena.h"
 #include "base/result.h"
 #include "base/units.h"
+#include "record/logical_type.h"
 
 namespace penstock {
 
@@ -22,8 +23,8 @@ inline constexpr size_t max_value_size = 16 * MiB;
 using NodeId = uint32_t;
 inline constexpr NodeId no_node = std::numeric_limits<NodeId>::max();
 
-// `bytes` is a string that need not be UTF-8. `foreign` stands for a value that a script still
-// owns; none is reachable once the script has returned.
+// `bytes` is a string that need not be UTF-8. `foreign` is a placeholder for a Lua table that the
+// running script still owns. It is replaced when the script returns.
 enum class Kind : uint8_t { null, boolean, number, string, bytes, array, object, foreign };
 
 // A field of an object, or an element of an array. Its value is `no_node` once it is removed.
@@ -82,26 +83,28 @@ class Members {
 class Document {
  public:
   Document() = default;
-  // Tests reach with small pages what otherwise needs large records.
+  // Tests use small pages, so that they need no large records.
   explicit Document(size_t page_size) : page_size_(page_size) {}
 
-  // Ends the life of every node and of every text that the document returned.
+  // Invalidates every node and every text that the document returned.
   void clear();
 
   // Checks all of `text` and indexes it. `text` must stay alive until clear().
   [[nodiscard]] Result<NodeId> parse(std::string_view text);
 
-  // The same, in pages if the text is large.
+  // Like parse(), but a large text is indexed in pages.
   [[nodiscard]] Result<NodeId> parse_record(std::string_view text);
-  // Always in pages, and with no check for UTF-8. Where `bytes` is true at the position of a
-  // string's opening quote, that string is base64 and is read as bytes.
-  [[nodiscard]] Result<NodeId> parse_in_pages(std::string_view text, std::vector<bool> bytes = {});
+  // Always in pages, and with no check for UTF-8. `marks` gives the values their logical types, and
+  // requires a text on one line. A string that is marked as bytes is decoded from base64.
+  [[nodiscard]] Result<NodeId> parse_in_pages(std::string_view text,
+                                              std::vector<TypeMark> marks = {});
   [[nodiscard]] size_t page_size() const { return page_size_; }
 
   // A copy that lives until clear().
   std::string_view keep(std::string_view text) { return texts_.copy(text); }
 
-  // `text` must stay alive until clear(). A string's is its content; the others' is their JSON.
+  // `text` must stay alive until clear(). For a string it is the content, and for other kinds it is
+  // the JSON.
   NodeId make(Kind kind, std::string_view text = {});
   NodeId make_null() { return make(Kind::null, "null"); }
   NodeId make_boolean(bool value) { return make(Kind::boolean, value ? "true" : "false"); }
@@ -122,10 +125,19 @@ class Document {
   [[nodiscard]] bool is_container(NodeId node) const {
     return is(node, Kind::object) || is(node, Kind::array);
   }
-  // As Lua sees it: all but absent, null and false.
+  // True for every value except absent, null and false, as in Lua.
   [[nodiscard]] bool is_true(NodeId node) const;
   // Whether a container is no longer the text that it was read from.
   [[nodiscard]] bool is_edited(NodeId node) const { return !nodes_[node].verbatim; }
+
+  // Whether any value has a logical type. Bytes count as one.
+  [[nodiscard]] bool has_types() const { return has_types_; }
+  // Plain for containers and for `no_node`. The type goes wherever the node is moved or copied.
+  [[nodiscard]] LogicalType type(NodeId node) const {
+    return has_types_ ? stored_type(node) : LogicalType{};
+  }
+  // Requires a number or a string, and returns it. This is not an edit: the JSON stays the same.
+  NodeId set_type(NodeId scalar, LogicalType type);
 
   // A scalar's text: a string's content with its escapes resolved, or a number's spelling.
   [[nodiscard]] std::string_view text(NodeId node) {
@@ -134,15 +146,16 @@ class Document {
     return at.escaped ? unescaped(node) : at.text.substr(1, at.text.size() - 2);
   }
 
-  // Includes removed and shadowed members.
+  // Requires an array or an object. Includes removed and shadowed members.
   [[nodiscard]] Members members(NodeId container) const {
     return {*this, container, nodes_[container].count};
   }
 
-  // Objects. Where a name is repeated, the last one counts.
+  // These require an object. If a name occurs more than once, the last field is used.
   [[nodiscard]] std::optional<size_t> position(NodeId object, std::string_view name);
   [[nodiscard]] NodeId find(NodeId object, std::string_view name);
-  // That of a string or a number. Empty for anything else, also if `object` is no object.
+  // The text of a string or number field. Empty for any other field, or if `object` is not an
+  // object.
   [[nodiscard]] std::string_view field_text(NodeId object, std::string_view name);
   // Whether the member at `index` is neither removed nor shadowed by a later one.
   [[nodiscard]] bool counts(NodeId object, size_t index);
@@ -152,7 +165,8 @@ class Document {
   void rename(NodeId object, std::string_view from, std::string_view to);
   void sort_by_name(NodeId object);
 
-  // Adds at the end, with no look for an equal name. `name` must stay alive until clear().
+  // Adds at the end, without checking for a field of the same name. `name` must stay alive until
+  // clear().
   void append(NodeId container, std::string_view name, NodeId value);
 
   // Requires `index` below the size. In an array, `no_node` leaves a hole, which is written as
@@ -161,15 +175,17 @@ class Document {
   void insert(NodeId array, size_t index, NodeId value);
   void remove(NodeId array, size_t index);
 
-  // The node's JSON, if it stands ready on one line.
+  // The node's JSON, if it is available on one line without calling write().
   [[nodiscard]] std::optional<std::string_view> verbatim(NodeId node) const {
     return nodes_[node].verbatim ? std::optional{nodes_[node].text} : std::nullopt;
   }
   // Appends the node's JSON, on one line. Fails past `max_value_size` or `max_json_depth`.
   [[nodiscard]] Result<> write(NodeId node, std::string& out) const;
+  // The same, and appends the types of what it writes to `marks`, with positions in `out`.
+  [[nodiscard]] Result<> write(NodeId node, std::string& out, std::vector<TypeMark>& marks) const;
 
   [[nodiscard]] size_t node_count() const { return nodes_.size(); }
-  // What counts against a script's limit: all but the indexes of a record's pages.
+  // The memory that counts against a script's limit: everything except the indexes of pages.
   [[nodiscard]] size_t memory() const {
     return total_memory() - std::min(page_memory_, page_allowance_);
   }
@@ -177,6 +193,7 @@ class Document {
 
  private:
   friend class JsonParser;
+  template <bool marks_types>
   friend class JsonWriter;
   friend class PageReader;
   friend struct Members::Iterator;
@@ -194,10 +211,12 @@ class Document {
         : text(own_text), kind(own_kind), verbatim(is_verbatim), escaped(is_escaped) {}
 
     std::string_view text;
-    // The container in whose text this one lies. Only that one can be outdated by an edit here.
+    // The container in whose text this one lies. An edit here makes that text out of date.
     NodeId parent = no_node;
     // A container's members or outline, or for an escaped string the node with its content.
     uint32_t first = 0;
+    // The number of a container's members. A number or string has its logical type here, so that
+    // types make no node larger.
     uint32_t count = 0;
     Kind kind = Kind::null;
     // `text` is the node's JSON.
@@ -212,7 +231,7 @@ class Document {
     // The position of its first member in the container, and how many it has.
     uint32_t index = 0;
     uint32_t count = 0;
-    // Its last value, if that has pages of its own. No other value of it has.
+    // The page's last value, if that value has pages of its own. Only the last value can.
     NodeId last = no_node;
     // Its members, once they are indexed.
     std::optional<uint32_t> first;
@@ -220,13 +239,14 @@ class Document {
 
   struct Outline {
     std::vector<Page> pages;
-    // Sorted: the hash of each name, above its position. Made when a name is first looked for.
+    // For each name, its hash in the upper 32 bits and its position in the lower. Sorted, and built
+    // by the first search for a name.
     std::vector<uint64_t> names;
   };
 
-  struct BytesMarks {
+  struct MarkedText {
     std::string_view text;
-    std::vector<bool> at;
+    std::vector<TypeMark> marks;
   };
 
   struct NameIndex {
@@ -243,7 +263,7 @@ class Document {
   [[nodiscard]] bool is_indexed(NodeId container) const {
     return nodes_[container].layout <= Layout::grown;
   }
-  // Requires that. Valid until any container is edited or indexed.
+  // Requires an indexed container. Valid until any container is edited or indexed.
   std::span<Member> indexed_members(NodeId container) {
     return std::span{members_}.subspan(nodes_[container].first, nodes_[container].count);
   }
@@ -254,18 +274,27 @@ class Document {
   NodeId clone_unindexed(NodeId container);
   void add_outline(NodeId container, std::vector<Page> pages);
 
+  [[nodiscard]] LogicalType stored_type(NodeId node) const;
+  void store_type(NodeId scalar, LogicalType type);
+  // Null if `json` is not part of a text that has marks.
+  [[nodiscard]] const MarkedText* marked_text_around(std::string_view json) const;
+  [[nodiscard]] LogicalType marked_type(std::string_view json) const;
+  // Appends the marks for a scalar, or for an unedited container, that is written at `position`.
+  void mark_types(NodeId node, size_t position, std::vector<TypeMark>& marks) const;
+
   std::vector<Node> nodes_;
   std::vector<Member> members_;
   std::vector<Member> open_members_;
   std::unordered_map<NodeId, NameIndex> name_indexes_;
   size_t indexed_names_ = 0;
   Arena texts_;
+  bool has_types_ = false;
 
   size_t page_size_ = 32 * KiB;
   std::vector<Outline> outlines_;
-  std::vector<BytesMarks> bytes_marks_;
+  std::vector<MarkedText> marked_texts_;
   size_t outline_memory_ = 0;
-  // What reading pages has taken, and what it takes to read each once.
+  // The memory used for indexing pages so far, and the memory needed to index every page once.
   size_t page_memory_ = 0;
   size_t page_allowance_ = 0;
 };

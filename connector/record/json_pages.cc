@@ -25,11 +25,11 @@ Kind kind_of(char first) {
 
 std::string_view unquoted(std::string_view text) { return text.substr(1, text.size() - 2); }
 
-// In the upper half, which leaves the lower one for a position.
+// The hash is in the upper 32 bits, which leaves the lower ones for a position.
 uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>{}(name) << 32; }
 
-// What the writer makes of checked JSON: a container on one line stays as it is, and the others
-// lose their space.
+// Puts valid JSON on one line, as the writer would: a container that is already on one line is
+// unchanged, and the others lose their white space.
 std::string on_one_line(std::string_view text) {
   struct Open {
     size_t in_text;
@@ -37,7 +37,7 @@ std::string on_one_line(std::string_view text) {
   };
   std::string line;
   line.reserve(text.size());
-  // Those since the last line break.
+  // The containers opened since the last line break.
   std::vector<Open> open;
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
@@ -81,13 +81,13 @@ class PageReader : json::Scanner {
     if (!is_one_line) return no_node;
     // A value's node and member, with as much again for names and copies of the members.
     document_.page_allowance_ += values_ * 2 * (sizeof(Document::Node) + sizeof(Member));
-    return add_node(root, no_node);
+    return add_value(root, no_node);
   }
 
   // Appends the page's members to the document's.
   void index(NodeId container, const Page& page) {
     visit(container, page, [&](const Value& name, const Value& value) {
-      Member member{.value = add_node(value, container)};
+      Member member{.value = add_value(value, container)};
       if (name.escaped) {
         member.spelling = add_node(name, no_node);
         member.name = document_.text(member.spelling);
@@ -110,9 +110,9 @@ class PageReader : json::Scanner {
   struct Value {
     std::string_view text;
     bool escaped = false;
-    // Of a container's members.
+    // The number of a container's members.
     uint32_t count = 0;
-    // That of a container with pages.
+    // The node of a container that has pages.
     NodeId node = no_node;
   };
 
@@ -137,10 +137,6 @@ class PageReader : json::Scanner {
   NodeId add_node(const Value& value, NodeId parent) {
     if (value.node != no_node) return value.node;
     const Kind kind = kind_of(value.text.front());
-    if (kind == Kind::string && is_bytes(value.text)) {
-      if (const auto bytes = from_base64(unquoted(value.text)))
-        return document_.make(Kind::bytes, document_.keep(*bytes));
-    }
     auto& node = document_.nodes_.emplace_back(value.text, kind, true, value.escaped);
     node.parent = parent;
     node.count = value.count;
@@ -148,13 +144,19 @@ class PageReader : json::Scanner {
     return static_cast<NodeId>(document_.nodes_.size() - 1);
   }
 
-  [[nodiscard]] bool is_bytes(std::string_view quoted) const {
-    constexpr std::less<> is_before;
-    return std::ranges::any_of(document_.bytes_marks_, [&](const Document::BytesMarks& marks) {
-      return !is_before(quoted.begin(), marks.text.begin()) &&
-             is_before(quoted.begin(), marks.text.end()) &&
-             marks.at[static_cast<size_t>(quoted.begin() - marks.text.begin())];
-    });
+  // Like add_node(), with the type that the text's marks give the value.
+  NodeId add_value(const Value& value, NodeId parent) {
+    if (document_.marked_texts_.empty() || value.node != no_node) return add_node(value, parent);
+    const Kind kind = kind_of(value.text.front());
+    if (kind != Kind::string && kind != Kind::number) return add_node(value, parent);
+    const LogicalType type = document_.marked_type(value.text);
+    if (kind == Kind::string && type.id == LogicalType::Id::bytes) {
+      if (const auto bytes = from_base64(unquoted(value.text)))
+        return document_.make(Kind::bytes, document_.keep(*bytes));
+    }
+    const NodeId node = add_node(value, parent);
+    document_.store_type(node, type);
+    return node;
   }
 
   [[gnu::always_inline]] const char* skip_value(const char* start, int depth, Value& value) {
@@ -192,7 +194,7 @@ class PageReader : json::Scanner {
       has_more = peek(at) == ',';
       if (has_more) at = skip_space(at + 1);
       ++page.count;
-      // A value with pages fills one, so it is always the last.
+      // A value that has pages is larger than a page, so it always ends the current one.
       if (static_cast<size_t>(at - page.start) < page_size_) continue;
       page.last = value.node;
       pages.push_back(std::exchange(page, {.start = at, .index = page.index + page.count}));
@@ -213,14 +215,14 @@ class PageReader : json::Scanner {
   size_t values_ = 0;
 };
 
-Result<NodeId> Document::parse_in_pages(std::string_view text, std::vector<bool> bytes) {
+Result<NodeId> Document::parse_in_pages(std::string_view text, std::vector<TypeMark> marks) {
   if (text.empty()) return fail("it is empty");
-  if (!bytes.empty()) {
-    bytes.resize(text.size());
-    outline_memory_ += text.size() / 8;
-    // Reading them makes a copy of each.
+  if (!marks.empty()) {
+    outline_memory_ += marks.size() * sizeof(TypeMark);
+    // Reading a value that is marked as bytes makes a copy of it.
     page_allowance_ += text.size();
-    bytes_marks_.push_back({text, std::move(bytes)});
+    marked_texts_.push_back({text, std::move(marks)});
+    has_types_ = true;
   }
   auto root = PageReader{*this, text}.cut();
   return root == no_node ? PageReader{*this, keep(on_one_line(text))}.cut() : root;
@@ -293,7 +295,7 @@ std::optional<size_t> Document::position_in_pages(NodeId object, std::string_vie
   return std::nullopt;
 }
 
-// Nothing in it is edited, so its text says all, and the copy reads that for itself.
+// Nothing in the container is edited, so the copy can build its own index from the same text.
 NodeId Document::clone_unindexed(NodeId container) {
   const Node original = nodes_[container];
   const auto copy = static_cast<NodeId>(nodes_.size());

@@ -82,7 +82,7 @@ class JsonParser : json::Scanner {
                         : add(Kind::number, at, skip_number(at));
   }
 
-  // Up to its value.
+  // Reads a field's name and colon, and returns the position of its value.
   [[gnu::always_inline]] const char* name(const char* start, Member& member) {
     bool escaped = false;
     const char* at = skip_name(start, escaped);

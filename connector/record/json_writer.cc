@@ -3,10 +3,12 @@
 
 namespace penstock {
 
+// A template, so that writing without marks does no work for them.
+template <bool marks_types>
 class JsonWriter {
  public:
-  JsonWriter(const Document& document, std::string& out)
-      : document_(document), out_(out), size_limit_(out.size() + max_value_size) {}
+  JsonWriter(const Document& document, std::string& out, std::vector<TypeMark>* marks)
+      : document_(document), out_(out), marks_(marks), size_limit_(out.size() + max_value_size) {}
 
   Result<> write(NodeId root) {
     if (value(root, 0)) return {};
@@ -23,6 +25,10 @@ class JsonWriter {
       return true;
     }
     const auto& node = document_.nodes_[id];
+    if constexpr (marks_types) {
+      if (node.verbatim || !document_.is_container(id))
+        document_.mark_types(id, out_.size(), *marks_);
+    }
     if (node.verbatim) {
       out_ += node.text.substr(0, max_value_size + 1);
     } else if (node.kind == Kind::string) {
@@ -44,6 +50,10 @@ class JsonWriter {
       if (!std::exchange(is_first, false)) out_ += ',';
       if (const auto field = is_object ? as_it_was_read(id, member) : ""; !field.empty()) {
         out_ += field;
+        if constexpr (marks_types) {
+          const size_t size = document_.nodes_[member.value].text.size();
+          document_.mark_types(member.value, out_.size() - size, *marks_);
+        }
         if (out_.size() > size_limit_) return false;
         continue;
       }
@@ -54,7 +64,7 @@ class JsonWriter {
     return true;
   }
 
-  // `"name":value`, if the object's own text has the field just so.
+  // `"name":value`, if the object's original text has the field in exactly that form.
   [[nodiscard]] std::string_view as_it_was_read(NodeId object, const Member& member) const {
     const std::string_view whole = document_.nodes_[object].text;
     const auto& value = document_.nodes_[member.value];
@@ -78,11 +88,16 @@ class JsonWriter {
 
   const Document& document_;
   std::string& out_;
+  std::vector<TypeMark>* marks_;
   size_t size_limit_;
 };
 
 Result<> Document::write(NodeId node, std::string& out) const {
-  return JsonWriter{*this, out}.write(node);
+  return JsonWriter<false>{*this, out, nullptr}.write(node);
+}
+
+Result<> Document::write(NodeId node, std::string& out, std::vector<TypeMark>& marks) const {
+  return JsonWriter<true>{*this, out, &marks}.write(node);
 }
 
 }  // namespace penstock

@@ -59,7 +59,7 @@ struct Chunk {
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
 
-  // With a copy of that one message.
+  // A chunk that holds a copy of one message.
   [[nodiscard]] static std::shared_ptr<const Chunk> of(const Message& borrowed);
 
   // Copies the message's bytes. Requires an offset of `end` or above.
@@ -67,10 +67,10 @@ struct Chunk {
   [[nodiscard]] size_t bytes() const;
 
   const Partition partition;
-  // The end of the chunk before, unless the log went back, as when its topic is made anew.
+  // The end of the previous chunk, unless the offsets went back, as when the topic is recreated.
   const Offset start;
   std::vector<Message> messages;
-  // Where reading goes on: past the last message, and past any gap known to follow it.
+  // Where reading continues: past the last message, and past any gap known to follow it.
   Offset end;
   Arena storage;
   MemoryCharge charge;

@@ -8,8 +8,8 @@
 // Questions about a JSON number's exact value. Each requires a valid spelling.
 namespace penstock {
 
-// The number as a double, if that gives its digits back. Never for a plain integer, which is a
-// 64-bit integer or keeps its digits.
+// The number as a double, if printing that double gives the same digits. Empty for a plain integer,
+// because that is either read as a 64-bit integer or keeps its digits.
 [[nodiscard]] std::optional<double> exact_double(std::string_view number);
 
 // The number as an integer, however it is spelled (`5.0`, `1E3`), if it is one and fits.

@@ -30,11 +30,11 @@ class Path {
   // `no_node` if any step is missing.
   [[nodiscard]] NodeId get(Document& document, Record& record) const;
 
-  // The rest require a writable field.
+  // The methods below require a writable field.
 
   // Makes missing objects on the way. `no_node` removes.
   [[nodiscard]] Result<> set(Document& document, Record& record, NodeId node) const;
-  // An array closes the gap. Does nothing if the place is missing.
+  // In an array, the later elements move up. Does nothing if the place is missing.
   void remove(Document& document, Record& record) const;
   // Does nothing if this place is missing.
   [[nodiscard]] Result<> move_to(const Path& target, Document& document, Record& record) const;

@@ -29,7 +29,7 @@ std::vector<std::string> words_of(lua_State* lua, std::string text) {
 
 }  // namespace
 
-// Lua's own compiler settles the scopes: with every word declared as a local outside a function,
+// Lua's own compiler resolves the scopes: with every word declared as a local outside a function,
 // the free names are that function's upvalues.
 Result<std::vector<std::string>> expression_names(const std::string& text) {
   if (trim(text).empty()) return fail("the expression is empty; write one, such as value.id");

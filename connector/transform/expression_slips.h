@@ -8,7 +8,7 @@
 // Advice on expressions that are not what their writer meant.
 namespace penstock {
 
-// Refuses valid Lua that is almost surely a slip, and would go wrong without a word.
+// Refuses valid Lua that is almost certainly a mistake and would give wrong results silently.
 // `params` is JSON, or empty.
 [[nodiscard]] Result<> check_for_slips(const std::string& text, std::string_view params);
 

@@ -8,7 +8,7 @@
 // The scripts of lua/, which are built into the program.
 namespace penstock {
 
-// Those that `use` takes.
+// The names that `use` accepts.
 [[nodiscard]] std::vector<std::string> library_scripts();
 
 // `file` is its path within lua/.

@@ -1,4 +1,4 @@
-// The globals of a script: what is taken away, what is fenced in, and `require`.
+// The globals of a script: those that are removed, those that are restricted, and `require`.
 
 #include <algorithm>
 
@@ -55,7 +55,7 @@ int set_metatable(lua_State* lua) {
 }
 
 int repeat(lua_State* lua) {
-  // Repeating nothing takes time, but no memory to stop it.
+  // Repeating an empty string takes time but no memory, so the memory limit would not stop it.
   if (check_view(lua, 1).empty() && (lua_isnoneornil(lua, 3) || check_view(lua, 3).empty())) {
     lua_settop(lua, 1);
     return 1;

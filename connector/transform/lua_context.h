@@ -21,14 +21,14 @@ struct Context {
   ScriptTimer* timer = nullptr;
   // The running call's record, then the copies that it has made.
   std::vector<Record> records;
-  // Changes with every call, which makes the last call's views stale.
+  // Changes with every call, which invalidates the previous call's views.
   uint32_t generation = 0;
   bool in_expression = false;
   // The running call has put tables of its own into the document.
   bool has_foreign = false;
   // The running call has put a container into the document, which may have made a cycle.
   bool has_links = false;
-  // One of those was a view, which may now stand in two places.
+  // One of those containers was a view, so it may now be in two places.
   bool has_aliases = false;
 
   size_t memory_limit = 0;
@@ -97,7 +97,7 @@ inline void check_may_edit(lua_State* lua) {
     luaL_error(lua, "an expression cannot change the record; use a script");
 }
 
-// Each adds its part of what scripts see to a state that has Lua's own libraries.
+// Each adds one part of the scripts' API to the state.
 void open_views(lua_State* lua);
 void open_exact_numbers(lua_State* lua);
 void open_base(lua_State* lua);
@@ -105,6 +105,7 @@ void open_tables(lua_State* lua);
 void open_patterns(lua_State* lua);
 void open_helpers(lua_State* lua);
 void open_raw(lua_State* lua);
+void open_connect(lua_State* lua);
 void open_time(lua_State* lua);
 void open_hashes(lua_State* lua);
 

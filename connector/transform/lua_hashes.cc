@@ -31,7 +31,7 @@ int push_made(lua_State* lua, const Make& make) {
   return 1;
 }
 
-// The algorithm is the closure's value.
+// The algorithm's name is the closure's upvalue.
 int hash(lua_State* lua) {
   const char* algorithm = lua_tostring(lua, lua_upvalueindex(1));
   return push_made(lua, [&, text = check_bytes(lua, 1)] { return hex(digest(algorithm, text)); });

@@ -73,7 +73,7 @@ int json_decode(lua_State* lua) {
   const NodeId node = parse_copy(context, text);
   enforce_limits(lua);
   if (node == no_node) return luaL_error(lua, "json.decode: %s", context.scratch.c_str());
-  // While a script loads there is no record, and what it decodes is meant to last.
+  // While a script loads there is no record, and the result must outlive the call.
   if (context.records.empty()) {
     push_plain(lua, node);
   } else {

@@ -1,4 +1,4 @@
-// string.find, match, gmatch and gsub, on the matcher that heeds the time limit.
+// string.find, match, gmatch and gsub, on a matcher that the time limit can interrupt.
 
 #include <cstring>
 

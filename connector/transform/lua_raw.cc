@@ -2,17 +2,16 @@
 
 #include <array>
 
-#include "base/decimal.h"
 #include "base/text.h"
 #include "record/path.h"
+#include "record/typed_values.h"
 #include "transform/lua_values.h"
 
 namespace penstock::lua {
 namespace {
 
-int push_raw(lua_State* lua, Kind kind, std::string_view text) {
-  Document& document = *context_of(lua).document;
-  push_handle(lua, Tag::raw, document.make(kind, document.keep(text)));
+int push_raw(lua_State* lua, NodeId node) {
+  push_handle(lua, Tag::raw, node);
   enforce_limits(lua);
   return 1;
 }
@@ -73,20 +72,24 @@ int json_number(lua_State* lua) {
   return 1;
 }
 
-int json_bytes(lua_State* lua) { return push_raw(lua, Kind::bytes, check_view(lua, 1)); }
+int json_bytes(lua_State* lua) {
+  Document& document = *context_of(lua).document;
+  return push_raw(lua, document.make(Kind::bytes, document.keep(check_view(lua, 1))));
+}
 
-// Leaves the digits, or the error, in the scratch string.
-bool spell_to_scratch(Context& context, std::string_view bytes, int64_t scale) {
-  const auto digits = spell_decimal(bytes, scale);
-  context.scratch = digits ? *digits : digits.error();
-  return digits.has_value();
+// On an error, leaves its text in the scratch string and returns `no_node`.
+NodeId decimal_or_explain(Context& context, std::string_view bytes, int64_t scale) {
+  const auto node =
+      make_decimal(*context.document, {LogicalType::Id::variable_decimal}, bytes, scale);
+  if (!node) context.scratch = node.error();
+  return node.value_or(no_node);
 }
 
 int json_decimal(lua_State* lua) {
   Context& context = context_of(lua);
-  if (!spell_to_scratch(context, check_view(lua, 1), luaL_checkinteger(lua, 2)))
-    return luaL_error(lua, "json.decimal: %s", context.scratch.c_str());
-  return push_raw(lua, Kind::number, context.scratch);
+  const NodeId node = decimal_or_explain(context, check_view(lua, 1), luaL_checkinteger(lua, 2));
+  if (node == no_node) return luaL_error(lua, "json.decimal: %s", context.scratch.c_str());
+  return push_raw(lua, node);
 }
 
 // An array of the field's name and the steps, or `no_node`.

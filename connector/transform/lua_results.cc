@@ -47,7 +47,7 @@ void collect_parts(lua_State* lua, std::vector<Record>& out) {
   for (lua_Integer number = 1; number <= length; ++number) {
     lua_rawgeti(lua, list, number);
     if (tag_of(lua, -1) != Tag::record)
-      raise_unexpected(lua, "a list of something else than records");
+      raise_unexpected(lua, "a list with an element that is not a record");
     out.push_back(as_part(lua, check_record(lua, -1), number));
     lua_pop(lua, 1);
   }

@@ -1,5 +1,6 @@
 // The table functions that move elements. On a view they move nodes, so that each element keeps
-// its spelling. On a plain table their loops heed the time limit.
+// its spelling. On a plain table they check the length first, because the time limit cannot
+// interrupt their loops.
 
 #include "transform/lua_values.h"
 
@@ -19,7 +20,8 @@ void check_length(lua_State* lua, lua_Number length) {
   if (length > static_cast<lua_Number>(context_of(lua).memory_limit) / 16) raise_out_of_memory(lua);
 }
 
-// The original would ask `__len` again, and might get another answer.
+// Refuses a table with `__len`: Lua's function would call it again, and could get a length that has
+// not been checked.
 int call_on_plain_table(lua_State* lua) {
   if (luaL_getmetafield(lua, 1, "__len") != LUA_TNIL) {
     return luaL_argerror(lua, 1, "a table with __len cannot have its elements shifted");

@@ -11,7 +11,7 @@
 // cost no allocation, compare equal when they are the same, and are checked on every use.
 namespace penstock::lua {
 
-// A raw value is a scalar that is only to be moved, so that it keeps its spelling.
+// A raw value is a scalar that a script can only move, so it keeps its spelling and its type.
 enum class Tag : uint8_t { null, container, record, raw };
 
 // The name of a field on its way into the document, for messages.
@@ -55,7 +55,7 @@ void push_record_field(lua_State* lua, Record& record, Field field);
 // Containers become plain tables, which outlive the call.
 void push_plain(lua_State* lua, NodeId node);
 
-// A table stays the script's, as a foreign node, so that later changes to it count.
+// A table becomes a foreign node, so that the script's later changes to it are included.
 NodeId to_node(lua_State* lua, int index, const Place& place);
 // Likewise for a record's value or key, or a header: here a string need not be UTF-8.
 NodeId to_root_node(lua_State* lua, int index, const Place& place);
@@ -64,7 +64,7 @@ NodeId to_root_node(lua_State* lua, int index, const Place& place);
 // script's own containers stay as they are and a copy is converted.
 NodeId resolve(lua_State* lua, NodeId node, const Place& place, bool keep_foreign = false);
 
-// Numbers that neither an integer nor a float holds. They keep their digits.
+// A number that fits neither an integer nor a float becomes userdata that keeps its digits.
 void push_number(lua_State* lua, std::string_view spelling);
 std::optional<std::string_view> to_exact_number(lua_State* lua, int index);
 

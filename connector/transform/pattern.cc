@@ -165,7 +165,7 @@ PatternMatcher::End PatternMatcher::class_end(size_t item) {
     return item + 1 < pattern_.size() ? End{item + 2} : stop("the pattern ends with %");
   }
   if (pattern_[item] != '[') return item + 1;
-  // A set's first character is itself, even a ].
+  // The first character of a set is a literal, even if it is a ].
   const size_t first = item + (pattern_at(item + 1) == '^' ? 2 : 1);
   for (size_t i = first; i < pattern_.size(); i += pattern_[i] == '%' ? 2U : 1U) {
     if (pattern_[i] == ']' && i > first) return i + 1;

@@ -46,7 +46,7 @@ class Sandbox {
     // The fields that an expression reads, which are its arguments.
     std::vector<Field> fields;
     bool reads_record = false;
-    // The script asks for them.
+    // The script returned `include_tombstones = true`.
     bool includes_tombstones = false;
   };
 
@@ -66,7 +66,8 @@ class Sandbox {
   RecordResult<NodeId> evaluate(const Function& expression, Record& record, std::string_view name);
   RecordResult<bool> test(const Function& expression, Record& record);
 
-  // Scripts have kept so much that the next record would suffer for it: make a new sandbox.
+  // Scripts hold so much memory that the next record could fail. The caller must make a new
+  // sandbox.
   [[nodiscard]] bool is_spent() const { return spent_; }
 
   // Of the files that `require` has loaded so far.
@@ -87,7 +88,8 @@ class Sandbox {
   bool is_global(const std::string& name);
   // Pops a function. Returns its place in the registry; its `params` take the next.
   int keep_function(std::string_view params);
-  // From the table that a script returns after its function, which is first on the stack.
+  // Applies the table that a script returns after its function. The table must be first on the
+  // stack.
   void apply_traits(Function& script);
 
   ScriptLimits limits_;

@@ -244,7 +244,8 @@ Step::Step(const StepPlan& plan, Sandbox& sandbox, Problems& problems)
     if (plan.settings.is(kind.option.name) && kind.make != nullptr)
       action_ = kind.make(plan, sandbox, problems);
   }
-  // Params that lack a variable have been reported, and would only be refused again.
+  // A missing variable in `params` has already been reported. Loading the script would report it
+  // again.
   if (!plan.script ||
       (plan.settings["params"].given && !plan.settings["params"] && plan.settings["use"]))
     return;

@@ -37,7 +37,7 @@ class Step {
   // Reports faults to `problems`; the step must then not be applied.
   Step(const StepPlan& plan, Sandbox& sandbox, config::Problems& problems);
 
-  // By its `when`, and its rule for tombstones.
+  // Checks the step's `when` and `include_tombstones`.
   RecordResult<bool> applies_to(Record& record) const;
 
   // Not for a look-up. Appends what becomes of the record: itself, its parts, or nothing if it is

@@ -15,7 +15,7 @@ function times.is_in_range(count, per_second)
   return count // per_second >= first_second and count // per_second <= last_second
 end
 
----In UTC, and with the second's fraction after the pattern.
+---Formats a count in UTC, and appends the fraction of the second.
 ---@param count integer
 ---@param per_second integer above 1
 ---@param pattern string
@@ -25,7 +25,7 @@ function times.spell(count, per_second, pattern)
   return time.format(count // per_second * 1000, pattern) .. "." .. fraction
 end
 
----RFC 3339 in UTC, less the Z.
+---RFC 3339 in UTC, without the Z.
 ---@param count integer
 ---@param per_second integer
 ---@return string

@@ -1,4 +1,4 @@
--- What the library's scripts need to know of a value.
+-- Helpers with which the library's scripts inspect a value.
 local values = {}
 
 ---A string as it is, and anything else as its JSON.
@@ -34,7 +34,7 @@ function values.expect_text(value, path)
   return value
 end
 
----A line without the mark before it and the line end after it that some producers send.
+---Removes the byte order mark and the trailing line break that some producers send.
 ---@param text string
 ---@return string
 function values.bare_line(text)

@@ -77,7 +77,7 @@ bool encode_numeric(std::string_view text, std::string& out) {
 bool encode_uuid(std::string_view text, std::string& out) {
   constexpr auto places =
       std::to_array<uint8_t>({0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34});
-  // 16 for what is no digit.
+  // Returns 16 for a character that is not a hex digit.
   static constexpr auto digits = [] {
     std::array<uint8_t, 256> values{};
     values.fill(16);

@@ -13,7 +13,7 @@ namespace penstock::postgres {
 // very same value, and returns false for the rest, which are for the server to judge as text.
 using BinaryEncoder = bool (*)(std::string_view text, std::string& out);
 
-// Null if the column's type has none.
+// Null if the column's type has no binary encoder.
 [[nodiscard]] BinaryEncoder binary_encoder_for(const Column& column);
 
 template <std::integral Integer>

@@ -19,7 +19,7 @@ std::unexpected<RecordError> bad_time(std::string message) {
   return refuse("postgres_22007", std::move(message));
 }
 
-// Milliseconds are taken for the years 1973 to 5138, and as far before 1970.
+// Accepts milliseconds for the years 1973 to 5138, and for the same distances before 1970.
 RecordResult<UnixMicros> time_from_number(std::string_view number) {
   const auto whole = exact_integer(number);
   const double millis = std::strtod(std::string{number}.c_str(), nullptr);
@@ -106,7 +106,7 @@ RecordResult<std::string_view> ValueConverter::convert_time_of_day(std::string_v
   return utc_times_.look_up(UtcTimes::Type::time, text);
 }
 
-// Text such as {1,2}, which the server takes apart.
+// Text such as {1,2}, which the server parses.
 RecordResult<std::string_view> ValueConverter::convert_array_literal(const Cell& cell,
                                                                      TypeKind kind) {
   auto text = convert_scalar(cell, TypeKind::other);
@@ -178,7 +178,7 @@ RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const C
     text = appended ? RecordResult<std::string_view>{array_} : std::unexpected(appended.error());
   } else if (column.is_array && cell.kind() == Cell::Kind::json) {
     // Postgres would read {} as an empty array.
-    text = refuse("postgres_22P02", "it takes an array, and the value is none");
+    text = refuse("postgres_22P02", "it takes an array, but the value is not an array");
   } else {
     text = column.is_array ? convert_array_literal(cell, column.kind)
                            : convert_scalar(cell, column.kind);

@@ -11,14 +11,14 @@
 
 namespace penstock::postgres {
 
-// Turns cells into the text that a column's type reads. It refuses what the server would take
-// and get wrong; all else is the server's to judge.
+// Turns cells into the text that a column's type reads. It refuses values that the server would
+// accept but misread, and leaves all other checks to the server.
 class ValueConverter {
  public:
   // Requires a cell that is neither absent nor null. The text is the cell's own, or in `storage`.
   RecordResult<std::string_view> convert(const Cell& cell, const Column& column, Arena& storage);
 
-  // `convert` is right only for the times that have been resolved here.
+  // `convert` gives the right text only for times that have been resolved here.
   [[nodiscard]] UtcTimes& utc_times() { return utc_times_; }
 
  private:

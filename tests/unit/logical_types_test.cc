@@ -8,11 +8,11 @@ namespace penstock {
 namespace {
 
 std::string type_name(LogicalType type) {
-  constexpr auto names = std::to_array<std::string_view>(
+  constexpr auto id_names = std::to_array<std::string_view>(
       {"plain", "int32", "int64", "uint64", "float32", "float64", "decimal", "variable_decimal",
        "bytes", "uuid", "json", "date", "timestamp", "local_timestamp", "time", "duration",
        "interval", "nested"});
-  const std::string_view name = names.at(std::to_underlying(type.id));
+  const std::string_view name = id_names.at(std::to_underlying(type.id));
   if (type.id == LogicalType::Id::decimal)
     return fmt::format("{}({},{})", name, type.precision, type.scale);
   return type.scale == 0 ? std::string{name} : fmt::format("{}({})", name, type.scale);

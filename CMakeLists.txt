@@ -68,6 +68,7 @@ penstock_library(kafka connector/kafka config PkgConfig::rdkafka)
 penstock_library(decode connector/decode record PkgConfig::protobuf)
 penstock_library(transform connector/transform config lua)
 penstock_library(sink connector/sink kafka)
+penstock_library(staging connector/staging sink)
 penstock_library(requests connector/requests sink http_client)
 penstock_library(delivery connector/delivery sink decode)
 penstock_library(pipeline connector/pipeline requests transform delivery)
@@ -76,9 +77,15 @@ penstock_library(runtime connector/runtime pipeline)
 penstock_library(admin connector/admin runtime PkgConfig::prometheus)
 penstock_library(repair connector/repair runtime)
 penstock_library(checks connector/checks runtime trial)
-penstock_library(plugins plugins requests PkgConfig::pqxx PostgreSQL::PostgreSQL
+penstock_library(plugins plugins staging requests PkgConfig::pqxx PostgreSQL::PostgreSQL
                  ${CMAKE_DL_LIBS})
-target_include_directories(plugins PUBLIC plugins)
+target_include_directories(plugins PUBLIC plugins PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
+# So that a new sink needs only its folder and its line in plugins/builtin_sinks.cc.
+file(GLOB sink_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/plugins plugins/*/*_sink.h)
+list(TRANSFORM sink_headers REPLACE "(.+)" "#include \"\\1\"\n")
+list(JOIN sink_headers "" SINK_HEADERS)
+file(CONFIGURE OUTPUT generated/sink_headers.h CONTENT "#pragma once\n@SINK_HEADERS@" @ONLY)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/lua lua/*.lua)
 list(REMOVE_ITEM scripts penstock.d.lua)

@@ -16,6 +16,7 @@ ORDER = [
     "decode",
     "transform",
     "sink",
+    "staging",
     "requests",
     "delivery",
     "pipeline",
@@ -49,10 +50,10 @@ PRIVATE = {
 
 
 def may_use(folder: str, is_plugin: bool, used: str, plugins: set[str]) -> bool:
-    if used == folder or folder == "cli":
+    if used == folder:
         return True
     if used in plugins:
-        return folder == "builtin_sinks"
+        return folder == "cli" and used == "builtin_sinks"
     if used not in ORDER:
         return True
     return used in FOR_PLUGINS if is_plugin else ORDER.index(used) < ORDER.index(folder)

@@ -1,16 +1,19 @@
 #include "builtin_sinks.h"
 
-#include "file/file_sink.h"
-#include "http/http_sink.h"
-#include "plugin/plugin_sink.h"
-#include "postgres/postgres_sink.h"
-#include "topic/topic_sink.h"
+#include "sink_headers.h"
 
 namespace penstock {
 
 SinkTypes builtin_sinks() {
-  return {postgres::sink_type(),    http::sink_type(),  file::sink_type(),
-          file::stdout_sink_type(), topic::sink_type(), plugin::sink_type()};
+  // The reference has this order, and the first is the default of `init`.
+  return {
+      postgres::sink_type(),  //
+      http::sink_type(),
+      file::sink_type(),
+      file::stdout_sink_type(),
+      topic::sink_type(),
+      plugin::sink_type(),
+  };
 }
 
 }  // namespace penstock

@@ -68,7 +68,7 @@ LagWatch::Options snapshot_options() {
     for (const kafka::Lag& lag : reading.lags)
       snapshot.rows.push_back({lag.partition, lag.end, lag.committed});
     const size_t sink = plan.lag_snapshots->sink;
-    const auto written = plan.sinks[sink].sink.admin.write_lag(
+    const auto written = plan.sinks[sink].sink->lag_table()->write_lag(
         snapshot, Clock::now() + plan.delivery.sinks[sink].timeout);
     if (!written) return std::unexpected(written.error().message);
     return {};

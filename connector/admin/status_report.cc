@@ -58,7 +58,7 @@ Json sinks_of(const Status& status) {
     const SinkPolicy& policy = status.plan->delivery.sinks[i];
     const auto delivered = status.totals.delivered.find(policy.name);
     Json sink{{"name", policy.name},
-              {"type", status.plan->sinks[i].settings.text},
+              {"type", *status.plan->sinks[i].common.type_name},
               {"delivered", delivered != status.totals.delivered.end() ? delivered->second : 0},
               {"dead_letters", letters_from(status.totals, Stage::sink, policy.name)}};
     sink.update(traffic_of(status, &policy));

@@ -25,17 +25,4 @@ std::string join_json_array(const std::vector<std::string>& elements) {
   return '[' + join(elements, ",") + ']';
 }
 
-JsonObject& JsonObject::number(std::string name, size_t value) {
-  fields_.emplace_back(std::move(name), std::to_string(value));
-  return *this;
-}
-
-JsonObject& JsonObject::texts(std::string name, const std::vector<std::string>& elements) {
-  std::vector<std::string> quoted;
-  quoted.reserve(elements.size());
-  for (const std::string& element : elements) quoted.push_back(json_string(element));
-  fields_.emplace_back(std::move(name), join_json_array(quoted));
-  return *this;
-}
-
 }  // namespace penstock

@@ -22,15 +22,4 @@ using JsonFields = std::vector<std::pair<std::string, std::string>>;
 [[nodiscard]] std::string join_json_object(const JsonFields& fields);
 [[nodiscard]] std::string join_json_array(const std::vector<std::string>& elements);
 
-// Writes the report of `penstock init`.
-class JsonObject {
- public:
-  JsonObject& number(std::string name, size_t value);
-  JsonObject& texts(std::string name, const std::vector<std::string>& elements);
-  [[nodiscard]] std::string str() const { return join_json_object(fields_); }
-
- private:
-  JsonFields fields_;
-};
-
 }  // namespace penstock

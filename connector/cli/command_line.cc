@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/init/questions.h"
 #include "cli/process.h"
 #include "cli/signals.h"
 #include "cli/usage.h"
@@ -115,8 +116,8 @@ void add_init(CLI::App& app, int& status) {
                  "The Kafka brokers, as host:port. Default: localhost:9092");
   command.option("--topic", command->topic, "The topic to read");
   command.option("--group", command->group, "The consumer group. Default: TOPIC-penstock");
-  command.option("--sink", command->sink, "The type of the sink. Default: postgres")
-      ->check(CLI::IsMember({"postgres", "http", "file", "stdout"}));
+  command.option("--sink", command->sink, "The type of the sink. Default: " + sinks_for_init().front())
+      ->check(CLI::IsMember(sinks_for_init()));
   command.option("--url", command->url,
                  "The URL of the database or HTTP service. If it contains a secret, the pipeline "
                  "file gets an environment variable instead");

@@ -9,10 +9,10 @@ namespace {
 std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves_sinks) {
   std::vector<std::string> sinks;
   std::vector<std::string> headings{"TOPIC", ">PARTITION", ">COMMITTED", ">NEW", "EFFECT"};
-  for (const auto& [settings, sink] : plan.sinks) {
-    if (!sink.admin.read_offsets) continue;
-    sinks.push_back(settings.key);
-    headings.push_back("SINK " + settings.key);
+  for (const SinkPlan& sink : plan.sinks) {
+    if (sink.sink->offset_store() == nullptr) continue;
+    sinks.push_back(sink.name());
+    headings.push_back("SINK " + sink.name());
   }
   TextTable table{headings};
   bool repeats = false;

@@ -33,9 +33,9 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
   std::set<std::string, std::less<>> columns;
   std::vector<std::string> arguments;
   std::optional<std::string> body;
-  if (item.is_tombstone && sink.settings["tombstones"].is("delete")) body = "null";
-  for (size_t i = 0; i < sink.sink.slots.size(); ++i) {
-    const Slot& slot = sink.sink.slots[i];
+  if (item.is_tombstone && *sink.common.tombstones == Tombstones::delete_row) body = "null";
+  for (size_t i = 0; i < sink.slots.size(); ++i) {
+    const Slot& slot = sink.slots[i];
     const std::string& name = slot.source.key;
     const auto cells = item.cells.subspan(i);
     if (slot.form == Form::fields) {
@@ -58,7 +58,7 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
         row.emplace_back(name, to_json(cells.front()));
     }
   }
-  return {sink.settings.key, std::string{item.part},
+  return {sink.name(), std::string{item.part},
           body.value_or(arguments.empty() ? join_json_object(row) : join_json_array(arguments)),
           join_json_object(address)};
 }

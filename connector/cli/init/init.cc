@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/handle.h"
-#include "base/json_text.h"
+#include "base/json_report.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
@@ -175,7 +175,7 @@ int init(InitOptions options) {
       return report(written.error());
   }
   if (options.as_json) {
-    fmt::print("{}\n", JsonObject{}.texts("files", files).number("sampled", sample->size()).str());
+    fmt::print("{}\n", to_json_text({{"files", files}, {"sampled", sample->size()}}));
   } else {
     print_next_steps(options, sink, files, sample->size());
   }

@@ -65,7 +65,7 @@ class Command {
   CLI::App& app() { return *app_; }
 
   template <class Value>
-  CLI::Option* option(const char* name, Value& value, const char* help) {
+  CLI::Option* option(const char* name, Value& value, const std::string& help) {
     CLI::Option* added = app_->add_option(name, value, help);
     // Each use of a flag takes one value, so that it cannot swallow FILE.
     return name[0] == '-' ? added->allow_extra_args(false) : added;
@@ -116,7 +116,8 @@ void add_init(CLI::App& app, int& status) {
                  "The Kafka brokers, as host:port. Default: localhost:9092");
   command.option("--topic", command->topic, "The topic to read");
   command.option("--group", command->group, "The consumer group. Default: TOPIC-penstock");
-  command.option("--sink", command->sink, "The type of the sink. Default: " + sinks_for_init().front())
+  command
+      .option("--sink", command->sink, "The type of the sink. Default: " + sinks_for_init().front())
       ->check(CLI::IsMember(sinks_for_init()));
   command.option("--url", command->url,
                  "The URL of the database or HTTP service. If it contains a secret, the pipeline "

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/text.h"
 #include "support/offline.h"
 #include "support/owner.h"
 #include "support/test.h"

@@ -73,7 +73,7 @@ Lines typed_fields(const std::string& value, const std::string& steps,
     const auto processed = processor.process(backlog);
     if (!processed) continue;
     for (const Item& item : processed->items) {
-      const auto cells = item.cells.subspan(pipeline.plan().sinks.front().sink.slots.size() - 1);
+      const auto cells = item.cells.subspan(pipeline.plan().sinks.front().slots.size() - 1);
       for (size_t i = 0; i + 1 < cells.size(); i += 2)
         fields.push_back(fmt::format("{}: {}", cells[i].text(), with_types(cells[i + 1])));
     }

@@ -110,8 +110,8 @@ TEST_CASE("a power cut at any step, and another in the recovery, loses and repea
     archive.deliver();
     archive.disk.cut_power(survives);
     REQUIRE(archive.content() == archive.values);
-    REQUIRE_FALSE(join(archive.disk.list(archive.layout.staging_folder({"orders", 3})), " ")
-                      .contains(".part"));
+    REQUIRE_FALSE(
+        join(archive.disk.list(archive.layout.state_folder({"orders", 3})), " ").contains(".part"));
   }
   CHECK(step > 50);
 }

@@ -19,7 +19,7 @@ std::string restart_causes(const std::string& before, const std::string& after) 
   return join(changes_that_need_restart(running.plan(), next.plan()), " ");
 }
 
-std::string source_with(const std::string& keys) {
+std::string plain_source(const std::string& keys) {
   return "source: {brokers: b, topics: t, group: g, " + keys + "}";
 }
 
@@ -37,24 +37,24 @@ TEST_CASE("a reload names each changed setting that needs a restart", "[settings
       {"admin: {listen: '127.0.0.1:9464'}", "admin.listen"},
       {"source: {brokers: b, topics: t, group: h}", "source.group"},
       {"source: {brokers: [b, c], topics: [t, u], group: g}", "source.brokers source.topics"},
-      {source_with("commit_interval: 2s"), "source.commit_interval"},
-      {source_with("start_from: latest"), "source.start_from"},
-      {source_with("out_of_range: earliest"), "source.out_of_range"},
-      {source_with("assignor: range"), "source.assignor"},
-      {source_with("instance_id: one"), "source.instance_id"},
-      {source_with("tls: true"), "source.tls"},
-      {source_with("properties: {client.id: x}"), "source.properties"},
-      {source_with("sasl: {mechanism: PLAIN, username: u, password: p}"),
+      {plain_source("commit_interval: 2s"), "source.commit_interval"},
+      {plain_source("start_from: latest"), "source.start_from"},
+      {plain_source("out_of_range: earliest"), "source.out_of_range"},
+      {plain_source("assignor: range"), "source.assignor"},
+      {plain_source("instance_id: one"), "source.instance_id"},
+      {plain_source("tls: true"), "source.tls"},
+      {plain_source("properties: {client.id: x}"), "source.properties"},
+      {plain_source("sasl: {mechanism: PLAIN, username: u, password: p}"),
        "source.sasl.mechanism source.sasl.password source.sasl.username"},
   }));
-  CHECK(restart_causes(source_with(""),
-                       after.starts_with("source") ? after : source_with("") + '\n' + after) ==
+  CHECK(restart_causes(plain_source(""),
+                       after.starts_with("source") ? after : plain_source("") + '\n' + after) ==
         causes);
 }
 
 TEST_CASE("another spelling of a setting needs no restart, and neither do the other settings",
           "[settings]") {
-  CHECK(restart_causes(source_with("properties: {client.id: x, client.rack: y}"),
+  CHECK(restart_causes(plain_source("properties: {client.id: x, client.rack: y}"),
                        "source: {brokers: [b], topics: [t], group: g, commit_interval: 1000ms, "
                        "tls: false, format: text, properties: {client.rack: y, client.id: x}}\n"
                        "name: p\ndead_letter: {topic: g.dlq, stop_after: 5}\nworkers: 3\n"

@@ -153,7 +153,7 @@ RecordResult<> ValueConverter::append_array(NodeId array, TypeKind kind) {
       continue;
     }
     const auto text =
-        convert_scalar(document_.is(element, Kind::string)
+        convert_scalar(document_.is(element, Kind::string) || document_.is(element, Kind::bytes)
                            ? Cell{Cell::Kind::text, document_.text(element)}
                            : Cell{Cell::Kind::json, document_.verbatim(element).value_or("null")},
                        kind);
@@ -172,7 +172,10 @@ RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const C
   if (column.is_array && cell.kind() == Cell::Kind::json && cell.text().starts_with('[')) {
     document_.clear();
     array_.clear();
-    const auto array = document_.parse(cell.text());
+    // In the cell's JSON, bytes are base64. Only their types tell them from strings.
+    const auto array = column.kind == TypeKind::bytea
+                           ? document_.parse_in_pages(cell.text(), cell.element_types())
+                           : document_.parse(cell.text());
     const auto appended =
         array ? append_array(*array, column.kind) : refuse("postgres_54000", array.error());
     text = appended ? RecordResult<std::string_view>{array_} : std::unexpected(appended.error());

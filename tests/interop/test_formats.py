@@ -4,6 +4,7 @@ import base64
 import datetime as dt
 import importlib
 import json
+import os
 import pkgutil
 import subprocess
 import uuid
@@ -35,6 +36,25 @@ def sample(field):
 
 
 class Formats(FormatsRig):
+    def test_bytes_inside_an_array_reach_a_bytea_array_unchanged(self):
+        url = os.environ["PENSTOCK_TEST_POSTGRES"]
+        psql = ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url, "-c"]
+        subprocess.check_call([*psql, f"CREATE TABLE {self.topic} (raw bytea[], words bytea[])"])
+        schema = record(
+            "R",
+            raw={"type": "array", "items": ["null", "bytes"]},
+            words={"type": "array", "items": "string"},
+        )
+        # Enough rows for a binary COPY.
+        value = self.avro(schema, {"raw": [b"\xff\0", None, b"ab"], "words": ["YWI="]})
+        self.produce(*[value] * 300)
+        ran = self.run_to_end(sinks={"db": {"type": "postgres", "url": url, "table": self.topic}})
+        self.assertEqual(ran.returncode, 0, ran.stderr)
+        columns = "raw[1], raw[2], raw[3], words[1]"
+        query = f"SELECT {columns}, count(*) FROM {self.topic} GROUP BY {columns}"
+        rows = subprocess.check_output([*psql, query], text=True)
+        self.assertEqual(rows, "\\xff00||\\x6162|\\x5957493d|300\n")
+
     def test_avro_values_keep_every_digit(self):
         moment = dt.datetime(1969, 12, 31, 23, 59, 59, 123456, dt.UTC)
         wide = Decimal("-123456789012345678901234567890.10")

@@ -35,10 +35,10 @@ class Cell {
   [[nodiscard]] static Cell nested(std::string_view json, Marks marks, Arena& storage) {
     // A cell has no room for a second pointer, so the span is stored just before the text.
     const Marks kept = storage.copy(marks);
-    std::string block(sizeof kept, '\0');
-    std::memcpy(block.data(), &kept, sizeof kept);
+    std::string block(sizeof(Marks), '\0');
+    std::memcpy(block.data(), &kept, sizeof(Marks));
     block += json;
-    return {Kind::json, storage.copy(block).substr(sizeof kept), {LogicalType::Id::nested}};
+    return {Kind::json, storage.copy(block).substr(sizeof(Marks)), {LogicalType::Id::nested}};
   }
 
   [[nodiscard]] Kind kind() const { return kind_; }
@@ -53,7 +53,7 @@ class Cell {
   [[nodiscard]] std::vector<TypeMark> element_types() const {
     Marks marks;
     if (type_.id == LogicalType::Id::nested)
-      std::memcpy(static_cast<void*>(&marks), data_ - sizeof marks, sizeof marks);
+      std::memcpy(static_cast<void*>(&marks), data_ - sizeof(Marks), sizeof(Marks));
     return {marks.begin(), marks.end()};
   }
 

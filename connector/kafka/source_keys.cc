@@ -43,7 +43,7 @@ void read_protocol(const SourceKeys& source, Properties& membership, Problems& p
   const Value& assignor = source.assignor;
   const bool is_classic = *source.protocol == SourceKeys::Protocol::classic;
   const auto allowed = is_classic
-                           ? std::vector<std::string>{"cooperative-sticky", "range", "roundrobin"}
+                           ? std::vector<std::string>{usual_classic_assignor, "range", "roundrobin"}
                            : std::vector<std::string>{"uniform", "range"};
   if (assignor && std::ranges::count(allowed, assignor.text) == 0) {
     problems.error(assignor.where, R"(protocol {} has no assignor "{}"; use one of {})",

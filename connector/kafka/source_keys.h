@@ -34,6 +34,8 @@ struct ConnectionKeys {
   config::Value properties;
 };
 
+inline constexpr const char* usual_classic_assignor = "cooperative-sticky";
+
 struct SourceKeys {
   enum class Protocol : uint8_t { classic, consumer };
 

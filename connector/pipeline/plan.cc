@@ -167,6 +167,8 @@ config::RestartValues restart_values_of(const Plan& plan, PipelineSettings file,
   file.name.text = plan.name;
   if (plan.dead_letter_topic.name == usual_dead_letter_topic(plan))
     file.dead_letter->topic.text.clear();
+  if (auto& assignor = file.source->kafka.assignor; assignor.is(kafka::usual_classic_assignor))
+    assignor.text.clear();
   if (plan.admin) file.admin->listen.text = plan.admin->listen;
   return config::restart_values_of(std::move(file), sink_types);
 }

@@ -27,6 +27,7 @@ StagedPartition::File& StagedPartition::file_for(const Item& item) {
 }
 
 void StagedPartition::stage(Batch items, const CheckpointUpdate& update) {
+  is_changing_ = true;
   gaps_.insert(gaps_.end(), update.gaps.begin(), update.gaps.end());
   bool is_full = false;
   for (size_t i = 0; i < items.size(); ++i) {
@@ -38,20 +39,31 @@ void StagedPartition::stage(Batch items, const CheckpointUpdate& update) {
     const Message& message = *items[i]->message;
     if (!is_full || (i + 1 < items.size() && items[i + 1]->message == &message)) continue;
     staged_to_ = {stored_.fence, message.offset + 1, LogFingerprint::of(message), update.routing};
-    seal();
+    seal_open_files();
     is_full = false;
   }
   staged_to_ = update.target();
-  if (open_.empty()) seal();
+  if (open_.empty()) seal_open_files();
+  is_changing_ = false;
 }
 
 void StagedPartition::seal() {
+  is_changing_ = true;
+  seal_open_files();
+  is_changing_ = false;
+}
+
+void StagedPartition::seal_open_files() {
   for (auto& [group, file] : std::exchange(open_, {})) sealed_.push_back(std::move(file));
   sealed_to_ = staged_to_;
 }
 
 SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
+  if (is_changing_)
+    fatal_ = Failure{Verdict::fatal, "internal_error", "an error has interrupted a staged file"};
+  if (fatal_) return std::unexpected(*fatal_);
   if (is_fenced_) return {};
+  is_changing_ = true;
   SinkResult<> settled = publish(deadline);
   for (auto at = open_.begin(); settled && at != open_.end(); ++at) {
     File& file = at->second;
@@ -64,7 +76,9 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
     sealed_.clear();
     settled = {};
   }
+  if (!settled && settled.error().verdict == Verdict::fatal) fatal_ = settled.error();
   is_behind_ = !settled;
+  is_changing_ = false;
   return settled;
 }
 

@@ -23,14 +23,15 @@ class StagedPartition {
   void seal();
 
   // Publishes what is sealed, and moves each buffer of at least `spill_size` out of memory. If it
-  // finds the partition fenced, it drops all files and succeeds.
+  // finds the partition fenced, it drops all files and succeeds. After a fatal failure or an
+  // exception it always fails, so that another lane cannot publish files that may be damaged.
   SinkResult<> settle(size_t spill_size, Deadline deadline);
 
   // Once it is fenced, whatever the destination has stored.
   [[nodiscard]] SinkResult<std::optional<Checkpoint>> read(Deadline deadline);
   [[nodiscard]] const Checkpoint& stored() const { return stored_; }
-  // The last settle() has failed.
-  [[nodiscard]] bool is_behind() const { return is_behind_; }
+  // The last settle() has failed, or an exception has interrupted a call.
+  [[nodiscard]] bool is_behind() const { return is_behind_ || is_changing_; }
   [[nodiscard]] bool is_fenced() const { return is_fenced_; }
   [[nodiscard]] size_t open_files() const { return open_.size(); }
   [[nodiscard]] size_t buffered_bytes() const;
@@ -45,6 +46,7 @@ class StagedPartition {
   };
 
   File& file_for(const Item& item);
+  void seal_open_files();
   SinkResult<> spill(File& file, bool is_last, Deadline deadline);
   SinkResult<> publish(Deadline deadline);
 
@@ -61,6 +63,9 @@ class StagedPartition {
   // Staged and not yet published, in offset order.
   std::vector<Gap> gaps_;
   bool is_behind_ = false;
+  // Set during each call that changes the files, and left set by an exception.
+  bool is_changing_ = false;
+  std::optional<Failure> fatal_;
   bool is_fenced_ = false;
 };
 

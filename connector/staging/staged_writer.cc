@@ -19,8 +19,9 @@ struct PartitionEntry {
   std::mutex mutex;
   // Null until a claim has worked.
   std::unique_ptr<StagedPartition> staged;
-  // For the other lanes, which add these up without waiting for the lock.
+  // Copies for the other lanes, which read them without waiting for the lock.
   std::atomic<size_t> open_files = 0;
+  std::atomic<bool> is_behind = false;
 };
 
 // What the lanes of one sink share.
@@ -82,7 +83,11 @@ class StagedWriter final : public CheckpointWriter {
     for (const CheckpointUpdate& each : partitions) {
       PartitionEntry& entry = area_->entry(each.partition);
       const std::scoped_lock lock{entry.mutex};
+      // Another lane may have claimed it by now, for a later assignment to this member.
+      if (each.is_released != nullptr && *each.is_released)
+        return std::unexpected(Failure::stale());
       entry.staged.reset();
+      entry.is_behind = false;
       entry.open_files = 0;
       auto own = publisher().claim(each, deadline);
       if (!own) return std::unexpected(std::move(own.error()));
@@ -163,16 +168,20 @@ class StagedWriter final : public CheckpointWriter {
         continue;
       const bool goes_on = use(*entry->staged);
       entry->open_files = entry->staged->open_files();
+      entry->is_behind = entry->staged->is_behind();
       if (!goes_on) return;
     }
   }
 
   SinkResult<> check(const CheckpointBatch& batch, Deadline deadline) {
-    // Another lane's failure may have left one of this write's partitions behind.
+    // While any partition cannot be published, the whole sink is down. Otherwise the writes of the
+    // other partitions would end each outage, and `retry.outage` would never be reached.
+    const auto was_behind = [](const PartitionEntry* entry) { return entry->is_behind.load(); };
+    // An exception leaves a partition behind without updating its copy.
     const auto is_behind = [](const PartitionEntry* entry) {
       return entry->staged && entry->staged->is_behind();
     };
-    if (has_failed_ || std::ranges::any_of(own_, is_behind)) {
+    if (std::ranges::any_of(all_, was_behind) || std::ranges::any_of(own_, is_behind)) {
       if (auto settled = settle(deadline); !settled) return settled;
     }
     for (const CheckpointUpdate& update : batch.updates) {
@@ -209,7 +218,6 @@ class StagedWriter final : public CheckpointWriter {
       });
       if (!settled || buffered <= area_->memory) break;
     }
-    has_failed_ = !settled;
     return settled;
   }
 
@@ -217,7 +225,6 @@ class StagedWriter final : public CheckpointWriter {
   // Of the current write: the entries that it has locked, sorted by address, and all entries.
   std::vector<PartitionEntry*> own_;
   std::vector<PartitionEntry*> all_;
-  bool has_failed_ = false;
 };
 
 }  // namespace

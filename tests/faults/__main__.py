@@ -127,9 +127,13 @@ def main() -> int:
         help="chooses the faults, not their timing",
     )
     parser.add_argument("--rate", type=int, default=50, help="records a second")
+    parser.add_argument("--protocol", help="only this one: eager, cooperative or kip-848")
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
+        if options.protocol and options.protocol not in protocols:
+            parser.error(f"this build has only the protocols {', '.join(protocols)}")
+        protocols = [options.protocol] if options.protocol else protocols
         print(f"Seed {options.seed}, with {', '.join(protocols)}.", flush=True)
         results = [
             run(

@@ -154,6 +154,7 @@ class Once(Workload):
                 "type": "file",
                 "dir": f"{self._folder}/half={{{{ tonumber(key) % 2 }}}}",
                 "compression": "gzip",
+                "concurrency": 1 + version % 2,
                 "roll": {"age": f"{300 + version % 3 * 200}ms"},
                 "delivery": "exactly_once",
             },

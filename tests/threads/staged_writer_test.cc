@@ -2,6 +2,8 @@
 #include <thread>
 
 #include "base/text.h"
+#include "file/disk_publisher.h"
+#include "staging/staged_writer.h"
 #include "support/offline.h"
 #include "support/owner.h"
 #include "support/test.h"
@@ -37,7 +39,76 @@ struct PartitionItems {
   std::vector<const Item*> batch;
 };
 
+// Its first file throws when its bytes are taken, and has then lost them.
+struct FailingFormat : FileFormat {
+  struct LossyEncoder : Encoder {
+    void add(const Item& /*item*/) override {}
+    [[nodiscard]] size_t size() const override { return 0; }
+    [[nodiscard]] size_t buffered_bytes() const override { return 0; }
+    std::string take(bool /*is_last*/) override {
+      if (!std::exchange(has_failed, true)) throw std::bad_alloc{};
+      return "the rest";
+    }
+    bool has_failed = false;
+  };
+
+  [[nodiscard]] std::string_view group_of(const Item& /*item*/) const override { return ""; }
+  [[nodiscard]] std::unique_ptr<Encoder> make_encoder() const override {
+    return std::make_unique<LossyEncoder>();
+  }
+};
+
 }  // namespace
+
+TEST_CASE("after an exception in one lane, no other lane publishes the partition's files",
+          "[staging]") {
+  Offline pipeline{"sinks: {o: {type: file, dir: out}}"};
+  const auto settings = config::fields_of<file::FileSettings>(pipeline.plan().sinks[0].settings);
+  Staging staging =
+      file::make_disk_staging(file::Layout::read("o", settings, {}), file::real_disk());
+  staging.format = std::make_unique<FailingFormat>();
+  auto writers = make_staged_writers(std::move(staging), MiB, 2);
+  Owner failing{std::move(writers[0])};
+  Owner other{std::move(writers[1])};
+  other.update.partition.number = 4;
+  other.update.to = 41;
+
+  CHECK_THROWS_AS(failing.write(batch_of(*pipeline.process(records_of({"1"})))), std::bad_alloc);
+  CHECK(other.write({}).error().verdict == Verdict::fatal);
+  CHECK(pipeline.scratch.files("out").empty());
+}
+
+TEST_CASE("while one partition cannot be published, every lane finds the sink down", "[staging]") {
+  Offline pipeline{"sinks: {o: {type: file, dir: out}}"};
+  auto writers = open_lanes(pipeline, 2);
+  Owner stuck{std::move(writers[0])};
+  Owner other{std::move(writers[1])};
+  other.update.partition.number = 4;
+  other.update.to = 41;
+  REQUIRE(stuck.write({}));
+  const std::string obstacle = pipeline.scratch.path("out/.penstock/g/o/orders-3/.1-1.part");
+  std::filesystem::create_directory(obstacle);
+  REQUIRE(stuck.write(batch_of(*pipeline.process(records_of({"1"})))));
+  REQUIRE(stuck.update.is_behind);
+
+  CHECK(other.write({}).error().verdict == Verdict::unavailable);
+  std::filesystem::remove(obstacle);
+  CHECK(other.write({}));
+  CHECK(pipeline.scratch.read("out/orders-3-00000000000000000040.jsonl") == "1\n");
+}
+
+TEST_CASE("a late claim for a released partition leaves the later claim alone", "[staging]") {
+  Offline pipeline{"sinks: {o: {type: file, dir: out}}"};
+  auto writers = open_lanes(pipeline, 2);
+  Owner earlier{std::move(writers[0])};
+  Owner later{std::move(writers[1])};
+  earlier.is_released = true;
+  REQUIRE(later.write({}));
+
+  CHECK(earlier.write({}).error().verdict == Verdict::stale);
+  REQUIRE(later.write(batch_of(*pipeline.process(records_of({"1"})))));
+  CHECK(later.update.stored.next == 41);
+}
 
 TEST_CASE("lanes stage their partitions at once, and each record lands once and in order",
           "[staging]") {

@@ -56,7 +56,8 @@ TEST_CASE("another spelling of a setting needs no restart, and neither do the ot
           "[settings]") {
   CHECK(restart_causes(plain_source("properties: {client.id: x, client.rack: y}"),
                        "source: {brokers: [b], topics: [t], group: g, commit_interval: 1000ms, "
-                       "tls: false, format: text, properties: {client.rack: y, client.id: x}}\n"
+                       "assignor: cooperative-sticky, tls: false, format: text, properties: "
+                       "{client.rack: y, client.id: x}}\n"
                        "name: p\ndead_letter: {topic: g.dlq, stop_after: 5}\nworkers: 3\n"
                        "limits: {memory: 65536KiB, script_time: 2s}\nlog: {level: debug}")
             .empty());

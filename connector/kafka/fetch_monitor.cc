@@ -47,7 +47,8 @@ void FetchMonitor::on_fetched(int32_t broker, size_t size) {
   const TimePoint now = Clock::now();
   const std::scoped_lock lock{mutex_};
   const auto [found, is_first] = brokers_.try_emplace(broker);
-  if (!is_first && now - found->second.answered_at > longest_break_) ++interruptions_;
+  // Any time may have passed between a partition's check and the first fetch from its leader.
+  if (is_first || now - found->second.answered_at > longest_break_) ++interruptions_;
   found->second = {now, size};
 }
 

@@ -29,7 +29,8 @@ class FetchMonitor {
   void on_log(std::string_view facility, std::string_view line);
 
   // Counts the moments at which a topic could have been recreated: a failed fetch, a
-  // change of leader, a break between fetches. Each counts before a later record can be read.
+  // change of leader, a break between fetches, a broker's first fetch. Each counts before a later
+  // record can be read.
   [[nodiscard]] uint64_t interruptions() const { return interruptions_; }
   // From 2.1 on, the library takes the leaders of a topic that was recreated for outdated news, if
   // their epochs are below the old ones. It then never fetches from that topic again.

@@ -160,7 +160,7 @@ void add_run(CLI::App& app, int& status) {
                "Note the end offsets at startup, and stop when the group has committed them");
   command.app().footer(
       "On SIGTERM or SIGINT, Penstock finishes the work in progress, commits and exits. After a "
-      "second signal, it exits immediately. SIGHUP reloads the steps and the sinks.\n\n"
+      "second signal, it exits immediately. SIGHUP reloads the pipeline file.\n\n"
       "Example:\n"
       "  penstock run orders.yaml --until-end");
 }
@@ -318,7 +318,8 @@ void add_filters(Command<LetterOptions>& command) {
       ->delimiter(',')
       ->check(CLI::IsMember({"decode", "transform", "sink"}));
   command.option("--sink", filter.sinks,
-                 "Only dead letters for this sink alone, usually because it rejected the record");
+                 "Only the dead letters that must go to this sink and to no other. Usually this "
+                 "sink rejected them");
   command.option("--id", filter.ids, "Only the dead letter with this dlq.id");
   command.read_option("--since", filter.since, parse_moment, moment,
                       "Only dead letters that failed at or after this time. Give a time, or how "

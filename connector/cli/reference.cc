@@ -16,9 +16,10 @@ also check the file.
   `64MiB`, `1GiB`, `10MB`.
 - A relative **path** starts at the pipeline file's folder. Times are UTC unless they name a zone.
 - An **expression** is Lua, and a **template** is text with `{{ expressions }}`; see [Lua](lua.md).
-- `${VAR}`, `${VAR:-default}` and `${file:PATH}` (less its last line end) are replaced inside
-  values, after the file is parsed. `$${` is a plain `${`. They are refused inside Lua: pass
-  `params`. An unset variable is an error for `run` and a warning for `validate`.
+- After parsing the YAML, Penstock replaces `${VAR}`, `${VAR:-default}` and `${file:PATH}` in values.
+  It removes the last newline of a file's content. Write `$${` for a plain `${`. An unset variable is
+  an error for `run` and a warning for `validate`.
+- You cannot use `${...}` in Lua code. Put it in `params`, and read it from there.
 - An unknown or repeated key is an error. YAML's anchors and `<<` merges work. A pipeline file or
   script may have up to 1 MiB.
 )";

@@ -9,11 +9,14 @@ void forbid(Problems& problems, const Value& setting, bool is_wrong, const char*
 void TlsSettings::declare(Binder& bind) {
   bind(ca_file, {.name = "ca_file",
                  .type = Type::path,
-                 .help = "The authorities to trust, as PEM.",
+                 .help = "A PEM file with the CA certificates to trust. For a private CA, this is "
+                         "the only key you need.",
                  .computed_default = "the system's"});
   bind(cert_file,
-       {.name = "cert_file", .type = Type::path, .help = "A client certificate, as PEM."});
-  bind(key_file, {.name = "key_file", .type = Type::path, .help = "Its key, as PEM."});
+       {.name = "cert_file", .type = Type::path, .help = "A PEM file with a client certificate."});
+  bind(key_file, {.name = "key_file",
+                  .type = Type::path,
+                  .help = "A PEM file with the client certificate's private key."});
 }
 
 void check_tls_files(const Section<TlsSettings>& tls, Problems& problems) {

@@ -40,50 +40,56 @@ void check_one_authorization(const AccessSettings& settings, const Value& header
 
 void BasicAuthSettings::declare(config::Binder& bind) {
   bind(username, {.name = "username",
-                  .help = "For a Basic `Authorization` header.",
+                  .help = "The user name for Basic authentication.",
                   .required = true,
                   .check = check_user});
-  bind(password, {.name = "password", .help = "Likewise.", .secret = true});
+  bind(password,
+       {.name = "password", .help = "The password for Basic authentication.", .secret = true});
 }
 
 void OAuth2Settings::declare(config::Binder& bind) {
   bind(token_url, {.name = "token_url",
-                   .help = "Where client credentials get a token.",
+                   .help = "The URL that issues tokens for OAuth2 client credentials.",
                    .required = true,
                    .check = [](const Value& url) { return check_url(url.text); }});
-  bind(client_id, {.name = "client_id", .help = "As the issuer gave it.", .required = true});
-  bind(client_secret,
-       {.name = "client_secret", .help = "Likewise.", .required = true, .secret = true});
-  bind(scope, {.name = "scope", .help = "If the issuer needs one."});
-  bind(audience, {.name = "audience", .help = "Likewise."});
-  bind(client_auth, {.name = "client_auth",
-                     .type = Type::choice,
-                     .help = "Whether the id and the secret go in a Basic header or in the form.",
-                     .fallback = "basic",
-                     .words = {"basic", "body"}});
+  bind(client_id, {.name = "client_id", .help = "The OAuth2 client id.", .required = true});
+  bind(client_secret, {.name = "client_secret",
+                       .help = "The OAuth2 client secret.",
+                       .required = true,
+                       .secret = true});
+  bind(scope, {.name = "scope", .help = "The scope to request, if the issuer needs one."});
+  bind(audience, {.name = "audience", .help = "The audience to request, if the issuer needs one."});
+  bind(client_auth,
+       {.name = "client_auth",
+        .type = Type::choice,
+        .help =
+            "Whether the client id and secret are sent in a Basic header or in the request's body.",
+        .fallback = "basic",
+        .words = {"basic", "body"}});
 }
 
 void SignSettings::declare(config::Binder& bind) {
-  bind(secret, {.name = "secret",
-                .help = "The key for an HMAC of the body, as it is sent.",
-                .required = true,
-                .secret = true});
+  bind(secret,
+       {.name = "secret",
+        .help = "The key for an HMAC signature of the request's body, exactly as the body is sent.",
+        .required = true,
+        .secret = true});
   bind(algorithm, {.name = "algorithm",
                    .type = Type::choice,
-                   .help = "Its hash.",
+                   .help = "The signature's hash algorithm.",
                    .fallback = "sha256",
                    .words = {"sha256", "sha512", "sha1"}});
   bind(header, {.name = "header",
-                .help = "Where it goes.",
+                .help = "The header that carries the signature.",
                 .fallback = "X-Signature",
                 .check = [](const Value& name) { return check_header_name(name.text); }});
   bind(prefix, {.name = "prefix",
-                .help = "Stands before it.",
+                .help = "Text to put before the signature.",
                 .computed_default = "the algorithm and `=`",
                 .check = check_prefix});
   bind(encoding, {.name = "encoding",
                   .type = Type::choice,
-                  .help = "How it is spelled.",
+                  .help = "The signature's encoding.",
                   .fallback = "hex",
                   .words = {"hex", "base64"}});
 }

@@ -91,12 +91,12 @@ Result<> check_property(const config::Value& property) {
 }  // namespace
 
 config::Option properties_option() {
-  return {
-      .name = "properties",
-      .type = config::Type::map,
-      .help =
-          "Any librdkafka property that keeps the promise. The dead-letter producer gets them too.",
-      .children = {{.name = "property", .check = check_property}}};
+  return {.name = "properties",
+          .type = config::Type::map,
+          .help =
+              "Any librdkafka property, except those that would break the delivery guarantee. The "
+              "dead-letter producer uses them too.",
+          .children = {{.name = "property", .check = check_property}}};
 }
 
 }  // namespace penstock::kafka

@@ -73,7 +73,9 @@ void read_protocol(const SourceKeys& source, Properties& membership, Problems& p
 void ConnectionKeys::declare_brokers(config::Binder& bind, Owner owner) {
   Option option{.name = "brokers",
                 .type = Type::list,
-                .help = "Where to reach Kafka, as `host:port`. One text with commas works too.",
+                .help =
+                    "The Kafka brokers, each as `host:port`. You can also give one text with "
+                    "commas between them.",
                 .required = owner == Owner::source,
                 .needs_restart = owner == Owner::source,
                 .children = {{.name = "broker", .required = true, .check = check_brokers}}};
@@ -97,7 +99,9 @@ void ConnectionKeys::declare_security(config::Binder& bind, Owner owner) {
   Option option = properties_option();
   option.needs_restart = needs_restart;
   if (owner == Owner::sink)
-    option.help = "Any librdkafka property that keeps the promise, such as `compression.type`.";
+    option.help =
+        "Any librdkafka property, such as `compression.type`, except those that would break the "
+        "delivery guarantee.";
   bind(properties, std::move(option));
 }
 
@@ -115,7 +119,8 @@ void SourceKeys::declare_subscription(config::Binder& bind) {
   connection.declare_brokers(bind, ConnectionKeys::Owner::source);
   bind(topics, {.name = "topics",
                 .type = Type::list,
-                .help = "What to read. An entry that starts with `^` is a POSIX extended pattern.",
+                .help = "The topics to read. An entry that starts with `^` is a POSIX extended "
+                        "regular expression.",
                 .required = true,
                 .needs_restart = true,
                 .children = {{.name = "topic", .check = check_topic_or_pattern}}});
@@ -135,7 +140,7 @@ void SourceKeys::declare_membership(config::Binder& bind) {
         .check = check_start});
   bind(out_of_range, {.name = "out_of_range",
                       .type = Type::choice,
-                      .help = "What to do when the log no longer holds the committed offset.",
+                      .help = "What to do when a partition no longer has the committed offset.",
                       .fallback = "error",
                       .needs_restart = true,
                       .words = reset_words});
@@ -145,18 +150,18 @@ void SourceKeys::declare_membership(config::Binder& bind) {
                   .fallback = "classic",
                   .needs_restart = true,
                   .words = {"classic", "consumer"}});
-  bind(assignor,
-       {.name = "assignor",
-        .type = Type::choice,
-        .help = "How partitions are shared out. `classic` takes the first three; `consumer` "
-                "takes `range` and `uniform`.",
-        .computed_default = "`cooperative-sticky`, or with `consumer` the broker's",
-        .needs_restart = true,
-        .words = {"cooperative-sticky", "roundrobin", "range", "uniform"}});
+  bind(assignor, {.name = "assignor",
+                  .type = Type::choice,
+                  .help = "How partitions are assigned to members. The `classic` protocol has "
+                          "`cooperative-sticky`, `roundrobin` and `range`. The `consumer` protocol "
+                          "has `range` and `uniform`.",
+                  .computed_default = "`cooperative-sticky`, or with `consumer` the broker's",
+                  .needs_restart = true,
+                  .words = {"cooperative-sticky", "roundrobin", "range", "uniform"}});
   bind(instance_id,
        {.name = "instance_id",
-        .help = "Makes the member static: if it is back within its session, it gets its "
-                "partitions again with no rebalance. Each member needs its own.",
+        .help = "Makes the member static. If it restarts within its session timeout, it gets its "
+                "partitions back without a rebalance. Each member needs a different id.",
         .needs_restart = true});
   connection.declare_security(bind, ConnectionKeys::Owner::source);
 }

@@ -44,50 +44,57 @@ SinkResult<> check_json(std::string_view body) {
 void CacheSettings::declare(config::Binder& bind) {
   bind(ttl, {.name = "ttl",
              .type = Type::duration,
-             .help = "For how long.",
+             .help = "How long a response stays in the cache.",
              .fallback = "1m",
              .words = {"forever"}});
-  bind(entries, {.name = "entries",
-                 .type = Type::integer,
-                 .help = "The most answers kept. The one used longest ago goes first.",
-                 .fallback = "10000",
-                 .min = 1,
-                 .max = 10'000'000});
+  bind(entries,
+       {.name = "entries",
+        .type = Type::integer,
+        .help =
+            "The maximum number of cached responses. The least recently used one is removed first.",
+        .fallback = "10000",
+        .min = 1,
+        .max = 10'000'000});
   bind(size, {.name = "size",
               .type = Type::size,
-              .help = "The most memory for them.",
+              .help = "The maximum memory for the cache.",
               .fallback = "16MiB",
               .min = KiB});
 }
 
 void LookUpSettings::declare(config::Binder& bind) {
   bind(url, http::Address::url_option());
-  bind(into, {.name = "into", .help = "The path that gets the answer.", .required = true});
+  bind(into, {.name = "into",
+              .help = "The path of the field in which to store the response.",
+              .required = true});
   bind(method, {.name = "method",
                 .type = Type::choice,
-                .help = "Of each request.",
+                .help = "The HTTP method.",
                 .computed_default = "`POST` with a body, else `GET`",
                 .words = {"GET", "POST", "PUT"}});
   bind(headers, http::Address::headers_option());
-  bind(body, {.name = "body", .type = Type::expression, .help = "Sent as JSON."});
+  bind(body, {.name = "body",
+              .type = Type::expression,
+              .help = "The request's body, which is sent as JSON."});
   bind(format, {.name = "format",
                 .type = Type::choice,
-                .help = "How the answer is read.",
+                .help = "How the response is decoded.",
                 .fallback = "json",
                 .words = {"json", "text"}});
-  bind(concurrency, {.name = "concurrency",
-                     .type = Type::integer,
-                     .help = "Requests in flight from one member, each with its own connection.",
-                     .fallback = "32",
-                     .min = 1,
-                     .max = 1024});
-  bind(cache,
-       {.name = "cache",
-        .help =
-            "If it is given, equal requests share an answer for a while. Failures are not kept."});
+  bind(
+      concurrency,
+      {.name = "concurrency",
+       .type = Type::integer,
+       .help = "How many requests one member sends at the same time. Each uses its own connection.",
+       .fallback = "32",
+       .min = 1,
+       .max = 1024});
+  bind(cache, {.name = "cache",
+               .help = "If this is given, responses are cached, and an identical request is not "
+                       "sent again. Failures are not cached."});
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,
-                 .help = "For one request.",
+                 .help = "The timeout for one request.",
                  .fallback = "30s",
                  .min = 1,
                  .max = 3'600'000});

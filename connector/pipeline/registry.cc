@@ -199,12 +199,14 @@ void RegistrySettings::declare(config::Binder& bind) {
                      "[Formats](formats.md).",
              .required = true,
              .check = check_registry_url});
-  bind(username, {.name = "username", .help = "For Basic authentication; an API key."});
-  bind(password, {.name = "password", .help = "Likewise.", .secret = true});
+  bind(username,
+       {.name = "username", .help = "The user name or API key for Basic authentication."});
+  bind(password,
+       {.name = "password", .help = "The password for Basic authentication.", .secret = true});
   bind(tls, {.name = "tls"});
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,
-                 .help = "For one schema and its references.",
+                 .help = "The timeout for fetching one schema and its references.",
                  .fallback = "30s",
                  .min = 1,
                  .max = 3'600'000});

@@ -46,45 +46,47 @@ void SourceSection::declare(config::Binder& bind) {
                 .words = formats});
   bind(key_format, {.name = "key_format",
                     .type = Type::choice,
-                    .help = "The same for keys.",
+                    .help = "How keys are decoded.",
                     .fallback = "text",
                     .words = formats});
   bind(registry, {.name = "registry"});
-  bind(commit_interval,
-       {.name = "commit_interval",
-        .type = Type::duration,
-        .help = "How often finished offsets are committed. A crash repeats about this much.",
-        .fallback = "1s",
-        .needs_restart = true,
-        .min = 1,
-        .max = hour});
+  bind(commit_interval, {.name = "commit_interval",
+                         .type = Type::duration,
+                         .help = "How often offsets are committed. After a crash, the records of "
+                                 "about one such interval are delivered again.",
+                         .fallback = "1s",
+                         .needs_restart = true,
+                         .min = 1,
+                         .max = hour});
   kafka.declare_membership(bind);
 }
 
 void DeadLetterSettings::declare(config::Binder& bind) {
   bind(enabled, {.name = "enabled",
                  .type = Type::boolean,
-                 .help = "If not, the first failed record stops the pipeline, uncommitted.",
+                 .help = "If this is `false`, the pipeline stops at the first failed record, and "
+                         "does not commit its offset.",
                  .fallback = "true"});
   bind(topic, {.name = "topic",
-               .help = "On the source's cluster.",
+               .help = "The dead-letter topic, on the source's cluster.",
                .computed_default = "the group's name and `.dlq`",
                .needs_restart = true,
                .check = kafka::check_topic_name});
   bind(create, {.name = "create",
                 .type = Type::boolean,
-                .help = "Whether to make the topic if it is missing, with up to three replicas.",
+                .help = "Whether to create the topic if it is missing, with up to three replicas.",
                 .fallback = "true"});
   bind(retention, {.name = "retention",
                    .type = Type::duration,
-                   .help = "Of a topic that Penstock makes.",
+                   .help = "The retention of the dead-letter topic, if Penstock creates it.",
                    .fallback = "30d",
                    .words = {"forever"},
                    .min = 1000});
   bind(stop_after,
        {.name = "stop_after",
         .type = Type::integer,
-        .help = "So many dead letters in a row from one step or sink stop the pipeline.",
+        .help =
+            "The pipeline stops when one step or sink causes this number of dead letters in a row.",
         .fallback = "1000",
         .words = {"never"},
         .min = 1});
@@ -93,7 +95,7 @@ void DeadLetterSettings::declare(config::Binder& bind) {
 void LimitSettings::declare(config::Binder& bind) {
   bind(memory, {.name = "memory",
                 .type = Type::size,
-                .help = "For the records between Kafka's client and the sinks.",
+                .help = "The memory for records between Kafka's client and the sinks.",
                 .fallback = "64MiB",
                 .needs_restart = true,
                 .min = MiB});
@@ -105,23 +107,24 @@ void LimitSettings::declare(config::Binder& bind) {
                      .max = hour});
   bind(script_memory, {.name = "script_memory",
                        .type = Type::size,
-                       .help = "For all the scripts of one worker.",
+                       .help = "The memory for all the scripts of one worker.",
                        .fallback = "64MiB",
                        .min = MiB,
                        .max = 4 * GiB});
-  bind(shutdown, {.name = "shutdown",
-                  .type = Type::duration,
-                  .help = "For finishing and committing, on a stop or when partitions move.",
-                  .fallback = "25s",
-                  .needs_restart = true,
-                  .min = 100,
-                  .max = hour});
+  bind(shutdown,
+       {.name = "shutdown",
+        .type = Type::duration,
+        .help = "The time allowed for finishing and committing records, on a stop or a rebalance.",
+        .fallback = "25s",
+        .needs_restart = true,
+        .min = 100,
+        .max = hour});
 }
 
 void AdminSettings::declare(config::Binder& bind) {
   bind(listen, {.name = "listen",
-                .help = "As `host:port`. Whoever reaches it can read it. The variable "
-                        "`PENSTOCK_ADMIN_LISTEN` replaces it.",
+                .help = "The address to listen on, as `host:port`. The port has no authentication. "
+                        "The variable `PENSTOCK_ADMIN_LISTEN` overrides this key.",
                 .required = true,
                 .check = [](const config::Value& address) {
                   return network::check_address(address.text);
@@ -141,31 +144,35 @@ void LagSnapshotSettings::declare(config::Binder& bind, const SinkTypes& types) 
               .required = true});
   bind(every, {.name = "every",
                .type = Type::duration,
-               .help = "How often.",
+               .help = "How often a snapshot is written.",
                .fallback = "1m",
                .min = 100,
                .max = 24 * hour});
   bind(table, {.name = "table",
-               .help = "Without a schema, it lies beside the sink's table.",
+               .help = "The table for the snapshots. If you name no schema, it is in the schema of "
+                       "the sink's table.",
                .fallback = "kafka_consumer_lag_snapshots"});
 }
 
 void LogSettings::declare(config::Binder& bind) {
-  bind(level, {.name = "level",
-               .type = Type::choice,
-               .help = "`debug` also writes every repeated line, and those of Kafka's client.",
-               .fallback = "info",
-               .words = {"debug", "info", "warn", "error"}});
-  bind(format, {.name = "format",
-                .type = Type::choice,
-                .help = "`json` is an object a line, with `time`, `level` and `message`.",
-                .fallback = "text",
-                .words = {"text", "json"}});
+  bind(level,
+       {.name = "level",
+        .type = Type::choice,
+        .help =
+            "`debug` also logs the Kafka client's messages, and does not suppress repeated lines.",
+        .fallback = "info",
+        .words = {"debug", "info", "warn", "error"}});
+  bind(format,
+       {.name = "format",
+        .type = Type::choice,
+        .help = "`json` writes one object on each line, with `time`, `level` and `message`.",
+        .fallback = "text",
+        .words = {"text", "json"}});
 }
 
 void PipelineSettings::declare(config::Binder& bind, const SinkTypes& types) {
   bind(name, {.name = "name",
-              .help = "What logs, dead letters and Kafka's tools call the pipeline.",
+              .help = "The pipeline's name in logs, dead letters and Kafka's tools.",
               .computed_default = "the file's name without its ending",
               .needs_restart = true});
   bind(source, {.name = "source", .help = "Where the records come from.", .required = true});
@@ -182,7 +189,8 @@ void PipelineSettings::declare(config::Binder& bind, const SinkTypes& types) {
   bind(unrouted,
        {.name = "unrouted",
         .type = Type::choice,
-        .help = "What becomes of a record that no sink's `when` matches. Dropped ones are counted.",
+        .help =
+            "What to do with a record that matches no sink's `when`. Dropped records are counted.",
         .fallback = "drop",
         .words = {"drop", "dead_letter"}});
   bind(limits, {.name = "limits", .help = "Bounds on memory and time."});

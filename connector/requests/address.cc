@@ -63,7 +63,9 @@ Result<> check_rate(const Value& rate) {
 config::Option Address::url_option() {
   return {.name = "url",
           .type = Type::text_template,
-          .help = "Record data may stand in the path and the query, and is percent-encoded.",
+          .help =
+              "The URL. You can use record data in its path and query, and Penstock "
+              "percent-encodes it.",
           .required = true,
           .check = check_url_template};
 }
@@ -71,7 +73,9 @@ config::Option Address::url_option() {
 config::Option Address::headers_option() {
   return {.name = "headers",
           .type = Type::map,
-          .help = "Sent with each request. One named here replaces Penstock's own.",
+          .help =
+              "Headers to send with each request. They replace Penstock's own headers of the same "
+              "name.",
           .children = {{.name = "header", .type = Type::text_template, .check = check_header}}};
 }
 
@@ -113,7 +117,9 @@ void Address::set_headers(std::span<const Cell> cells, std::vector<std::string>&
 
 config::Option rate_limit_option() {
   return {.name = "rate_limit",
-          .help = "The most requests that one member starts, evenly spaced: `100/s`, `600/m`.",
+          .help =
+              "The maximum request rate of one member, such as `100/s` or `600/m`. Requests are "
+              "evenly spaced.",
           .check = check_rate};
 }
 

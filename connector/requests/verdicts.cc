@@ -15,11 +15,11 @@ struct List {
 
 constexpr auto lists = std::to_array<List>(
     {{&StatusSettings::ok, "ok", "Status codes that count as delivered.", std::nullopt},
-     {&StatusSettings::rejected, "rejected", "Those that dead-letter the record at once.",
+     {&StatusSettings::rejected, "rejected", "Status codes that dead-letter the record at once.",
       Verdict::rejected},
-     {&StatusSettings::transient, "transient", "Those that are tried `attempts` times.",
-      Verdict::transient},
-     {&StatusSettings::unavailable, "unavailable", "Those that mean an outage.",
+     {&StatusSettings::transient, "transient",
+      "Status codes that are retried, up to `retry.attempts` attempts.", Verdict::transient},
+     {&StatusSettings::unavailable, "unavailable", "Status codes that mean an outage.",
       Verdict::unavailable}});
 
 std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {

@@ -13,18 +13,20 @@ void RetrySettings::declare(config::Binder& bind, Scope scope) {
   };
   add(attempts, {.name = "attempts",
                  .type = Type::integer,
-                 .help = "Tries of one record in all, the first included.",
+                 .help = "The total number of attempts for one record, including the first.",
                  .fallback = "5",
                  .min = 1,
                  .max = 1000});
-  add(backoff, {.name = "backoff",
-                .type = Type::duration,
-                .help = "The wait after the first failure. It doubles, with jitter.",
-                .fallback = "200ms",
-                .min = 1});
+  add(backoff,
+      {.name = "backoff",
+       .type = Type::duration,
+       .help =
+           "The wait after the first failure. It doubles after each further failure, with jitter.",
+       .fallback = "200ms",
+       .min = 1});
   add(max_backoff, {.name = "max_backoff",
                     .type = Type::duration,
-                    .help = "The longest wait.",
+                    .help = "The longest wait between two attempts.",
                     .fallback = "30s",
                     .min = 1});
   add(outage, {.name = "outage",
@@ -35,7 +37,8 @@ void RetrySettings::declare(config::Binder& bind, Scope scope) {
   add(after_outage,
       {.name = "after_outage",
        .type = Type::choice,
-       .help = "Then exit with status 1, or dead-letter each write that fails until one works.",
+       .help = "What to do when `outage` has passed. `stop` exits with status 1. `dead_letter` "
+               "dead-letters each failed write, until a write succeeds.",
        .fallback = "stop",
        .words = {"stop", "dead_letter"}});
 }

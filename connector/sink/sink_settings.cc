@@ -15,8 +15,8 @@ Option tombstones_option(const SinkType& type) {
   Option option{.name = "tombstones",
                 .type = Type::choice,
                 .help =
-                    "What to do with a record that has no value. `skip` is decided before `when`. "
-                    "`write` treats it as any other, with `value` as null.",
+                    "What to do with a record that has no value. `skip` skips it without testing "
+                    "`when`. `write` handles it like a normal record whose `value` is null.",
                 .fallback = "skip",
                 .words = {"skip", "write", "dead_letter"}};
   if (type.can_delete) option.words.emplace_back("delete");
@@ -28,13 +28,13 @@ Option tombstones_option(const SinkType& type) {
 void BatchSettings::declare(config::Binder& bind, const SinkType& type) {
   bind(records, {.name = "records",
                  .type = Type::integer,
-                 .help = "The most records in one write.",
+                 .help = "The maximum number of records in one write.",
                  .fallback = std::to_string(type.default_batch_records),
                  .min = 1,
                  .max = 1'000'000});
   bind(bytes, {.name = "bytes",
                .type = Type::size,
-               .help = "The most data in one write. A larger record goes alone.",
+               .help = "The maximum size of one write. A larger record is written alone.",
                .fallback = format_size(type.default_batch_bytes),
                .min = 1,
                .max = 256 * MiB});
@@ -49,26 +49,27 @@ void BatchSettings::declare(config::Binder& bind, const SinkType& type) {
 void SinkSettings::declare(config::Binder& bind, const SinkType& type,
                            const Option& params_option) {
   bind(type_name, {.name = "type", .help = "One of the types below.", .required = true});
-  bind(when,
-       {.name = "when", .type = Type::expression, .help = "The sink gets only these records."});
+  bind(when, {.name = "when",
+              .type = Type::expression,
+              .help = "The sink gets only the records that match this condition."});
   bind(params, params_option);
   bind(tombstones, tombstones_option(type));
-  bind(order,
-       {.name = "order",
-        .type = Type::choice,
-        .help = "What is written in order: each partition, each key of a partition, or nothing. "
-                "The last two allow more writes in flight than there are partitions.",
-        .fallback = "partition",
-        .words = {"partition", "key", "none"}});
+  bind(order, {.name = "order",
+               .type = Type::choice,
+               .help = "`partition` keeps the order within each partition, `key` keeps it for each "
+                       "key of a partition, and `none` keeps no order. With `key` or `none`, there "
+                       "can be more parallel writes than partitions.",
+               .fallback = "partition",
+               .words = {"partition", "key", "none"}});
   bind(concurrency, {.name = "concurrency",
                      .type = Type::integer,
-                     .help = "Writes in flight, each with its own connection.",
+                     .help = "How many writes run at the same time. Each uses its own connection.",
                      .fallback = std::to_string(type.default_concurrency),
                      .min = 1,
                      .max = type.max_concurrency});
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,
-                 .help = "For one write.",
+                 .help = "The timeout for one write.",
                  .fallback = "30s",
                  .min = 1,
                  .max = hour});
@@ -86,7 +87,7 @@ Option body_option() {
 Option key_option() {
   return {.name = "key",
           .type = Type::expression,
-          .help = "Each record's key. nil is none.",
+          .help = "Each record's key. `nil` means no key.",
           .fallback = "key"};
 }
 

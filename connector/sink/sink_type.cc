@@ -10,8 +10,9 @@ void check_checkpoint_settings(const SinkEntry& entry, std::string_view cause,
     problems.error(entry.common.order.where, R"({} needs order: partition; remove "order")", cause);
   if (*entry.common.retry->after_outage == RetrySettings::AfterOutage::dead_letter) {
     problems.error(entry.section.where,
-                   "with {} no offset moves while the sink is down, so after_outage: dead_letter "
-                   "cannot work; give this sink retry: {{after_outage: stop}}",
+                   "after_outage: dead_letter cannot work with {}, because this sink's offset "
+                   "cannot advance while the sink is down; give this sink retry: {{after_outage: "
+                   "stop}}. To skip one record, exclude it with \"when\"",
                    cause);
   }
 }

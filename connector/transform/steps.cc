@@ -107,28 +107,26 @@ const std::vector<StepKind>& step_kinds() {
       {{.name = "lua", .type = Type::path, .help = "The script's file."},
        "Runs a [script](lua.md), which can change, drop, reject or split the record."},
       {{.name = "script", .type = Type::script, .help = "The script's text."},
-       "The same, with the script in the pipeline file."},
-      {{.name = "filter",
-        .type = Type::expression,
-        .help = "What a record must satisfy to be kept."},
+       "Runs a script that is written in the pipeline file itself."},
+      {{.name = "filter", .type = Type::expression, .help = "The condition for keeping a record."},
        "Drops records.",
        make_filter},
       {{.name = "set",
         .type = Type::map,
-        .help = "Paths and their new values, assigned in order. Missing objects on the way are "
-                "made. `nil` removes the field.",
+        .help = "Paths and their new values, assigned in order. Missing parent objects are "
+                "created. `nil` removes the field.",
         .children = {{.name = "field", .type = Type::expression}}},
        "Adds or changes fields.",
        make_set},
       {{.name = "rename",
         .type = Type::map,
-        .help = "Old paths and their new ones. A missing field is passed over.",
+        .help = "Each old path with its new path. A missing field is ignored.",
         .children = {{.name = "field"}}},
        "Moves fields.",
        make_rename},
       {{.name = "remove",
         .type = Type::list,
-        .help = "Paths. A missing field is passed over.",
+        .help = "The paths of the fields to remove. A missing field is ignored.",
         .children = {{.name = "path"}}},
        "Removes fields.",
        make_remove}};
@@ -182,9 +180,11 @@ std::optional<Path> writable_path(std::string_view text, const config::Where& wh
 }
 
 Option params_option() {
-  return {.name = "params",
-          .type = Type::data,
-          .help = "Values that its Lua reads as `params`. A `${VAR}` here is always a string."};
+  return {
+      .name = "params",
+      .type = Type::data,
+      .help =
+          "Values that Lua code here can read as `params`. A `${VAR}` in them is always a string."};
 }
 
 Option transforms_option(Option look_up) {
@@ -201,11 +201,12 @@ Option transforms_option(Option look_up) {
          .help = kind.help,
          .children = {own,
                       {.name = "name",
-                       .help = "What logs and dead letters call the step.",
+                       .help = "The step's name in logs and dead letters.",
                        .computed_default = "its kind and position, as in `filter-1`"},
                       {.name = "when",
                        .type = Type::expression,
-                       .help = "The step applies to these records; others pass untouched."},
+                       .help = "The step runs only for records that match this condition. Other "
+                               "records pass unchanged."},
                       params_option(),
                       {.name = "include_tombstones",
                        .type = Type::boolean,

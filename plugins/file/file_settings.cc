@@ -10,12 +10,13 @@ using config::Type;
 using config::Value;
 
 Option format_option(std::vector<std::string> words) {
-  return {
-      .name = "format",
-      .type = Type::choice,
-      .help = "`jsonl` is a JSON value a line. `lines` writes a string as it is, without quotes.",
-      .fallback = "jsonl",
-      .words = std::move(words)};
+  return {.name = "format",
+          .type = Type::choice,
+          .help =
+              "`jsonl` writes one JSON value on each line. `lines` writes a string as it is, "
+              "without quotes.",
+          .fallback = "jsonl",
+          .words = std::move(words)};
 }
 
 Result<> check_path(const Value& path) {
@@ -31,12 +32,12 @@ Result<> check_path(const Value& path) {
 void RollSettings::declare(config::Binder& bind) {
   bind(size, {.name = "size",
               .type = Type::size,
-              .help = "Before compression.",
+              .help = "A file is finished at this size, measured before compression.",
               .fallback = "128MiB",
               .min = 1});
   bind(age, {.name = "age",
              .type = Type::duration,
-             .help = "Since its first record was written.",
+             .help = "A file is finished this long after its first record was written.",
              .fallback = "5m",
              .min = 1});
 }
@@ -44,11 +45,11 @@ void RollSettings::declare(config::Binder& bind) {
 void FileSettings::declare(config::Binder& bind) {
   bind(path, {.name = "path",
               .type = Type::path,
-              .help = "The file to append to. A sink has this or `dir`.",
+              .help = "The file to append to. Give either this or `dir`.",
               .check = check_path});
   bind(dir, {.name = "dir",
              .type = Type::text_template,
-             .help = "The folder for write-once files. Missing folders are made.",
+             .help = "The folder for write-once files. Missing folders are created.",
              .check = check_folder_template});
   bind(format, format_option({"jsonl", "lines", "csv"}));
   bind(body, body_option());
@@ -56,7 +57,7 @@ void FileSettings::declare(config::Binder& bind) {
                  .type = Type::map,
                  .help = "For `csv`: the header's names and their values, in order.",
                  .children = {{.name = "column", .type = Type::expression}}});
-  bind(compression, compression_option("Of write-once files."));
+  bind(compression, compression_option("How write-once files are compressed."));
   bind(roll, {.name = "roll",
               .help = "When a write-once file is finished. Its records are committed only then."});
   bind(delivery, delivery_option("`exactly_once` keeps the offsets in a state file within `dir`."));

@@ -43,22 +43,23 @@ std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) {
 }  // namespace
 
 void ResponseSettings::declare(config::Binder& bind) {
-  bind(items,
-       {.name = "items",
-        .help = "The path in a 2xx reply to an array with an entry for each record, in order.",
-        .computed_default = "the reply itself",
-        .check = check_path});
+  bind(items, {.name = "items",
+               .help = "The path of an array in a 2xx response. The array has one entry for each "
+                       "record, in order.",
+               .computed_default = "the reply itself",
+               .check = check_path});
   bind(status, {.name = "status",
-                .help = "The path in an entry to a status code, a boolean or a word.",
+                .help = "The path of the status in each entry. The status is a status code, a "
+                        "boolean or a word.",
                 .fallback = "status",
                 .check = check_path});
   bind(message, {.name = "message",
-                 .help = "The path in an entry to the reason for a failure.",
+                 .help = "The path of the error message in each entry.",
                  .computed_default = "the whole entry",
                  .check = check_path});
   bind(ok, {.name = "ok",
             .type = config::Type::list,
-            .help = "The words that mean delivered. Any other rejects the record.",
+            .help = "The status words that mean success. Any other word rejects the record.",
             .computed_default = "`ok`, `success`",
             .children = {{.name = "word", .required = true}}});
 }

@@ -26,24 +26,23 @@ struct HttpSettings {
     bind(url, Address::url_option());
     bind(method, {.name = "method",
                   .type = Type::choice,
-                  .help = "Of each request.",
+                  .help = "The HTTP method.",
                   .fallback = "POST",
                   .words = {"POST", "PUT", "PATCH", "DELETE"}});
     bind(headers, Address::headers_option());
-    bind(format,
-         {.name = "format",
-          .type = Type::choice,
-          .help = "`json` is a request a record. The others send batches; `lines` writes strings "
-                  "without quotes.",
-          .fallback = "json",
-          .words = {"json", "ndjson", "json_array", "lines"}});
+    bind(format, {.name = "format",
+                  .type = Type::choice,
+                  .help = "`json` sends one request for each record. The other formats send "
+                          "batches. `lines` writes strings without quotes.",
+                  .fallback = "json",
+                  .words = {"json", "ndjson", "json_array", "lines"}});
     bind(body, body_option());
     bind(idempotency_key,
          {.name = "idempotency_key",
-          .help = R"(The header that lets the receiver spot a repeat, or `""` for none.)",
+          .help = R"(The header that lets the receiver detect duplicates, or `""` for none.)",
           .fallback = "Idempotency-Key",
           .check = check_idempotency_key});
-    bind(compression, compression_option("Of each request's body."));
+    bind(compression, compression_option("How each request's body is compressed."));
     bind(rate_limit, rate_limit_option());
     bind(status, {.name = "status"});
     bind(response, {.name = "response"});

@@ -53,7 +53,7 @@ struct PluginSettings {
          {.name = "library", .type = Type::path, .help = "The `.so` file.", .required = true});
     bind(options, {.name = "options",
                    .type = Type::map,
-                   .help = "Handed to the plugin, as text.",
+                   .help = "Settings that are passed to the plugin, as text.",
                    .children = {{.name = "option", .check = remember_if_secret}}});
     bind(key, key_option());
     bind(body, body_option());

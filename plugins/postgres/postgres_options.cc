@@ -28,10 +28,8 @@ Result<> check_table(const Value& table) {
 }  // namespace
 
 void DeduplicateSettings::declare(config::Binder& bind) {
-  bind(id, {.name = "id",
-            .type = Type::expression,
-            .help = "What tells events apart.",
-            .required = true});
+  bind(id,
+       {.name = "id", .type = Type::expression, .help = "The id of an event.", .required = true});
   bind(keep, {.name = "keep",
               .type = Type::duration,
               .help = "How long an id is remembered.",
@@ -39,67 +37,67 @@ void DeduplicateSettings::declare(config::Binder& bind) {
               .min = 1000,
               .max = forever.count()});
   bind(table, {.name = "table",
-               .help = "Where the ids are kept.",
-               .computed_default = "`penstock_processed`, beside `table`",
+               .help = "The table that stores the ids.",
+               .computed_default = "`penstock_processed`, in the schema of `table`",
                .check = check_table});
 }
 
 void PostgresSettings::declare(config::Binder& bind) {
   bind(url, {.name = "url",
-             .help = "As libpq takes it: "
+             .help = "A libpq connection string, such as "
                      "`postgresql://user:password@host:5432/database?sslmode=verify-full`.",
              .required = true,
              .check = check_url});
   bind(table, {.name = "table",
                .type = Type::text_template,
-               .help = "`name` or `schema.name`. A sink has this or `sql`.",
+               .help = "The table, as `name` or `schema.name`. Give either this or `sql`.",
                .check = check_table});
-  bind(mode,
-       {.name = "mode",
-        .type = Type::choice,
-        .help = "`upsert` updates the row with the same key. `insert_ignore` passes over a record "
-                "that any unique index already has, or with `key` that one.",
-        .fallback = "insert",
-        .words = {"insert", "upsert", "insert_ignore"}});
+  bind(mode, {.name = "mode",
+              .type = Type::choice,
+              .help = "`upsert` updates the row with the same key. `insert_ignore` skips a record "
+                      "that conflicts with any unique index. If you set `key`, it skips only "
+                      "conflicts on that key.",
+              .fallback = "insert",
+              .words = {"insert", "upsert", "insert_ignore"}});
   bind(key, {.name = "key",
              .type = Type::list,
-             .help = "The columns that tell rows apart. To upsert, they need a unique index.",
+             .help = "The columns that identify a row. For an upsert, they need a unique index.",
              .computed_default = "the primary key",
              .children = {{.name = "column", .required = true}}});
   bind(columns,
        {.name = "columns",
         .type = Type::map,
-        .help = R"(Columns and their values. `"*": value` sends the fields by name beside these.)",
+        .help = R"(Columns and their values. Add `"*": value` to also write each field by name.)",
         .computed_default = "each field to the column of its name",
         .children = {{.name = "column", .type = Type::expression}}});
-  bind(version,
-       {.name = "version",
-        .help = "A column. An upsert never replaces a row that has a higher value in it."});
-  bind(
-      unknown_fields,
-      {.name = "unknown_fields",
-       .type = Type::choice,
-       .help =
-           "What to do with a field that has no column. Ignored ones are counted, and logged once.",
-       .fallback = "ignore",
-       .words = {"ignore", "reject", "add_columns"}});
-  bind(create, {.name = "create",
-                .type = Type::boolean,
-                .help = "Whether to make a missing table from the first records.",
-                .fallback = "false"});
+  bind(version, {.name = "version",
+                 .help = "The name of a version column. An upsert never replaces a row that has a "
+                         "higher version."});
+  bind(unknown_fields,
+       {.name = "unknown_fields",
+        .type = Type::choice,
+        .help = "What to do with a field that has no column. `ignore` counts such fields and logs "
+                "each once. `reject` dead-letters the record as `unknown_field`.",
+        .fallback = "ignore",
+        .words = {"ignore", "reject", "add_columns"}});
+  bind(create,
+       {.name = "create",
+        .type = Type::boolean,
+        .help = "Whether to create a missing table, with columns guessed from the first records.",
+        .fallback = "false"});
   bind(sql,
        {.name = "sql", .help = "One statement to run for each record, with `$1`, `$2` and so on."});
   bind(args, {.name = "args",
               .type = Type::list,
-              .help = "The values of those parameters.",
+              .help = "The values of the parameters in `sql`.",
               .children = {{.name = "argument", .type = Type::expression}}});
-  bind(deduplicate,
-       {.name = "deduplicate", .help = "Writes each event once, however often the topic has it."});
+  bind(deduplicate, {.name = "deduplicate",
+                     .help = "Writes each event once, even if the topic has duplicates of it."});
   bind(delivery,
-       delivery_option("`exactly_once` stores the offsets in the data's own transaction."));
+       delivery_option("`exactly_once` stores the offsets in the same transaction as the rows."));
   bind(offsets_table, {.name = "offsets_table",
-                       .help = "Where it stores them.",
-                       .computed_default = "`penstock_offsets`, beside `table`",
+                       .help = "The table in which `exactly_once` stores the offsets.",
+                       .computed_default = "`penstock_offsets`, in the schema of `table`",
                        .check = check_table});
 }
 

@@ -60,7 +60,7 @@ struct KafkaSettings {
   void declare(config::Binder& bind) {
     bind(topic, {.name = "topic",
                  .type = Type::text_template,
-                 .help = "It must exist.",
+                 .help = "The topic to write to. It must exist.",
                  .required = true,
                  .check = check_topic_template});
     bind(key, key_option());

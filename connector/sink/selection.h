@@ -16,11 +16,14 @@ class Selection {
   }
   [[nodiscard]] Batch batch() const { return items_; }
 
-  // Makes a result that names items of the selection name them in the whole batch.
+  // Changes the failure's item from its position in the selection to that in the whole batch.
+  void renumber(Failure& failure) const {
+    if (failure.item) failure.item = places_.at(*failure.item);
+  }
+  // The same for all failures of a result.
   [[nodiscard]] WriteResult in_whole(WriteResult result) const {
-    for (Failure& failure : result ? std::span{result->failed} : std::span{&result.error(), 1}) {
-      if (failure.item) failure.item = places_.at(*failure.item);
-    }
+    for (Failure& failure : result ? std::span{result->failed} : std::span{&result.error(), 1})
+      renumber(failure);
     return result;
   }
 

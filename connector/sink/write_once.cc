@@ -103,12 +103,16 @@ WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointWrit
   const auto moves = [](const CheckpointUpdate& each) { return each.to > each.stored.next; };
   if (std::ranges::none_of(write.updates, moves)) return Written{};
   auto progress = writer.write({lacking.batch(), write.updates, letters}, deadline);
-  if (!progress) return lacking.in_whole(std::unexpected(std::move(progress.error())));
+  if (!progress) {
+    lacking.renumber(progress.error());
+    return std::unexpected(std::move(progress.error()));
+  }
   for (size_t i = 0; i < write.updates.size(); ++i) {
     write.updates[i].stored = progress->partitions.at(i).stored;
     write.updates[i].is_behind = progress->partitions.at(i).is_behind;
   }
-  return lacking.in_whole(std::move(progress->written));
+  for (Failure& failure : progress->written.failed) lacking.renumber(failure);
+  return std::move(progress->written);
 }
 
 }  // namespace

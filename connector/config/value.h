@@ -35,7 +35,7 @@ struct Value {
   State state = State::missing;
   // Written in the file, as opposed to a default.
   bool given = false;
-  // Not given, but an unknown key has been reported as a slip for it.
+  // Not given, but an unknown key has been reported as a likely typo of it.
   bool is_misspelt = false;
   // A scalar's text. For data its JSON; for a variant the name of the chosen form.
   std::string text;

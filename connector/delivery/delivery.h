@@ -20,7 +20,7 @@ class Delivery : private SinkScheduler::Owner, private Admission::Owner {
  public:
   enum class Leaving : uint8_t {
     stop,    // waits for a sink that is down, if another has gone ahead of it
-    revoke,  // does not
+    revoke,  // does not wait for a sink that is down
   };
   // How far delivery goes on. A reload needs it at rest.
   enum class Mode : uint8_t {
@@ -43,7 +43,7 @@ class Delivery : private SinkScheduler::Owner, private Admission::Owner {
   [[nodiscard]] Offset committable(Epoch epoch) const;
   // The same, but counting staged records as finished.
   [[nodiscard]] Offset processed(Epoch epoch) const { return partitions_.at(epoch)->processed(); }
-  // Has what is staged below `offset` made durable as soon as it is all there.
+  // Flushes the staged records as soon as every record below `offset` is staged.
   void flush_at(Epoch epoch, Offset offset) { partitions_.at(epoch)->flush_at(offset); }
   // Whether a sink has had another owner for the partition. Nothing more of it is written.
   [[nodiscard]] bool is_fenced(Epoch epoch) const {

@@ -37,7 +37,7 @@ Result<> Subscriber::poll() {
   if (has_other_partitions && partition_counts_.empty()) {
     // With no topic left there is no group to rejoin, and only the full list makes the library give
     // up the partitions. Nothing can be committed for them, so a drain does not matter.
-    (void)member_.describe_cluster(Clock::now() + 2s);
+    std::ignore = member_.describe_cluster(Clock::now() + 2s);
     return {};
   }
   return has_new_topics || has_other_partitions ? subscribe() : Result<>{};
@@ -46,7 +46,7 @@ Result<> Subscriber::poll() {
 void Subscriber::resume_stalled_join(const JoinWatch& joins) {
   const TimePoint now = Clock::now();
   if (now < next_resume_ || !joins.lacks_metadata(now)) return;
-  (void)member_.describe_cluster(now + 2s);
+  std::ignore = member_.describe_cluster(now + 2s);
   next_resume_ = Clock::now() + 2s;
 }
 

@@ -33,7 +33,7 @@ struct Failure {
   std::optional<Duration> wait;
   // No record can be the cause, as when there is no connection.
   bool blameless = false;
-  // The receiver may have the batch, and would know it again only if it comes unchanged.
+  // The write may have worked. It is sent again unchanged, so the receiver can spot the duplicate.
   bool is_in_doubt = false;
 
   static Failure rejected(std::string type, std::string message) {

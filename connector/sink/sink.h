@@ -52,8 +52,8 @@ struct SinkResources {
   std::string output_topic;
 };
 
-// A sink as a pipeline file describes it. It is immutable, threads share it, and making one asks no
-// service. Derive from `DirectSink`, `StoredOffsetsSink`, `StagedSink` or `TransactionalSink`.
+// A sink as a pipeline file describes it. It is immutable, threads share it, and making one uses no
+// network. Derive from `DirectSink`, `StoredOffsetsSink`, `StagedSink` or `TransactionalSink`.
 class Sink {
  public:
   using AnyWriter = std::variant<std::unique_ptr<Writer>, std::unique_ptr<CheckpointWriter>>;

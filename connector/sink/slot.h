@@ -23,7 +23,7 @@ struct Slot {
     headers,  // no expression: a name and a value cell for each header; must be the last slot
   };
 
-  // Whether a tombstone that deletes needs it. Where it is not needed, its cell is absent.
+  // Whether the slot is evaluated for writes, deletes or both. Otherwise its cell is absent.
   enum class Use : uint8_t { always, to_write, to_delete };
 
   Form form = Form::value;

@@ -28,7 +28,8 @@ MOST_PARTITIONS = 24
 
 def has_replayed_all(crew: Crew) -> bool:
     """Begins another replay if the last has left something."""
-    if crew.replay is not None and crew.replay.poll() == 0:
+    status = None if crew.replay is None else crew.replay.poll()
+    if status == 0 or (status == 1 and crew.has_only_letters_of_renamed_sinks()):
         return True
     crew.begin_replay()
     return False

@@ -123,6 +123,17 @@ class Crew:
             self.replay.kill()
             self.replay.wait()
 
+    def has_only_letters_of_renamed_sinks(self) -> bool:
+        """Whether the last replay has left nothing else. A fault and a reload can duplicate a dead
+        letter for single sinks, and a later rename makes that copy impossible to replay. The
+        checker still demands that every sink has the record."""
+        reports = self._pipeline.with_suffix(".replays").read_text().splitlines()
+        last = json.loads(reports[-1]) if reports else {}
+        if last.get("planned") != 0 or last["error"] is not None:
+            return False
+        reasons = last["left_pending"]
+        return bool(reasons) and all("the pipeline no longer has" in each for each in reasons)
+
     def replay_results(self) -> Counter[str]:
         """Of the replays that got as far as their report."""
         reports = self._pipeline.with_suffix(".replays").read_text().splitlines()

@@ -10,6 +10,7 @@
 #include "http/bulk_reply.h"
 #include "http_client/access.h"
 #include "requests/address.h"
+#include "sink/sink.h"
 
 namespace penstock::http {
 

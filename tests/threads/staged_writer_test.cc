@@ -73,7 +73,8 @@ TEST_CASE("after an exception in one lane, no other lane publishes the partition
   other.update.partition.number = 4;
   other.update.to = 41;
 
-  CHECK_THROWS_AS(failing.write(batch_of(*pipeline.process(records_of({"1"})))), std::bad_alloc);
+  CHECK_THROWS_AS(std::ignore = failing.write(batch_of(*pipeline.process(records_of({"1"})))),
+                  std::bad_alloc);
   CHECK(other.write({}).error().verdict == Verdict::fatal);
   CHECK(pipeline.scratch.files("out").empty());
 }

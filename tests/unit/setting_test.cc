@@ -1,5 +1,6 @@
 #include "config/setting.h"
 
+#include "base/text.h"
 #include "support/offline.h"
 #include "support/test.h"
 

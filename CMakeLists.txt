@@ -27,6 +27,8 @@ if(PENSTOCK_SANITIZE)
   # Instrumented code makes g++ see uninitialised values that are not there.
   add_compile_options(-fsanitize=${PENSTOCK_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
+  # The vptr check opens a pipe, and reports valid objects in the tests that use up all descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${PENSTOCK_SANITIZE})
 endif()
 if(PENSTOCK_SANITIZE MATCHES fuzzer)

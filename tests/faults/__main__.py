@@ -3,13 +3,11 @@
 import argparse
 import contextlib
 import random
-import shutil
 import sys
 from collections import Counter
 from pathlib import Path
 
 from ..services.kafka import SMALL_JVM
-from ..services.machine import ROOT
 from ..services.member import protocols_of
 from ..services.scratch import Services, running
 from . import exits
@@ -31,15 +29,6 @@ def troubles_of(crew: Crew) -> list[str]:
     return [
         line for line in crew.log_lines() if " info " not in line and "dead letter:" not in line
     ]
-
-
-def keep_logs(services: Services, crew: Crew) -> Path:
-    """The scratch folder goes when the campaign ends, and a rare failure is hard to meet again."""
-    folder = ROOT / "build" / "fault-logs" / services.folder.name
-    folder.mkdir(parents=True, exist_ok=True)
-    for log in crew.logs():
-        shutil.copy(log, folder)
-    return folder
 
 
 def describe(counts: Counter[str]) -> str:
@@ -92,7 +81,7 @@ def run(
                     f"    {times} x status 1{'' if is_expected(cause) else ', UNEXPECTED'}: {cause}"
                 )
             if not is_in_order(crew, findings, kind == "faults"):
-                verdict = f"  That is wrong. The logs are in {keep_logs(services, crew)}."
+                verdict = f"  That is wrong. The logs are in {crew.keep_logs()}."
                 print(verdict, *troubles_of(crew)[-50:], sep="\n", flush=True)
                 passed = False
             totals[crew.workload.title] += findings

@@ -164,8 +164,11 @@ class Campaign:
         end = time.monotonic() + 300
         while behind := [crew for crew in behind if not holds(crew)]:
             if time.monotonic() > end:
-                logs = "\n".join(member.log[-3000:] for member in behind[0].members)
-                raise TimeoutError(f"waited for {what}, {behind[0].workload.title}:\n{logs}")
+                crew = behind[0]
+                raise TimeoutError(
+                    f"waited for {what}, {crew.workload.title}. The logs are in {crew.keep_logs()}."
+                    + "".join(f"\n{each.log[-3000:]}{each.threads()}" for each in crew.members)
+                )
             self._pause(0.1)
 
     def _pause(self, seconds: float) -> None:

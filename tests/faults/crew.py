@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import signal
 import subprocess
 from collections import Counter
@@ -10,7 +11,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from ..services.clients import Group
-from ..services.machine import wait_for
+from ..services.machine import ROOT, wait_for
 from ..services.member import PROTOCOLS, Member, without_proxies, write_pipeline
 from ..services.scratch import Services
 from . import exits
@@ -142,6 +143,14 @@ class Crew:
     def logs(self) -> list[Path]:
         """Of all members and replays, past and present."""
         return list(self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log"))
+
+    def keep_logs(self) -> Path:
+        """The scratch folder goes with the campaign, and a rare failure is hard to meet again."""
+        folder = ROOT / "build" / "fault-logs" / self._pipeline.parent.name
+        folder.mkdir(parents=True, exist_ok=True)
+        for log in self.logs():
+            shutil.copy(log, folder)
+        return folder
 
     def log_lines(self) -> list[str]:
         return sorted(line for log in self.logs() for line in log.read_text().splitlines())

@@ -77,6 +77,13 @@ class Member:
     def log(self) -> str:
         return self._log.read_text()
 
+    def threads(self) -> str:
+        """The name of each thread, and where in the kernel it waits."""
+        return ", ".join(
+            f"{(task / 'comm').read_text().strip()} in {(task / 'wchan').read_text()}"
+            for task in Path(f"/proc/{self.process.pid}/task").iterdir()
+        )
+
     def wait_until_assigned(self) -> None:
         wait_for(
             "an assignment",

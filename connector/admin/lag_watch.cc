@@ -31,8 +31,8 @@ void LagWatch::run(const std::stop_token& stop) {
         const auto done = found ? options_.on_reading(*status.plan, std::move(*found))
                                 : std::unexpected(found.error());
         if (!done)
-          throttle_.write(log::Level::warn, fmt::format("cannot {}: {}. The pipeline keeps running",
-                                                        options_.purpose, done.error()));
+          throttle_.write(LogLevel::warn, fmt::format("cannot {}: {}. The pipeline keeps running",
+                                                      options_.purpose, done.error()));
       }
       wake = std::min(wake, last + *interval);
     }

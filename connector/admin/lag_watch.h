@@ -45,7 +45,7 @@ class LagWatch {
   Options options_;
   std::unique_ptr<kafka::TopicReader> reader_;
   TimePoint next_refresh_;
-  log::Throttle throttle_{1};
+  LogThrottle throttle_{status_().plan->log, 1};
   std::jthread thread_;
 };
 

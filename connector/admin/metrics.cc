@@ -20,7 +20,8 @@ using Labels = std::vector<ClientMetric::Label>;
 class Scrape {
  public:
   explicit Scrape(const Plan& plan)
-      : common_labels_{{"pipeline", plan.name}, {"group", plan.source.group}} {}
+      : common_labels_{{"pipeline", plan.name}, {"group", plan.source.group}},
+        secrets_(plan.log.secrets()) {}
 
   Scrape& counter(const char* name, const char* help) {
     return begin(name, MetricType::Counter, help);
@@ -59,11 +60,12 @@ class Scrape {
     ClientMetric& sample = families_.back().metric.emplace_back();
     sample.label = common_labels_;
     sample.label.insert(sample.label.end(), labels.begin(), labels.end());
-    for (ClientMetric::Label& label : sample.label) label.value = secrets::shown(label.value);
+    for (ClientMetric::Label& label : sample.label) label.value = secrets_.shown(label.value);
     return sample;
   }
 
   Labels common_labels_;
+  Secrets secrets_;
   std::vector<prometheus::MetricFamily> families_;
 };
 

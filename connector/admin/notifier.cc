@@ -4,7 +4,6 @@
 #include <sys/un.h>
 
 #include "admin/view.h"
-#include "base/secrets.h"
 #include "base/wakeup.h"
 
 namespace penstock::admin {
@@ -12,7 +11,7 @@ namespace {
 
 std::string status_line(const Status& status) {
   const std::string trouble = View{status}.why_unready();
-  return secrets::shown(fmt::format(
+  return status.plan->log.secrets().shown(fmt::format(
       "{}; {}",
       trouble.empty() ? "reading " + count_of(status.partitions.size(), "partition") : trouble,
       to_string(status.totals)));

@@ -24,7 +24,7 @@ Json traffic_of(const Status& status, const SinkPolicy* policy) {
             {"outage", nullptr}};
   if (const auto outage = status.outages.find(destination); outage != status.outages.end()) {
     json["outage"] = {{"seconds", in_seconds(Clock::now() - outage->second.since)},
-                      {"message", secrets::shown(outage->second.message)}};
+                      {"message", status.plan->log.secrets().shown(outage->second.message)}};
   }
   return json;
 }
@@ -43,7 +43,7 @@ Json steps_of(const Status& status) {
   Json steps = Json::array();
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     Json step{{"name", plan.steps[i].name},
-              {"kind", plan.steps[i].settings.text},
+              {"kind", plan.steps[i].kind()},
               {"dead_letters", letters_from(status.totals, Stage::transform, plan.steps[i].name)}};
     if (const auto look_up = plan.look_ups.find(i); look_up != plan.look_ups.end())
       step.update(traffic_of(status, &plan.services[look_up->second.service].policy));
@@ -101,11 +101,11 @@ Json history_of(const View& view) {
   return points;
 }
 
-Json latest_errors() {
+Json latest_errors(const Logger& log) {
   Json errors = Json::array();
-  for (const log::Line& line : log::latest_problems()) {
+  for (const LogLine& line : log.latest_problems()) {
     errors.push_back({{"time", format_time(line.time)},
-                      {"level", line.level == log::Level::error ? "error" : "warning"},
+                      {"level", line.level == LogLevel::error ? "error" : "warning"},
                       {"message", line.message}});
   }
   return errors;
@@ -141,7 +141,7 @@ std::string to_json(const View& view) {
                        {"refused_reloads", totals.refused_reloads},
                        {"buffered_bytes", status.buffered_bytes},
                        {"memory_limit_bytes", status.plan->memory_limit},
-                       {"errors", latest_errors()}});
+                       {"errors", latest_errors(status.plan->log)}});
 }
 
 }  // namespace penstock::admin

@@ -1,147 +1,57 @@
 #include "base/log.h"
 
-#include <spdlog/pattern_formatter.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
 #include <atomic>
-#include <thread>
 
 #include "base/log_output.h"
-#include "base/machine.h"
-#include "base/output_queue.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
-namespace penstock::log {
-namespace {
+namespace penstock {
 
-constexpr size_t problems_kept = 20;
-constexpr const char* erase_line = "\r\x1b[K";
-constexpr const char* text_pattern = "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v";
-constexpr const char* json_pattern =
-    R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})";
-
-std::atomic<Level> threshold = Level::info;
-std::atomic<Format> line_format = Format::text;
-// Set once, and never destroyed.
-std::atomic<OutputQueue*> queue = nullptr;
-// Guards the rest, and the formatter.
-std::mutex output_mutex;
-std::string progress_line;
-std::vector<Line> problems;
-
-struct JournalLevel final : spdlog::custom_flag_formatter {
-  void format(const spdlog::details::log_msg& line, const std::tm& /*time*/,
-              spdlog::memory_buf_t& out) override {
-    constexpr std::array priorities{7, 7, 6, 4, 3};
-    fmt::format_to(std::back_inserter(out), "<{}>", priorities.at(static_cast<size_t>(line.level)));
-  }
-  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
-    return std::make_unique<JournalLevel>();
-  }
+struct Logger::State {
+  LogOutput* output = nullptr;
+  std::atomic<LogLevel> level = LogLevel::info;
+  std::atomic<LogFormat> format = LogFormat::text;
+  Secrets secrets;
+  // Guards the problems.
+  std::mutex mutex;
+  std::vector<LogLine> problems;
 };
 
-std::unique_ptr<spdlog::formatter> formatter_for(Format format) {
-  const std::string pattern = format == Format::json ? json_pattern
-                              : goes_to_journal()    ? "%v"
-                                                     : text_pattern;
-  auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->add_flag<JournalLevel>('*').set_pattern((goes_to_journal() ? "%*" : "") + pattern);
-  return formatter;
+Logger::Logger(LogOutput& output) : state_(std::make_shared<State>()) { state_->output = &output; }
+
+void Logger::configure(LogLevel level, LogFormat format) const {
+  state_->level = level;
+  state_->format = format;
 }
 
-std::unique_ptr<spdlog::formatter>& formatter() {
-  static auto instance = formatter_for(Format::text);
-  return instance;
+LogLevel Logger::level() const { return state_->level; }
+
+LogFormat Logger::format() const { return state_->format; }
+
+const Secrets& Logger::secrets() const { return state_->secrets; }
+
+std::vector<LogLine> Logger::latest_problems() const {
+  const std::scoped_lock lock{state_->mutex};
+  return state_->problems;
 }
 
-// Requires `output_mutex`.
-std::string to_line(Level level, std::string message) {
-  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                              spdlog::level::err};
-  if (line_format == Format::json) append_json_string(message, std::exchange(message, {}));
-  spdlog::memory_buf_t line;
-  formatter()->format({"penstock", levels.at(std::to_underlying(level)), message}, line);
-  return {line.data(), line.size()};
-}
-
-// `lock` keeps the lines in order, and is given up before any wait for the queue.
-void output(std::unique_lock<std::mutex> lock, std::string text) {
-  OutputQueue* const detached = queue;
-  if (detached == nullptr) return write_text(STDERR_FILENO, text);
-  detached->push(std::move(text));
-  lock.unlock();
-  detached->wait_briefly();
-}
-
-std::string note_gap(uint64_t lines) {
-  const std::scoped_lock lock{output_mutex};
-  return to_line(Level::warn,
-                 fmt::format("the log lacks {} here, since standard error was not read in time",
-                             count_of(lines, "line")));
-}
-
-}  // namespace
-
-void configure(Level level, Format format) {
-  const std::scoped_lock lock{output_mutex};
-  threshold = level;
-  line_format = format;
-  formatter() = formatter_for(format);
-}
-
-void write(Level level, std::string message) {
-  if (level < threshold) return;
-  std::string shown = secrets::shown(std::move(message));
-  std::unique_lock lock{output_mutex};
-  if (level >= Level::warn) {
+void Logger::write(LogLevel level, std::string message) const {
+  constexpr size_t problems_kept = 20;
+  if (level < state_->level) return;
+  std::string shown = secrets().shown(std::move(message));
+  if (level >= LogLevel::warn) {
+    const std::scoped_lock lock{state_->mutex};
+    auto& problems = state_->problems;
     if (problems.size() == problems_kept) problems.pop_back();
     problems.insert(problems.begin(), {wall_time(), level, shown});
   }
-  std::string line = to_line(level, std::move(shown));
-  if (!progress_line.empty()) line = erase_line + line + progress_line;
-  output(std::move(lock), std::move(line));
+  state_->output->write(level, format(), std::move(shown));
 }
 
-void print(const std::string& line) { output(std::unique_lock{output_mutex}, line + '\n'); }
-
-void detach_output() {
-  auto* made = new OutputQueue{STDERR_FILENO, note_gap};
-  std::thread{[made] {
-    pthread_setname_np(pthread_self(), "log");
-    made->run();
-  }}.detach();
-  queue = made;
-}
-
-void flush(Deadline deadline) {
-  if (OutputQueue* const detached = queue) detached->wait_until_empty(deadline);
-}
-
-std::vector<Line> latest_problems() {
-  const std::scoped_lock lock{output_mutex};
-  return problems;
-}
-
-bool can_show_progress() { return line_format == Format::text && isatty(STDERR_FILENO) == 1; }
-
-void show_progress(std::string line) {
-  // On a terminal that is paused, these would push the log's lines out of the queue.
-  if (OutputQueue* const detached = queue;
-      !line.empty() && detached != nullptr && detached->is_stalled())
-    return;
-  std::unique_lock lock{output_mutex};
-  if (line == progress_line) return;
-  progress_line = std::move(line);
-  output(std::move(lock), erase_line + progress_line);
-}
-
-void Throttle::write(Level level, std::string message) {
-  if (level < threshold) return;
-  if (threshold != Level::debug) {
+void LogThrottle::write(LogLevel level, std::string message) {
+  if (level < log_.level()) return;
+  if (log_.level() != LogLevel::debug) {
     const std::scoped_lock lock{mutex_};
     if (const auto now = Clock::now(); now >= window_end_) {
       window_end_ = now + std::chrono::seconds{10};
@@ -157,15 +67,7 @@ void Throttle::write(Level level, std::string message) {
       left_out_ = 0;
     }
   }
-  log::write(level, std::move(message));
+  log_.write(level, std::move(message));
 }
 
-bool goes_to_journal() {
-  struct stat stream{};
-  static const bool does =
-      fstat(STDERR_FILENO, &stream) == 0 &&
-      environment("JOURNAL_STREAM") == fmt::format("{}:{}", stream.st_dev, stream.st_ino);
-  return does;
-}
-
-}  // namespace penstock::log
+}  // namespace penstock

@@ -3,62 +3,73 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
-
 #include <vector>
+
 #include "base/clock.h"
+#include "base/secrets.h"
 
-// Lines on standard error, free of secrets, line breaks and terminal escapes. Thread-safe.
-namespace penstock::log {
+namespace penstock {
 
-enum class Level : uint8_t { debug, info, warn, error };
-enum class Format : uint8_t { text, json };
+class LogOutput;
 
-void configure(Level level, Format format);
-void write(Level level, std::string message);
+enum class LogLevel : uint8_t { debug, info, warn, error };
+enum class LogFormat : uint8_t { text, json };
 
-struct Line {
+struct LogLine {
   UnixMillis time;
-  Level level = Level::warn;
+  LogLevel level = LogLevel::warn;
   std::string message;
 };
-// The latest twenty warnings and errors that were written, newest first.
-[[nodiscard]] std::vector<Line> latest_problems();
 
-// The journal stamps each line itself, and takes its level from a prefix.
-[[nodiscard]] bool goes_to_journal();
-
-// Whether `show_progress` has a terminal to draw on.
-[[nodiscard]] bool can_show_progress();
-
-// Keeps `line` below the log until the next call. An empty one removes it.
-void show_progress(std::string line);
-
-template <class... Args>
-void info(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
-}
-
-template <class... Args>
-void warn(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::warn, fmt::format(format, std::forward<Args>(args)...));
-}
-
-template <class... Args>
-void error(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::error, fmt::format(format, std::forward<Args>(args)...));
-}
-
-// For lines that records can cause: writes `burst` of them in ten seconds, and says how many it
-// left out. At the debug level it writes all.
-class Throttle {
+// One pipeline's log. Its lines are free of the pipeline's secrets, of line breaks and of terminal
+// escapes. Copies share the level, the format, the secrets and the latest problems. Thread-safe.
+class Logger {
  public:
-  explicit Throttle(int burst = 10) : burst_(burst) {}
-  void write(Level level, std::string message);
+  // `output` must outlive all copies.
+  explicit Logger(LogOutput& output);
+
+  void configure(LogLevel level, LogFormat format) const;
+  [[nodiscard]] LogLevel level() const;
+  [[nodiscard]] LogFormat format() const;
+  [[nodiscard]] const Secrets& secrets() const;
+  // The latest twenty warnings and errors that were written, newest first.
+  [[nodiscard]] std::vector<LogLine> latest_problems() const;
+
+  void write(LogLevel level, std::string message) const;
+
+  template <class... Args>
+  void info(fmt::format_string<Args...> text, Args&&... args) const {
+    write(LogLevel::info, fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  template <class... Args>
+  void warn(fmt::format_string<Args...> text, Args&&... args) const {
+    write(LogLevel::warn, fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  template <class... Args>
+  void error(fmt::format_string<Args...> text, Args&&... args) const {
+    write(LogLevel::error, fmt::format(text, std::forward<Args>(args)...));
+  }
 
  private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// For lines that records can cause: writes `burst` of them in ten seconds, and says how many it
+// left out. At the debug level it writes all. Thread-safe.
+class LogThrottle {
+ public:
+  explicit LogThrottle(Logger log, int burst = 10) : log_(std::move(log)), burst_(burst) {}
+  void write(LogLevel level, std::string message);
+
+ private:
+  const Logger log_;
   const int burst_;
   std::mutex mutex_;
   TimePoint window_end_;
@@ -66,4 +77,4 @@ class Throttle {
   uint64_t left_out_ = 0;
 };
 
-}  // namespace penstock::log
+}  // namespace penstock

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <string>
 #include <thread>
 
@@ -15,6 +16,16 @@ namespace penstock {
 // For a caller that can go on without the thread: throws std::runtime_error if there is none left.
 // A thread that is started in any other way ends the program then; see cli/thread_limit.cc.
 [[nodiscard]] std::jthread try_start_thread(std::move_only_function<void()> run);
+
+// For a call that may hang and cannot be interrupted: runs it on a thread that nothing joins, so
+// the caller can wait with a deadline and then go on. Throws as try_start_thread() does.
+template <class Call>
+[[nodiscard]] auto run_detached(Call call) {
+  std::packaged_task<std::invoke_result_t<Call>()> task{std::move(call)};
+  auto result = task.get_future();
+  try_start_thread(std::move(task)).detach();
+  return result;
+}
 
 // Whether the calling thread is inside try_start_thread().
 [[nodiscard]] bool is_trying_to_start_thread();

@@ -8,23 +8,25 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace penstock::secrets {
-namespace {
+namespace penstock {
 
-std::mutex mutex;
-std::vector<std::string> longest_first;
+struct Secrets::State {
+  std::mutex mutex;
+  std::vector<std::string> longest_first;
+};
 
-}  // namespace
+Secrets::Secrets() : state_(std::make_shared<State>()) {}
 
-void remember(std::string_view secret) {
-  const std::scoped_lock lock{mutex};
+void Secrets::remember(std::string_view secret) const {
+  const std::scoped_lock lock{state_->mutex};
+  auto& longest_first = state_->longest_first;
   if (secret.size() < 4 || std::ranges::count(longest_first, secret) > 0) return;
   const auto shorter = std::ranges::find_if(
       longest_first, [&](const std::string& known) { return known.size() < secret.size(); });
   longest_first.emplace(shorter, secret);
 }
 
-void remember_credentials_in(std::string_view url) {
+void Secrets::remember_credentials_in(std::string_view url) const {
   constexpr auto none = std::string_view::npos;
   const size_t scheme = url.find("://");
   const size_t colon = scheme == none ? none : url.find(':', scheme + 3);
@@ -49,12 +51,14 @@ bool sounds_secret(std::string_view name) {
          std::ranges::any_of(endings, [&](auto word) { return lower.ends_with(word); });
 }
 
-std::string redact(std::string text) {
-  const std::scoped_lock lock{mutex};
-  for (const auto& secret : longest_first) replace_all(text, secret, "***");
+std::string Secrets::redact(std::string text) const {
+  const std::scoped_lock lock{state_->mutex};
+  for (const auto& secret : state_->longest_first) replace_all(text, secret, "***");
   return text;
 }
 
-std::string shown(std::string text) { return printable(redact(std::move(text)), 4 * KiB); }
+std::string Secrets::shown(std::string text) const {
+  return printable(redact(std::move(text)), 4 * KiB);
+}
 
-}  // namespace penstock::secrets
+}  // namespace penstock

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/secrets.h"
-
 namespace penstock {
 namespace {
 
@@ -14,7 +12,8 @@ size_t width_of(const std::string& text) {
 
 }  // namespace
 
-TextTable::TextTable(std::vector<std::string> headings) {
+TextTable::TextTable(std::vector<std::string> headings, Secrets secrets)
+    : secrets_(std::move(secrets)) {
   for (std::string& heading : headings) {
     aligns_right_.push_back(heading.starts_with('>'));
     if (aligns_right_.back()) heading.erase(0, 1);
@@ -23,7 +22,7 @@ TextTable::TextTable(std::vector<std::string> headings) {
 }
 
 void TextTable::add(std::vector<std::string> cells) {
-  for (std::string& cell : cells) cell = secrets::shown(std::move(cell));
+  for (std::string& cell : cells) cell = secrets_.shown(std::move(cell));
   rows_.push_back(std::move(cells));
 }
 

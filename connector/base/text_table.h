@@ -3,13 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "base/secrets.h"
+
 namespace penstock {
 
 // Aligned columns for people. Cells are cleaned of secrets and terminal escapes.
 class TextTable {
  public:
   // A heading that starts with `>` has its column aligned to the right.
-  explicit TextTable(std::vector<std::string> headings);
+  TextTable(std::vector<std::string> headings, Secrets secrets);
 
   // Requires a cell for each heading.
   void add(std::vector<std::string> cells);
@@ -19,6 +21,7 @@ class TextTable {
   [[nodiscard]] std::string str() const;
 
  private:
+  Secrets secrets_;
   std::vector<bool> aligns_right_;
   std::vector<std::vector<std::string>> rows_;
 };

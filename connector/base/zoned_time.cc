@@ -3,7 +3,6 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <map>
 
@@ -26,9 +25,7 @@ bool has_zone_file(const std::string& name) {
 
 Result<absl::TimeZone> load_zone(const std::string& name) {
   // The library takes a path for a name too, and remembers every name that it was asked for. So
-  // after many unknown ones, it is asked only for those that have a file.
-  constexpr int most_unknown = 1000;
-  static std::atomic<int> unknown = 0;
+  // it is asked only for those that have a file.
   const auto is_legal = [](char c) { return is_name_char(c) || c == '/' || c == '+' || c == '-'; };
   absl::TimeZone zone;
   if (name.starts_with('+') || name.starts_with('-')) {
@@ -36,9 +33,8 @@ Result<absl::TimeZone> load_zone(const std::string& name) {
       return absl::FixedTimeZone(
           static_cast<int>(-epoch->time_since_epoch() / std::chrono::seconds{1}));
   } else if (!name.starts_with('/') && name.size() < 64 && std::ranges::all_of(name, is_legal) &&
-             !name.contains("//") && (unknown < most_unknown || has_zone_file(name))) {
+             !name.contains("//") && has_zone_file(name)) {
     if (absl::LoadTimeZone(name, &zone)) return zone;
-    if (unknown < most_unknown) ++unknown;
   }
   return fail(
       R"(there is no time zone "{}"; write UTC, +02:00, or a name such as Europe/Berlin, which needs tzdata)",
@@ -47,7 +43,7 @@ Result<absl::TimeZone> load_zone(const std::string& name) {
 
 Result<absl::TimeZone> zone_named(std::string_view name) {
   thread_local std::map<std::string, absl::TimeZone, std::less<>> known{
-      {"UTC", absl::UTCTimeZone()}};
+      {"UTC", absl::UTCTimeZone()}, {"UTC0", absl::UTCTimeZone()}};
   if (const auto found = known.find(name); found != known.end()) return found->second;
   auto zone = load_zone(std::string{name});
   if (zone) known.emplace(name, *zone);

@@ -10,7 +10,9 @@ namespace penstock {
 class LiveTrial {
  public:
   explicit LiveTrial(const Plan& plan)
-      : callers_(plan, reporter_), trial_(plan, callers_, [this] { return callers_.tick(); }) {}
+      : reporter_(plan.log),
+        callers_(plan, reporter_),
+        trial_(plan, callers_, [this] { return callers_.tick(); }) {}
 
   Trial* operator->() { return &trial_; }
 

@@ -1,9 +1,9 @@
 #include "checks/check.h"
 
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text_table.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "trial/trial.h"
 
 namespace penstock::cli {
@@ -13,7 +13,7 @@ int check(const std::string& file, bool as_json) {
   auto plan = load_for_running(file, {});
   if (!plan) return wrong_usage;
   make_impatient(*plan);
-  TextTable table{{"RESULT", "PART", "FINDING"}};
+  TextTable table{{"RESULT", "PART", "FINDING"}, process_log().secrets()};
   Json objects = Json::array();
   size_t warnings = 0;
   size_t failures = 0;
@@ -23,8 +23,9 @@ int check(const std::string& file, bool as_json) {
     for (const auto& [level, message] : findings.all()) {
       const char* result = levels.at(std::to_underlying(level));
       table.add({result, part, message});
-      objects.push_back(
-          {{"result", result}, {"part", part}, {"message", secrets::redact(message)}});
+      objects.push_back({{"result", result},
+                         {"part", part},
+                         {"message", process_log().secrets().redact(message)}});
     }
   }
   if (as_json) {

@@ -2,13 +2,13 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/log.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/init/questions.h"
 #include "cli/process.h"
+#include "cli/process_log.h"
 #include "cli/signals.h"
 #include "cli/usage.h"
 
@@ -45,7 +45,7 @@ int carry_out(const std::function<int()>& command, Stops stops) {
   if (has_room && stops == Stops::cleanly) exit_now(command());
   end_on_signal();
   if (has_room) return command();
-  log::error("{}", has_room.error());
+  process_log().error("{}", has_room.error());
   return failed_while_running;
 }
 

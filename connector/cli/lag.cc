@@ -5,11 +5,11 @@
 #include <thread>
 
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "checks/lag_report.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 
 namespace penstock::cli {
 namespace {
@@ -44,7 +44,8 @@ std::string describe_trend(const LagReport& report) {
 }
 
 std::string to_text(const LagReport& report, const std::string& group) {
-  TextTable table{{"TOPIC", ">PARTITION", ">COMMITTED", ">END", ">LAG", ">AGE", "OWNER", "NOTE"}};
+  TextTable table{{"TOPIC", ">PARTITION", ">COMMITTED", ">END", ">LAG", ">AGE", "OWNER", "NOTE"},
+                  process_log().secrets()};
   std::vector<Partition> unowned;
   for (const LagReport::Row& row : report.rows) {
     const kafka::Lag& lag = row.lag;
@@ -60,8 +61,8 @@ std::string to_text(const LagReport& report, const std::string& group) {
                                         row.owner->host),
                join(notes_on(row), ", ")});
   }
-  return fmt::format("{}\nGroup \"{}\" has {} and {}.\n{}{}", table.str(), secrets::shown(group),
-                     count_of(report.members, "member"),
+  return fmt::format("{}\nGroup \"{}\" has {} and {}.\n{}{}", table.str(),
+                     process_log().secrets().shown(group), count_of(report.members, "member"),
                      report.records == 0
                          ? "no lag"
                          : fmt::format("a lag of {}, the oldest {} old",
@@ -158,7 +159,7 @@ int lag(const LagOptions& options) {
           return status;
       }
     } else {
-      log::warn("{}", sample.error());
+      process_log().warn("{}", sample.error());
     }
     std::this_thread::sleep_until(next);
   }

@@ -1,26 +1,26 @@
 #include "cli/loading.h"
 
 #include "base/files.h"
-#include "base/log_output.h"
 #include "builtin_sinks.h"
+#include "cli/process_log.h"
 
 namespace penstock::cli {
 
 void print_problems(const config::Problems& problems) {
-  for (const std::string& line : problems.lines()) {
-    if (log::goes_to_journal()) {
-      log::write(problems.has_errors() ? log::Level::error : log::Level::warn, line);
+  for (const std::string& line : problems.lines(process_log().secrets())) {
+    if (log_output().goes_to_journal()) {
+      process_log().write(problems.has_errors() ? LogLevel::error : LogLevel::warn, line);
     } else {
-      log::print(line);
+      log_output().print(line);
     }
   }
 }
 
 std::optional<Plan> load_for_running(const std::string& file, config::ReadOptions options) {
   config::Problems problems;
-  auto plan = load_plan(file, builtin_sinks(), std::move(options), problems);
+  auto plan = load_plan(file, builtin_sinks(), process_log(), std::move(options), problems);
   print_problems(problems);
-  if (plan) log::configure(plan->log_level, plan->log_format);
+  if (plan) process_log().configure(plan->log_level, plan->log_format);
   return plan;
 }
 
@@ -32,13 +32,13 @@ std::optional<std::ifstream> open_input(const std::string& name) {
   std::ifstream input{name == "-" ? "/dev/stdin" : name, std::ios::binary};
   input.peek();
   if (!input.fail()) return input;
-  log::error("cannot read {}: {}", name, system_error_text());
+  process_log().error("cannot read {}: {}", name, system_error_text());
   return std::nullopt;
 }
 
 int report(const std::string& error, ExitStatus status) {
   std::fflush(stdout);
-  log::error("{}", error);
+  process_log().error("{}", error);
   return status;
 }
 

@@ -2,11 +2,11 @@
 
 #include <csignal>
 
-#include "base/log.h"
 #include "base/machine.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/process.h"
+#include "cli/process_log.h"
 
 int main(int argc, char** argv) {
   using namespace penstock;
@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
     setenv("SSL_CERT_FILE", system_ca_file().c_str(), 0);
     return cli::finish_output(cli::dispatch(argc, argv));
   } catch (const std::exception& error) {
-    log::write(log::Level::error, error.what());
+    cli::process_log().write(LogLevel::error, error.what());
     cli::exit_now(cli::failed_while_running);
   }
 }

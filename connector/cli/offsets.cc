@@ -1,6 +1,7 @@
 #include "base/json_report.h"
 #include "base/text_table.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "repair/reset.h"
 
 namespace penstock::cli {
@@ -14,7 +15,7 @@ std::string to_text(const std::vector<Move>& moves, const Plan& plan, bool moves
     sinks.push_back(sink.name());
     headings.push_back("SINK " + sink.name());
   }
-  TextTable table{headings};
+  TextTable table{headings, process_log().secrets()};
   bool repeats = false;
   for (const auto& [from, to, is_clamped, stored] : moves) {
     const std::string count = format_count(static_cast<uint64_t>(std::abs(to - from.position)));
@@ -82,7 +83,7 @@ int reset_offsets(const ResetOptions& options) {
                : result          ? "The offsets are moved.\n"
                                  : "");
   }
-  if (!result && !options.executes) log::warn("{}", result.error());
+  if (!result && !options.executes) process_log().warn("{}", result.error());
   return result || !options.executes ? done : report(result.error());
 }
 

@@ -4,10 +4,10 @@
 #include "base/json_report.h"
 #include "base/json_text.h"
 #include "base/line_reader.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "checks/live_trial.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 
 namespace penstock::cli {
 namespace {
@@ -72,8 +72,8 @@ class Preview {
     const auto result = trial_->run(record);
     if (!result) return std::unexpected(result.error());
     const Message& message = record->messages.front();
-    fmt::print("{}\n",
-               secrets::redact(as_json_ ? to_json(message, *result) : to_lines(message, *result)));
+    fmt::print("{}\n", process_log().secrets().redact(as_json_ ? to_json(message, *result)
+                                                               : to_lines(message, *result)));
     std::fflush(stdout);
     return {};
   }
@@ -110,7 +110,8 @@ int preview_topic(const Plan& plan, const PreviewOptions& options) {
   const auto sample =
       kafka::take_sample(**reader, options.from, options.count.value_or(usual_count));
   if (!sample) return report(sample.error());
-  if (sample->empty()) log::info("there is no record to show; try another --from, or --input");
+  if (sample->empty())
+    process_log().info("there is no record to show; try another --from, or --input");
   Preview preview{plan, options.as_json};
   for (const auto& record : *sample) {
     if (const auto shown = preview.show(record); !shown) return report(shown.error());

@@ -8,9 +8,8 @@
 #include <cstdlib>
 
 #include "base/files.h"
-#include "base/log.h"
-#include "base/log_output.h"
 #include "cli/commands.h"
+#include "cli/process_log.h"
 #include "cli/signals.h"
 
 namespace penstock::cli {
@@ -46,14 +45,14 @@ void raise_descriptor_limit() {
 int finish_output(int status) {
   // A reader that has left, as `head` does, has had all that it wanted.
   if (std::fflush(stdout) == 0 || errno == EPIPE || status != done) return status;
-  log::error("cannot write to standard output: {}", system_error_text());
+  process_log().error("cannot write to standard output: {}", system_error_text());
   return failed_while_running;
 }
 
 void exit_now(int status) {
   status = finish_output(status);
   settle_exit_status(status);
-  log::flush(Clock::now() + std::chrono::seconds{3});
+  log_output().flush(Clock::now() + std::chrono::seconds{3});
   std::_Exit(status);
 }
 

@@ -8,9 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/log.h"
-#include "base/log_output.h"
 #include "cli/commands.h"
+#include "cli/process_log.h"
 
 namespace penstock::cli {
 namespace {
@@ -53,7 +52,7 @@ void handle(int signal, const SignalHandlers& handlers) {
   } else if (settled_status != unsettled) {
     exit_at_once(settled_status);
   } else if (signal == SIGALRM || is_signalled.exchange(true)) {
-    log::error(
+    process_log().error(
         "{}: exiting at once. Nothing is lost, but records since the last commit will repeat",
         signal == SIGALRM ? "the stop has outlasted limits.shutdown" : "a second signal");
     exit_at_once(failed_while_running);
@@ -86,7 +85,7 @@ void end_on_signal() {
 void watch_signals(SignalHandlers handlers) {
   const sigset_t watched = set_of({SIGHUP, SIGTERM, SIGINT, SIGALRM});
   pthread_sigmask(SIG_BLOCK, &watched, nullptr);
-  log::detach_output();
+  log_output().detach();
   std::thread{[watched, handlers = std::move(handlers)] {
     pthread_setname_np(pthread_self(), "signals");
     for (int signal = 0; sigwait(&watched, &signal) == 0;) handle(signal, handlers);
@@ -107,7 +106,7 @@ void note_stopped() {
 void settle_exit_status(int status) { settled_status = status; }
 
 void exit_at_once(int status) {
-  log::flush(Clock::now() + grace);
+  log_output().flush(Clock::now() + grace);
   std::_Exit(status);
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "builtin_sinks.h"
 #include "cli/commands.h"
+#include "cli/process_log.h"
 #include "cli/progress_bar.h"
 #include "cli/requirements.h"
 #include "cli/signals.h"
@@ -20,9 +21,9 @@ namespace {
 Result<Plan> load_again(const std::string& file, const Plan& running) {
   if (file.empty()) return fail("this command has no file to read again");
   config::Problems problems;
-  auto plan = load_plan(file, builtin_sinks(), {}, problems);
-  for (const std::string& line : problems.lines())
-    log::write(plan ? log::Level::warn : log::Level::error, line);
+  auto plan = load_plan(file, builtin_sinks(), process_log(), {}, problems);
+  for (const std::string& line : problems.lines(process_log().secrets()))
+    process_log().write(plan ? LogLevel::warn : LogLevel::error, line);
   if (!plan) return fail("{} has errors", file);
   if (const auto changes = changes_that_need_restart(running, *plan); !changes.empty())
     return fail("a change of {} needs a restart", join(changes, " or "));
@@ -41,12 +42,12 @@ Supervisor& Supervisor::start(std::string file) {
 void Supervisor::on_stop_signal(const char* name) {
   const std::scoped_lock lock{mutex_};
   if (!runtime_) {
-    log::info("{}: stopping before anything is begun", name);
+    process_log().info("{}: stopping before anything is begun", name);
     exit_at_once(done);
   }
   limit_stop(plan_->shutdown_limit);
-  log::info("{}: finishing what is begun, for up to {}", name,
-            format_duration(plan_->shutdown_limit));
+  process_log().info("{}: finishing what is begun, for up to {}", name,
+                     format_duration(plan_->shutdown_limit));
   is_stopping_ = true;
   runtime_->request_stop();
 }
@@ -78,9 +79,7 @@ Result<Plan> Supervisor::load_in_time() try {
                 [](const auto& load) { return load.wait_for(0s) == std::future_status::ready; });
   if (hung_loads_.size() == most_hung_loads)
     return fail("{} earlier reloads still wait for a file; restart instead", most_hung_loads);
-  std::packaged_task<Result<Plan>()> load{[this] { return load_again(file_, *plan_); }};
-  auto loaded = load.get_future();
-  try_start_thread(std::move(load)).detach();
+  auto loaded = run_detached([this] { return load_again(file_, *plan_); });
   const Duration patience = std::max<Duration>(plan_->shutdown_limit, 5s);
   if (loaded.wait_for(patience) == std::future_status::ready) return loaded.get();
   hung_loads_.push_back(std::move(loaded));
@@ -91,7 +90,7 @@ Result<Plan> Supervisor::load_in_time() try {
 }
 
 void Supervisor::reload() {
-  log::info("SIGHUP: reading the pipeline file again");
+  process_log().info("SIGHUP: reading the pipeline file again");
   notifier_->tell("RELOADING=1");
   auto plan = load_in_time();
   auto fits = plan ? check_reload_requirements(*plan) : std::unexpected(plan.error());
@@ -101,7 +100,7 @@ void Supervisor::reload() {
   auto letters = fits ? open_dead_letter_topic(*plan) : std::unexpected(fits.error());
   if (!letters) {
     ++refused_reloads_;
-    return log::error("not reloaded: {}. The pipeline runs on as it was", letters.error());
+    return process_log().error("not reloaded: {}. The pipeline runs on as it was", letters.error());
   }
   runtime_->request_reload(std::make_shared<const Plan>(std::move(*plan)), std::move(*letters));
 }
@@ -129,7 +128,7 @@ Result<> Supervisor::start_watching() {
     return fail("cannot listen on {}: {}; give each member an admin.listen of its own",
                 plan_->admin->listen, listener.error());
   }
-  log::info("the admin port is at http://{}/", network::address_of(*listener));
+  process_log().info("the admin port is at http://{}/", network::address_of(*listener));
   admin_port_.emplace(std::move(*listener), source);
   return {};
 }
@@ -140,15 +139,16 @@ int Supervisor::run(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetter
   std::thread{[this] { serve_reloads(); }}.detach();
   std::vector<std::string> sinks;
   std::ranges::transform(plan_->delivery.sinks, std::back_inserter(sinks), &SinkPolicy::name);
-  log::info(R"(penstock {} runs "{}": {} to {}, as group "{}")", PENSTOCK_VERSION, plan_->name,
-            join(plan_->source.topics, ", "), join(sinks, ", "), plan_->source.group);
+  process_log().info(R"(penstock {} runs "{}": {} to {}, as group "{}")", PENSTOCK_VERSION,
+                     plan_->name, join(plan_->source.topics, ", "), join(sinks, ", "),
+                     plan_->source.group);
   if (const auto watching = start_watching(); !watching) {
-    log::error("{}", watching.error());
+    process_log().error("{}", watching.error());
     return failed_while_running;
   }
   auto source = kafka::connect_consumer(plan_->source);
   if (!source) {
-    log::error("{}", source.error().message);
+    process_log().error("{}", source.error().message);
     return source.error().is_configuration ? wrong_usage : failed_while_running;
   }
   options.on_stopping = [this] {
@@ -175,12 +175,12 @@ int Supervisor::run(std::shared_ptr<const Plan> plan, std::unique_ptr<DeadLetter
   Outcome outcome = runtime_->run();
   erase_progress_bar();
   note_stopped();
-  log::info("stopped: {}", to_string(outcome.totals));
-  for (const std::string& failure : outcome.failures) log::error("{}", failure);
+  process_log().info("stopped: {}", to_string(outcome.totals));
+  for (const std::string& failure : outcome.failures) process_log().error("{}", failure);
   totals = std::move(outcome.totals);
   return outcome.failures.empty() ? done : failed_while_running;
 } catch (const std::exception& error) {
-  log::error("{}", error.what());
+  process_log().error("{}", error.what());
   return failed_while_running;
 }
 

@@ -1,10 +1,10 @@
 #include <set>
 
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
 #include "trial/trial.h"
@@ -39,15 +39,16 @@ fs::path pipeline_of(const fs::path& file) {
 
 FileResult test_pipeline(const fs::path& file) {
   FileResult result{file};
-  auto plan =
-      load_plan(file, builtin_sinks(), {.unneeded = {"source", "sinks", "http"}}, result.problems);
+  auto plan = load_plan(file, builtin_sinks(), process_log(),
+                        {.unneeded = {"source", "sinks", "http"}}, result.problems);
   const auto cases = plan ? load_cases(case_file_of(file), *plan, result.problems) : std::nullopt;
   if (!cases) return result;
   use_written_formats(*plan);
-  for (const config::Value& test : cases->children) {
+  for (const TestCase& test : *cases) {
     auto differences = run_case(test, *plan);
-    for (std::string& line : differences) line = printable(secrets::redact(line), 4 * KiB);
-    result.cases.push_back({printable(test["name"].text, KiB), test.where, std::move(differences)});
+    for (std::string& line : differences)
+      line = printable(process_log().secrets().redact(line), 4 * KiB);
+    result.cases.push_back({printable(*test.name, KiB), test.where, std::move(differences)});
   }
   return result;
 }
@@ -60,7 +61,9 @@ Json to_json(const FileResult& result) {
                      {"passed", each.differences.empty()},
                      {"differences", each.differences}});
   }
-  return {{"file", result.file}, {"problems", result.problems.lines()}, {"tests", cases}};
+  return {{"file", result.file},
+          {"problems", result.problems.lines(process_log().secrets())},
+          {"tests", cases}};
 }
 
 void print(const FileResult& result) {

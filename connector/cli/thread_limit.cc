@@ -9,9 +9,9 @@
 #include <mutex>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/resources.h"
 #include "cli/commands.h"
+#include "cli/process_log.h"
 #include "cli/signals.h"
 
 namespace penstock::cli {
@@ -31,7 +31,7 @@ void start_or_exit(const Start& start) {
   const std::scoped_lock lock{first};
   // The threads for signals and for the log may be the ones that are missing.
   end_on_signal();
-  log::error("{}", thread_shortage());
+  process_log().error("{}", thread_shortage());
   exit_at_once(failed_while_running);
 }
 

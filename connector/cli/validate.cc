@@ -1,6 +1,7 @@
 #include "base/json_report.h"
 #include "builtin_sinks.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "trial/case_file.h"
 
 namespace penstock::cli {
@@ -12,11 +13,12 @@ int validate(const std::vector<std::string>& files, bool as_json) {
     // Skips test case files, so that `*.yaml` works. `penstock test` checks them.
     if (files.size() > 1 && is_case_file(file)) continue;
     config::Problems problems;
-    const auto plan = load_plan(file, builtin_sinks(), {.offline = true}, problems);
+    const auto plan = load_plan(file, builtin_sinks(), process_log(), {.offline = true}, problems);
     are_valid = are_valid && plan;
     if (as_json) {
-      reports.push_back(
-          {{"file", file}, {"valid", !problems.has_errors()}, {"problems", problems.lines()}});
+      reports.push_back({{"file", file},
+                         {"valid", !problems.has_errors()},
+                         {"problems", problems.lines(process_log().secrets())}});
       continue;
     }
     print_problems(problems);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/secrets.h"
 #include "config/value.h"
 
 namespace penstock::config {
@@ -51,8 +52,15 @@ struct Option {
   int64_t min = 0;
   int64_t max = std::numeric_limits<int64_t>::max();
   std::vector<Option> children;
+  // For a value that is secret only in part, or only under some keys. Runs before `check`.
+  std::function<void(const Value&, const Secrets&)> remember_secrets;
   // Runs on a given value that has passed the checks of its type.
   std::function<Result<>(const Value&)> check;
 };
+
+// A `remember_secrets` for a URL or a connection string.
+inline void remember_credentials(const Value& url, const Secrets& secrets) {
+  secrets.remember_credentials_in(url.text);
+}
 
 }  // namespace penstock::config

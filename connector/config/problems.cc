@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -13,14 +12,14 @@ std::string to_string(const Where& where) {
   return fmt::format("{}:{}:{}", where.file, where.line, where.column);
 }
 
-std::vector<std::string> Problems::lines() const {
+std::vector<std::string> Problems::lines(const Secrets& secrets) const {
   auto sorted = found_;
   std::ranges::stable_sort(sorted, {}, [](const auto& problem) {
     return std::pair{problem.first.line, problem.first.column};
   });
   std::vector<std::string> lines;
   for (const auto& [where, message] : sorted) {
-    auto line = printable(secrets::redact(to_string(where) + ": " + message), 2 * KiB);
+    auto line = printable(secrets.redact(to_string(where) + ": " + message), 2 * KiB);
     if (lines.empty() || lines.back() != line) lines.push_back(std::move(line));
   }
   return lines;

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/secrets.h"
+
 namespace penstock::config {
 
 // A place in a file. Lines and columns count from 1; 0 means the whole file.
@@ -34,7 +36,7 @@ class Problems {
   [[nodiscard]] bool has_errors() const { return has_errors_; }
 
   // In the order of the file, free of secrets, each starting with its place.
-  [[nodiscard]] std::vector<std::string> lines() const;
+  [[nodiscard]] std::vector<std::string> lines(const Secrets& secrets) const;
 
  private:
   std::vector<std::pair<Where, std::string>> found_;

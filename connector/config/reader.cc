@@ -41,12 +41,14 @@ Value default_for(const Option& option, const Where& where) {
 
 class Reader {
  public:
-  Reader(const ReadOptions& options, Problems& problems) : options_(options), problems_(problems) {}
+  Reader(const ReadOptions& options, const Secrets& secrets, Problems& problems)
+      : options_(options), secrets_(secrets), problems_(problems) {}
 
   // `label` names the value in messages.
   Value read(const Yaml& yaml, const Option& option, const std::string& label) {
     Value value{.key = yaml.key, .where = yaml.where, .given = true, .first_line = yaml.first_line};
     value.state = read_into(value, yaml, option, label) ? State::usable : State::unusable;
+    if (value && option.remember_secrets) option.remember_secrets(value, secrets_);
     if (value && option.check) {
       if (const auto checked = option.check(value); !checked) {
         problems_.error(value.where, "{}", checked.error());
@@ -194,7 +196,7 @@ class Reader {
     }
     if (option.type == Type::text_template) return read_template(value, yaml, label);
     if (!expand(yaml.scalar, is_lua, yaml.where, value.text)) return false;
-    if (option.secret) secrets::remember(value.text);
+    if (option.secret) secrets_.remember(value.text);
     if (trim(value.text).empty() && (option.required || is_lua || option.type == Type::path)) {
       problems_.error(yaml.where, "{} is empty; give it a value", label);
       return false;
@@ -266,13 +268,13 @@ class Reader {
     }
     std::string text;
     const bool usable = expand(yaml.scalar, false, yaml.where, text);
-    if (secrets::sounds_secret(yaml.key) && text != yaml.scalar) secrets::remember(text);
+    if (sounds_secret(yaml.key) && text != yaml.scalar) secrets_.remember(text);
     append_json_string(out, text);
     return usable;
   }
 
   bool expand(std::string_view text, bool is_lua, const Where& where, std::string& out) {
-    auto expanded = is_lua ? refuse_variables(text) : options_.variables.expand(text);
+    auto expanded = is_lua ? refuse_variables(text) : options_.variables.expand(text, secrets_);
     if (expanded) {
       out = std::move(*expanded);
     } else if (!expanded.error().is_unset || (needed_ && !options_.offline)) {
@@ -284,14 +286,16 @@ class Reader {
   }
 
   const ReadOptions& options_;
+  const Secrets& secrets_;
   Problems& problems_;
   bool needed_ = true;
 };
 
 }  // namespace
 
-Value read(const Yaml& yaml, const Option& schema, const ReadOptions& options, Problems& problems) {
-  return Reader{options, problems}.read(yaml, schema, schema.name);
+Value read(const Yaml& yaml, const Option& schema, const ReadOptions& options,
+           const Secrets& secrets, Problems& problems) {
+  return Reader{options, secrets, problems}.read(yaml, schema, schema.name);
 }
 
 }  // namespace penstock::config

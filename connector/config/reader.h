@@ -18,8 +18,9 @@ struct ReadOptions {
 };
 
 // Checks `yaml` against `schema` and fills in the defaults. It goes on past faults, which it
-// reports and marks unusable, so that later checks can report theirs in the same go.
+// reports and marks unusable, so that later checks can report theirs in the same go. The secrets
+// that it finds are added to `secrets`.
 [[nodiscard]] Value read(const Yaml& yaml, const Option& schema, const ReadOptions& options,
-                         Problems& problems);
+                         const Secrets& secrets, Problems& problems);
 
 }  // namespace penstock::config

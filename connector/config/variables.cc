@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "base/files.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -47,18 +46,19 @@ Expanded substitute(std::string_view text, const Resolve& resolve) {
   return out += text;
 }
 
-Expanded from_file(const Variables& variables, std::string_view reference) {
-  auto path = variables.expand(reference);
+Expanded from_file(const Variables& variables, std::string_view reference, const Secrets& secrets) {
+  auto path = variables.expand(reference, secrets);
   if (!path) return path;
   const auto content = read_file(variables.folder / *path, MiB);
   if (!content) return unset(content.error());
   std::string_view text = without_bom(*content);
   if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
-  secrets::remember(text);
+  secrets.remember(text);
   return std::string{text};
 }
 
-Expanded from_environment(const Variables& variables, std::string_view reference) {
+Expanded from_environment(const Variables& variables, std::string_view reference,
+                          const Secrets& secrets) {
   const size_t separator = reference.find(":-");
   const std::string name{reference.substr(0, separator)};
   if (name.empty() || !std::ranges::all_of(name, is_name_char)) {
@@ -69,23 +69,23 @@ Expanded from_environment(const Variables& variables, std::string_view reference
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment does not change once threads run.
   const char* value = extra != variables.extra.end() ? extra->second.c_str() : getenv(name.c_str());
   if (separator != std::string_view::npos && (value == nullptr || *value == '\0')) {
-    return variables.expand(reference.substr(separator + 2));
+    return variables.expand(reference.substr(separator + 2), secrets);
   }
   if (value == nullptr) {
     return unset(
         fmt::format("the variable {0} is not set; set it, or write ${{{0}:-default}}", name));
   }
-  if (secrets::sounds_secret(name)) secrets::remember(value);
+  if (sounds_secret(name)) secrets.remember(value);
   return value;
 }
 
 }  // namespace
 
-Expanded Variables::expand(std::string_view text) const {
-  return substitute(text, [this](std::string_view reference) {
+Expanded Variables::expand(std::string_view text, const Secrets& secrets) const {
+  return substitute(text, [&](std::string_view reference) {
     constexpr std::string_view file = "file:";
-    return reference.starts_with(file) ? from_file(*this, reference.substr(file.size()))
-                                       : from_environment(*this, reference);
+    return reference.starts_with(file) ? from_file(*this, reference.substr(file.size()), secrets)
+                                       : from_environment(*this, reference, secrets);
   });
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/secrets.h"
+
 namespace penstock::config {
 
 struct VariableError {
@@ -17,7 +19,8 @@ struct VariableError {
 // Replaces `${VAR}`, `${VAR:-default}` and `${file:PATH}`. What is put in is not looked at again.
 // Files, and variables whose names sound secret, are remembered as secrets.
 struct Variables {
-  [[nodiscard]] std::expected<std::string, VariableError> expand(std::string_view text) const;
+  [[nodiscard]] std::expected<std::string, VariableError> expand(std::string_view text,
+                                                                 const Secrets& secrets) const;
 
   // Where relative paths start.
   std::filesystem::path folder;

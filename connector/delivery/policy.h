@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/secrets.h"
 #include "base/units.h"
 #include "record/message.h"
 #include "sink/dead_letter.h"
@@ -74,6 +75,8 @@ struct DeliveryPolicy {
   Duration run_ahead{5000};
   // A fingerprint of all that makes records and parts of a message: formats, steps and scripts.
   std::string steps;
+  // They are hidden in the messages of dead letters.
+  Secrets secrets;
 };
 
 }  // namespace penstock

@@ -5,6 +5,7 @@ namespace penstock {
 SinkScheduler::SinkScheduler(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner,
                              DeliveryObserver& observer, uint64_t seed)
     : policy_(policy),
+      secrets_(all.secrets),
       run_ahead_(all.run_ahead),
       owner_(owner),
       observer_(observer),
@@ -218,7 +219,7 @@ void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int 
                         .part = std::string{entry.item->part},
                         .stage = Stage::sink,
                         .component = policy_.name,
-                        .error = cleaned({failure.type, failure.message}),
+                        .error = cleaned({failure.type, failure.message}, secrets_),
                         .attempts = attempts},
                        ++rejected_in_a_row_);
   }

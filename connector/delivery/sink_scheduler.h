@@ -71,6 +71,7 @@ class SinkScheduler {
   void give_up(const std::string& reason);
 
   const SinkPolicy& policy_;
+  const Secrets secrets_;
   Duration run_ahead_;
   Owner& owner_;
   DeliveryObserver& observer_;

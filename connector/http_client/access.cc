@@ -101,9 +101,10 @@ void AccessSettings::declare(config::Binder& bind) {
   bind(sign, {.name = "sign"});
 }
 
-void Access::use_basic(const std::string& username, const std::string& password) {
+void Access::use_basic(const std::string& username, const std::string& password,
+                       const Secrets& secrets) {
   authorization = basic_authorization(username, password);
-  secrets::remember(authorization.substr(authorization.rfind(' ') + 1));
+  secrets.remember(authorization.substr(authorization.rfind(' ') + 1));
 }
 
 Tls read_tls(const config::Section<config::TlsSettings>& tls, config::Problems& problems) {
@@ -111,18 +112,18 @@ Tls read_tls(const config::Section<config::TlsSettings>& tls, config::Problems& 
   return {*tls->ca_file, *tls->cert_file, *tls->key_file};
 }
 
-Access read_access(const AccessSettings& settings, const Value& headers,
+Access read_access(const AccessSettings& settings, const Value& headers, const Logger& log,
                    config::Problems& problems) {
   check_one_authorization(settings, headers, problems);
   Access access{.tls = read_tls(settings.tls, problems)};
   if (const auto& basic = settings.basic_auth; basic.given)
-    access.use_basic(*basic->username, *basic->password);
+    access.use_basic(*basic->username, *basic->password, log.secrets());
   if (const auto& oauth = settings.oauth2; oauth.given) {
     access.tokens = std::make_shared<Tokens>(
         ClientCredentials{*oauth->token_url, *oauth->client_id, *oauth->client_secret,
                           *oauth->scope, *oauth->audience,
                           *oauth->client_auth == OAuth2Settings::ClientAuth::body},
-        access.tls);
+        access.tls, log);
   }
   if (const auto& sign = settings.sign; sign.given) {
     access.signing = {*sign->secret, *sign->algorithm, *sign->header,

@@ -20,7 +20,7 @@ struct Signing {
 
 // How a service lets Penstock in. Copies share their tokens.
 struct Access {
-  void use_basic(const std::string& username, const std::string& password);
+  void use_basic(const std::string& username, const std::string& password, const Secrets& secrets);
 
   Tls tls;
   // A whole line, or empty.
@@ -75,7 +75,7 @@ struct AccessSettings {
                            config::Problems& problems);
 // `headers` is the owner's setting, which may have an Authorization header of its own.
 [[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,
-                                 config::Problems& problems);
+                                 const Logger& log, config::Problems& problems);
 
 [[nodiscard]] Result<> check_header_name(std::string_view name);
 [[nodiscard]] bool fits_in_header(std::string_view text);

@@ -64,8 +64,8 @@ std::optional<Duration> retry_after(CURL* curl) {
 
 }  // namespace
 
-std::string excerpt(std::string_view text) {
-  return secrets::redact(std::string{trim(text)}).substr(0, KiB);
+std::string excerpt(std::string_view text, const Secrets& secrets) {
+  return secrets.redact(std::string{trim(text)}).substr(0, KiB);
 }
 
 struct Client::Connection {

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "base/secrets.h"
 #include "base/units.h"
 
 namespace penstock::http {
@@ -25,8 +26,8 @@ struct Request {
   size_t reply_limit = 16 * KiB;
 };
 
-// The first KiB of a reply's text, without the process's secrets, for a message.
-[[nodiscard]] std::string excerpt(std::string_view text);
+// The first KiB of a reply's text, without secrets, for a message.
+[[nodiscard]] std::string excerpt(std::string_view text, const Secrets& secrets);
 
 struct Reply {
   int status = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "record/document.h"
 
@@ -49,7 +48,7 @@ Result<> Tokens::fetch(Deadline deadline) {
   if (!reply) return fail("{}", reply.error().message);
   if (reply->status >= 300)
     return fail(R"(HTTP {} (check "oauth2"): {})", reply->status,
-                printable(excerpt(reply->body_start), KiB));
+                printable(excerpt(reply->body_start, log_.secrets()), KiB));
 
   Document document;
   const NodeId answer = document.parse(reply->body_start).value_or(no_node);
@@ -74,7 +73,7 @@ Result<Tokens::Token> Tokens::get(Deadline deadline) {
   const auto fetched = fetch(is_early ? now + (deadline - now) / 4 : deadline);
   if (fetched) return Token{token_, true};
   if (!is_early) return fail("cannot get a token: {}", fetched.error());
-  log::warn("cannot renew a token, so the old one is used while it lasts: {}", fetched.error());
+  log_.warn("cannot renew a token, so the old one is used while it lasts: {}", fetched.error());
   renew_at_ = std::min(Clock::now() + 10s, expires_at_);
   return Token{token_};
 }

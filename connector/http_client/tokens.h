@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/log.h"
 #include "http_client/http_client.h"
 
 namespace penstock::http {
@@ -28,8 +29,8 @@ class Tokens {
     bool is_fresh = false;
   };
 
-  Tokens(ClientCredentials credentials, Tls tls)
-      : credentials_(std::move(credentials)), tls_(std::move(tls)) {}
+  Tokens(ClientCredentials credentials, Tls tls, Logger log)
+      : credentials_(std::move(credentials)), tls_(std::move(tls)), log_(std::move(log)) {}
 
   Result<Token> get(Deadline deadline);
   // The next get() gives another.
@@ -40,6 +41,7 @@ class Tokens {
 
   const ClientCredentials credentials_;
   const Tls tls_;
+  const Logger log_;
   std::mutex mutex_;
   std::string token_;
   TimePoint renew_at_;

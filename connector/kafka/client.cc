@@ -35,8 +35,8 @@ std::string remedy_for(std::string_view failure) {
 }  // namespace
 
 Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, const Properties& properties,
-                                               Hooks hooks) {
-  std::unique_ptr<Client> client{new Client{std::move(hooks)}};
+                                               const Logger& log, Hooks hooks) {
+  std::unique_ptr<Client> client{new Client{log, std::move(hooks)}};
   Conf conf{rd_kafka_conf_new()};
   for (const auto& [name, value] : properties) {
     if (auto set = set_property(conf.get(), name, value); !set) return std::unexpected(set.error());
@@ -72,7 +72,7 @@ void Client::on_log(const rd_kafka_t* handle, int level, const char* facility, c
     if (!client.is_refused_) client.last_failure_ = text;
   }
   const bool is_loud = level <= LOG_WARNING && client.logs_failures_;
-  client.throttle_.write(is_loud ? log::Level::warn : log::Level::debug,
+  client.throttle_.write(is_loud ? LogLevel::warn : LogLevel::debug,
                          fmt::format("kafka: {}", text));
 }
 
@@ -82,7 +82,7 @@ void Client::on_error(rd_kafka_t* /*handle*/, int error, const char* reason, voi
   if (client.logs_failures_) {
     // The broker's refusals are in the log already; a token that could not be had is not.
     if (std::string_view{reason}.contains("token"))
-      client.throttle_.write(log::Level::warn, fmt::format("kafka: {}", reason));
+      client.throttle_.write(LogLevel::warn, fmt::format("kafka: {}", reason));
     return;
   }
   const std::scoped_lock lock{client.mutex_};

@@ -27,12 +27,13 @@ class Client {
   };
 
   static Result<std::unique_ptr<Client>> create(rd_kafka_type_t type, const Properties& properties,
-                                                Hooks hooks);
+                                                const Logger& log, Hooks hooks);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();
 
   [[nodiscard]] rd_kafka_t* get() const { return handle_; }
+  [[nodiscard]] const Logger& log() const { return log_; }
   template <class Owner>
   static Owner& owner_of(void* opaque) {
     return *static_cast<Owner*>(static_cast<Client*>(opaque)->hooks_.owner);
@@ -55,7 +56,7 @@ class Client {
   void log_failures() { logs_failures_ = true; }
 
  private:
-  explicit Client(Hooks hooks) : hooks_(std::move(hooks)) {}
+  Client(const Logger& log, Hooks hooks) : hooks_(std::move(hooks)), log_(log) {}
   Result<Cluster> describe(bool all_topics, Deadline deadline);
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line);
   static void on_error(rd_kafka_t* handle, int error, const char* reason, void* opaque);
@@ -63,7 +64,8 @@ class Client {
   Hooks hooks_;
   std::string brokers_;
   rd_kafka_t* handle_ = nullptr;
-  log::Throttle throttle_;
+  Logger log_;
+  LogThrottle throttle_{log_};
   std::atomic<bool> logs_failures_ = false;
   std::mutex mutex_;
   std::string last_failure_;

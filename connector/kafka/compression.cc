@@ -53,7 +53,7 @@ std::optional<HighCompression> sample_compression(const SourceSettings& source,
   properties["queued.min.messages"] = "1";
   FetchMonitor monitor{properties};
   const auto client =
-      Client::create(RD_KAFKA_CONSUMER, properties,
+      Client::create(RD_KAFKA_CONSUMER, properties, source.log,
                      {.configure = [&](rd_kafka_conf_t* conf) { monitor.install(conf); }});
   // What keeps this client from working is reported by the caller's own.
   if (!client) return std::nullopt;

@@ -47,7 +47,7 @@ class Consumer final : public Source {
   }
 
   Result<> create() {
-    auto client = Client::create(RD_KAFKA_CONSUMER, consumer_properties(settings_),
+    auto client = Client::create(RD_KAFKA_CONSUMER, consumer_properties(settings_), settings_.log,
                                  {.configure =
                                       [this](rd_kafka_conf_t* conf) {
                                         rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
@@ -63,7 +63,8 @@ class Consumer final : public Source {
     commits_ = std::make_unique<CommitSender>(handle());
     restarter_ = std::make_unique<LogRestarter>(positions(), *guard_, *commits_, monitor_);
     if (settings_.commits_in_transactions) {
-      auto impatient = Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), {});
+      auto impatient =
+          Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), settings_.log, {});
       if (!impatient) return std::unexpected(impatient.error());
       impatient_client_ = std::move(*impatient);
     }
@@ -108,7 +109,7 @@ class Consumer final : public Source {
       rd_kafka_queue_cb_event_enable(
           queue, [](rd_kafka_t*, void* self) { static_cast<Consumer*>(self)->wake_(); }, this);
     }
-    for (const std::string& absence : absences_) log::warn("waiting: {}", absence);
+    for (const std::string& absence : absences_) settings_.log.warn("waiting: {}", absence);
     if (auto joined = subscriber_->subscribe(); !joined) give_up(std::move(joined.error()));
   }
 
@@ -269,10 +270,11 @@ class Consumer final : public Source {
 #if RD_KAFKA_VERSION >= 0x020c0000
     const GroupMetadata member{rd_kafka_consumer_group_metadata(handle())};
     if (!member || rd_kafka_consumer_group_metadata_generation_id(member.get()) > 0) return;
-    log::warn(R"(group "{}" has not let this member in yet. If it has classic members that use )"
-              "cooperative-sticky, or group.consumer.migration.policy forbids a mixed group, "
-              "this member joins once they have all stopped",
-              settings_.group);
+    settings_.log.warn(
+        R"(group "{}" has not let this member in yet. If it has classic members that use )"
+        "cooperative-sticky, or group.consumer.migration.policy forbids a mixed group, "
+        "this member joins once they have all stopped",
+        settings_.group);
     next_admission_check_ = Clock::now() + 60s;
 #endif
   }
@@ -339,7 +341,7 @@ class Consumer final : public Source {
     if (!starts) {
       if (starts.error().is_final) return give_up(starts.error().message);
       throttle_.write(
-          log::Level::warn,
+          LogLevel::warn,
           fmt::format("cannot start on {} yet: {}{}", to_string(assignment.partitions),
                       starts.error().message,
                       settings_.commits_in_transactions
@@ -348,8 +350,8 @@ class Consumer final : public Source {
       assignment.next_try = Clock::now() + 500ms;
       return;
     }
-    for (const auto& note : starts->notes) log::info("{}", note);
-    for (const auto& warning : starts->warnings) log::warn("{}", warning);
+    for (const auto& note : starts->notes) settings_.log.info("{}", note);
+    for (const auto& warning : starts->warnings) settings_.log.warn("{}", warning);
     resets_ += starts->resets;
     for (const auto& [partition, offset] : starts->all) {
       const CommitMetadata& metadata = starts->metadata.at(partition);
@@ -377,7 +379,7 @@ class Consumer final : public Source {
     const auto high = round.unpacked > 128 * MiB ? HighCompression::judge(round.ratio(), settings_)
                                                  : std::nullopt;
     if (!high) return;
-    log::warn("{}", high->describe());
+    settings_.log.warn("{}", high->describe());
     has_reported_compression_ = true;
   }
 
@@ -417,7 +419,7 @@ class Consumer final : public Source {
     if (skips_records && partition != nullptr) fetcher_->remove({*partition});
     if (skips_records || is_authorization_error(error))
       return give_up("cannot read from Kafka: " + text);
-    throttle_.write(log::Level::warn, "kafka: " + text);
+    throttle_.write(LogLevel::warn, "kafka: " + text);
   }
 
   void give_up(std::string reason) {
@@ -455,7 +457,7 @@ class Consumer final : public Source {
   std::optional<Assignment> assigning_;
   std::optional<std::vector<Partition>> revoking_;
   std::vector<Event> events_;
-  log::Throttle throttle_;
+  LogThrottle throttle_{settings_.log};
   bool is_stopping_ = false;
   bool is_leaving_ = false;
   std::optional<ConsumerClose> closing_;
@@ -478,8 +480,8 @@ std::expected<std::unique_ptr<Source>, ConnectError> connect_consumer(SourceSett
   if (!consumer || settings.connection.contains("fetch.max.bytes")) return consumer;
   const auto high = (*consumer)->sample_compression();
   if (!high) return consumer;
-  log::warn("{}. This run uses that value, which slows records that are compressed less",
-            high->describe());
+  settings.log.warn("{}. This run uses that value, which slows records that are compressed less",
+                    high->describe());
   settings.connection["fetch.max.bytes"] = std::to_string(high->fetch_size);
   consumer->reset();
   return open_consumer(std::move(settings));

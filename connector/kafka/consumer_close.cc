@@ -20,11 +20,8 @@ void ConsumerClose::run(Deadline deadline) {
 void ConsumerClose::answer() {
   // A closing consumer takes this as its answer under every protocol.
   const auto unassign = [consumer = consumer_] { rd_kafka_assign(consumer, nullptr); };
-  std::packaged_task<void()> task{unassign};
-  auto answered = task.get_future();
   try {
-    try_start_thread(std::move(task)).detach();
-    answers_.push_back(std::move(answered));
+    answers_.push_back(run_detached(unassign));
   } catch (const std::runtime_error&) {
     unassign();
   }

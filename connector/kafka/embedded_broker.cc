@@ -7,8 +7,8 @@
 
 namespace penstock::kafka {
 
-Result<std::unique_ptr<EmbeddedBroker>> EmbeddedBroker::start() {
-  auto client = Client::create(RD_KAFKA_PRODUCER, {}, {});
+Result<std::unique_ptr<EmbeddedBroker>> EmbeddedBroker::start(const Logger& log) {
+  auto client = Client::create(RD_KAFKA_PRODUCER, {}, log, {});
   if (!client) return std::unexpected(client.error());
   std::unique_ptr<EmbeddedBroker> broker{new EmbeddedBroker};
   broker->client_ = std::move(*client);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/log.h"
 #include "base/result.h"
 #include "base/units.h"
 
@@ -19,7 +20,7 @@ class EmbeddedBroker {
   static constexpr size_t safe_backlog = 2 * MiB;
   static constexpr size_t largest_record = 4 * MiB;
 
-  static Result<std::unique_ptr<EmbeddedBroker>> start();
+  static Result<std::unique_ptr<EmbeddedBroker>> start(const Logger& log);
   EmbeddedBroker(const EmbeddedBroker&) = delete;
   EmbeddedBroker& operator=(const EmbeddedBroker&) = delete;
   ~EmbeddedBroker();

@@ -218,7 +218,7 @@ Result<bool> LogGuard::is_same_log(const LogProbe::ProbeResult& answer,
     if (!is_compacted.value_or(false)) return is_compacted;
     compacted_.insert(topic);
   }
-  throttle_.write(log::Level::warn,
+  throttle_.write(LogLevel::warn,
                   fmt::format("offset {} of {} is not as it was last read, as after compaction. If "
                               "the topic was replaced, run penstock offsets reset to get all of it",
                               expected.offset, to_string(answer.partition)));
@@ -238,7 +238,7 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   };
   if (answer.kind == Kind::no_log) {
     if (log.state != State::missing)
-      throttle_.write(log::Level::warn,
+      throttle_.write(LogLevel::warn,
                       fmt::format("{} does not exist now; waiting for it", to_string(partition)));
     return ask_again(State::missing);
   }
@@ -251,7 +251,7 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   if (!is_same) return ask_again(log.state);
   if (!*is_same) return condemn(partition, log);
 
-  log::write(log::Level::debug, fmt::format("the log of {} is as it was", to_string(partition)));
+  log_.write(LogLevel::debug, fmt::format("the log of {} is as it was", to_string(partition)));
   log.state = State::intact;
   log.confirmed = question.level;
   log.cleared_doubts = question.doubts;

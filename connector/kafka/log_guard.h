@@ -27,7 +27,11 @@ class LogGuard {
 
   LogGuard(const SourceSettings& settings, Fetcher& fetcher, const FetchMonitor& monitor,
            std::function<void()> wake)
-      : fetcher_(fetcher), monitor_(monitor), wake_(wake), probe_(settings, std::move(wake)) {}
+      : fetcher_(fetcher),
+        monitor_(monitor),
+        wake_(wake),
+        probe_(settings, std::move(wake)),
+        log_(settings.log) {}
 
   // Without a fingerprint, the log is taken for the right one as it is found.
   void add(const Partition& partition, Offset start, std::optional<Fingerprint> fingerprint);
@@ -116,7 +120,8 @@ class LogGuard {
   std::set<std::string> compacted_;
   TimePoint next_questions_;
   TimePoint next_sweep_;
-  log::Throttle throttle_;
+  Logger log_;
+  LogThrottle throttle_{log_};
 };
 
 }  // namespace penstock::kafka

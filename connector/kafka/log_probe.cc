@@ -30,7 +30,7 @@ Result<> LogProbe::open() {
   properties["fetch.error.backoff.ms"] = "100";
   // A follower may lag.
   properties.erase("client.rack");
-  auto client = Client::create(RD_KAFKA_CONSUMER, properties, {});
+  auto client = Client::create(RD_KAFKA_CONSUMER, properties, settings_.log, {});
   if (!client) return std::unexpected(client.error());
   client_ = std::move(*client);
   rd_kafka_poll_set_consumer(client_->get());

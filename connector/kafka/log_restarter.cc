@@ -53,8 +53,8 @@ std::optional<Offset> LogRestarter::beginning(const Partition& partition) const 
 void LogRestarter::commit_beginnings(const std::vector<Partition>& partitions) {
   const auto try_later = [this, partitions](std::string_view cause) {
     next_commit_ = Clock::now() + 200ms;
-    throttle_.write(log::Level::warn, fmt::format("cannot commit the beginning of {} yet: {}",
-                                                  to_string(partitions), cause));
+    throttle_.write(LogLevel::warn, fmt::format("cannot commit the beginning of {} yet: {}",
+                                                to_string(partitions), cause));
   };
   // A log that was only cut short need not begin at 0.
   const auto found = positions_.beginnings(partitions, Clock::now() + 2s);
@@ -73,7 +73,7 @@ void LogRestarter::commit_beginnings(const std::vector<Partition>& partitions) {
 Source::Chunks LogRestarter::restart() {
   Source::Chunks chunks;
   if (stops_ || committed_.empty()) return chunks;
-  log::warn("{}; reading it from its beginning", describe(committed_));
+  positions_.settings().log.warn("{}; reading it from its beginning", describe(committed_));
   for (const Partition& partition : std::exchange(committed_, {})) {
     const Offset start = beginnings_.extract(partition).mapped();
     if (auto restarted = guard_.restart(partition, start); !restarted) {

@@ -50,7 +50,7 @@ class LogRestarter {
   // The monitor's count at the last restart, and until when a rise is put down to it.
   uint64_t ignored_leaders_ = 0;
   Deadline watches_leaders_until_;
-  log::Throttle throttle_;
+  LogThrottle throttle_{positions_.settings().log};
 };
 
 }  // namespace penstock::kafka

@@ -1,10 +1,9 @@
 #include "kafka/offset_queries.h"
 
-#include <future>
-
 #include <algorithm>
-#include "base/resources.h"
+#include <stdexcept>
 
+#include "base/resources.h"
 #include "kafka/admin.h"
 #include "kafka/client.h"
 #include "kafka/consumer_properties.h"
@@ -16,21 +15,17 @@ namespace {
 
 // Destroying a librdkafka client has no timeout. A lane that waited for it would hold up its
 // partitions for ever, so a client that does not close is left to a thread of its own.
-void close_in_time(Client* client) {
-  std::packaged_task<void()> close{[client] { delete client; }};
-  const auto closed = close.get_future();
-  try {
-    try_start_thread(std::move(close)).detach();
-  } catch (const std::exception&) {
-    delete client;
-    return;
-  }
+void close_in_time(Client* client) try {
+  const Logger log = client->log();
+  const auto closed = run_detached([client] { delete client; });
   if (closed.wait_for(std::chrono::seconds{5}) != std::future_status::ready)
-    log::warn("a second connection to Kafka did not close within 5s; the pipeline goes on");
+    log.warn("a second connection to Kafka did not close within 5s; the pipeline goes on");
+} catch (const std::runtime_error&) {
+  delete client;
 }
 
 Result<Handle<Client, close_in_time>> open_client(const SourceSettings& source) {
-  auto client = Client::create(RD_KAFKA_CONSUMER, peeking_properties(source), {});
+  auto client = Client::create(RD_KAFKA_CONSUMER, peeking_properties(source), source.log, {});
   if (!client) return std::unexpected(client.error());
   return Handle<Client, close_in_time>{client->release()};
 }

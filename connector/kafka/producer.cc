@@ -89,7 +89,8 @@ NewTopic new_topic_for(const DeadLetterTopic& topic) {
                      {"max.message.bytes", std::to_string(8 * MiB)}}};
 }
 
-Producer::Producer(const Properties& connection) : properties_(connection) {
+Producer::Producer(Properties connection, Logger log)
+    : properties_(std::move(connection)), log_(std::move(log)) {
   properties_["enable.idempotence"] = "true";
   properties_["allow.auto.create.topics"] = "false";
   // The topic's own limit is the one that counts.
@@ -105,7 +106,7 @@ Producer::~Producer() = default;
 Result<> Producer::open() {
   if (client_) return {};
   auto client = Client::create(
-      RD_KAFKA_PRODUCER, properties_,
+      RD_KAFKA_PRODUCER, properties_, log_,
       {.configure = [](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, on_delivery); }});
   if (!client) return std::unexpected(client.error());
   client_ = std::move(*client);
@@ -212,7 +213,7 @@ Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline d
   if (!created)
     return fail("cannot create it: {}; create it by hand, or set dead_letter.topic",
                 created.error());
-  log::info(R"(created the dead-letter topic "{}")", topic.name);
+  log_.info(R"(created the dead-letter topic "{}")", topic.name);
   return {};
 }
 

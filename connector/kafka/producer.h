@@ -45,7 +45,7 @@ using SendResult = std::expected<void, SendError>;
 // Writes records so that each counts only once all in-sync replicas have it. Used by one thread.
 class Producer {
  public:
-  explicit Producer(const Properties& connection);
+  Producer(Properties connection, Logger log);
   ~Producer();
 
   // Makes the client, if there is none. Asks no broker.
@@ -74,6 +74,7 @@ class Producer {
   void look_up(std::string_view name, Deadline deadline);
 
   Properties properties_;
+  Logger log_;
   std::unique_ptr<Client> client_;
   std::set<std::string, std::less<>> looked_up_;
   // The client has its transactional identity, and no transaction is open.

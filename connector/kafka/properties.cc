@@ -70,8 +70,11 @@ std::vector<std::string> known_names() {
   return names;
 }
 
+void remember_secret_property(const config::Value& property, const Secrets& secrets) {
+  if (sounds_secret(property.key)) secrets.remember(property.text);
+}
+
 Result<> check_property(const config::Value& property) {
-  if (secrets::sounds_secret(property.key)) secrets::remember(property.text);
   // The library also takes a topic's properties with this in front.
   std::string_view name = property.key;
   if (name.starts_with("topic.")) name.remove_prefix(name.find('.') + 1);
@@ -96,7 +99,9 @@ config::Option properties_option() {
           .help =
               "Any librdkafka property, except those that would break the delivery guarantee. The "
               "dead-letter producer uses them too.",
-          .children = {{.name = "property", .check = check_property}}};
+          .children = {{.name = "property",
+                        .remember_secrets = remember_secret_property,
+                        .check = check_property}}};
 }
 
 }  // namespace penstock::kafka

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "config/option.h"
 
 namespace penstock::kafka {
@@ -15,8 +16,8 @@ using Properties = std::map<std::string, std::string>;
 enum class Reset : uint8_t { error, earliest, latest, time };
 
 struct SourceSettings {
-  bool operator==(const SourceSettings&) const = default;
-
+  // For the clients that are made from these settings.
+  Logger log;
   // Brokers, security and the user's own properties: what the consumer and the producer share.
   Properties connection;
   // What the consumer needs beside.

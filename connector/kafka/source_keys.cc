@@ -166,8 +166,10 @@ void SourceKeys::declare_membership(config::Binder& bind) {
   connection.declare_security(bind, ConnectionKeys::Owner::source);
 }
 
-SourceSettings SourceKeys::read(const std::string& pipeline_name, Problems& problems) const {
-  SourceSettings settings{.topics = *topics,
+SourceSettings SourceKeys::read(const std::string& pipeline_name, const Logger& log,
+                                Problems& problems) const {
+  SourceSettings settings{.log = log,
+                          .topics = *topics,
                           .group = *group,
                           .start_from = to_reset(*start_from),
                           .out_of_range = *out_of_range};

@@ -43,7 +43,7 @@ struct SourceKeys {
   void declare_subscription(config::Binder& bind);
   void declare_membership(config::Binder& bind);
 
-  [[nodiscard]] SourceSettings read(const std::string& pipeline_name,
+  [[nodiscard]] SourceSettings read(const std::string& pipeline_name, const Logger& log,
                                     config::Problems& problems) const;
 
   ConnectionKeys connection;

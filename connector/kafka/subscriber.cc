@@ -55,8 +55,8 @@ bool Subscriber::search_topics() {
   const bool has_new = cluster && subscription_.update(cluster->topics);
   if (has_new) {
     const auto& topics = subscription_.topics();
-    log::info("a topic has appeared; now reading {}",
-              join(std::vector(topics.begin(), topics.end()), ", "));
+    member_.log().info("a topic has appeared; now reading {}",
+                       join(std::vector(topics.begin(), topics.end()), ", "));
   }
   schedule_search();
   return has_new;

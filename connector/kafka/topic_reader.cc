@@ -21,11 +21,11 @@ TopicReader::~TopicReader() = default;
 
 Result<std::unique_ptr<TopicReader>> TopicReader::open(const SourceSettings& source) {
   std::unique_ptr<TopicReader> reader{new TopicReader{source}};
-  auto client = Client::create(RD_KAFKA_CONSUMER, non_member_properties(source), {});
+  auto client = Client::create(RD_KAFKA_CONSUMER, non_member_properties(source), source.log, {});
   if (!client) return std::unexpected(client.error());
   reader->client_ = std::move(*client);
   if (source.commits_in_transactions) {
-    client = Client::create(RD_KAFKA_CONSUMER, impatient_properties(source), {});
+    client = Client::create(RD_KAFKA_CONSUMER, impatient_properties(source), source.log, {});
     if (!client) return std::unexpected(client.error());
     reader->impatient_client_ = std::move(*client);
   }
@@ -44,7 +44,7 @@ Client& TopicReader::commit_reader() const {
 Result<Client*> TopicReader::record_reader(size_t most_of_each) {
   if (most_of_each > 1) return client_.get();
   if (!peeking_client_) {
-    auto client = Client::create(RD_KAFKA_CONSUMER, peeking_properties(source_), {});
+    auto client = Client::create(RD_KAFKA_CONSUMER, peeking_properties(source_), source_.log, {});
     if (!client) return std::unexpected(client.error());
     peeking_client_ = std::move(*client);
   }

@@ -36,7 +36,7 @@ std::string fingerprint_of_steps(const Plan& plan, std::string_view modules) {
   for (const StepPlan& step : plan.steps) {
     // A script in the pipeline file begins with as many empty lines as precede it there.
     text +=
-        spelled_out(step.settings) + digest("sha256", step.script ? trim(step.script->text) : "");
+        spelled_out(step.section) + digest("sha256", step.script ? trim(step.script->text) : "");
   }
   return digest("sha256", text);
 }

@@ -22,21 +22,21 @@ CachePolicy read_cache(const config::Section<CacheSettings>& cache) {
           .bytes = *cache->size};
 }
 
-std::string why_not_json(std::string_view body, std::string_view error) {
+std::string why_not_json(std::string_view body, std::string_view error, const Secrets& secrets) {
   return fmt::format("the answer is not JSON: {}; check the URL, or set format: text: {}", error,
-                     http::excerpt(body));
+                     http::excerpt(body, secrets));
 }
 
 // Such an answer says little about the record, and must not be cached. A web page is what a proxy
 // shows for a service that is down, or for a login.
-SinkResult<> check_json(std::string_view body) {
+SinkResult<> check_json(std::string_view body, const Secrets& secrets) {
   if (trim(body).empty()) return {};
   Document document;
   const auto node = document.parse_record(body);
   if (node) return {};
   const bool is_page = trim(without_bom(body)).starts_with('<');
   return std::unexpected(Failure{is_page ? Verdict::unavailable : Verdict::transient,
-                                 "invalid_reply", why_not_json(body, node.error())});
+                                 "invalid_reply", why_not_json(body, node.error(), secrets)});
 }
 
 }  // namespace
@@ -105,14 +105,16 @@ void LookUpSettings::declare(config::Binder& bind) {
 }
 
 Option look_up_option() {
-  return {.name = "http", .type = Type::section, .children = config::options_of<LookUpSettings>()};
+  return {
+      .name = look_up_key, .type = Type::section, .children = config::options_of<LookUpSettings>()};
 }
 
 LookUpPlan::LookUpPlan(const LookUpSettings& http, size_t service_number,
-                       config::Problems& problems)
+                       const Secrets& pipeline_secrets, config::Problems& problems)
     : service(service_number),
       address(http.url, http.headers, http.access.tls, problems),
-      verdicts(*http.status, problems),
+      secrets(pipeline_secrets),
+      verdicts(*http.status, secrets, problems),
       slots(address.slots()),
       method(http.method       ? *http.method
              : http.body.given ? "POST"
@@ -135,7 +137,8 @@ SinkResult<CallResponse> LookUpPlan::judge(http::Exchange exchange) const {
   }
   if (exchange->status >= 300) return CallResponse{};
   if (exchange->is_whole && exchange->body_start.size() <= largest_reply) {
-    if (auto checked = reads_text ? SinkResult<>{} : check_json(exchange->body_start); !checked)
+    if (auto checked = reads_text ? SinkResult<>{} : check_json(exchange->body_start, secrets);
+        !checked)
       return std::unexpected(std::move(checked.error()));
     return CallResponse{std::move(exchange->body_start)};
   }
@@ -149,8 +152,8 @@ SinkResult<CallResponse> LookUpPlan::judge(http::Exchange exchange) const {
 
 ServicePlan plan_look_up_service(const LookUpPlan& plan, const LookUpSettings& http,
                                  const std::string& step, const RetryPolicy& retry,
-                                 config::Problems& problems) {
-  const http::Access access = http::read_access(http.access, http.headers, problems);
+                                 const Logger& log, config::Problems& problems) {
+  const http::Access access = http::read_access(http.access, http.headers, log, problems);
   return {
       .policy = {.name = step,
                  .kind = "look_up",
@@ -195,7 +198,7 @@ RecordResult<> LookUp::put(const CallResponse& answer, Record& record) const {
   const std::string_view body = document_->keep(answer.body);
   const auto node =
       plan_->reads_text ? document_->make_text_or_bytes(body) : document_->parse_record(body);
-  if (!node) return refuse("invalid_reply", why_not_json(body, node.error()));
+  if (!node) return refuse("invalid_reply", why_not_json(body, node.error(), plan_->secrets));
   if (auto done = plan_->into->set(*document_, record, *node); !done)
     return refuse("script_error", std::move(done.error()));
   return {};

@@ -41,17 +41,20 @@ struct LookUpSettings {
   config::Section<RetrySettings> retry;
 };
 
+inline constexpr const char* look_up_key = "http";
 [[nodiscard]] config::Option look_up_option();
 
 // The step as the pipeline file gives it. Threads share it, read-only.
 struct LookUpPlan {
-  LookUpPlan(const LookUpSettings& http, size_t service_number, config::Problems& problems);
+  LookUpPlan(const LookUpSettings& http, size_t service_number, const Secrets& pipeline_secrets,
+             config::Problems& problems);
 
   // Turns a reply, or the lack of one, into a response or a failure.
   [[nodiscard]] SinkResult<CallResponse> judge(http::Exchange exchange) const;
 
   size_t service;
   http::Address address;
+  Secrets secrets;
   http::Verdicts verdicts;
   // The address's, and then the body's if there is one.
   std::vector<Slot> slots;
@@ -62,7 +65,7 @@ struct LookUpPlan {
 
 [[nodiscard]] ServicePlan plan_look_up_service(const LookUpPlan& plan, const LookUpSettings& http,
                                                const std::string& step, const RetryPolicy& retry,
-                                               config::Problems& problems);
+                                               const Logger& log, config::Problems& problems);
 
 // The step compiled for one sandbox.
 class LookUp {

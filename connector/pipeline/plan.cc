@@ -53,7 +53,8 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
   const RetryPolicy retry = read_retry(*common.retry, *file.retry, problems);
   common.retry.fields = inherit_retry(*common.retry, *file.retry);
   std::shared_ptr<const Sink> sink = type.make(
-      {section, common, file.source->kafka, plan.source, file.sinks.children.size()}, problems);
+      {section, common, file.source->kafka, plan.source, plan.log, file.sinks.children.size()},
+      problems);
   std::vector<Slot> slots = sink->slots();
   const WriteLimits limits = sink->write_limits();
   plan.delivery.sinks.push_back(
@@ -81,14 +82,15 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
 
 void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) {
   for (size_t step = 0; step < plan.steps.size(); ++step) {
-    const Value& section = plan.steps[step].settings[look_up_option().name];
-    if (!section) continue;
+    const Value& section = plan.steps[step].settings.action;
+    if (plan.steps[step].kind() != look_up_key || !section) continue;
     const auto http = config::fields_of<LookUpSettings>(section);
     const LookUpPlan& look_up =
-        plan.look_ups.try_emplace(step, http, plan.services.size(), problems).first->second;
+        plan.look_ups.try_emplace(step, http, plan.services.size(), plan.log.secrets(), problems)
+            .first->second;
     plan.services.push_back(plan_look_up_service(look_up, http, plan.steps[step].name,
                                                  read_retry(*http.retry, *file.retry, problems),
-                                                 problems));
+                                                 plan.log, problems));
   }
   const SourceSection& source = *file.source;
   const auto& format = plan.formats.value == Format::registry ? source.format : source.key_format;
@@ -103,7 +105,8 @@ void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) 
         format.where,
         R"(this format needs the registry's address: add registry: {{url: "http://..."}})");
   plan.registry = plan.services.size();
-  plan.services.push_back(plan_registry(*source.registry, plan.delivery.retry, problems));
+  plan.services.push_back(
+      plan_registry(*source.registry, plan.delivery.retry, plan.log.secrets(), problems));
 }
 
 std::string usual_dead_letter_topic(const Plan& plan) { return plan.source.group + ".dlq"; }
@@ -173,12 +176,15 @@ config::RestartValues restart_values_of(const Plan& plan, PipelineSettings file,
   return config::restart_values_of(std::move(file), sink_types);
 }
 
-Plan make_plan(const PipelineSettings& file, const std::string& name, const SinkTypes& sink_types,
-               Problems& problems) {
+Plan make_plan(const PipelineSettings& file, const std::string& file_name,
+               const SinkTypes& sink_types, const Logger& log, Problems& problems) {
   constexpr size_t most_automatic_workers = 8;
   const SourceSection& source = *file.source;
   const LimitSettings& limits = *file.limits;
-  Plan plan{.name = file.name.text.empty() ? name : *file.name,
+  const std::string name = file.name.text.empty() ? file_name : *file.name;
+  Plan plan{.log = log,
+            .name = name,
+            .source = source.kafka.read(name, log, problems),
             .formats = {*source.format, *source.key_format},
             .commit_interval = *source.commit_interval,
             .steps = plan_steps(file.transforms, problems),
@@ -191,7 +197,7 @@ Plan make_plan(const PipelineSettings& file, const std::string& name, const Sink
   // Scripts are compiled even if these two are faulty.
   if (limits.script_time) plan.script_limits.time = *limits.script_time;
   if (limits.script_memory) plan.script_limits.memory = *limits.script_memory;
-  plan.source = source.kafka.read(plan.name, problems);
+  plan.delivery.secrets = log.secrets();
   plan.delivery.retry = read_retry(*file.retry, {}, problems);
   plan.delivery.run_ahead = plan.shutdown_limit / 5;
   add_services(plan, file, problems);
@@ -213,7 +219,8 @@ SinkContext Plan::sink_context() const {
   const auto staged_sinks = std::ranges::count_if(
       sinks, [](const SinkPlan& each) { return each.sink->commit_mode() == CommitMode::staged; });
   // Reading takes three eighths of the limit and the workers' output a quarter; see `BackPressure`.
-  return {.source = source,
+  return {.log = log,
+          .source = source,
           .dead_letter_topic = dead_letter_topic,
           .sender = sender(),
           .is_replay = is_replay,
@@ -228,24 +235,25 @@ bool Plan::writes_to_stdout() const {
 }
 
 std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,
-                              config::ReadOptions options, Problems& problems) {
+                              const Logger& log, config::ReadOptions options, Problems& problems) {
   const auto text = read_file(file, MiB);
   if (!text) {
     problems.error({file}, "{}", text.error());
     return std::nullopt;
   }
-  return parse_plan(*text, file, sink_types, std::move(options), problems);
+  return parse_plan(*text, file, sink_types, log, std::move(options), problems);
 }
 
 std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::path& file,
-                               const SinkTypes& sink_types, config::ReadOptions options,
-                               Problems& problems) {
+                               const SinkTypes& sink_types, const Logger& log,
+                               config::ReadOptions options, Problems& problems) {
   const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
   options.variables.folder = file.parent_path();
-  const Value root = config::read(*yaml, pipeline_schema(sink_types), options, problems);
+  const Value root =
+      config::read(*yaml, pipeline_schema(sink_types), options, log.secrets(), problems);
   Plan plan = make_plan(config::fields_of<PipelineSettings>(root, sink_types), file.stem(),
-                        sink_types, problems);
+                        sink_types, log, problems);
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   plan.delivery.steps = fingerprint_of_steps(plan, compiled.modules_fingerprint());

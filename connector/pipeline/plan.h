@@ -52,6 +52,9 @@ struct Plan {
   // Without the membership, which only a running member has.
   [[nodiscard]] SinkContext sink_context() const;
 
+  // A reload hands it on, so the secrets of earlier files stay hidden.
+  Logger log;
+  std::shared_ptr<ScriptLog> script_log = std::make_shared<ScriptLog>(log);
   std::string name;
   kafka::SourceSettings source;
   Formats formats;
@@ -73,23 +76,24 @@ struct Plan {
   size_t workers = 1;
   std::optional<AdminPlan> admin;
   std::optional<LagSnapshotsPlan> lag_snapshots;
-  log::Level log_level = log::Level::info;
-  log::Format log_format = log::Format::text;
+  LogLevel log_level = LogLevel::info;
+  LogFormat log_format = LogFormat::text;
   config::RestartValues restart_values;
   // It delivers dead letters again; see `SinkContext::is_replay`.
   bool is_replay = false;
 };
 
 // Reads and checks the file, and compiles its Lua once, offline. Empty if `problems` has an error.
+// The file's secrets are added to those of `log`, even then.
 [[nodiscard]] std::optional<Plan> load_plan(const std::filesystem::path& file,
-                                            const SinkTypes& sink_types,
+                                            const SinkTypes& sink_types, const Logger& log,
                                             config::ReadOptions options,
                                             config::Problems& problems);
 
 // The same for the text of a file that need not exist yet.
 [[nodiscard]] std::optional<Plan> parse_plan(const std::string& text,
                                              const std::filesystem::path& file,
-                                             const SinkTypes& sink_types,
+                                             const SinkTypes& sink_types, const Logger& log,
                                              config::ReadOptions options,
                                              config::Problems& problems);
 

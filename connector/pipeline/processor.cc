@@ -21,7 +21,7 @@ void hand_over_marks(PendingMessage& pending, ProcessedChunk& processed_chunk) {
 Processor::Processor(const Plan& plan, Services* services, config::Problems& problems)
     : plan_(plan),
       services_(services),
-      sandbox_(document_, plan.script_limits),
+      sandbox_(document_, plan.script_limits, *plan.script_log),
       step_runner_(plan, services, sandbox_, problems),
       router_(plan, sandbox_, problems) {}
 

@@ -41,9 +41,10 @@ std::string context_of(const std::string& subject) {
 }
 
 // Any registry answers this, and only to those whom it lets in.
-Result<> ask_for_types(http::Session& session, const std::string& base, Deadline deadline) {
+Result<> ask_for_types(http::Session& session, const std::string& base, const Secrets& secrets,
+                       Deadline deadline) {
   const auto reply = session.send({.method = "GET", .url = base + "/schemas/types"}, deadline);
-  if (const auto judged = http::Verdicts{}.judge(reply, true); !judged)
+  if (const auto judged = http::Verdicts{secrets}.judge(reply, true); !judged)
     return fail("{}; check source.registry", judged.error().message);
   return {};
 }
@@ -51,10 +52,12 @@ Result<> ask_for_types(http::Session& session, const std::string& base, Deadline
 // Fetches and compiles one schema.
 class Fetch {
  public:
-  Fetch(http::Session& session, const std::string& base, const std::string& path, Deadline deadline)
+  Fetch(http::Session& session, const std::string& base, const std::string& path,
+        const Secrets& secrets, Deadline deadline)
       : session_(session),
         base_(base),
         path_(path),
+        secrets_(secrets),
         bare_path_(path.substr(0, path.find('?'))),
         name_("schema " + bare_path_.substr(bare_path_.rfind('/') + 1)),
         deadline_(deadline) {}
@@ -97,7 +100,8 @@ class Fetch {
     };
     const NodeId root = json.parse(body).value_or(no_node);
     if (text(root, "schema").empty())
-      return down("its answer has no schema; check source.registry.url: " + http::excerpt(body));
+      return down("its answer has no schema; check source.registry.url: " +
+                  http::excerpt(body, secrets_));
     const std::string type = text(root, "schemaType");
     const NodeId references = type == "JSON" ? no_node : json.find(root, "references");
     for (const Member reference :
@@ -158,11 +162,11 @@ class Fetch {
     if (reply && says_missing(*reply)) return std::nullopt;
     if (reply && reply->status == 404) {
       // Older registries have no such path, and one stray record must not pass for an outage.
-      if (path.starts_with(guids_path) && ask_for_types(session_, base_, deadline_))
+      if (path.starts_with(guids_path) && ask_for_types(session_, base_, secrets_, deadline_))
         return std::nullopt;
       return down("HTTP 404; check source.registry.url");
     }
-    if (auto judged = http::Verdicts{}.judge(reply, true); !judged) {
+    if (auto judged = http::Verdicts{secrets_}.judge(reply, true); !judged) {
       auto failure = down(judged.error().message);
       failure.error().wait = judged.error().wait;
       return failure;
@@ -177,6 +181,7 @@ class Fetch {
   http::Session& session_;
   const std::string& base_;
   const std::string& path_;
+  const Secrets& secrets_;
   const std::string bare_path_;
   const std::string name_;
   Deadline deadline_;
@@ -186,7 +191,6 @@ class Fetch {
 };
 
 Result<> check_registry_url(const Value& url) {
-  secrets::remember_credentials_in(url.text);
   if (url.text.contains(",http")) return fail("give one URL, such as that of a load balancer");
   return http::check_url(url.text);
 }
@@ -198,6 +202,7 @@ void RegistrySettings::declare(config::Binder& bind) {
              .help = "The schema registry, for the format `registry`; see "
                      "[Formats](formats.md).",
              .required = true,
+             .remember_secrets = config::remember_credentials,
              .check = check_registry_url});
   bind(username,
        {.name = "username", .help = "The user name or API key for Basic authentication."});
@@ -213,9 +218,9 @@ void RegistrySettings::declare(config::Binder& bind) {
 }
 
 ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& retry,
-                          config::Problems& problems) {
+                          const Secrets& secrets, config::Problems& problems) {
   http::Access access{.tls = http::read_tls(settings.tls, problems)};
-  if (settings.username.given) access.use_basic(*settings.username, *settings.password);
+  if (settings.username.given) access.use_basic(*settings.username, *settings.password, secrets);
   std::string base = *settings.url;
   while (base.ends_with('/')) base.pop_back();
   return {.policy = {.name = "registry",
@@ -225,16 +230,16 @@ ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& r
                      .timeout = *settings.timeout,
                      .retry = retry},
           .cache = {.ttl = forever, .entries = 10'000, .bytes = 64 * MiB},
-          .make_caller = [access, base]() -> Caller {
-            return [session = std::make_shared<http::Session>(access), base](
+          .make_caller = [access, base, secrets]() -> Caller {
+            return [session = std::make_shared<http::Session>(access), base, secrets](
                        const CallRequest& request, Deadline deadline) {
-              return Fetch{*session, base, request.url, deadline}.run();
+              return Fetch{*session, base, request.url, secrets, deadline}.run();
             };
           },
           .reach =
-              [access, base](Deadline deadline) {
+              [access, base, secrets](Deadline deadline) {
                 http::Session session{access};
-                return ask_for_types(session, base, deadline);
+                return ask_for_types(session, base, secrets, deadline);
               }};
 }
 

@@ -20,7 +20,7 @@ struct RegistrySettings {
 
 // Its callers answer with the compiled schema, having fetched all that it refers to.
 [[nodiscard]] ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& retry,
-                                        config::Problems& problems);
+                                        const Secrets& secrets, config::Problems& problems);
 
 // A number is asked for with the topic's subject, by which the registry finds its context.
 [[nodiscard]] CallRequest schema_request(SchemaId id, std::string_view topic, Side side);

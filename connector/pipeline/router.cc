@@ -7,7 +7,7 @@ Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems)
   for (const SinkPlan& sink : plan.sinks) {
     Route route{.name = &sink.name(),
                 .tombstones = *sink.common.tombstones,
-                .when = {sink.settings, sandbox, problems}};
+                .when = {sink.common.when, sink.common.params, sandbox, problems}};
     for (const Slot& slot : sink.slots)
       route.slots.emplace_back(slot, plan.formats, sink.common.params, sandbox, problems);
     routes_.push_back(std::move(route));
@@ -89,7 +89,7 @@ void Router::reject(const Record& record, size_t sink, RecordError error,
                     .part = std::string{record.part},
                     .stage = Stage::sink,
                     .component = sink < routes_.size() ? *routes_[sink].name : "unrouted",
-                    .error = cleaned(std::move(error))});
+                    .error = cleaned(std::move(error), plan_.log.secrets())});
 }
 
 }  // namespace penstock

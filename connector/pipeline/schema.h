@@ -58,8 +58,8 @@ struct LagSnapshotSettings {
 struct LogSettings {
   void declare(config::Binder& bind);
 
-  config::Setting<log::Level> level;
-  config::Setting<log::Format> format;
+  config::Setting<LogLevel> level;
+  config::Setting<LogFormat> format;
 };
 
 struct PipelineSettings {

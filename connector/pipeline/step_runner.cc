@@ -24,7 +24,7 @@ StepRunner::StepRunner(const Plan& plan, Services* services, Sandbox& sandbox,
     : plan_(plan), services_(services), sandbox_(sandbox), look_ups_(plan.steps.size()) {
   for (const StepPlan& step : plan.steps) steps_.emplace_back(step, sandbox, problems);
   for (const auto& [step, look_up] : plan.look_ups)
-    look_ups_[step].emplace(look_up, plan.steps[step].settings["params"], sandbox, problems);
+    look_ups_[step].emplace(look_up, plan.steps[step].settings.params, sandbox, problems);
 }
 
 bool StepRunner::can_advance(const PendingMessage& pending, size_t limit) const {
@@ -178,7 +178,7 @@ void StepRunner::reject(PendingMessage& pending, const Record& record, RecordErr
        .part = std::string{record.part},
        .stage = is_step ? Stage::transform : Stage::decode,
        .component = is_step ? plan_.steps[pending.component_index - 1].name : "source",
-       .error = cleaned(std::move(error)),
+       .error = cleaned(std::move(error), plan_.log.secrets()),
        .attempts = attempts});
 }
 

@@ -15,7 +15,8 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
  public:
   PipelineTarget(std::shared_ptr<const Plan> plan, ReplayRun run,
                  std::unique_ptr<DeadLetterWriter> letters, const std::atomic<bool>& stops)
-      : plan_(std::move(plan)),
+      : Reporter(plan->log),
+        plan_(std::move(plan)),
         run_(std::move(run)),
         stops_(stops),
         engine_(plan_, sink_context(), std::move(letters), *this, memory_,

@@ -267,8 +267,8 @@ Result<> Replay::deliver_round() {
   round_bytes_ = 0;
   const auto recorded = record(events, target_->writes_events());
   if (delivered && taken_ < outcome_.planned.total().letters) {
-    progress_.write(log::Level::info, fmt::format("replayed {} of {}", format_count(taken_ - 1),
-                                                  format_count(outcome_.planned.total().letters)));
+    progress_.write(LogLevel::info, fmt::format("replayed {} of {}", format_count(taken_ - 1),
+                                                format_count(outcome_.planned.total().letters)));
   }
   return delivered ? recorded : delivered;
 }

@@ -83,7 +83,7 @@ class Replay {
   ReplayRound round_;
   size_t round_bytes_ = 0;
   uint64_t taken_ = 0;
-  log::Throttle progress_{1};
+  LogThrottle progress_{plan_->log, 1};
   std::unique_ptr<ReplayTarget> target_;
 };
 

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/units.h"
 
 namespace penstock {
@@ -48,7 +47,7 @@ ReplayEvent replayed_event(const ReplayRun& run, const ReplayItem& replay_item, 
 }
 
 ReplayEvent finished_event(const ReplayRun& run) {
-  return {run.id, event(run, "finished", {{"outcome", secrets::redact(run.outcome)}})};
+  return {run.id, event(run, "finished", {{"outcome", run.outcome}})};
 }
 
 ReplayHistory::ReplayHistory(const Plan& plan, kafka::TopicReader& reader)

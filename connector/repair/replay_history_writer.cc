@@ -22,7 +22,7 @@ std::unexpected<std::string> is_taken(const ReplayRun& other) {
               other.by, other.started_at);
 }
 
-Result<> await_silence(ReplayHistory& history) {
+Result<> await_silence(ReplayHistory& history, const Logger& log) {
   const auto is_open = [](const ReplayRun& run) { return run.outcome.empty(); };
   const auto had_turn = [](const ReplayRun& run) { return run.outcome != "refused"; };
   const auto& runs = history.runs();
@@ -30,8 +30,8 @@ Result<> await_silence(ReplayHistory& history) {
   if (last == runs.rend() || !is_open(*last)) return {};
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): catching up moves the runs.
   const ReplayRun other = *last;
-  log::info("the replay that {} began at {} has not finished; waiting {} for a sign of it",
-            other.by, other.started_at, format_duration(takeover));
+  log.info("the replay that {} began at {} has not finished; waiting {} for a sign of it", other.by,
+           other.started_at, format_duration(takeover));
   for (const Deadline deadline = Clock::now() + takeover; Clock::now() < deadline;) {
     std::this_thread::sleep_for(250ms);
     const auto events = history.catch_up();
@@ -47,7 +47,8 @@ ReplayHistoryWriter::ReplayHistoryWriter(const Plan& plan, ReplayRun run)
     : topic_(kafka::history_topic_of(plan.dead_letter_topic.name)),
       may_create_(plan.dead_letter_topic.create),
       run_(std::move(run)),
-      producer_(plan.source.connection) {}
+      log_(plan.log),
+      producer_(plan.source.connection, plan.log) {}
 
 Result<> ReplayHistoryWriter::create_topic(kafka::TopicReader& reader) {
   if (!reader.partitions(topic_).empty()) return {};
@@ -71,7 +72,7 @@ Result<> ReplayHistoryWriter::create_topic(kafka::TopicReader& reader) {
 Result<> ReplayHistoryWriter::start(ReplayHistory& history, kafka::TopicReader& reader,
                                     const std::function<Result<>()>& fence) {
   auto done = create_topic(reader);
-  if (done) done = await_silence(history);
+  if (done) done = await_silence(history, log_);
   if (done) done = fence();
   if (done) done = write(std::array{started_event(run_)});
   if (!done) return done;
@@ -126,7 +127,7 @@ Result<> ReplayHistoryWriter::check_turn() const {
 Result<> ReplayHistoryWriter::finish(std::string outcome) {
   if (!heartbeat_.joinable()) return {};
   heartbeat_ = {};
-  run_.outcome = std::move(outcome);
+  run_.outcome = log_.secrets().redact(std::move(outcome));
   return write(std::array{finished_event(run_)});
 }
 

@@ -34,6 +34,7 @@ class ReplayHistoryWriter {
   bool may_create_;
   ReplayRun run_;
   std::mutex mutex_;
+  Logger log_;
   kafka::Producer producer_;
   std::atomic<TimePoint> written_at_;
   std::atomic<bool> has_lapsed_ = false;

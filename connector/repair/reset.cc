@@ -163,8 +163,8 @@ Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader, const std::
   if (const auto set = reader.admin().set_commits(plan.source.group, commits); !set)
     return fail("cannot move the group: {}. {}", set.error(), remedy);
   if (const auto recorded = record_on_history(plan, reader, moves); !recorded)
-    log::warn("{}. A replay of earlier dead letters may misjudge what the sinks have",
-              recorded.error());
+    plan.log.warn("{}. A replay of earlier dead letters may misjudge what the sinks have",
+                  recorded.error());
   return {};
 }
 

@@ -9,7 +9,7 @@ namespace {
 class TopicTarget final : public ReplayTarget {
  public:
   TopicTarget(const Plan& plan, std::string topic)
-      : topic_(std::move(topic)), producer_(plan.source.connection) {}
+      : topic_(std::move(topic)), producer_(plan.source.connection, plan.log) {}
 
   Result<> deliver(ReplayRound& round) override {
     std::deque<std::string> replays;

@@ -12,9 +12,12 @@ namespace {
 using config::Type;
 using config::Value;
 
+void remember_url_secrets(const Value& url, const Secrets& secrets) {
+  secrets.remember_credentials_in(with_sample_data(url));
+}
+
 Result<> check_url_template(const Value& url) {
   const std::string sample = with_sample_data(url);
-  secrets::remember_credentials_in(sample);
   const std::string& start = url.children.front().text;
   const size_t scheme_end = start.find("://");
   if (!is_fixed(url) && (scheme_end == std::string::npos ||
@@ -28,13 +31,15 @@ Result<> check_url_template(const Value& url) {
   return check_url(sample);
 }
 
+void remember_header_secrets(const Value& header, const Secrets& secrets) {
+  if (!sounds_secret(header.key) || !is_fixed(header)) return;
+  const std::string text = with_sample_data(header);
+  secrets.remember(text);
+  secrets.remember(text.substr(text.rfind(' ') + 1));
+}
+
 Result<> check_header(const Value& header) {
-  const std::string sample = with_sample_data(header);
-  if (secrets::sounds_secret(header.key) && is_fixed(header)) {
-    secrets::remember(sample);
-    secrets::remember(sample.substr(sample.rfind(' ') + 1));
-  }
-  if (!fits_in_header(sample))
+  if (!fits_in_header(with_sample_data(header)))
     return fail(R"(header "{}" has a line break or control character; remove it)", header.key);
   if (to_lower(header.key) == "host" && !is_fixed(header))
     return fail("record data may not choose the host; make it a fixed text");
@@ -67,6 +72,7 @@ config::Option Address::url_option() {
               "The URL. You can use record data in its path and query, and Penstock "
               "percent-encodes it.",
           .required = true,
+          .remember_secrets = remember_url_secrets,
           .check = check_url_template};
 }
 
@@ -76,7 +82,10 @@ config::Option Address::headers_option() {
           .help =
               "Headers to send with each request. They replace Penstock's own headers of the same "
               "name.",
-          .children = {{.name = "header", .type = Type::text_template, .check = check_header}}};
+          .children = {{.name = "header",
+                        .type = Type::text_template,
+                        .remember_secrets = remember_header_secrets,
+                        .check = check_header}}};
 }
 
 Address::Address(const Value& url, const Value& headers, const Value& tls,

@@ -91,7 +91,8 @@ void StatusSettings::declare(config::Binder& bind) {
   }
 }
 
-Verdicts::Verdicts(const StatusSettings& status, config::Problems& problems) {
+Verdicts::Verdicts(const StatusSettings& status, Secrets secrets, config::Problems& problems)
+    : secrets_(std::move(secrets)) {
   for (const List& list : lists) {
     for (const config::Value& code : (status.*list.field).children) {
       if (code && !moved_.emplace(static_cast<int>(code.number), list.verdict).second)
@@ -105,7 +106,7 @@ SinkResult<> Verdicts::judge(int status, std::string_view text, bool is_url_fixe
   const auto moved = moved_.find(status);
   const auto verdict = moved != moved_.end() ? moved->second : usual_verdict(status, is_url_fixed);
   if (!verdict) return {};
-  const std::string said = excerpt(text);
+  const std::string said = excerpt(text, secrets_);
   return std::unexpected(
       Failure{.verdict = *verdict,
               .type = fmt::format("http_{}", status),

@@ -23,14 +23,16 @@ struct StatusSettings {
 // What status codes mean, with the operator's changes.
 class Verdicts {
  public:
-  Verdicts() = default;
-  Verdicts(const StatusSettings& status, config::Problems& problems);
+  // Failures quote the reply, without the secrets.
+  explicit Verdicts(Secrets secrets) : secrets_(std::move(secrets)) {}
+  Verdicts(const StatusSettings& status, Secrets secrets, config::Problems& problems);
 
   // On a fixed URL, "not found" is about the sink; otherwise it may be about the record.
   [[nodiscard]] SinkResult<> judge(const Exchange& exchange, bool is_url_fixed) const;
   [[nodiscard]] SinkResult<> judge(int status, std::string_view text, bool is_url_fixed) const;
 
  private:
+  Secrets secrets_;
   // No verdict means a success.
   std::map<int, std::optional<Verdict>> moved_;
 };

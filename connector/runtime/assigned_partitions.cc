@@ -75,8 +75,9 @@ void AssignedPartitions::rewind(const Partition& partition, Offset start) {
         fmt::format("a bug: records of {} before offset {} were read but not handed on",
                     to_string(partition), start)};
   }
-  log::warn("{} goes back from offset {} to {}, since its log was made anew or cut short",
-            to_string(partition), owned_.at(partition).position, start);
+  engine_->plan()->log.warn(
+      "{} goes back from offset {} to {}, since its log was made anew or cut short",
+      to_string(partition), owned_.at(partition).position, start);
   set_paused(partition, false);
   release({partition});
   open({partition, start});
@@ -121,7 +122,7 @@ void AssignedPartitions::reclaim(const Offsets& committed) {
   for (const auto& [partition, offset] : committed) {
     const auto found = owned_.find(partition);
     if (found == owned_.end() || !found->second.is_fenced || found->second.is_draining) continue;
-    log::info("{} is still this member's; claiming it again", to_string(partition));
+    engine_->plan()->log.info("{} is still this member's; claiming it again", to_string(partition));
     const Offset start = release({partition}).at(partition);
     source_.seek(partition, start);
     open({partition, start});
@@ -137,9 +138,9 @@ void AssignedPartitions::balance(const Offsets& processed, TimePoint now) {
                             : back_pressure_.should_pause(bytes, is_stalled, owned_.size());
     if (owned.is_draining || pauses == owned.is_paused) continue;
     set_paused(partition, pauses);
-    log::write(log::Level::debug,
-               fmt::format("{} is {}, holding {}", to_string(partition),
-                           pauses ? "paused" : "resumed", count_of(bytes, "byte")));
+    engine_->plan()->log.write(LogLevel::debug,
+                               fmt::format("{} is {}, holding {}", to_string(partition),
+                                           pauses ? "paused" : "resumed", count_of(bytes, "byte")));
   }
 }
 

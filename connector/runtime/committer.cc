@@ -48,12 +48,12 @@ Offsets Committer::on_answer(const Source::Committed& answer, TimePoint now) {
     is_hurried_ = answer.worth_retrying;
     if (!answer.worth_retrying) refused_at_ = sent_at_;
     if (answer.met_rebalance) {
-      throttle_.write(log::Level::info, "a commit met a rebalance, and is sent again");
+      throttle_.write(LogLevel::info, "a commit met a rebalance, and is sent again");
       return {};
     }
     ++failures_;
     throttle_.write(
-        log::Level::warn,
+        LogLevel::warn,
         fmt::format(
             "a commit failed: {}. Nothing is lost, but records may repeat unless a later one works",
             answer.result.error()));

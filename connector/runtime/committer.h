@@ -14,8 +14,8 @@ namespace penstock {
 class Committer {
  public:
   // With `sink_commits`, what is finished is committed already, and only starts are sent.
-  Committer(Source& source, Duration interval, bool sink_commits)
-      : source_(source), interval_(interval), sink_commits_(sink_commits) {}
+  Committer(Source& source, Duration interval, bool sink_commits, const Logger& log)
+      : source_(source), interval_(interval), sink_commits_(sink_commits), throttle_(log, 3) {}
 
   // `stored` is empty if the group has no such commit yet; it then goes out at once.
   void track(const Partition& partition, Offset finished, std::optional<Offset> stored);
@@ -56,7 +56,7 @@ class Committer {
   TimePoint refused_at_;
   bool is_hurried_ = false;
   uint64_t failures_ = 0;
-  log::Throttle throttle_{3};
+  LogThrottle throttle_;
 };
 
 }  // namespace penstock

@@ -13,7 +13,9 @@ namespace {
 class TopicWriter final : public DeadLetterWriter {
  public:
   explicit TopicWriter(const Plan& plan)
-      : topic_(plan.dead_letter_topic), sender_(plan.sender()), producer_(plan.source.connection) {}
+      : topic_(plan.dead_letter_topic),
+        sender_(plan.sender()),
+        producer_(plan.source.connection, plan.log) {}
 
   Result<> open() { return producer_.open(); }
 

@@ -86,7 +86,7 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
   const SinkPolicy& policy = plan_.delivery.sinks[sink];
   if (const auto ready = prepares ? writer.prepare(Clock::now() + policy.timeout) : SinkResult<>{};
       !ready) {
-    log::warn(R"(sink "{}" is not ready: {})", policy.name, ready.error().message);
+    plan_.log.warn(R"(sink "{}" is not ready: {})", policy.name, ready.error().message);
   }
   std::unique_lock lock{mutex_};
   while (!is_closing_) {
@@ -112,7 +112,7 @@ void Lanes::run_letters(DeadLetterWriter& writer) {
   pthread_setname_np(pthread_self(), "dead letters");
   if (!await_start()) return;
   if (const auto ready = writer.prepare(Clock::now() + letter_timeout); !ready) {
-    log::warn("the dead-letter topic is not ready: {}", ready.error().message);
+    plan_.log.warn("the dead-letter topic is not ready: {}", ready.error().message);
   }
   std::unique_lock lock{mutex_};
   while (!is_closing_) {

@@ -33,13 +33,14 @@ void Reloader::finish() {
   postpone();
   if (!replaced) {
     ++refused_reloads_;
-    return log::error("not reloaded: {}. The pipeline runs on as it was", replaced.error());
+    return engine_->plan()->log.error("not reloaded: {}. The pipeline runs on as it was",
+                                      replaced.error());
   }
   ++reloads_;
   const Plan& plan = *engine_->plan();
-  log::configure(plan.log_level, plan.log_format);
-  log::info("reloaded, with {} and {}", count_of(plan.steps.size(), "step"),
-            count_of(plan.sinks.size(), "sink"));
+  plan.log.configure(plan.log_level, plan.log_format);
+  plan.log.info("reloaded, with {} and {}", count_of(plan.steps.size(), "step"),
+                count_of(plan.sinks.size(), "sink"));
 }
 
 bool Reloader::postpone() {

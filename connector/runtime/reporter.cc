@@ -45,7 +45,7 @@ void Reporter::on_delivered(const SinkPolicy& sink, size_t items, const Written&
 void Reporter::on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,
                         Offset next) {
   skips_.write(
-      log::Level::info,
+      LogLevel::info,
       fmt::format("{} has {} up to offset {} already, and skips what lies from {} to there",
                   name_of(&sink), to_string(partition), next, start));
 }
@@ -69,7 +69,7 @@ void Reporter::note_retry(const SinkPolicy& destination, const std::string& what
   const std::scoped_lock lock{mutex_};
   ++totals_.traffic[Destination::of(&destination)].retries;
   // An outage has its own lines.
-  retries_.write(failure.verdict == Verdict::transient ? log::Level::warn : log::Level::debug,
+  retries_.write(failure.verdict == Verdict::transient ? LogLevel::warn : LogLevel::debug,
                  fmt::format("{}, retrying: {}", what_failed, failure.message));
 }
 
@@ -81,15 +81,15 @@ void Reporter::on_dead_letter(const DeadLetter& letter) {
   if (totals_.dead_letters.size() >= most_causes && !totals_.dead_letters.contains(cause))
     cause.error_type = "other";
   ++totals_.dead_letters[cause];
-  letters_.write(log::Level::warn, fmt::format("dead letter: record {} failed in {} with {}: {}",
-                                               record_id(*letter.message, letter.part),
-                                               describe_component(letter.stage, letter.component),
-                                               letter.error.type, letter.error.message));
+  letters_.write(LogLevel::warn, fmt::format("dead letter: record {} failed in {} with {}: {}",
+                                             record_id(*letter.message, letter.part),
+                                             describe_component(letter.stage, letter.component),
+                                             letter.error.type, letter.error.message));
 }
 
 void Reporter::on_outage(const SinkPolicy* sink, const Failure& failure, Duration lasted) {
   if (lasted > Duration{0}) {
-    return outages_.write(log::Level::warn,
+    return outages_.write(LogLevel::warn,
                           fmt::format("{} is still unavailable after {}: {}", name_of(sink),
                                       format_span(lasted), failure.message));
   }
@@ -97,14 +97,14 @@ void Reporter::on_outage(const SinkPolicy* sink, const Failure& failure, Duratio
   ++totals_.traffic[Destination::of(sink)].outages;
   const Duration limit = sink != nullptr ? sink->retry.outage : longest_letters_outage_;
   outages_.write(
-      log::Level::warn,
+      LogLevel::warn,
       fmt::format("{} is unavailable: {}. Intake is paused and nothing is lost; retrying {}.",
                   name_of(sink), failure.message,
                   limit == forever ? "until it is back" : "for up to " + format_duration(limit)));
 }
 
 void Reporter::on_recovery(const SinkPolicy* sink, Duration lasted) {
-  outages_.write(log::Level::info,
+  outages_.write(LogLevel::info,
                  fmt::format("{} is back after {}", name_of(sink), format_span(lasted)));
 }
 

@@ -12,6 +12,9 @@ namespace penstock {
 // Logs and counts what delivery and the calls do. It outlives a reload. Thread-safe.
 class Reporter : public DeliveryObserver {
  public:
+  explicit Reporter(const Logger& log)
+      : skips_(log, 20), retries_(log), letters_(log), outages_(log, 20) {}
+
   // Has the plan's sinks and services show in the totals from the start.
   void introduce(const Plan& plan);
 
@@ -38,10 +41,10 @@ class Reporter : public DeliveryObserver {
   mutable std::mutex mutex_;
   Duration longest_letters_outage_{};
   Totals totals_;
-  log::Throttle skips_{20};
-  log::Throttle retries_;
-  log::Throttle letters_;
-  log::Throttle outages_{20};
+  LogThrottle skips_;
+  LogThrottle retries_;
+  LogThrottle letters_;
+  LogThrottle outages_;
 };
 
 }  // namespace penstock

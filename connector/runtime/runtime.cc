@@ -6,13 +6,14 @@ using namespace std::chrono_literals;
 
 Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
                  std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
-    : options_(std::move(options)),
+    : log_(plan->log),
+      options_(std::move(options)),
       status_{std::move(plan)},
       source_(std::move(source)),
       engine_(make_engine({status_.plan, std::move(letters)})),
       assigned_(*source_, *engine_, memory_, status_.plan->memory_limit),
       committer_(*source_, status_.plan->commit_interval,
-                 status_.plan->delivery.sink_commits_offsets),
+                 status_.plan->delivery.sink_commits_offsets, log_),
       reloader_(engine_, assigned_, std::bind_front(&Runtime::make_engine, this)) {
   engine_->start();
 }
@@ -55,7 +56,7 @@ Outcome Runtime::run() {
     auto ends = EndOffsets::fetch(*source_);
     if (!ends) return {{ends.error()}, totals()};
     if (ends->are_reached()) {
-      log::info("the group is at the end of its topics already");
+      log_.info("the group is at the end of its topics already");
       return {{}, totals()};
     }
     until_end_.emplace(std::move(*ends), *source_, assigned_, committer_, options_.on_progress);
@@ -103,10 +104,10 @@ void Runtime::on_event(const Source::Assigned& assigned) {
   }
   const auto owned = assigned_.partitions();
   if (!added.empty()) {
-    log::info("assigned {}{}", to_string(added),
+    log_.info("assigned {}{}", to_string(added),
               owned.size() > added.size() ? "; now reading " + to_string(owned) : "");
   } else if (owned.empty()) {
-    log::info("joined the group, which has no partition for this member yet");
+    log_.info("joined the group, which has no partition for this member yet");
   }
   next_tick_ = next_status_ = {};
 }
@@ -123,7 +124,7 @@ void Runtime::on_event(const Source::Revoked& revoked) {
     for (const Partition& partition : revoked.partitions) committer_.forget(partition);
     source_->release();
     if (stop_) return halt(news);
-    log::warn("{}", news);
+    log_.warn("{}", news);
   } else if (stop_) {
     // The stop commits them, and the group gets its answer when the member leaves.
     assigned_.drain(revoked.partitions, Delivery::Leaving::revoke);
@@ -148,7 +149,7 @@ void Runtime::check_fenced() {
     fenced.push_back(partition);
   }
   if (!fenced.empty())
-    log::warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
+    log_.warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
 }
 
 void Runtime::note_commits(const Offsets& stored) {
@@ -169,8 +170,8 @@ bool Runtime::advance_handovers(TimePoint now) {
   if (revoke_) {
     const auto result = revoke_->advance(now);
     if (!result) return false;
-    if (!*result) log::warn("{}", result->error());
-    if (!revoke_->partitions().empty()) log::info("revoked {}", to_string(revoke_->partitions()));
+    if (!*result) log_.warn("{}", result->error());
+    if (!revoke_->partitions().empty()) log_.info("revoked {}", to_string(revoke_->partitions()));
     revoke_.reset();
     // While stopping, the other partitions' commit must come before the member rejoins.
     if (!stop_) source_->release();
@@ -246,7 +247,7 @@ void Runtime::log_progress(TimePoint now) {
   if (text != to_string(logged_totals_) && current.records.read > 0) {
     const auto read = static_cast<double>(current.records.read - logged_totals_.records.read);
     const double rate = read / in_seconds(now - logged_at_);
-    log::info("so far: {}; reading {} a second", text, format_count(static_cast<uint64_t>(rate)));
+    log_.info("so far: {}; reading {} a second", text, format_count(static_cast<uint64_t>(rate)));
   }
   logged_at_ = now;
   logged_totals_ = std::move(current);

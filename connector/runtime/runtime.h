@@ -34,7 +34,7 @@ struct Outcome {
 // program that must not wait exits without it.
 class Runtime {
  public:
-  // `letters` is null if dead letters are off.
+  // `letters` is null if dead letters are off. It logs to the plan's logger.
   Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
           std::unique_ptr<DeadLetterWriter> letters, RunOptions options);
 
@@ -77,6 +77,7 @@ class Runtime {
   void log_progress(TimePoint now);
   Totals totals();
 
+  const Logger log_;
   RunOptions options_;
   Wakeup wakeup_;
   std::atomic<bool> stop_requested_ = false;
@@ -87,7 +88,7 @@ class Runtime {
 
   std::unique_ptr<Source> source_;
   std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
-  Reporter reporter_;
+  Reporter reporter_{log_};
   std::unique_ptr<Engine> engine_;
   AssignedPartitions assigned_;
   Committer committer_;

@@ -92,7 +92,7 @@ void Workers::run() {
   pthread_setname_np(pthread_self(), "worker");
   try {
     while (work_until_spent())
-      log::warn(
+      plan_.log.warn(
           "scripts have kept over half of limits.script_memory between records; they start afresh");
   } catch (const std::exception& error) {
     outputs_.on_failure(fmt::format("a worker has failed: {}", error.what()));
@@ -102,7 +102,8 @@ void Workers::run() {
 bool Workers::work_until_spent() {
   config::Problems problems;
   Processor processor{plan_, &callers_, problems};
-  if (problems.has_errors()) throw std::runtime_error{join(problems.lines(), "; ")};
+  if (problems.has_errors())
+    throw std::runtime_error{join(problems.lines(plan_.log.secrets()), "; ")};
 
   std::unique_lock lock{mutex_};
   while (!is_closing_ && !processor.is_spent()) {

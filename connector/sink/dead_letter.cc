@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -27,8 +26,8 @@ int64_t earlier_replays(const Message& message) {
 
 }  // namespace
 
-RecordError cleaned(RecordError error) {
-  error.message = printable(secrets::redact(std::move(error.message)), longest_message);
+RecordError cleaned(RecordError error, const Secrets& secrets) {
+  error.message = printable(secrets.redact(std::move(error.message)), longest_message);
   return error;
 }
 

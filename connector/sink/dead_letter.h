@@ -8,6 +8,7 @@
 #include <array>
 #include "base/clock.h"
 #include "base/result.h"
+#include "base/secrets.h"
 #include "record/message.h"
 #include "sink/failure.h"
 
@@ -43,7 +44,7 @@ struct DeadLetter {
   std::string only_sink;
 };
 
-[[nodiscard]] RecordError cleaned(RecordError error);
+[[nodiscard]] RecordError cleaned(RecordError error, const Secrets& secrets);
 
 // `step "enrich"`, `sink "db"` or `the source`.
 [[nodiscard]] std::string describe_component(Stage stage, const std::string& component);

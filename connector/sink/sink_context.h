@@ -21,6 +21,7 @@ struct SinkContext {
   // The group that Kafka knows, under which sinks store what they have.
   [[nodiscard]] const std::string& group() const { return source.membership.at("group.id"); }
 
+  Logger log;
   kafka::SourceSettings source;
   kafka::DeadLetterTopic dead_letter_topic;
   Sender sender;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "config/value.h"
 #include "sink/item.h"
 
@@ -51,7 +52,8 @@ class SinkDraft {
     // Of that file, with the dot.
     [[nodiscard]] virtual std::string extension() const = 0;
     // `section` is the drafted entry as it was read back. `sample` is not empty.
-    [[nodiscard]] virtual std::string draft(const config::Value& section, Batch sample) const = 0;
+    [[nodiscard]] virtual std::string draft(const config::Value& section, Batch sample,
+                                            const Logger& log) const = 0;
     // The command that runs the file. `url` is quoted for a shell.
     [[nodiscard]] virtual std::string command(const std::string& url,
                                               const std::string& file) const = 0;

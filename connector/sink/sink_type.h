@@ -26,6 +26,8 @@ struct SinkEntry {
   const SinkSettings& common;
   const kafka::SourceKeys& source_keys;
   const kafka::SourceSettings& source;
+  // A sink may keep a copy.
+  const Logger& log;
   size_t sinks_in_pipeline = 0;
 };
 

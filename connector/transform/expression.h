@@ -35,8 +35,9 @@ class Expression {
 // An optional `when`.
 class Condition {
  public:
-  Condition(const config::Value& owner, Sandbox& sandbox, config::Problems& problems) {
-    if (owner["when"]) expression_.emplace(owner["when"], owner["params"], sandbox, problems);
+  Condition(const config::Value& when, const config::Value& params, Sandbox& sandbox,
+            config::Problems& problems) {
+    if (when) expression_.emplace(when, params, sandbox, problems);
   }
 
   RecordResult<bool> holds(Record& record) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "record/record.h"
+#include "transform/script_log.h"
 #include "transform/script_timer.h"
 
 // What the C functions behind a script share. Only transform/ includes this.
@@ -18,6 +19,7 @@ namespace penstock::lua {
 
 struct Context {
   Document* document = nullptr;
+  ScriptLog* log = nullptr;
   ScriptTimer* timer = nullptr;
   // The running call's record, then the copies that it has made.
   std::vector<Record> records;

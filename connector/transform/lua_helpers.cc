@@ -82,9 +82,8 @@ int json_decode(lua_State* lua) {
   return 1;
 }
 
-template <log::Level level>
+template <LogLevel level>
 int write_log(lua_State* lua) {
-  static log::Throttle throttle{100};
   const int count = lua_gettop(lua);
   luaL_where(lua, 1);
   for (int i = 1; i <= count; ++i) {
@@ -92,7 +91,7 @@ int write_log(lua_State* lua) {
     luaL_tolstring(lua, i, nullptr);
     lua_concat(lua, 3);
   }
-  throttle.write(level, std::string{to_view(lua, -1).substr(0, 64 * KiB)});
+  context_of(lua).log->write(level, std::string{to_view(lua, -1).substr(0, 64 * KiB)});
   return 0;
 }
 
@@ -115,13 +114,13 @@ void open_helpers(lua_State* lua) {
   lua_setfield(lua, -2, "null");
   lua_pop(lua, 1);
 
-  constexpr auto levels = std::to_array<luaL_Reg>({{"debug", write_log<log::Level::debug>},
-                                                   {"info", write_log<log::Level::info>},
-                                                   {"warn", write_log<log::Level::warn>},
-                                                   {"error", write_log<log::Level::error>},
+  constexpr auto levels = std::to_array<luaL_Reg>({{"debug", write_log<LogLevel::debug>},
+                                                   {"info", write_log<LogLevel::info>},
+                                                   {"warn", write_log<LogLevel::warn>},
+                                                   {"error", write_log<LogLevel::error>},
                                                    {}});
   add_library(lua, "log", levels.data());
-  lua_register(lua, "print", write_log<log::Level::info>);
+  lua_register(lua, "print", write_log<LogLevel::info>);
   lua_register(lua, "reject", reject);
 }
 

@@ -96,9 +96,9 @@ RecordResult<> Sandbox::call_protected(int (*function)(lua_State*), void* argume
                             message, format_duration(limits_.time)));
 }
 
-Sandbox::Sandbox(Document& document, ScriptLimits limits)
+Sandbox::Sandbox(Document& document, ScriptLimits limits, ScriptLog& log)
     : limits_(limits),
-      context_(new Context{.document = &document, .memory_limit = limits.memory}),
+      context_(new Context{.document = &document, .log = &log, .memory_limit = limits.memory}),
       lua_(lua_newstate(allocate, context_.get())),
       timer_(std::make_unique<ScriptTimer>(lua_, limits.time)),
       next_slot_(first_function) {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "record/record.h"
+#include "transform/script_log.h"
 
 struct lua_State;
 
@@ -50,7 +51,7 @@ class Sandbox {
     bool includes_tombstones = false;
   };
 
-  Sandbox(Document& document, ScriptLimits limits);
+  Sandbox(Document& document, ScriptLimits limits, ScriptLog& log);
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();

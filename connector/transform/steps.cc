@@ -20,7 +20,7 @@ std::unexpected<RecordError> step_error(std::string message) {
 }
 
 Step::Action make_filter(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
-  return [keep = Expression{plan.settings["filter"], plan.settings["params"], sandbox, problems}](
+  return [keep = Expression{plan.settings.action, plan.settings.params, sandbox, problems}](
              Record& record, std::vector<Record>& out) -> RecordResult<> {
     const auto kept = keep.test(record);
     if (!kept) return std::unexpected(kept.error());
@@ -43,8 +43,8 @@ RecordResult<> assign(const Path& path, const Expression& expression, Sandbox& s
 
 Step::Action make_set(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
   std::vector<std::pair<Path, Expression>> assignments;
-  for (const Value& entry : plan.settings["set"].children) {
-    const Expression expression{entry, plan.settings["params"], sandbox, problems};
+  for (const Value& entry : plan.settings.action.children) {
+    const Expression expression{entry, plan.settings.params, sandbox, problems};
     if (auto path = writable_path(entry.key, entry.where, problems)) {
       assignments.emplace_back(std::move(*path), expression);
     }
@@ -60,7 +60,7 @@ Step::Action make_set(const StepPlan& plan, Sandbox& sandbox, Problems& problems
 
 Step::Action make_rename(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
   std::vector<std::pair<Path, Path>> moves;
-  for (const Value& entry : plan.settings["rename"].children) {
+  for (const Value& entry : plan.settings.action.children) {
     auto from = writable_path(entry.key, entry.where, problems);
     auto to = entry ? writable_path(entry.text, entry.where, problems) : std::nullopt;
     if (from && to) moves.emplace_back(std::move(*from), std::move(*to));
@@ -77,7 +77,7 @@ Step::Action make_rename(const StepPlan& plan, Sandbox& sandbox, Problems& probl
 
 Step::Action make_remove(const StepPlan& plan, Sandbox& sandbox, Problems& problems) {
   std::vector<Path> paths;
-  for (const Value& entry : plan.settings["remove"].children) {
+  for (const Value& entry : plan.settings.action.children) {
     if (auto path = entry ? writable_path(entry.text, entry.where, problems) : std::nullopt) {
       paths.push_back(std::move(*path));
     }
@@ -133,29 +133,30 @@ const std::vector<StepKind>& step_kinds() {
   return kinds;
 }
 
-std::optional<ScriptSource> read_script(const Value& step, Problems& problems) {
+std::optional<ScriptSource> read_script(const Value& action, Problems& problems) {
+  if (!action) return std::nullopt;
   namespace fs = std::filesystem;
-  if (const Value& script = step["script"]) {
-    const fs::path file{script.where.file};
+  if (action.key == "script") {
+    const fs::path file{action.where.file};
     // Blank lines in front make Lua's line numbers those of the pipeline file.
-    const std::string padding(static_cast<size_t>(std::max(script.first_line - 1, 0)), '\n');
-    return ScriptSource{file.filename(), padding + script.text, file.parent_path()};
+    const std::string padding(static_cast<size_t>(std::max(action.first_line - 1, 0)), '\n');
+    return ScriptSource{file.filename(), padding + action.text, file.parent_path()};
   }
-  if (const Value& use = step["use"]) {
-    const std::string file = use.text + ".lua";
+  if (action.key == "use") {
+    const std::string file = action.text + ".lua";
     return ScriptSource{file, std::string{library_text(file).value()}};
   }
-  if (const Value& lua = step["lua"]) {
-    const fs::path file{lua.text};
+  if (action.key == "lua") {
+    const fs::path file{action.text};
     const auto text = read_file(file, MiB);
     if (text) {
       auto plain = config::refuse_variables(*text);
       if (plain) return ScriptSource{file.filename(), std::move(*plain), file.parent_path()};
-      problems.error(lua.where, "{}: {}", file.filename().string(), plain.error().message);
+      problems.error(action.where, "{}: {}", file.filename().string(), plain.error().message);
       return std::nullopt;
     }
     problems.error(
-        lua.where,
+        action.where,
         R"({}; a path starts at the pipeline file's folder, and Lua in place goes under "script")",
         text.error());
   }
@@ -187,31 +188,34 @@ Option params_option() {
           "Values that Lua code here can read as `params`. A `${VAR}` in them is always a string."};
 }
 
+void StepSettings::declare(config::Binder& bind, const Option& kind) {
+  Option required = kind;
+  required.required = true;
+  bind(action, std::move(required));
+  bind(name, {.name = "name",
+              .help = "The step's name in logs and dead letters.",
+              .computed_default = "its kind and position, as in `filter-1`"});
+  bind(when, {.name = "when",
+              .type = Type::expression,
+              .help = "The step runs only for records that match this condition. Other "
+                      "records pass unchanged."});
+  bind(params, params_option());
+  bind(include_tombstones, {.name = "include_tombstones",
+                            .type = Type::boolean,
+                            .help = "Whether the step also gets records without a value.",
+                            .computed_default = "`false`, unless its script asks for them"});
+}
+
 Option transforms_option(Option look_up) {
   Option step{.name = "step", .type = Type::by_key};
   std::vector<StepKind> kinds = step_kinds();
   kinds.push_back(
       {std::move(look_up), "Calls a service for each record; see [Look-ups](look-ups.md)."});
   for (const StepKind& kind : kinds) {
-    Option own = kind.option;
-    own.required = true;
-    step.children.push_back(
-        {.name = own.name,
-         .type = Type::section,
-         .help = kind.help,
-         .children = {own,
-                      {.name = "name",
-                       .help = "The step's name in logs and dead letters.",
-                       .computed_default = "its kind and position, as in `filter-1`"},
-                      {.name = "when",
-                       .type = Type::expression,
-                       .help = "The step runs only for records that match this condition. Other "
-                               "records pass unchanged."},
-                      params_option(),
-                      {.name = "include_tombstones",
-                       .type = Type::boolean,
-                       .help = "Whether the step also gets records without a value.",
-                       .computed_default = "`false`, unless its script asks for them"}}});
+    step.children.push_back({.name = kind.option.name,
+                             .type = Type::section,
+                             .help = kind.help,
+                             .children = config::options_of<StepSettings>(kind.option)});
   }
   return {.name = "transforms",
           .type = Type::list,
@@ -227,36 +231,37 @@ std::vector<StepPlan> plan_steps(const Value& transforms, Problems& problems) {
   for (size_t i = 0; i < transforms.children.size(); ++i) {
     const Value& step = transforms.children[i];
     if (!step) continue;
-    std::string name = step["name"].text;
+    auto settings = config::fields_of<StepSettings>(step, Option{.name = step.text});
+    const Value& action = settings.action;
+    std::string name = *settings.name;
     if (name.empty())
-      name = fmt::format("{}-{}", step["use"] ? step["use"].text : step.text, i + 1);
+      name = fmt::format("{}-{}", step.is("use") && action ? action.text : step.text, i + 1);
     if (!names.insert(name).second) {
       problems.error(step.where, R"(another step is named "{}" too; give each its own name)", name);
     }
-    plans.push_back({std::move(name), step, read_script(step, problems)});
+    auto script = read_script(action, problems);
+    plans.push_back({std::move(name), step, std::move(settings), std::move(script)});
   }
   return plans;
 }
 
 Step::Step(const StepPlan& plan, Sandbox& sandbox, Problems& problems)
-    : includes_tombstones_(plan.settings["include_tombstones"].flag()),
-      when_(plan.settings, sandbox, problems) {
+    : includes_tombstones_(*plan.settings.include_tombstones),
+      when_(plan.settings.when, plan.settings.params, sandbox, problems) {
   for (const StepKind& kind : step_kinds()) {
-    if (plan.settings.is(kind.option.name) && kind.make != nullptr)
+    if (plan.kind() == kind.option.name && kind.make != nullptr)
       action_ = kind.make(plan, sandbox, problems);
   }
   // A missing variable in `params` has already been reported. Loading the script would report it
   // again.
-  if (!plan.script ||
-      (plan.settings["params"].given && !plan.settings["params"] && plan.settings["use"]))
+  if (!plan.script || (plan.settings.params.given && !plan.settings.params && plan.kind() == "use"))
     return;
-  auto script = sandbox.load_script(*plan.script, plan.settings["params"].text);
+  auto script = sandbox.load_script(*plan.script, plan.settings.params.text);
   if (!script) {
-    problems.error(plan.settings.where, "{}", script.error());
+    problems.error(plan.section.where, "{}", script.error());
     return;
   }
-  if (!plan.settings["include_tombstones"].given)
-    includes_tombstones_ = script->includes_tombstones;
+  if (!plan.settings.include_tombstones.given) includes_tombstones_ = script->includes_tombstones;
   action_ = [&sandbox, function = std::move(*script)](Record& record, std::vector<Record>& out) {
     return sandbox.run_script(function, record, out);
   };

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "config/option.h"
+#include "config/setting.h"
 #include "transform/expression.h"
 
 namespace penstock {
@@ -19,10 +19,27 @@ namespace penstock {
 // The `params` key of steps and sinks.
 [[nodiscard]] config::Option params_option();
 
+// The keys of one step.
+struct StepSettings {
+  // `kind` is the key that chooses the kind of step.
+  void declare(config::Binder& bind, const config::Option& kind);
+
+  // The value of that key, such as the condition of a `filter`.
+  config::Value action;
+  config::Setting<std::string> name;
+  config::Value when;
+  config::Value params;
+  config::Setting<bool> include_tombstones;
+};
+
 // A step as the pipeline file gives it. Its script is read once, so that all workers run the same.
 struct StepPlan {
+  // The key that chooses it, such as `filter`.
+  [[nodiscard]] const std::string& kind() const { return section.text; }
+
   std::string name;
-  config::Value settings;
+  config::Value section;
+  StepSettings settings;
   std::optional<ScriptSource> script;
 };
 

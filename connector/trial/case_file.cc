@@ -28,83 +28,12 @@ Result<> check_is_list(const Value& entries) {
               entries.key);
 }
 
-Option input_option() {
-  return {.name = "input",
-          .type = Type::section,
-          .help = "The record.",
-          .required = true,
-          .children = {
-              {.name = "value",
-               .type = Type::data,
-               .help = "A string is the bytes themselves. None is a tombstone."},
-              {.name = "key", .type = Type::data, .help = "Likewise."},
-              {.name = "headers",
-               .type = Type::map,
-               .help = "By name.",
-               .children = {{.name = "header"}}},
-              {.name = "topic", .help = "Its topic.", .computed_default = "the source's first"},
-              {.name = "partition",
-               .type = Type::integer,
-               .help = "Its partition.",
-               .fallback = "0",
-               .max = std::numeric_limits<int32_t>::max()},
-              {.name = "offset",
-               .type = Type::integer,
-               .help = "Its offset.",
-               .fallback = "0",
-               .max = int64_t{1} << 62},
-              {.name = "timestamp",
-               .help = "Milliseconds, or a time.",
-               .fallback = "2026-01-01T00:00:00Z",
-               .check = check_timestamp}}};
-}
-
-Option answers_option() {
-  return {.name = "answers",
-          .type = Type::list,
-          .help = "What look-ups get. The first that matches counts.",
-          .children = {{.name = "answer",
-                        .type = Type::section,
-                        .children = {{.name = "url", .help = "How the request's URL must end."},
-                                     {.name = "step", .help = "The look-up's name."},
-                                     {.name = "status",
-                                      .type = Type::integer,
-                                      .help = "The reply's.",
-                                      .fallback = "200",
-                                      .min = 200,
-                                      .max = 599},
-                                     {.name = "body",
-                                      .type = Type::data,
-                                      .help = "A string is the bytes themselves."}}}}};
-}
-
-Option expect_option() {
-  const Option entries{.name = "sink", .type = Type::data, .check = check_is_list};
-  return {.name = "expect",
-          .type = Type::section,
-          .help = "Give sinks, to, dropped or dead_letter.",
-          .required = true,
-          .children = {{.name = "sinks",
-                        .type = Type::map,
-                        .help = "All that each named sink gets.",
-                        .children = {entries}},
-                       {.name = "to",
-                        .type = Type::map,
-                        .help = "Where each of those goes, as far as it is named.",
-                        .children = {entries}},
-                       {.name = "dropped",
-                        .type = Type::boolean,
-                        .help = "Whether nothing at all comes of the record."},
-                       {.name = "dead_letter", .help = "The error type of its dead letters."},
-                       {.name = "message", .help = "A part of their message."}}};
-}
-
-void check_case(const Value& test, const Plan& plan, config::Problems& problems) {
-  const Value& expect = test["expect"];
+void check_case(const TestCase& test, const Plan& plan, config::Problems& problems) {
+  const auto& expect = test.expect;
   std::vector<std::string> sinks;
   std::ranges::transform(plan.delivery.sinks, std::back_inserter(sinks), &SinkPolicy::name);
-  for (const char* key : {"sinks", "to"}) {
-    for (const Value& sink : expect[key].children) {
+  for (const Value* entries : {&expect->sinks, &expect->to}) {
+    for (const Value& sink : entries->children) {
       if (std::ranges::count(sinks, sink.key) == 0)
         problems.error(sink.where, R"(the pipeline has no sink "{}"; it has {})", sink.key,
                        join(sinks, ", "));
@@ -115,19 +44,82 @@ void check_case(const Value& test, const Plan& plan, config::Problems& problems)
   };
   if (expect && std::ranges::none_of(expect.children, says_something))
     problems.error(expect.where, R"("expect" says nothing; give sinks, dropped or dead_letter)");
-  if (expect["message"].given && !expect["dead_letter"].given)
-    problems.error(expect["message"].where, R"("message" needs "dead_letter", the error's type)");
+  if (expect->message.given && !expect->dead_letter.given)
+    problems.error(expect->message.where, R"("message" needs "dead_letter", the error's type)");
 }
 
 }  // namespace
 
+void CaseInput::declare(config::Binder& bind) {
+  bind(value, {.name = "value",
+               .type = Type::data,
+               .help = "A string is the bytes themselves. None is a tombstone."});
+  bind(key, {.name = "key", .type = Type::data, .help = "Likewise."});
+  bind(
+      headers,
+      {.name = "headers", .type = Type::map, .help = "By name.", .children = {{.name = "header"}}});
+  bind(topic, {.name = "topic", .help = "Its topic.", .computed_default = "the source's first"});
+  bind(partition, {.name = "partition",
+                   .type = Type::integer,
+                   .help = "Its partition.",
+                   .fallback = "0",
+                   .max = std::numeric_limits<int32_t>::max()});
+  bind(offset, {.name = "offset",
+                .type = Type::integer,
+                .help = "Its offset.",
+                .fallback = "0",
+                .max = int64_t{1} << 62});
+  bind(timestamp, {.name = "timestamp",
+                   .help = "Milliseconds, or a time.",
+                   .fallback = "2026-01-01T00:00:00Z",
+                   .check = check_timestamp});
+}
+
+void CaseAnswer::declare(config::Binder& bind) {
+  bind(url, {.name = "url", .help = "How the request's URL must end."});
+  bind(step, {.name = "step", .help = "The look-up's name."});
+  bind(status, {.name = "status",
+                .type = Type::integer,
+                .help = "The reply's.",
+                .fallback = "200",
+                .min = 200,
+                .max = 599});
+  bind(body, {.name = "body", .type = Type::data, .help = "A string is the bytes themselves."});
+}
+
+void CaseExpectation::declare(config::Binder& bind) {
+  const Option entries{.name = "sink", .type = Type::data, .check = check_is_list};
+  bind(sinks, {.name = "sinks",
+               .type = Type::map,
+               .help = "All that each named sink gets.",
+               .children = {entries}});
+  bind(to, {.name = "to",
+            .type = Type::map,
+            .help = "Where each of those goes, as far as it is named.",
+            .children = {entries}});
+  bind(dropped, {.name = "dropped",
+                 .type = Type::boolean,
+                 .help = "Whether nothing at all comes of the record."});
+  bind(dead_letter, {.name = "dead_letter", .help = "The error type of its dead letters."});
+  bind(message, {.name = "message", .help = "A part of their message."});
+}
+
+void TestCase::declare(config::Binder& bind) {
+  bind(name, {.name = "name", .help = "What the case shows.", .required = true});
+  bind(input, {.name = "input", .help = "The record.", .required = true});
+  bind(answers, {.name = "answers",
+                 .type = Type::list,
+                 .help = "What look-ups get. The first that matches counts.",
+                 .children = {{.name = "answer",
+                               .type = Type::section,
+                               .children = config::options_of<CaseAnswer>()}}});
+  bind(expect,
+       {.name = "expect", .help = "Give sinks, to, dropped or dead_letter.", .required = true});
+}
+
 Option case_file_schema() {
-  const Option test{.name = "test",
-                    .type = Type::section,
-                    .children = {{.name = "name", .help = "What the case shows.", .required = true},
-                                 input_option(),
-                                 answers_option(),
-                                 expect_option()}};
+  const Option test{
+      .name = "test", .type = Type::section, .children = config::options_of<TestCase>()};
   return {.name = "the file",
           .type = Type::section,
           .children = {{.name = "tests",
@@ -137,8 +129,8 @@ Option case_file_schema() {
                         .children = {test}}}};
 }
 
-std::optional<Value> load_cases(const std::filesystem::path& file, const Plan& plan,
-                                config::Problems& problems) {
+std::optional<std::vector<TestCase>> load_cases(const std::filesystem::path& file, const Plan& plan,
+                                                config::Problems& problems) {
   const auto text = read_file(file, MiB);
   if (!text) {
     problems.error({file}, "{}; the pipeline's cases go there, under \"tests\"", text.error());
@@ -147,15 +139,21 @@ std::optional<Value> load_cases(const std::filesystem::path& file, const Plan& p
   return parse_cases(*text, file, plan, problems);
 }
 
-std::optional<Value> parse_cases(const std::string& text, const std::filesystem::path& file,
-                                 const Plan& plan, config::Problems& problems) {
+std::optional<std::vector<TestCase>> parse_cases(const std::string& text,
+                                                 const std::filesystem::path& file,
+                                                 const Plan& plan, config::Problems& problems) {
   const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
-  const Value cases =
-      config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}}, problems);
-  for (const Value& test : cases["tests"].children) check_case(test, plan, problems);
+  const Value root = config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}},
+                                  plan.log.secrets(), problems);
+  std::vector<TestCase> cases;
+  for (const Value& section : root["tests"].children) {
+    cases.push_back(config::fields_of<TestCase>(section));
+    cases.back().where = section.where;
+    check_case(cases.back(), plan, problems);
+  }
   if (problems.has_errors()) return std::nullopt;
-  return cases["tests"];
+  return cases;
 }
 
 std::optional<std::string> bytes_of(const Value& data) {
@@ -165,16 +163,15 @@ std::optional<std::string> bytes_of(const Value& data) {
   return json.is(node, Kind::string) ? std::string{json.text(node)} : data.text;
 }
 
-std::shared_ptr<const Chunk> input_record(const Value& input, const Plan& plan) {
-  const Partition partition{input["topic"] ? input["topic"].text : first_topic(plan, "test"),
-                            static_cast<int32_t>(input["partition"].number)};
+std::shared_ptr<const Chunk> input_record(const CaseInput& input, const Plan& plan) {
+  const Partition partition{input.topic ? input.topic.text : first_topic(plan, "test"),
+                            *input.partition};
   std::vector<Header> headers;
-  for (const Value& header : input["headers"].children)
-    headers.push_back({header.key, header.text});
-  const auto key = bytes_of(input["key"]);
-  const auto value = bytes_of(input["value"]);
-  return Chunk::of({&partition, input["offset"].number,
-                    to_milliseconds(input["timestamp"].text).value_or(0), key, value, headers});
+  for (const Value& header : input.headers.children) headers.push_back({header.key, header.text});
+  const auto key = bytes_of(input.key);
+  const auto value = bytes_of(input.value);
+  return Chunk::of({&partition, *input.offset, to_milliseconds(input.timestamp.text).value_or(0),
+                    key, value, headers});
 }
 
 }  // namespace penstock

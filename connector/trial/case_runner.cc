@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "record/differences.h"
-#include "trial/case_file.h"
 #include "trial/trial.h"
 
 namespace penstock {
@@ -13,7 +12,10 @@ using Lines = std::vector<std::string>;
 
 class CannedResponses final : public Services {
  public:
-  CannedResponses(const Value& answers, const Plan& plan) : answers_(answers), plan_(plan) {}
+  CannedResponses(const Value& answers, const Plan& plan) : plan_(plan) {
+    for (const Value& each : answers.children)
+      answers_.push_back(config::fields_of<CaseAnswer>(each));
+  }
 
   std::shared_ptr<const Call> ask(size_t service, CallRequest request, std::string /*record*/,
                                   const Wake& /*wake*/) override {
@@ -34,19 +36,18 @@ class CannedResponses final : public Services {
  private:
   SinkResult<CallResponse> reply_to(size_t service, const std::string& url) {
     const std::string& step = plan_.services[service].policy.name;
-    const auto canned = std::ranges::find_if(answers_.children, [&](const Value& each) {
-      return url.ends_with(each["url"].text) && (!each["step"] || each["step"].is(step));
+    const auto canned = std::ranges::find_if(answers_, [&](const CaseAnswer& each) {
+      return url.ends_with(each.url.text) && (!each.step || each.step.is(step));
     });
-    if (canned == answers_.children.end()) {
+    if (canned == answers_.end()) {
       faults_.push_back(
           fmt::format(R"(step "{}" asks for {}, and "answers" has none for that)", step, url));
       return CallResponse{};
     }
     const auto look_up = std::ranges::find(plan_.look_ups, service,
                                            [](const auto& each) { return each.second.service; });
-    auto answer =
-        look_up->second.judge(http::Reply{static_cast<int>((*canned)["status"].number),
-                                          bytes_of((*canned)["body"]).value_or(""), true});
+    auto answer = look_up->second.judge(
+        http::Reply{*canned->status, bytes_of(canned->body).value_or(""), true});
     if (!answer && answer.error().verdict == Verdict::unavailable)
       faults_.push_back(
           fmt::format(R"(for step "{}" this is an outage, which the record would wait out: {})",
@@ -54,21 +55,21 @@ class CannedResponses final : public Services {
     return answer;
   }
 
-  const Value& answers_;
+  std::vector<CaseAnswer> answers_;
   const Plan& plan_;
   Lines faults_;
 };
 
-void check_letters(const Value& expect, const TrialResult& result, Lines& lines) {
-  const Value& type = expect["dead_letter"];
+void check_letters(const CaseExpectation& expect, const TrialResult& result, Lines& lines) {
+  const Value& type = expect.dead_letter;
   const std::string wanted = !type ? "none"
-                             : expect["message"]
-                                 ? fmt::format(R"({} with "{}")", type.text, expect["message"].text)
+                             : expect.message
+                                 ? fmt::format(R"({} with "{}")", type.text, expect.message.text)
                                  : type.text;
   if (type && result.letters.empty())
     lines.push_back(fmt::format("dead letter: expected {}, got none", wanted));
   for (const DeadLetter& letter : result.letters) {
-    if (type && type.is(letter.error.type) && letter.error.message.contains(expect["message"].text))
+    if (type && type.is(letter.error.type) && letter.error.message.contains(expect.message.text))
       continue;
     lines.push_back(
         fmt::format("dead letter: expected {}, got {} in {}: {}", wanted, letter.error.type,
@@ -116,18 +117,18 @@ void check_sink(const Value& expected, bool is_address, const TrialResult& resul
 
 }  // namespace
 
-Lines run_case(const Value& test, const Plan& plan) {
-  CannedResponses answers{test["answers"], plan};
-  const auto record = input_record(test["input"], plan);
+Lines run_case(const TestCase& test, const Plan& plan) {
+  CannedResponses answers{test.answers, plan};
+  const auto record = input_record(*test.input, plan);
   const auto result = Trial{plan, answers, [] { return std::nullopt; }}.run(record);
   if (!result) return {result.error()};
   if (!answers.faults().empty()) return answers.faults();
   Lines lines;
-  const Value& expect = test["expect"];
+  const CaseExpectation& expect = *test.expect;
   check_letters(expect, *result, lines);
-  check_dropped(expect["dropped"], *result, lines);
-  for (const Value& sink : expect["sinks"].children) check_sink(sink, false, *result, lines);
-  for (const Value& sink : expect["to"].children) check_sink(sink, true, *result, lines);
+  check_dropped(expect.dropped, *result, lines);
+  for (const Value& sink : expect.sinks.children) check_sink(sink, false, *result, lines);
+  for (const Value& sink : expect.to.children) check_sink(sink, true, *result, lines);
   return lines;
 }
 

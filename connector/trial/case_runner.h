@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/plan.h"
+#include "trial/case_file.h"
 
 namespace penstock {
 
 // Runs one entry of `load_cases`, with its canned answers and scripts that start afresh. Returns
 // a line for each thing that is not as the case expects.
-[[nodiscard]] std::vector<std::string> run_case(const config::Value& test, const Plan& plan);
+[[nodiscard]] std::vector<std::string> run_case(const TestCase& test, const Plan& plan);
 
 }  // namespace penstock

@@ -69,7 +69,7 @@ Result<std::unique_ptr<ProcessedChunk>> Trial::process(std::shared_ptr<const Chu
   if (!processor_ || processor_->is_spent()) {
     config::Problems problems;
     processor_.emplace(plan_, &services_, problems);
-    if (problems.has_errors()) return fail("{}", join(problems.lines(), "; "));
+    if (problems.has_errors()) return fail("{}", join(problems.lines(plan_.log.secrets()), "; "));
   }
   const auto answered = std::make_shared<Wakeup>();
   PartitionBacklog backlog{[answered] { answered->signal(); }};

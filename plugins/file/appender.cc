@@ -23,8 +23,8 @@ void unlock(const Descriptor* file) { flock(file->get(), LOCK_UN); }
 
 class Appender final : public Writer {
  public:
-  Appender(const fs::path& path, LineFormat format)
-      : path_(fs::absolute(path)), format_(std::move(format)) {}
+  Appender(const fs::path& path, LineFormat format, Logger log)
+      : path_(fs::absolute(path)), format_(std::move(format)), log_(std::move(log)) {}
 
   SinkResult<> prepare(Deadline /*deadline*/) override {
     return is_at_path() ? SinkResult<>{} : open_path();
@@ -180,7 +180,7 @@ class Appender final : public Writer {
     if (!whole) return std::unexpected(whole.error());
     if (*whole < size) {
       if (ftruncate(file_.get(), *whole) != 0) return down("cut the end of");
-      log::warn("{} ended in half a line; cut off its last {}", path_.string(),
+      log_.warn("{} ended in half a line; cut off its last {}", path_.string(),
                 count_of(static_cast<uint64_t>(size - *whole), "byte"));
     }
     end_ = *whole;
@@ -189,6 +189,7 @@ class Appender final : public Writer {
 
   fs::path path_;
   LineFormat format_;
+  Logger log_;
   Descriptor file_;
   // Where this writer's last line ended, or -1.
   off_t end_ = -1;
@@ -197,8 +198,8 @@ class Appender final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format) {
-  return std::make_unique<Appender>(path, std::move(format));
+std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format, Logger log) {
+  return std::make_unique<Appender>(path, std::move(format), std::move(log));
 }
 
 }  // namespace penstock::file

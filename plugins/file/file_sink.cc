@@ -68,8 +68,8 @@ class AppendSink final : public DirectSink {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
-    return make_appender(path_, format_);
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& context) const override {
+    return make_appender(path_, format_, context.log);
   }
 
   Path path_;

@@ -34,12 +34,6 @@ std::string text_of(Document& document, NodeId node) {
   return document.write(node, json) ? json : "";
 }
 
-std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) {
-  return std::unexpected(Failure{
-      Verdict::unavailable, "http_response",
-      fmt::format(R"(the reply {} (check "response"): {})", why, excerpt(reply.body_start))});
-}
-
 }  // namespace
 
 void ResponseSettings::declare(config::Binder& bind) {
@@ -64,11 +58,13 @@ void ResponseSettings::declare(config::Binder& bind) {
             .children = {{.name = "word", .required = true}}});
 }
 
-std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>& response) {
+std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>& response,
+                                         const Secrets& secrets) {
   const auto items = parse_path(*response->items);
   const auto status = parse_path(*response->status);
   if (!response.given || !items || !status) return std::nullopt;
   BulkReply bulk;
+  bulk.secrets_ = secrets;
   bulk.items_ = *items;
   bulk.status_ = *status;
   if (response->message.given) bulk.message_ = parse_path(*response->message);
@@ -79,6 +75,12 @@ std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>
 
 size_t BulkReply::limit(size_t records) {
   return std::clamp(records * 4 * KiB, MiB, max_value_size);
+}
+
+std::unexpected<Failure> BulkReply::unreadable(std::string_view why, const Reply& reply) const {
+  return std::unexpected(Failure{Verdict::unavailable, "http_response",
+                                 fmt::format(R"(the reply {} (check "response"): {})", why,
+                                             excerpt(reply.body_start, secrets_))});
 }
 
 WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts& verdicts) const {

@@ -23,7 +23,7 @@ class BulkReply {
  public:
   // Empty without the setting, or if it is faulty.
   [[nodiscard]] static std::optional<BulkReply> read(
-      const config::Section<ResponseSettings>& response);
+      const config::Section<ResponseSettings>& response, const Secrets& secrets);
 
   // How long a reply to so many records may be.
   [[nodiscard]] static size_t limit(size_t records);
@@ -32,6 +32,9 @@ class BulkReply {
                                   const Verdicts& verdicts) const;
 
  private:
+  [[nodiscard]] std::unexpected<Failure> unreadable(std::string_view why, const Reply& reply) const;
+
+  Secrets secrets_;
   Path items_;
   Path status_;
   std::optional<Path> message_;

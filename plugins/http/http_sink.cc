@@ -62,16 +62,16 @@ struct HttpSettings {
   AccessSettings access;
 };
 
-Endpoint read_endpoint(const HttpSettings& settings, Problems& problems) {
+Endpoint read_endpoint(const HttpSettings& settings, const Logger& log, Problems& problems) {
   constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
                                      "text/plain; charset=utf-8"};
   Endpoint endpoint{.address = {settings.url, settings.headers, settings.access.tls, problems},
                     .method = *settings.method,
                     .format = *settings.format,
                     .compression = *settings.compression,
-                    .access = read_access(settings.access, settings.headers, problems),
-                    .verdicts = {*settings.status, problems},
-                    .bulk_reply = BulkReply::read(settings.response)};
+                    .access = read_access(settings.access, settings.headers, log, problems),
+                    .verdicts = {*settings.status, log.secrets(), problems},
+                    .bulk_reply = BulkReply::read(settings.response, log.secrets())};
   Address& address = endpoint.address;
   address.add_header("Content-Type", content_types.at(std::to_underlying(endpoint.format)));
   if (endpoint.compression != Compression::none)
@@ -83,8 +83,8 @@ Endpoint read_endpoint(const HttpSettings& settings, Problems& problems) {
 
 class HttpSink final : public DirectSink {
  public:
-  HttpSink(HttpSettings settings, Problems& problems)
-      : settings_(std::move(settings)), endpoint_(read_endpoint(settings_, problems)) {}
+  HttpSink(HttpSettings settings, const Logger& log, Problems& problems)
+      : settings_(std::move(settings)), endpoint_(read_endpoint(settings_, log, problems)) {}
 
   [[nodiscard]] std::vector<Slot> slots() const override {
     std::vector<Slot> slots = endpoint_.address.slots();
@@ -123,7 +123,7 @@ class HttpSink final : public DirectSink {
 };
 
 std::unique_ptr<Sink> make_sink(const SinkEntry& entry, Problems& problems) {
-  return std::make_unique<HttpSink>(entry.own_settings<HttpSettings>(), problems);
+  return std::make_unique<HttpSink>(entry.own_settings<HttpSettings>(), entry.log, problems);
 }
 
 class HttpDraft final : public SinkDraft {

@@ -41,10 +41,9 @@ Result<const penstock_sink*> load(const std::filesystem::path& path) {
   return table;
 }
 
-Result<> remember_if_secret(const Value& option) {
-  if (secrets::sounds_secret(option.key)) secrets::remember(option.text);
-  secrets::remember_credentials_in(option.text);
-  return {};
+void remember_if_secret(const Value& option, const Secrets& secrets) {
+  if (sounds_secret(option.key)) secrets.remember(option.text);
+  secrets.remember_credentials_in(option.text);
 }
 
 struct PluginSettings {
@@ -54,7 +53,7 @@ struct PluginSettings {
     bind(options, {.name = "options",
                    .type = Type::map,
                    .help = "Settings that are passed to the plugin, as text.",
-                   .children = {{.name = "option", .check = remember_if_secret}}});
+                   .children = {{.name = "option", .remember_secrets = remember_if_secret}}});
     bind(key, key_option());
     bind(body, body_option());
   }

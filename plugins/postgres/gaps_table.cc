@@ -73,6 +73,7 @@ GapsTable::GapsTable(const Target& target, std::string group)
       offsets_(target.offsets_table.quoted()),
       group_(std::move(group)),
       sink_(target.sink_name),
+      log_(target.log),
       is_in_use_(target.stores_gaps) {}
 
 Statement GapsTable::about(const Partition& partition, std::string_view sql,
@@ -93,14 +94,14 @@ SinkResult<bool> GapsTable::is_usable(Connection& connection, Deadline deadline)
 
 SinkResult<> GapsTable::ensure(Connection& connection, Deadline deadline) const {
   const auto made = ensure_own_table(connection, name_, "offsets_table",
-                                     {fmt::format(gaps_definition, name_)}, deadline);
+                                     {fmt::format(gaps_definition, name_)}, log_, deadline);
   if (!made && !connection.is_usable()) return std::unexpected(made.error());
   const auto usable = is_usable(connection, deadline);
   if (!usable) return std::unexpected(usable.error());
   if (*usable) {
     *is_in_use_ = true;
   } else {
-    log::warn(R"(sink "{}" cannot make or use table {}, so a replay may repeat a record in it, )"
+    log_.warn(R"(sink "{}" cannot make or use table {}, so a replay may repeat a record in it, )"
               "and a restart with other routing is not checked. Create the table and grant the "
               "rights as the manual's page on Postgres shows",
               sink_, name_);

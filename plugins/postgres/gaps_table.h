@@ -47,6 +47,7 @@ class GapsTable {
   std::string offsets_;
   std::string group_;
   std::string sink_;
+  Logger log_;
   std::shared_ptr<std::atomic<bool>> is_in_use_;
 };
 

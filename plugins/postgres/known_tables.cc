@@ -170,8 +170,8 @@ SinkResult<bool> KnownTables::define(Connection& connection, const std::string& 
         as_outage(defined.error(),
                   fmt::format("create or change table {} by hand, or let this role do it", name)));
   const bool is_new = tables_.erase(name) == 0;
-  log::info(R"(sink "{}" ran: {})", target_.sink_name,
-            is_new ? statements.at(1).sql : statements.back().sql);
+  target_.log.info(R"(sink "{}" ran: {})", target_.sink_name,
+                   is_new ? statements.at(1).sql : statements.back().sql);
   return true;
 }
 

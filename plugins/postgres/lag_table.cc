@@ -32,7 +32,7 @@ SinkResult<> write_lag(const Target& target, const LagSnapshot& snapshot, Deadli
           *connection, name, "lag_snapshots.table",
           {fmt::format(lag_definition, name),
            fmt::format("COMMENT ON TABLE {} IS 'Penstock lag snapshots, format version 1'", name)},
-          deadline);
+          target.log, deadline);
       !exists)
     return exists;
 

@@ -83,7 +83,7 @@ Statement OffsetsTable::about(const CheckpointUpdate& update, std::string_view s
 
 SinkResult<> OffsetsTable::ensure(Connection& connection, Deadline deadline) const {
   return ensure_own_table(connection, name_, "offsets_table",
-                          {fmt::format(offsets_definition, name_)}, deadline);
+                          {fmt::format(offsets_definition, name_)}, log_, deadline);
 }
 
 SinkResult<Checkpoints> OffsetsTable::claim(Connection& connection,

@@ -13,6 +13,7 @@ class OffsetsTable {
       : name_(target.offsets_table.quoted()),
         group_(group),
         sink_(target.sink_name),
+        log_(target.log),
         gaps_(target, group) {}
 
   // These three are called outside a transaction. See `CheckpointWriter`.
@@ -42,6 +43,7 @@ class OffsetsTable {
   std::string name_;
   std::string group_;
   std::string sink_;
+  Logger log_;
   GapsTable gaps_;
 };
 

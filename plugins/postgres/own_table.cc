@@ -1,6 +1,5 @@
 #include "postgres/own_table.h"
 
-#include "base/log.h"
 #include "postgres/errors.h"
 #include "postgres/new_columns.h"
 
@@ -15,7 +14,7 @@ SinkResult<bool> has_table(Connection& connection, const std::string& name, Dead
 
 SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
                               std::string_view setting, const std::vector<std::string>& definitions,
-                              Deadline deadline) {
+                              const Logger& log, Deadline deadline) {
   const auto exists = has_table(connection, name, deadline);
   if (!exists) return std::unexpected(exists.error());
   if (*exists) return {};
@@ -28,7 +27,7 @@ SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
             R"(create table {} as the manual's page on Postgres shows, or choose another place with "{}")",
             name, setting)));
   }
-  log::info("created table {}", name);
+  log.info("created table {}", name);
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "postgres/connection.h"
 
 namespace penstock::postgres {
@@ -16,6 +17,6 @@ namespace penstock::postgres {
 [[nodiscard]] SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
                                             std::string_view setting,
                                             const std::vector<std::string>& definitions,
-                                            Deadline deadline);
+                                            const Logger& log, Deadline deadline);
 
 }  // namespace penstock::postgres

@@ -52,9 +52,10 @@ class PostgresDraft final : public SinkDraft, private SinkDraft::Table {
 
   [[nodiscard]] std::string extension() const override { return ".sql"; }
 
-  [[nodiscard]] std::string draft(const config::Value& section, Batch sample) const override {
+  [[nodiscard]] std::string draft(const config::Value& section, Batch sample,
+                                  const Logger& log) const override {
     const auto settings = config::fields_of<PostgresSettings>(section);
-    Target target = read_target(section.key, settings);
+    Target target = read_target(section.key, settings, log);
     make_slots(section, settings, false, target);
     return fmt::format("-- The types are guessed from {}. Narrow them where you know better.\n{}",
                        count_of(sample.size(), "record"),

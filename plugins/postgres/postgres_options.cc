@@ -1,6 +1,5 @@
 #include "postgres/postgres_options.h"
 
-#include "base/secrets.h"
 #include "config/combinations.h"
 #include "config/templates.h"
 #include "postgres/connection_string.h"
@@ -16,10 +15,7 @@ Result<> as_check(const Result<T>& result) {
   return result ? Result<>{} : std::unexpected(result.error());
 }
 
-Result<> check_url(const Value& url) {
-  secrets::remember_credentials_in(url.text);
-  return as_check(connection_string(url.text));
-}
+Result<> check_url(const Value& url) { return as_check(connection_string(url.text)); }
 
 Result<> check_table(const Value& table) {
   return as_check(parse_table_name(table.children.empty() ? table.text : with_sample_data(table)));
@@ -47,6 +43,7 @@ void PostgresSettings::declare(config::Binder& bind) {
              .help = "A libpq connection string, such as "
                      "`postgresql://user:password@host:5432/database?sslmode=verify-full`.",
              .required = true,
+             .remember_secrets = config::remember_credentials,
              .check = check_url});
   bind(table, {.name = "table",
                .type = Type::text_template,

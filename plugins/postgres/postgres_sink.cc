@@ -92,7 +92,7 @@ class ExactlyOnceSink final : public PostgresSink<StoredOffsetsSink> {
 std::unique_ptr<Sink> make_sink(const SinkEntry& entry, config::Problems& problems) {
   const auto settings = entry.own_settings<PostgresSettings>();
   check_combination(entry, settings, problems);
-  Target target = read_target(entry.name(), settings);
+  Target target = read_target(entry.name(), settings, entry.log);
   auto slots = make_slots(entry.section, settings,
                           *entry.common.tombstones == Tombstones::delete_row, target);
   if (!target.is_exactly_once)

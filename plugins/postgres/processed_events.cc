@@ -54,8 +54,9 @@ SinkResult<> ProcessedEvents::maintain(Connection& connection, Deadline deadline
   const std::string index =
       fmt::format("CREATE INDEX IF NOT EXISTS {} ON {} (group_id, sink, processed_at)",
                   quote_name(target_.processed_table.table + "_age"), name_);
-  if (auto exists = ensure_own_table(connection, name_, "deduplicate.table",
-                                     {fmt::format(events_definition, name_), index}, deadline);
+  if (auto exists =
+          ensure_own_table(connection, name_, "deduplicate.table",
+                           {fmt::format(events_definition, name_), index}, target_.log, deadline);
       !exists)
     return exists;
   const auto pruned = connection.transact(

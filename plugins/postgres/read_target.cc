@@ -19,10 +19,12 @@ TableName own_table(const Value& setting, const char* name, const Value& table) 
 
 }  // namespace
 
-Target read_target(const std::string& sink_name, const PostgresSettings& settings) {
+Target read_target(const std::string& sink_name, const PostgresSettings& settings,
+                   const Logger& log) {
   const Value& table = settings.table;
   const TableName offsets = own_table(settings.offsets_table, "penstock_offsets", table);
-  return {.sink_name = sink_name,
+  return {.log = log,
+          .sink_name = sink_name,
           .connection = connection_string(*settings.url).value_or(""),
           .table = is_fixed(table) ? with_sample_data(table) : "",
           .sql = *settings.sql,

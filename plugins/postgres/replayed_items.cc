@@ -30,7 +30,7 @@ SELECT place - 1 FROM given JOIN stored USING (topic, partition, record_offset, 
 
 SinkResult<> ReplayedItems::ensure(Connection& connection, Deadline deadline) const {
   return ensure_own_table(connection, name_, "offsets_table",
-                          {fmt::format(replayed_definition, name_)}, deadline);
+                          {fmt::format(replayed_definition, name_)}, log_, deadline);
 }
 
 SinkResult<Selection> ReplayedItems::keep_new(Connection& connection, Batch batch,

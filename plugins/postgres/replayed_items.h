@@ -11,7 +11,10 @@ namespace penstock::postgres {
 class ReplayedItems {
  public:
   ReplayedItems(const Target& target, std::string group)
-      : name_(target.replayed_table.quoted()), group_(std::move(group)), sink_(target.sink_name) {}
+      : name_(target.replayed_table.quoted()),
+        group_(std::move(group)),
+        sink_(target.sink_name),
+        log_(target.log) {}
 
   // Outside a transaction.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
@@ -25,6 +28,7 @@ class ReplayedItems {
   std::string name_;
   std::string group_;
   std::string sink_;
+  Logger log_;
 };
 
 }  // namespace penstock::postgres

@@ -16,16 +16,14 @@ std::vector<std::string> column_names(const Table& table) {
   return names;
 }
 
-// Once for each field, over all lanes and reconnections.
 void log_ignored_field(const Target& target, const Table& table, std::string_view field) {
   constexpr size_t most_logged = 100;
-  static std::mutex mutex;
-  static std::set<std::pair<std::string, std::string>> logged;
+  auto& [mutex, logged] = *target.ignored_fields;
   const std::string name = printable(field, 100);
   const std::scoped_lock lock{mutex};
-  if (logged.size() >= most_logged || !logged.emplace(target.sink_name, name).second) return;
-  log::info(R"(sink "{}": field "{}" is left out, since {} has no such column{})", target.sink_name,
-            name, table.name, suggestion(name, column_names(table)));
+  if (logged.size() >= most_logged || !logged.insert(name).second) return;
+  target.log.info(R"(sink "{}": field "{}" is left out, since {} has no such column{})",
+                  target.sink_name, name, table.name, suggestion(name, column_names(table)));
 }
 
 std::unexpected<Failure> mismatch(const char* type, std::string message) {

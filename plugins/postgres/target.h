@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/result.h"
 #include "sink/item.h"
 
@@ -25,10 +28,17 @@ struct TableName {
   std::string table;
 };
 
+// The fields that were left out because the table has no such column.
+struct IgnoredFields {
+  std::mutex mutex;
+  std::set<std::string> names;
+};
+
 // Where a sink writes, as its settings say.
 struct Target {
   [[nodiscard]] bool deletes(const Item& item) const { return key_cell && item.is_tombstone; }
 
+  Logger log;
   std::string sink_name;
   std::string connection;
   // One of the two is empty. So is `table` if it is a template.
@@ -57,6 +67,8 @@ struct Target {
   Duration keep_processed{};
   // Shared by the sink's lanes, since one may claim a partition and another write it.
   std::shared_ptr<std::atomic<bool>> stores_gaps = std::make_shared<std::atomic<bool>>(false);
+  // Likewise shared, so that each such field is logged once.
+  std::shared_ptr<IgnoredFields> ignored_fields = std::make_shared<IgnoredFields>();
 
   // That of `table`, or empty for the search path.
   std::string schema;

@@ -28,7 +28,7 @@ kafka::Properties producer_properties(const TopicSettings& destination, const Si
 ItemProducer::ItemProducer(const TopicSettings& destination, const SinkContext& context,
                            kafka::Properties extra)
     : fixed_topic_(destination.fixed_topic),
-      producer_(producer_properties(destination, context, std::move(extra))) {
+      producer_(producer_properties(destination, context, std::move(extra)), context.log) {
   const auto& connection = context.source.connection;
   if (!has_own_brokers(destination) ||
       destination.connection.at("bootstrap.servers") == connection.at("bootstrap.servers"))

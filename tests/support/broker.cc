@@ -5,6 +5,7 @@
 #include "kafka/admin.h"
 #include "kafka/client.h"
 #include "support/program.h"
+#include "support/test_log.h"
 
 namespace penstock::broker {
 namespace {
@@ -16,7 +17,7 @@ std::unique_ptr<Client> connect(rd_kafka_type_t type, Properties properties = {}
   properties["bootstrap.servers"] = service("BROKERS");
   properties["allow.auto.create.topics"] = "false";
   properties["fetch.wait.max.ms"] = "10";
-  return Client::create(type, properties,
+  return Client::create(type, properties, test_log(),
                         {.configure =
                              [](rd_kafka_conf_t* conf) {
                                rd_kafka_conf_set_dr_msg_cb(

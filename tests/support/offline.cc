@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "builtin_sinks.h"
+#include "support/test_log.h"
 
 namespace penstock {
 
@@ -23,8 +24,10 @@ Offline::Offline(const std::string& yaml,
   if (!yaml.contains("source:")) text += offline_source;
   if (!yaml.contains("sinks:")) text += "sinks: {out: {type: stdout}}\n";
   config::Problems problems;
-  plan_ = load_plan(scratch.write("p.yaml", text), builtin_sinks(), std::move(options), problems);
-  problems_ = join(problems.lines(), "\n");
+  const Logger log = test_log();
+  plan_ =
+      load_plan(scratch.write("p.yaml", text), builtin_sinks(), log, std::move(options), problems);
+  problems_ = join(problems.lines(log.secrets()), "\n");
   replace_all(problems_, scratch.path(), "");
 }
 

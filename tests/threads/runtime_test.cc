@@ -166,7 +166,7 @@ source: {brokers: b, topics: t, group: g, commit_interval: 5ms}
 sinks:
   a: {type: http, url: 'http://unused', order: key, concurrency: 8, format: ndjson, batch: {records: 20}}
   b: {type: stdout, batch: {records: 100}})")} {
-    log::configure(log::Level::error, log::Format::text);
+    pipeline.plan().log.configure(LogLevel::error, LogFormat::text);
     world.end = end;
     for (SinkPlan& sink : pipeline.plan().sinks) sink.sink = std::make_shared<FakeSink>(world);
     for (ServicePlan& service : pipeline.plan().services)

@@ -44,10 +44,11 @@ TEST_CASE("record data cannot become a log line or a terminal escape", "[base]")
 }
 
 TEST_CASE("passwords in connection strings are kept out of messages", "[base]") {
-  secrets::remember_credentials_in(
+  const Secrets secrets;
+  secrets.remember_credentials_in(
       "postgresql://app:p%40ss-one@db/shop?sslpassword=pass-two&sslmode=require");
-  secrets::remember_credentials_in("host=db password='pass three' user=application");
-  CHECK(secrets::redact("p%40ss-one pass-two pass three require application") ==
+  secrets.remember_credentials_in("host=db password='pass three' user=application");
+  CHECK(secrets.redact("p%40ss-one pass-two pass three require application") ==
         "*** *** *** require application");
 }
 

@@ -7,6 +7,7 @@
 #include "support/model_pipeline.h"
 #include "support/seeds.h"
 #include "support/test.h"
+#include "support/test_log.h"
 
 namespace penstock {
 namespace {
@@ -493,7 +494,8 @@ class OperatorSimulation : private DeliveryObserver {
   // With the steps mended.
   void replay() {
     const int script = std::exchange(pipeline_.script, 0);
-    Plan plan{.delivery = policy_};
+    const Logger log = test_log();
+    Plan plan{.log = log, .source = {.log = log}, .delivery = policy_};
     plan.sinks.resize(pipeline_.sinks.size());
     auto gaps = std::make_shared<GapLists>();
     for (const ModelSink& sink : pipeline_.sinks) {

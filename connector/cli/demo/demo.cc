@@ -8,6 +8,7 @@
 #include "cli/demo/sample.h"
 #include "cli/loading.h"
 #include "cli/process.h"
+#include "cli/process_log.h"
 #include "cli/requirements.h"
 #include "cli/supervisor.h"
 #include "kafka/embedded_broker.h"
@@ -42,7 +43,8 @@ void use_embedded_broker(Plan& plan, kafka::EmbeddedBroker& broker) {
   const std::string topic = first_topic(plan, "demo");
   use_written_formats(plan);
   plan.dead_letter_topic.name = topic.substr(0, 200) + ".demo.dlq";
-  plan.source = {.connection = {{"bootstrap.servers", broker.address()},
+  plan.source = {.log = plan.log,
+                 .connection = {{"bootstrap.servers", broker.address()},
                                 {"client.id", "demo"},
                                 {"fetch.wait.max.ms", "5"}},
                  // Sinks store offsets under this name, and no other run may find them.
@@ -89,7 +91,7 @@ int demo(const DemoOptions& options) {
   if (!report.is_built_in) report.folder = make_fresh_folder(options.folder);
 
   receiver.start();
-  const auto broker = or_exit(kafka::EmbeddedBroker::start());
+  const auto broker = or_exit(kafka::EmbeddedBroker::start(plan->log));
   use_embedded_broker(*plan, *broker);
   or_exit(check_requirements(*plan));
   auto letters = or_exit(open_dead_letter_topic(*plan));
@@ -98,11 +100,11 @@ int demo(const DemoOptions& options) {
                                    plan->sender());
   }
 
-  Feeder feeder{plan->source.connection, plan->source.topics.front()};
+  Feeder feeder{plan->source.connection, plan->log, plan->source.topics.front()};
   std::atomic<bool> has_bad_input = false;
   std::thread{[&] {
     if (const auto fed = feeder.feed(*input); !fed) {
-      log::error("{}: {}", input_name, fed.error());
+      process_log().error("{}: {}", input_name, fed.error());
       has_bad_input = true;
     }
     supervisor.request_stop();

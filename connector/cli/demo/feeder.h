@@ -13,8 +13,8 @@ namespace penstock::cli {
 // megabytes, so the feeder stays a little ahead of the commits, whatever the input's length.
 class Feeder {
  public:
-  Feeder(const kafka::Properties& connection, std::string topic)
-      : producer_(connection), topic_(std::move(topic)) {}
+  Feeder(const kafka::Properties& connection, const Logger& log, std::string topic)
+      : producer_(connection, log), topic_(std::move(topic)) {}
 
   // Returns once every line is committed. Blank lines are passed over.
   Result<> feed(std::istream& input);

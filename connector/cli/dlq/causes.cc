@@ -1,13 +1,14 @@
 #include "cli/dlq/causes.h"
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
+#include "cli/process_log.h"
 
 namespace penstock::cli {
 
 std::string causes_table(const CauseCounts& counts) {
-  TextTable table{{"ERROR TYPE", "STAGE", "COMPONENT", ">LETTERS", ">PENDING", "LATEST MESSAGE"}};
+  TextTable table{{"ERROR TYPE", "STAGE", "COMPONENT", ">LETTERS", ">PENDING", "LATEST MESSAGE"},
+                  process_log().secrets()};
   for (const auto& [cause, count] : counts.causes()) {
     table.add({cause.error_type, stage_names.at(std::to_underlying(cause.stage)), cause.component,
                format_count(count.letters), format_count(count.pending), count.message});
@@ -24,7 +25,7 @@ Json causes_json(const CauseCounts& counts) {
                        {"letters", count.letters},
                        {"pending", count.pending},
                        {"latest_failed_at", format_time(count.latest)},
-                       {"latest_message", secrets::redact(count.message)}});
+                       {"latest_message", process_log().secrets().redact(count.message)}});
   }
   return objects;
 }
@@ -38,7 +39,7 @@ std::string counts_text(const std::map<std::string, uint64_t>& counts) {
 
 void log_foreign(const Omissions& foreign) {
   for (const auto& [reason, count] : foreign)
-    log::info("the topic also has {} {}", count_of(count, "record"), reason);
+    process_log().info("the topic also has {} {}", count_of(count, "record"), reason);
 }
 
 }  // namespace penstock::cli

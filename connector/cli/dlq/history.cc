@@ -1,8 +1,8 @@
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text_table.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "repair/replay_history.h"
 
 namespace penstock::cli {
@@ -14,7 +14,8 @@ int list_replays(const std::string& file, bool as_json) {
   if (!reader) return report(reader.error());
   ReplayHistory history{*plan, **reader};
   if (const auto events = history.catch_up(); !events) return report(events.error());
-  TextTable table{{"STARTED", "BY", "TO", "FILTERS", "RESULTS", "OUTCOME"}};
+  TextTable table{{"STARTED", "BY", "TO", "FILTERS", "RESULTS", "OUTCOME"},
+                  process_log().secrets()};
   Json runs = Json::array();
   for (const ReplayRun& run : history.runs()) {
     const std::string outcome = run.outcome.empty() ? "unfinished" : run.outcome;
@@ -26,7 +27,7 @@ int list_replays(const std::string& file, bool as_json) {
                     {"to", run.to},
                     {"filters", run.filters},
                     {"results", run.results},
-                    {"outcome", secrets::redact(outcome)}});
+                    {"outcome", process_log().secrets().redact(outcome)}});
   }
   if (as_json) {
     fmt::print("{}\n", to_json_text({{"topic", history.topic()}, {"runs", runs}}));

@@ -1,9 +1,9 @@
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "repair/replay_history.h"
 
 namespace penstock::cli {
@@ -11,7 +11,8 @@ namespace {
 
 // Redacts before it shortens the text, so that no part of a secret is left.
 std::string beginning_of(std::string_view bytes, size_t size) {
-  return printable(secrets::redact(std::string{bytes.substr(0, size + 4 * KiB)}), size);
+  return printable(process_log().secrets().redact(std::string{bytes.substr(0, size + 4 * KiB)}),
+                   size);
 }
 
 std::string id_of(const StoredLetter& letter) {
@@ -39,7 +40,7 @@ Json to_json(const StoredLetter& letter, bool is_pending) {
           {"stage", stage_names.at(std::to_underlying(letter.stage))},
           {"component", letter.component},
           {"error_type", letter.error_type},
-          {"error_message", secrets::redact(std::string{letter.error_message})},
+          {"error_message", process_log().secrets().redact(std::string{letter.error_message})},
           {"failed_at", format_time(letter.failed_at)},
           {"replays", letter.replays},
           {"truncated", letter.is_truncated},
@@ -52,7 +53,8 @@ Json to_json(const StoredLetter& letter, bool is_pending) {
 using Newest = std::multimap<UnixMillis, Json>;
 
 void print_text(const CauseCounts& counts, const Newest& newest, const std::string& topic) {
-  TextTable table{{"FAILED AT", "RECORD", "STATE", "ERROR TYPE", "COMPONENT", "KEY", "MESSAGE"}};
+  TextTable table{{"FAILED AT", "RECORD", "STATE", "ERROR TYPE", "COMPONENT", "KEY", "MESSAGE"},
+                  process_log().secrets()};
   for (const auto& [time, cells] : newest) table.add(cells.get<std::vector<std::string>>());
   const CauseCounts::Count& total = counts.total();
   fmt::print("{}{}{} in \"{}\", {} pending.{}\n", causes_table(counts),

@@ -4,11 +4,11 @@
 
 #include "base/files.h"
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
 #include "cli/process.h"
+#include "cli/process_log.h"
 #include "cli/requirements.h"
 #include "cli/signals.h"
 
@@ -60,15 +60,16 @@ std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
 }
 
 std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Result<>& result) {
-  const Json json{{"run", outcome.run.id},
-                  {"to", outcome.run.to},
-                  {"executed", has_executed},
-                  {"planned", outcome.planned.total().letters},
-                  {"replayed_before", outcome.replayed_before},
-                  {"causes", causes_json(outcome.planned)},
-                  {"results", outcome.run.results},
-                  {"left_pending", outcome.left},
-                  {"error", result ? Json(nullptr) : Json(secrets::redact(result.error()))}};
+  const Json json{
+      {"run", outcome.run.id},
+      {"to", outcome.run.to},
+      {"executed", has_executed},
+      {"planned", outcome.planned.total().letters},
+      {"replayed_before", outcome.replayed_before},
+      {"causes", causes_json(outcome.planned)},
+      {"results", outcome.run.results},
+      {"left_pending", outcome.left},
+      {"error", result ? Json(nullptr) : Json(process_log().secrets().redact(result.error()))}};
   return to_json_text(json) + '\n';
 }
 
@@ -78,11 +79,11 @@ std::atomic<Duration> stop_limit = Duration{0};
 
 void on_stop_signal(const char* name) {
   if (stop_limit.load() == Duration{0}) {
-    log::error("{}: interrupted before the replay started", name);
+    process_log().error("{}: interrupted before the replay started", name);
     exit_at_once(failed_while_running);
   }
   limit_stop(stop_limit);
-  log::info("finishing the work in progress; a second signal exits at once");
+  process_log().info("finishing the work in progress; a second signal exits at once");
   stops = true;
 }
 

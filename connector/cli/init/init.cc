@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/handle.h"
 #include "base/json_report.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
 #include "checks/live_trial.h"
@@ -11,6 +10,7 @@
 #include "cli/init/guesses.h"
 #include "cli/init/questions.h"
 #include "cli/loading.h"
+#include "cli/process_log.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
 
@@ -23,10 +23,12 @@ using Sample = std::vector<std::shared_ptr<const Chunk>>;
 Result<Plan> plan_of(const std::string& text, const InitOptions& answers) {
   config::Problems problems;
   auto plan = parse_plan(
-      text, answers.file, builtin_sinks(),
+      text, answers.file, builtin_sinks(), process_log(),
       {.variables = {.extra = {{"REGISTRY_URL", answers.registry}}}, .unneeded = {"sinks"}},
       problems);
-  if (!plan) return fail("these answers make no pipeline: {}", join(problems.lines(), "; "));
+  if (!plan)
+    return fail("these answers make no pipeline: {}",
+                join(problems.lines(process_log().secrets()), "; "));
   make_impatient(*plan);
   return std::move(*plan);
 }
@@ -62,7 +64,7 @@ Result<std::string> draft_table(const SinkDraft::Table& table, const Sample& sam
     return fail(
         R"(no record of "{}" is an object, so there are no columns to go by; try --sink file)",
         topic);
-  return table.draft(plan.sinks.front().settings, items);
+  return table.draft(plan.sinks.front().settings, items, plan.log);
 }
 
 // Takes only the records that YAML can hold unchanged, which their passing shows.
@@ -82,7 +84,7 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
     std::string text = draft_case(message, *message.value, *result);
     config::Problems problems;
     const auto read = parse_cases("tests:\n" + text, "", plan, problems);
-    if (read && run_case(read->children.front(), plan).empty()) cases.push_back(std::move(text));
+    if (read && run_case(read->front(), plan).empty()) cases.push_back(std::move(text));
   }
   cases.emplace_back(
       "  - name: a tombstone is skipped\n    input: {key: gone}\n    expect: {dropped: true}\n");
@@ -152,7 +154,7 @@ int init(InitOptions options) {
   if (!chosen) return report(chosen.error(), wrong_usage);
   const SinkDraft& sink = **chosen;
   for (const std::string& url : {options.url, options.registry})
-    secrets::remember_credentials_in(url);
+    process_log().secrets().remember_credentials_in(url);
   const auto files = files_for(options, sink);
   for (const std::string& file : files) {
     if (fs::exists(fs::symlink_status(file)))

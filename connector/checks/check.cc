@@ -81,8 +81,8 @@ class Check {
     if (std::ranges::any_of(plan_.look_ups,
                             [](const auto& each) { return each.second.method != "GET"; })) {
       findings.warn(
-          "none was tried, since a look-up that is no GET might change something; penstock preview "
-          "tries them");
+          "none was tried, since a look-up that is not a GET might change something; penstock "
+          "preview tries them");
       return {};
     }
     LiveTrial trial{plan_};
@@ -112,7 +112,7 @@ class Check {
   }
 
   static void judge(const Sample& processed_chunks, Findings& findings) {
-    if (processed_chunks.empty()) return findings.ok("the topics have none to try");
+    if (processed_chunks.empty()) return findings.ok("the topics have no records to try");
     const auto is_rejected = [](const auto& processed) { return !processed->rejections.empty(); };
     const auto first = std::ranges::find_if(processed_chunks, is_rejected);
     if (first == processed_chunks.end()) return judge_routing(processed_chunks, findings);
@@ -147,7 +147,7 @@ class Check {
   void check_admin_port(Findings& findings) const {
     const auto listener = network::listen_on(plan_.admin->listen);
     if (listener) return findings.ok("{} is free", plan_.admin->listen);
-    findings.warn("cannot listen on {}: {}; that is no fault if this pipeline is running here",
+    findings.warn("cannot listen on {}: {}; that is expected if this pipeline is running here",
                   plan_.admin->listen, listener.error());
   }
 

@@ -13,8 +13,8 @@ struct CheckedPart {
   Findings findings;
 };
 
-// Tries all that the plan needs, on the live systems, and changes nothing. Requires a plan whose
-// services are impatient.
+// Tries everything that the plan needs on the live systems, and changes nothing. The caller must
+// first call `make_impatient` on the plan.
 [[nodiscard]] std::deque<CheckedPart> check_pipeline(const Plan& plan);
 
 }  // namespace penstock

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 using kafka::Lag;
 using kafka::Reset;
 
-// Empty if it cannot be read, or stands for "no limit".
+// Empty if the setting cannot be read, or is negative, which means "no limit".
 std::optional<int64_t> number_in(const Result<kafka::Properties>& settings,
                                  const std::string& name) {
   const auto number =
@@ -85,7 +85,8 @@ void check_start(const kafka::SourceSettings& source, const LagSample& sample, F
   }
 }
 
-// Kafka does not tell since when a group is empty, but the age of its unread records hints at it.
+// Kafka does not say how long a group has been empty, so the age of its unread records serves as an
+// estimate.
 void check_expiry(kafka::TopicReader& reader, const LagSample& sample, Findings& findings) {
   Duration idle{-1};
   for (const Lag& lag : sample.lags) idle = lag.committed ? std::max(idle, lag.age) : idle;
@@ -108,7 +109,7 @@ void check_protocol(const kafka::SourceSettings& source, const kafka::Group& gro
   const std::string live = group.is_classic && !group.members.empty() ? group.assignor : "";
   if (!own.empty() && !live.empty() && own != live) {
     findings.fail(
-        "its members use the assignor {}, and this file {}; set the same "
+        "its members use the assignor {}, and this file uses {}; set the same "
         "source.assignor, or stop them first",
         live, own);
   }

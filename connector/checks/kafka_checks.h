@@ -6,7 +6,7 @@
 
 namespace penstock {
 
-// Each changes nothing.
+// None of these checks changes anything in Kafka.
 
 // Tries the addresses that the brokers advertise.
 void check_brokers(const kafka::Cluster& cluster, Findings& findings);

@@ -8,7 +8,7 @@ namespace {
 
 using Row = LagReport::Row;
 
-// Below `least`, differences are chance.
+// A partition that measures less than `least` is never hot, since small numbers differ by chance.
 void mark_hot(std::vector<Row>& rows, double least, double (*measure)(const Row&)) {
   std::map<std::string, std::pair<double, double>> sums_and_counts;
   for (const Row& row : rows) {
@@ -61,7 +61,8 @@ LagReport::LagReport(const LagSample& latest, const LagSample* earlier, Duration
   if (earlier != nullptr) {
     arriving = in;
     committing = out;
-    // A member that keeps up is between nothing and one commit behind.
+    // Even a member that keeps up lags by up to one commit interval, so a change of that size is no
+    // trend.
     const double swing = std::max(std::min(in, out), 0.0) * in_seconds(commit_interval) / seconds;
     trend = std::abs(in - out) <= swing ? Trend::steady
             : in > out                  ? Trend::growing

@@ -23,7 +23,8 @@ struct LagReport {
     std::optional<kafka::GroupMember> owner;
     // Offsets a second.
     std::optional<double> arriving;
-    // It gets, or lags by, over three times the average of its topic's other partitions.
+    // The partition's arrival rate or lag is over three times the average of its topic's other
+    // partitions.
     bool is_hot = false;
   };
 
@@ -39,7 +40,7 @@ struct LagReport {
   // Offsets a second.
   std::optional<double> arriving;
   std::optional<double> committing;
-  // Empty unless there is no lag, or it shrinks.
+  // Set only if the lag is zero or is shrinking.
   std::optional<Duration> time_to_catch_up;
 };
 

@@ -37,13 +37,13 @@ struct Group {
 
 struct NewTopic {
   std::string name;
-  // By default the broker's.
+  // -1 means the broker's default.
   int partitions = -1;
   Properties config;
 };
 
-// Kafka's administrative requests, on a client that outlives this. Each waits for its answer, up
-// to the deadline.
+// Kafka's administrative requests. The client must outlive this object. Each call waits for its
+// answer, up to the deadline.
 class Admin {
  public:
   // Gives the metadata for commits of these partitions.
@@ -55,10 +55,10 @@ class Admin {
   // librdkafka can abort when the coordinator goes away during one of these two, so a running
   // member never calls them.
   Result<Group> describe_group(const std::string& group);
-  // Kafka refuses it while the group has members.
+  // Kafka refuses this request while the group has members.
   Result<> set_commits(const std::string& group, const Offsets& offsets);
 
-  // Both are empty if this user may not read them.
+  // These two return no settings if this user may not read them.
   Result<Properties> topic_settings(const std::string& topic);
   Result<Properties> broker_settings(int broker);
 
@@ -68,7 +68,8 @@ class Admin {
   // Empty if the library or the broker cannot tell.
   std::optional<bool> may_write(const std::string& topic);
 
-  // With up to three replicas. It is no error if the topic exists.
+  // Creates the topic with up to three replicas. It is no error if the topic exists. With
+  // `only_asks`, the broker only validates the request.
   Result<> create_topic(const NewTopic& topic, bool only_asks = false);
 
  private:

@@ -25,7 +25,8 @@ std::string remedy_for(std::string_view failure) {
   if (failure.contains("SSL") || failure.contains("Disconnected")) {
     return "check that source.tls and source.sasl match what this port of the broker expects";
   }
-  // The library drops the given addresses after its first answer, even one that came too late.
+  // The library drops the bootstrap addresses after the first answer, even one that came too late.
+  // So a failure at another address need not mean that advertised.listeners is wrong.
   return fmt::format("check that Kafka is running, and can be reached at that address from here{}",
                      failure.contains("/bootstrap")
                          ? ""
@@ -65,7 +66,8 @@ void Client::on_log(const rd_kafka_t* handle, int level, const char* facility, c
   std::string_view text = line;
   if (text.starts_with("[thrd:")) text.remove_prefix(std::min(text.find("]: ") + 3, text.size()));
   if (client.hooks_.on_log && client.hooks_.on_log(level, kind, text)) return;
-  // The consumer and the producer share the user's properties, and each would warn of the other's.
+  // The consumer and the producer share the user's properties, and each would warn about those that
+  // only the other uses.
   if (kind == "CONFWARN") return;
   if (kind == "FAIL" && level < LOG_DEBUG) {
     const std::scoped_lock lock{client.mutex_};
@@ -80,7 +82,7 @@ void Client::on_error(rd_kafka_t* /*handle*/, int error, const char* reason, voi
   Client& client = *static_cast<Client*>(opaque);
   if (error != RD_KAFKA_RESP_ERR__AUTHENTICATION && error != RD_KAFKA_RESP_ERR__SSL) return;
   if (client.logs_failures_) {
-    // The broker's refusals are in the log already; a token that could not be had is not.
+    // The broker's refusals are in the log already, but a failure to get an OAuth token is not.
     if (std::string_view{reason}.contains("token"))
       client.throttle_.write(LogLevel::warn, fmt::format("kafka: {}", reason));
     return;

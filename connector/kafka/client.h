@@ -21,7 +21,8 @@ class Client {
   struct Hooks {
     // May set callbacks. Their opaque pointer is the client.
     std::function<void(rd_kafka_conf_t*)> configure;
-    // Called from librdkafka's threads. Returns whether the line is dealt with.
+    // Called from librdkafka's threads. Returns true if it has handled the line, which the client
+    // then ignores.
     std::function<bool(int level, std::string_view facility, std::string_view line)> on_log;
     void* owner = nullptr;
   };
@@ -40,14 +41,15 @@ class Client {
   }
 
   Result<Cluster> describe_cluster(Deadline deadline) { return describe(true, deadline); }
-  // Lists only the topics that this client has a handle of, which must be at least one. Otherwise
-  // the library would ask the brokers to create the missing topics that it has heard of.
+  // Lists only the topics for which this client holds a topic handle. The client must hold at least
+  // one, or the library would ask the brokers to create the missing topics that it has heard of.
   Result<Cluster> describe_own_topics(Deadline deadline) { return describe(false, deadline); }
   // Describes the cluster, but gives up at once if the brokers refuse the credentials or the
   // handshake.
   Result<Cluster> connect(Deadline deadline);
 
-  // The library's latest complaint, with the likely remedy.
+  // The text of a broker's error. For a local error such as a timeout, the latest connection
+  // failure, if any, with the likely remedy.
   [[nodiscard]] std::string explain(rd_kafka_resp_err_t error);
   // Empty while the client is usable.
   [[nodiscard]] std::string fatal_error() const;
@@ -72,8 +74,8 @@ class Client {
   bool is_refused_ = false;
 };
 
-// With nothing to fetch, the library sleeps for a second, and neither a resume nor, before 2.2,
-// room in its queue wakes it.
+// Wakes librdkafka's fetching. With nothing to fetch, the library sleeps for a second. Resuming a
+// partition does not wake it, and before 2.2 neither does free room in its queue.
 void wake_fetching(rd_kafka_t* client);
 
 }  // namespace penstock::kafka

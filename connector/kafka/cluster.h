@@ -14,7 +14,7 @@ struct Cluster {
     return all;
   }
 
-  // By their ids, as they advertise themselves.
+  // Each broker's advertised address, by broker id.
   std::map<int, std::string> brokers;
   // The number of partitions of each topic that this client may see.
   std::map<std::string, int> topics;

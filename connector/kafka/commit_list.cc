@@ -10,7 +10,7 @@ PartitionList to_commit_list(const Offsets& offsets, const MetadataByPartition& 
     const auto found = metadata.find({entry.topic, entry.partition});
     if (found == metadata.end()) continue;
     const std::string text = found->second.format(entry.offset);
-    // The list frees it.
+    // The list frees this buffer.
     entry.metadata = rd_kafka_mem_malloc(nullptr, text.size());
     entry.metadata_size = text.size();
     std::ranges::copy(text, static_cast<char*>(entry.metadata));

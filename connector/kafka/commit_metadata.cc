@@ -22,7 +22,7 @@ std::string short_hash(std::string_view content, size_t bytes) {
 std::string name_hash(std::string_view name) { return short_hash(name, 4); }
 
 Fingerprint Fingerprint::of(const Message& message) {
-  // The consumer thread does this for each chunk, so a large record must not cost more.
+  // The consumer thread does this for each chunk, so only the start of a large record is hashed.
   constexpr size_t head = 2 * KiB;
   const std::string_view key = message.key.value_or("");
   const std::string_view value = message.value.value_or("");
@@ -37,7 +37,7 @@ std::string CommitMetadata::format(Offset commit) const {
                                  group.first_start.time_since_epoch().count(), group.entries,
                                  join(group.waiting, ","), topic.old_partitions,
                                  topic.since.time_since_epoch().count());
-  // Offset 0 is right for any log.
+  // Offset 0 is valid in any log, so it needs no fingerprint.
   if (fingerprint && commit > 0)
     text +=
         fmt::format(" commit={} record={} hash={}", commit, fingerprint->offset, fingerprint->hash);

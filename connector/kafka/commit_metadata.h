@@ -17,7 +17,8 @@
 // key may be added; any other change, also to how a hash is made, needs a new version.
 namespace penstock::kafka {
 
-// What a log holds at one offset. It tells the log from a later one of the same name.
+// Identifies the record at one offset of a log. A recreated topic has another record there, which
+// is how it is detected.
 struct Fingerprint {
   [[nodiscard]] static Fingerprint of(const Message& message);
   bool operator==(const Fingerprint&) const = default;
@@ -30,14 +31,14 @@ struct Fingerprint {
 // Tells whether a topic without commits is younger than the group.
 struct GroupOrigin {
   UnixMillis first_start;
-  // The hash of `source.topics`. Each topic that it stood for has commits, or is `waiting` for its
-  // first. Empty if too many were waiting to be listed.
+  // The hash of `source.topics`. Each topic that matched them at the time either has commits or is
+  // listed in `waiting`. Empty if `waiting` would have been too long.
   std::string entries;
-  // Hashes of topics' names.
+  // The name hashes of the topics that still wait for their first commit.
   std::vector<std::string> waiting;
 };
 
-// Tells whether a partition without a commit was added after the group took up its topic.
+// Tells whether a partition without a commit was added after the group began to read its topic.
 struct TopicOrigin {
   // How many partitions `start_from` applies to. The others are read from their beginning.
   int32_t old_partitions = 0;
@@ -51,7 +52,7 @@ struct CommitMetadata {
 
   GroupOrigin group;
   TopicOrigin topic;
-  // Of the log that the commit is a position in.
+  // Identifies the log that the committed offset belongs to.
   std::optional<Fingerprint> fingerprint;
 };
 using MetadataByPartition = std::map<Partition, CommitMetadata>;

@@ -9,8 +9,8 @@
 
 namespace penstock::kafka {
 
-// Sends a member's commits, each with its partition's metadata. Used by the consumer thread, but
-// for membership(). Only kafka/ includes this.
+// Sends a member's commits, each with its partition's metadata. Only the consumer thread may call
+// it, except for membership(). Only kafka/ includes this.
 class CommitSender {
  public:
   using OnAnswer = std::function<void(rd_kafka_resp_err_t error)>;
@@ -20,13 +20,16 @@ class CommitSender {
   void add(const Partition& partition, CommitMetadata metadata);
   void remove(const std::vector<Partition>& partitions);
   void set_fingerprint(const Partition& partition, std::optional<Fingerprint> fingerprint);
-  // Its topic was recreated, so `start_from` applies to none of the topic's partitions.
+  // Notes that the partition's topic was recreated, so that `start_from` applies to none of the
+  // topic's partitions.
   void note_new_topic(const Partition& partition);
 
-  // `on_answer` is called once: at once, or while the group's queue is polled.
+  // `on_answer` is called exactly once: either during this call, or while the group's queue is
+  // polled.
   void send(const Offsets& offsets, OnAnswer on_answer);
 
-  // For a transaction, which then commits the same metadata. From any thread.
+  // A snapshot with which a transaction commits offsets, with the same metadata as send(). Any
+  // thread may call this.
   [[nodiscard]] Membership membership() const;
 
  private:

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Takes turns among the topics.
+// Takes the lowest partition numbers first, which spreads the sample over the topics.
 Offsets choose_sample(std::vector<Partition> partitions, const Offsets& commits) {
   constexpr size_t most_partitions = 32;
   std::ranges::stable_sort(partitions, {}, &Partition::number);
@@ -29,7 +29,7 @@ Offsets choose_sample(std::vector<Partition> partitions, const Offsets& commits)
 
 std::optional<HighCompression> HighCompression::judge(size_t ratio, const SourceSettings& source) {
   constexpr size_t harmless_peak = 256 * MiB;
-  // Each broker sends a fetch of its own.
+  // Far below `harmless_peak`, because there is one fetch from each broker.
   constexpr size_t wanted_peak = 16 * MiB;
   const size_t peak = ratio * fetch_size_of(source.connection);
   if (peak <= harmless_peak) return std::nullopt;
@@ -49,13 +49,14 @@ std::optional<HighCompression> sample_compression(const SourceSettings& source,
   Offsets unseen = choose_sample(partitions, commits);
   if (unseen.empty()) return std::nullopt;
   Properties properties = peeking_properties(source);
-  // No fetch is sent before the last one is read, so none is counted for another.
+  // The next fetch is sent only after the last one is read, so unpacked bytes are never counted for
+  // the wrong fetch.
   properties["queued.min.messages"] = "1";
   FetchMonitor monitor{properties};
   const auto client =
       Client::create(RD_KAFKA_CONSUMER, properties, source.log,
                      {.configure = [&](rd_kafka_conf_t* conf) { monitor.install(conf); }});
-  // What keeps this client from working is reported by the caller's own.
+  // The caller's own client has the same problem, and reports it.
   if (!client) return std::nullopt;
   rd_kafka_t* handle = (*client)->get();
   rd_kafka_assign(handle, to_list(unseen).get());

@@ -22,7 +22,7 @@ struct HighCompression {
 
   size_t ratio = 0;
   size_t peak = 0;
-  // A harmless `fetch.max.bytes`.
+  // A `fetch.max.bytes` that keeps the peak low.
   size_t fetch_size = 0;
 };
 

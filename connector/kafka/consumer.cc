@@ -18,8 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The member is no longer who it was, so the same commit will never work. A stale generation is
-// not among these: a commit that waited behind a rejoin has one, and the next will not.
+// The member has lost its place in the group, so a retry of the commit cannot work. A stale
+// generation is not such an error: a commit that waited behind a rejoin gets it, and the next
+// commit works.
 bool is_membership_error(rd_kafka_resp_err_t error) {
   return error == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID ||
          error == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID ||
@@ -31,9 +32,9 @@ bool is_authorization_error(rd_kafka_resp_err_t error) {
          error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
 }
 
-// The library waits for the answer to a rebalance, and goes on with its heartbeats. So answers
-// are given outside its callback: a revoke's after the drain, an assignment's once the starting
-// positions are known.
+// librdkafka keeps sending heartbeats while it waits for the answer to a rebalance. So the consumer
+// answers outside the callback: a revoke after the drain, and an assignment once the start offsets
+// are known.
 class Consumer final : public Source {
  public:
   explicit Consumer(SourceSettings settings)
@@ -82,7 +83,7 @@ class Consumer final : public Source {
     partitions_at_start_ = subscriber_->subscription().partitions(cluster->topics);
     history_->note_first_partitions(partitions_at_start_);
     absences_ = subscriber_->subscription().absences(cluster->topics);
-    // The first answer may come from any address, but all later ones from the advertised ones.
+    // The first answer may come from a bootstrap address, but this request needs an advertised one.
     const auto commits = latest_commits(partitions_at_start_, deadline);
     if (!commits && commits.error().is_final) return std::unexpected(commits.error().message);
     if (!commits) {
@@ -136,8 +137,9 @@ class Consumer final : public Source {
   }
 
   Chunks read(size_t bytes) override {
-    // A reader that is draining takes no chunks. The fingerprints stay those of the old logs for
-    // now, since a sink's transaction can commit an old position until the reader has these.
+    // A caller that is draining takes no chunks, so no log is restarted then. A restart keeps the
+    // old logs' fingerprints for now, because a sink's transaction can still commit an old offset
+    // until the caller has taken these chunks.
     if (Chunks restarts = revoking_ || is_stopping_ ? Chunks{} : restarter_->restart();
         !restarts.empty()) {
       resets_ += restarts.size();
@@ -162,7 +164,7 @@ class Consumer final : public Source {
     using enum LogGuard::State;
     if (joins_.is_joining(Clock::now())) return false;
     Offsets sent;
-    // The answer, if what is sent is stored.
+    // What to report if Kafka accepts the offsets in `sent`.
     Committed outcome;
     for (const auto& [partition, offset] : offsets) {
       const auto state = guard_->state(partition);
@@ -235,13 +237,15 @@ class Consumer final : public Source {
     return {impatient_client_ ? *impatient_client_ : *client_, settings_};
   }
 
-  // Does not wait for open transactions, so these are no place to start reading from.
+  // Does not wait for open transactions, which may still move these commits. So do not start
+  // reading from them.
   Positions::Answer<Offsets> latest_commits(const std::vector<Partition>& partitions,
                                             Deadline deadline) {
     return impatient_positions().commits(partitions, deadline);
   }
 
-  // Through another client than the member's, for the reason that `Subscriber` gives.
+  // Uses a second client, because a list of all topics can make the member's client rejoin. See
+  // `Subscriber`.
   Positions::Answer<Cluster> list_topics(Deadline deadline) {
     const auto client = guard_->second_client();
     if (!client) return std::unexpected(Positions::Error{client.error(), true});
@@ -249,7 +253,8 @@ class Consumer final : public Source {
   }
 
   bool coordinator_answers(Deadline deadline) {
-    // The question would wait behind a request to join, which itself needs a coordinator.
+    // A request for commits would wait behind a pending request to join, which itself shows that
+    // there is a coordinator.
     if (partitions_at_start_.empty() || joins_.has_asked()) return true;
     return latest_commits({partitions_at_start_.front()}, std::min(deadline, Clock::now() + 2s)) ||
            joins_.has_asked();
@@ -286,8 +291,8 @@ class Consumer final : public Source {
     self.on_revoke(to_partitions(list), rd_kafka_assignment_lost(handle) != 0);
   }
 
-  // The library may rejoin without waiting for an answer, so either of these can come while an
-  // earlier change is pending.
+  // The library may rejoin without waiting for an answer, so on_assign() and on_revoke() can be
+  // called while an earlier change is pending.
   void on_assign(std::vector<Partition> partitions) {
     if (is_leaving_) return answer(to_list(std::vector<Partition>{}), true);
     if (!is_cooperative()) {
@@ -314,7 +319,7 @@ class Consumer final : public Source {
     events_.emplace_back(Revoked{*revoking_, are_lost});
   }
 
-  // A round trip to the library's main thread.
+  // Waits for a round trip to the library's main thread.
   [[nodiscard]] bool is_cooperative() const {
     const char* protocol = rd_kafka_rebalance_protocol(handle());
     return protocol != nullptr && std::string_view{protocol} == "COOPERATIVE";
@@ -332,7 +337,8 @@ class Consumer final : public Source {
       give_up(fmt::format("cannot follow the group's rebalance: {}",
                           rd_kafka_error_string(error.get())));
     }
-    // The library has queued a resume of the partitions that stay; the round trip waits for it.
+    // The library has queued a resume of the partitions that the member keeps. The round trip in
+    // is_cooperative() waits for that resume, so the nudge comes after it.
     if (!is_leaving_ && is_cooperative()) fetcher_->nudge();
   }
 
@@ -365,7 +371,7 @@ class Consumer final : public Source {
     assigning_.reset();
   }
 
-  // Only once the guard has ruled out a new log, which has a remedy of its own.
+  // Waits until the guard has ruled out a recreated topic, which has another remedy.
   void report_out_of_range() {
     for (const auto& [partition, position] : out_of_range_) {
       if (!has_failed_ && !guard_->is_in_doubt(partition) && guard_->replaced().empty())
@@ -412,7 +418,8 @@ class Consumer final : public Source {
           R"(the members of group "{}" use another assignor; set the same source.assignor, or stop them first)",
           settings_.group));
     }
-    // After these the library skips what it could not read, and a commit must not follow it.
+    // After these errors the library skips what it could not read, and no commit may pass those
+    // records.
     const bool skips_records =
         error == RD_KAFKA_RESP_ERR__BAD_MSG || error == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ||
         error == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED || error == RD_KAFKA_RESP_ERR_NO_ERROR;
@@ -432,8 +439,8 @@ class Consumer final : public Source {
   std::atomic<uint64_t> resets_ = 0;
   FetchMonitor monitor_;
   std::unique_ptr<Client> client_;
-  // The member's own client gets no commit while a transaction, perhaps a dead member's, may change
-  // it.
+  // Reads the group's commits without waiting for transactions. The member's own client gets no
+  // answer while an open transaction, perhaps a dead member's, may still change a commit.
   std::unique_ptr<Client> impatient_client_;
   Queue group_queue_;
   std::unique_ptr<GroupHistory> history_;

@@ -13,8 +13,8 @@ struct ConnectError {
   bool is_configuration = false;
 };
 
-// A source on real brokers. It has reached them and the group's coordinator, within ten seconds,
-// but has not joined yet.
+// Returns a source that has reached the brokers and the group's coordinator, but has not joined the
+// group yet. Fails if they do not answer within ten seconds.
 [[nodiscard]] std::expected<std::unique_ptr<Source>, ConnectError> connect_consumer(
     SourceSettings settings);
 

@@ -17,7 +17,8 @@ class ConsumerClose {
 
   // Serves the consumer's callbacks meanwhile.
   void run(Deadline deadline);
-  // For the rebalance callback. Gives up all partitions, on a thread that can be left behind.
+  // For the rebalance callback. Gives up all partitions, on a detached thread, since that call may
+  // never return.
   void answer();
 
  private:

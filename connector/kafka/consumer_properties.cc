@@ -18,8 +18,9 @@ size_t size_in(const Properties& properties, const std::string& name, size_t oth
   return size ? static_cast<size_t>(*size) : otherwise;
 }
 
-// The library refuses a fetch below `message.max.bytes`, though a broker always sends at least one
-// whole batch, and a consumer reads it whatever its size.
+// The library refuses a `fetch.max.bytes` below `message.max.bytes`, so both are lowered. Large
+// records still arrive: a broker always sends at least one whole batch, and a consumer reads it
+// whatever its size.
 void set_fetch_size(Properties& properties, size_t size) {
   constexpr size_t least = 1000;
   constexpr size_t usual_message_limit = 1'000'000;

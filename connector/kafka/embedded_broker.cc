@@ -2,7 +2,7 @@
 
 #include "kafka/client.h"
 
-// It must follow rdkafka.h.
+// This header must be included after rdkafka.h.
 #include <librdkafka/rdkafka_mock.h>
 
 namespace penstock::kafka {

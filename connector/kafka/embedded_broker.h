@@ -16,7 +16,8 @@ class Client;
 // librdkafka's in-memory broker, on a loopback port of this process.
 class EmbeddedBroker {
  public:
-  // It silently drops a partition's oldest records past 5 MiB, so keep less than this unread.
+  // The broker silently drops a partition's oldest records past 5 MiB, so keep less than this
+  // unread.
   static constexpr size_t safe_backlog = 2 * MiB;
   static constexpr size_t largest_record = 4 * MiB;
 

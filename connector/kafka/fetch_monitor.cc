@@ -10,7 +10,8 @@ using namespace std::chrono_literals;
 constexpr const char* interceptor_name = "penstock";
 constexpr int16_t fetch_api_key = 1;
 
-// A broker answers a waiting fetch at once when its topic is deleted, so that wait hides nothing.
+// The longest time between two fetch responses that is not an interruption. `fetch.wait.max.ms` is
+// added, because a broker answers a waiting fetch at once when its topic is deleted.
 Duration longest_break(const Properties& properties) {
   return 200ms + Duration{parse_integer(properties.at("fetch.wait.max.ms")).value_or(0)};
 }

@@ -10,7 +10,7 @@
 
 namespace penstock::kafka {
 
-// What one round of fetches came to.
+// The bytes of one round of fetches, before and after decompression.
 struct Unpacking {
   [[nodiscard]] size_t ratio() const { return unpacked / std::max<size_t>(fetched, 1); }
 
@@ -18,8 +18,8 @@ struct Unpacking {
   size_t unpacked = 0;
 };
 
-// Watches one client's fetches for what librdkafka does not report. It must outlive the client.
-// Thread-safe. Only kafka/ includes this.
+// Watches one client's fetches for what librdkafka does not report. The monitor must outlive the
+// client. Thread-safe. Only kafka/ includes this.
 class FetchMonitor {
  public:
   explicit FetchMonitor(const Properties& properties);
@@ -28,17 +28,19 @@ class FetchMonitor {
   // Needs the library's debug lines on `topic`.
   void on_log(std::string_view facility, std::string_view line);
 
-  // Counts the moments at which a topic could have been recreated: a failed fetch, a
-  // change of leader, a break between fetches, a broker's first fetch. Each counts before a later
+  // Counts the moments at which a topic could have been recreated: a failed fetch, a change of
+  // leader, a break between fetches, a broker's first fetch. The count rises before any later
   // record can be read.
   [[nodiscard]] uint64_t interruptions() const { return interruptions_; }
-  // From 2.1 on, the library takes the leaders of a topic that was recreated for outdated news, if
-  // their epochs are below the old ones. It then never fetches from that topic again.
+  // How often the library has ignored a partition's leader as outdated. From 2.1 on, it does so for
+  // a recreated topic whose leader epochs are below the old topic's, and then never fetches from
+  // that topic again.
   [[nodiscard]] uint64_t ignored_leaders() const { return ignored_leaders_; }
 
-  // For what is taken from the client's queue.
+  // Call with the size of the messages that were taken from the client's queue.
   void note_unpacked(size_t bytes) { unpacked_ += bytes; }
-  // The client fetches only once its queue is nearly empty, so each answer ends a round anyway.
+  // Each fetch response also ends a round, since the client fetches only once its queue is nearly
+  // empty.
   void end_round();
   [[nodiscard]] Unpacking largest_round() const;
 

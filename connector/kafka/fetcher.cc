@@ -60,7 +60,7 @@ Fetcher::Readings::value_type* Fetcher::find(const rd_kafka_message_t& message) 
 
 Chunk& Fetcher::chunk_for(const Readings::value_type& reading, Offset offset,
                           Source::Chunks& chunks) {
-  // Small enough for a worker to find it in the processor's cache.
+  // A chunk of this size still fits in the processor's cache when a worker takes it.
   constexpr size_t largest_chunk = 256 * KiB;
   const auto& [partition, state] = reading;
   const bool rewinds = offset < state.position;
@@ -116,7 +116,8 @@ Source::Chunks Fetcher::read(size_t bytes) {
       on_error_(*message, reading != nullptr ? &reading->first : nullptr,
                 reading != nullptr ? reading->second.position : 0);
     } else if (reading != nullptr && message->offset != reading->second.position) {
-      // Transaction markers and aborted or compacted records never arrive, but the end does.
+      // Transaction markers and aborted or compacted records never arrive. The end-of-partition
+      // event moves the position past them.
       chunk_for(*reading, message->offset, chunks).end = message->offset;
       reading->second.position = message->offset;
     }

@@ -14,7 +14,8 @@ namespace penstock::kafka {
 // Only kafka/ includes this.
 class Fetcher {
  public:
-  // For an error in place of a message. The partition is null if it names none.
+  // Called when the queue has an error in place of a message. `partition` is null if the error is
+  // not about a partition that is being read.
   using OnError = std::function<void(const rd_kafka_message_t& error, const Partition* partition,
                                      Offset position)>;
 
@@ -31,7 +32,7 @@ class Fetcher {
 
   Source::Chunks read(size_t bytes);
 
-  // As `wake_fetching`.
+  // Calls `wake_fetching` for the client.
   void nudge();
 
  private:
@@ -52,7 +53,7 @@ class Fetcher {
   FetchMonitor* monitor_;
   Queue queue_;
   Readings readings_;
-  // Messages come in long runs of one partition.
+  // Caches the last result of find(), since messages come in long runs of one partition.
   Readings::value_type* last_ = nullptr;
   std::vector<Header> headers_;
   size_t read_since_nudge_ = 0;

@@ -8,7 +8,7 @@
 namespace penstock::kafka {
 namespace {
 
-// Each commit carries the list.
+// Limits `GroupOrigin::waiting`, because each commit carries that list.
 constexpr size_t most_waiting = 16;
 
 std::string hash_of(std::vector<std::string> entries) {
@@ -16,8 +16,9 @@ std::string hash_of(std::vector<std::string> entries) {
   return name_hash(join(entries, "\n"));
 }
 
-// Where a topic's commits differ, what skips least counts. A commit without metadata says nothing
-// but that the group was reading the topic, and so a partition that it lacks was added since.
+// If a topic's commits disagree, the values that skip the fewest records win. A commit without
+// metadata shows only that the group was reading the topic, so any partition without a commit
+// counts as added later.
 std::map<std::string, TopicOrigin> stored_origins(const Commits& commits) {
   std::map<std::string, TopicOrigin> origins;
   for (const auto& [partition, commit] : commits) {
@@ -65,7 +66,7 @@ Positions::Answer<Commits> GroupHistory::read_commits(const Cluster& cluster,
                                                       Deadline deadline) {
   auto commits = positions_.commits_with_metadata(subscribed, deadline);
   if (!commits || !commits->empty() || !may_skip_records(settings_)) return commits;
-  // The file may have named other topics before.
+  // The group may have commits for topics that the pipeline file named earlier.
   std::vector<Partition> others;
   others.reserve(cluster.topics.size());
   for (const auto& [topic, count] : cluster.topics) others.push_back({topic, 0});
@@ -91,7 +92,7 @@ Positions::Answer<bool> GroupHistory::has_only_younger_records(const std::string
   for (int32_t number = 0; number < count; ++number) partitions.push_back({topic, number});
   const auto beginnings = positions_.beginnings(partitions, deadline);
   if (!beginnings) return std::unexpected(beginnings.error());
-  // Retention leaves an old topic with nothing but young records too.
+  // Once retention has deleted records, an old topic can also have only young ones.
   if (std::ranges::any_of(*beginnings, [](const auto& each) { return each.second > 0; }))
     return false;
   const auto younger = positions_.at_time(partitions, time, deadline);

@@ -12,9 +12,9 @@ namespace penstock::kafka {
   return settings.start_from == Reset::latest || settings.start_from == Reset::time;
 }
 
-// Tells the partitions that were there when the group took up their topic from those that were
-// created later. Kafka keeps no such dates, so this goes by the metadata of the group's commits,
-// and by what this process has seen itself. Only kafka/ includes this.
+// Decides whether a partition existed when the group began to read its topic, or was created later.
+// Kafka keeps no such dates, so this goes by the metadata of the group's commits, and by what this
+// process has seen itself. Only kafka/ includes this.
 class GroupHistory {
  public:
   struct Origins {
@@ -27,21 +27,22 @@ class GroupHistory {
     std::map<std::string, int> partition_counts;
     // The topics for which the group has a commit.
     std::set<std::string> committed;
-    // Those that have lost commits which this process had seen, as when a topic is deleted.
+    // The topics that have lost commits which this process had seen, as when a topic is deleted.
     std::set<std::string> forgotten;
   };
 
   using Describe = std::function<Positions::Answer<Cluster>(Deadline)>;
 
-  // The client of `positions` must not wait for open transactions. It also describes the cluster,
-  // unless `describe` is given.
+  // The client of `positions` must not wait for open transactions. That client also describes the
+  // cluster, unless `describe` is given.
   explicit GroupHistory(Positions positions, Describe describe = nullptr);
 
-  // For a running member. What is not among its first partitions was created later.
+  // A running member passes the partitions that existed at its start. Any other partition counts as
+  // created later.
   void note_first_partitions(std::vector<Partition> partitions);
   void note_commit(const Partition& partition) { seen_committed_.insert(partition); }
 
-  // Whether the metadata was written for today's `source.topics`.
+  // Whether the metadata was written for the current `source.topics`.
   [[nodiscard]] bool is_current(const CommitMetadata& metadata) const {
     return metadata.group.entries == entries_;
   }

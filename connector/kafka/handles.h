@@ -38,7 +38,7 @@ inline NullableBytes to_bytes(const void* data, size_t size) {
   return std::string_view{static_cast<const char*>(data), size};
 }
 
-// Without its partition and its headers. The bytes are borrowed.
+// The result has no partition and no headers, and points into the bytes of `message`.
 inline Message to_message(const rd_kafka_message_t& message) {
   return {.offset = message.offset,
           .timestamp = rd_kafka_message_timestamp(&message, nullptr),

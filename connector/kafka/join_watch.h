@@ -7,10 +7,10 @@
 
 namespace penstock::kafka {
 
-// Tells when a member rejoins its classic group, which librdkafka shows only in its debug log.
-// A commit must wait meanwhile. It would be refused, and the library may then give up the whole
-// assignment: before 2.10 always, and since then if the answer comes between two tries to join.
-// Thread-safe.
+// Tells when a member is rejoining its classic group, which librdkafka shows only in its debug log.
+// Commits must wait meanwhile. Kafka would refuse them, and the library may then give up the whole
+// assignment: always before 2.10, and since then if the refusal arrives between two attempts to
+// join. Thread-safe.
 class JoinWatch {
  public:
   // Takes a line of the facility CGRPJOINSTATE.

@@ -3,7 +3,7 @@
 namespace penstock::kafka {
 
 Result<std::vector<Lag>> count_lag(TopicReader& reader, const std::vector<Partition>& partitions) {
-  // The ends come last, so that no commit has passed them.
+  // The ends are read last, so that no commit can be beyond its end.
   const auto commits = reader.commits(partitions);
   const auto beginnings = commits ? reader.beginnings(partitions) : commits;
   const auto ends = beginnings ? reader.ends(partitions) : beginnings;

@@ -9,7 +9,8 @@ namespace penstock::kafka {
 
 // How far the group is behind in one partition.
 struct Lag {
-  // In offsets, as Kafka's own tools count: markers and compacted records are among them.
+  // Counts offsets, as Kafka's own tools do, so transaction markers and compacted records are
+  // included.
   [[nodiscard]] int64_t records() const { return std::max<int64_t>(end - position, 0); }
   // The records that the log has lost before the group read them.
   [[nodiscard]] int64_t gone() const { return std::max<int64_t>(beginning - position, 0); }
@@ -20,16 +21,17 @@ struct Lag {
   Offset position = 0;
   Offset beginning = 0;
   Offset end = 0;
-  // Of the oldest record that the group has yet to finish, by its timestamp. 0 if there is none.
+  // The age of the oldest record that the group has yet to finish, by its timestamp. 0 if there is
+  // none.
   Duration age{0};
-  // It has no commit and is younger than the group, so `start_from` does not apply.
+  // The partition has no commit and is younger than the group, so `start_from` does not apply.
   bool is_added = false;
 };
 
-// Without the ages.
+// Reads only offsets, and leaves each `age` at 0.
 [[nodiscard]] Result<std::vector<Lag>> count_lag(TopicReader& reader,
                                                  const std::vector<Partition>& partitions);
-// Reads one record of each partition that is behind.
+// Also sets `age`, for which it reads one record of each partition that is behind.
 [[nodiscard]] Result<std::vector<Lag>> measure_lag(TopicReader& reader,
                                                    const std::vector<Partition>& partitions);
 

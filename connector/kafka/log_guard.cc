@@ -13,7 +13,8 @@ using Kind = LogProbe::ProbeResult::Kind;
 constexpr size_t most_held = 4 * MiB;
 // A check takes milliseconds. Only one that takes longer is worth a pause, which discards prefetch.
 constexpr Duration longest_stall = 500ms;
-// A leader that wakes from a freeze answers from its outdated log until it hears of its successor.
+// How long a log must stay too short to count as replaced. A leader that wakes from a freeze
+// answers from its outdated log until it hears of its successor.
 constexpr Duration shortness_to_believe = 3s;
 
 }  // namespace
@@ -74,7 +75,7 @@ void LogGuard::apply_pause(const Partition& partition, Log& log, bool is_paused,
   if (was_stopped == (is_paused || is_throttled)) return;
   fetcher_.set_paused(partition, !was_stopped);
   if (!was_stopped) return;
-  // No fetch has failed for it meanwhile, whatever happened.
+  // A paused partition is not fetched, so no failed fetch would have shown that it was recreated.
   doubt(partition);
   fetcher_.nudge();
 }
@@ -159,7 +160,8 @@ void LogGuard::release_confirmed(size_t bytes, Source::Chunks& chunks) {
   held_bytes_ -= taken;
 }
 
-// Past the limit, each partition that waits for its leader adds one read at most.
+// Whether the fetcher may be read. Past `most_held`, that is only once every partition with held
+// chunks is throttled, so each partition that waits for its leader adds one read at most.
 bool LogGuard::makes_room() {
   if (held_bytes_ < most_held) return true;
   bool has_room = true;
@@ -183,8 +185,9 @@ Result<> LogGuard::poll() {
 
 Result<> LogGuard::ask_what_is_due(TimePoint now) {
   next_questions_ = now + 100ms;
-  // A log that is recreated with as many records sends nothing, so quiet ones are checked too. But
-  // behind a slow sink each fetch follows a break, and each check costs the broker a batch.
+  // A log that is recreated with the same number of records sends nothing, so quiet logs are
+  // checked too, but only in occasional sweeps. Behind a slow sink each fetch counts as an
+  // interruption, and each check makes the broker send a batch.
   const bool sweeps = now >= next_sweep_;
   Offsets questions;
   for (auto& [partition, log] : logs_) {
@@ -208,7 +211,8 @@ Result<bool> LogGuard::is_same_log(const LogProbe::ProbeResult& answer,
   const bool is_there = answer.kind == Kind::record;
   if (answer.kind == Kind::expired || (!is_there && expected.hash.empty())) return true;
   if (is_there && !expected.hash.empty()) return answer.record == expected;
-  // A record has gone, or has come. Compaction explains both, since each replica does its own.
+  // The offset had a record and now has none, or the reverse. Compaction explains both, since each
+  // replica compacts on its own.
   const std::string& topic = answer.partition.topic;
   if (state(answer.partition) == State::missing ||
       std::ranges::count(replaced_, topic, &Partition::topic) > 0)
@@ -257,9 +261,9 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   log.cleared_doubts = question.doubts;
   if (log.last != question.expected) return;
   log.is_unseen = false;
-  // A record that is there says more than one that is gone.
+  // A record that exists is better evidence for the next check than one that is gone.
   if (answer.record) log.last = answer.record;
-  // A position that was never in this log is a matter for `out_of_range`.
+  // `out_of_range` deals with a position that this log never had.
   if (answer.kind == Kind::past_end) log.last.reset();
 }
 

@@ -9,13 +9,13 @@
 
 namespace penstock::kafka {
 
-// Keeps a position in one log from being used in another of the same name. librdkafka goes on at
-// the old offset when a topic is recreated, and older versions know no topic ids. So
+// Keeps an offset of a deleted topic from being used in a new topic of the same name. librdkafka
+// goes on at the old offset when a topic is recreated, and older versions know no topic ids. So
 // after an assignment and after each interruption of the fetches, a partition's chunks are held
-// back until its log is seen to still hold the last record that was read.
+// back until a check shows that its log still has the last record that was read.
 //
-// Reads and pauses go through here to the fetcher. Used by the consumer thread, which it does not
-// hold up while a broker is away. Only kafka/ includes this.
+// Reads and pauses go through the guard to the fetcher. Used by the consumer thread. The guard does
+// not block that thread while a broker is down. Only kafka/ includes this.
 class LogGuard {
  public:
   enum class State : uint8_t {
@@ -33,17 +33,17 @@ class LogGuard {
         probe_(settings, std::move(wake)),
         log_(settings.log) {}
 
-  // Without a fingerprint, the log is taken for the right one as it is found.
+  // Without a fingerprint, the guard trusts the log that it finds.
   void add(const Partition& partition, Offset start, std::optional<Fingerprint> fingerprint);
   void remove(const std::vector<Partition>& partitions);
   Result<> seek(const Partition& partition, Offset offset);
   // Reads a replaced log from its beginning.
   Result<> restart(const Partition& partition, Offset beginning);
   void set_paused(const Partition& partition, bool paused);
-  // Has the log checked at once.
+  // Makes a check of the partition's log due at once.
   void doubt(const Partition& partition);
 
-  // Asks the questions that are due, and takes their answers.
+  // Starts the checks that are due, and handles the results that have arrived.
   Result<> poll();
   Source::Chunks read(size_t bytes);
 
@@ -52,16 +52,17 @@ class LogGuard {
 
   [[nodiscard]] State state(const Partition& partition) const;
   [[nodiscard]] const std::set<Partition>& replaced() const { return replaced_; }
-  // Whether an assignment's or a doubt's check has yet to come to a result.
+  // Whether a check that add() or doubt() asked for has no result yet.
   [[nodiscard]] bool is_in_doubt(const Partition& partition) const;
-  // The same for any partition that exists.
+  // Whether any partition that exists is in doubt.
   [[nodiscard]] bool has_doubts() const;
-  // Of the last record that read() has returned, or else of one near the start.
+  // The fingerprint of the last record that read() has returned, or else of a record near the start
+  // offset.
   [[nodiscard]] std::optional<Fingerprint> fingerprint(const Partition& partition) const;
 
  private:
-  // A level is the number of interruptions and doubts so far. A check that is begun at one level,
-  // and passes, vouches for all that is read up to the next.
+  // A level is the number of interruptions and doubts so far. A check that begins at some level and
+  // passes confirms all chunks that are read before the level rises again.
   using Level = uint64_t;
 
   struct HeldChunk {
@@ -76,7 +77,7 @@ class LogGuard {
   };
   struct Log {
     State state = State::intact;
-    // Empty at offset 0, which is right for any log.
+    // The record that checks look for. Empty at offset 0, which is valid in any log.
     std::optional<Fingerprint> last;
     // Only the offset of `last` is known yet.
     bool is_unseen = false;
@@ -89,7 +90,7 @@ class LogGuard {
     std::deque<HeldChunk> held;
     TimePoint held_since;
     bool is_paused = false;
-    // Paused to bound what is held.
+    // Paused by the guard, to limit the memory of held chunks.
     bool is_throttled = false;
   };
   using Logs = std::map<Partition, Log>;
@@ -113,7 +114,7 @@ class LogGuard {
   std::function<void()> wake_;
   LogProbe probe_;
   Logs logs_;
-  // The partitions that have chunks held back, and the size of those.
+  // The partitions that have chunks held back, and the total size of those chunks.
   std::set<Partition> holding_;
   size_t held_bytes_ = 0;
   std::set<Partition> replaced_;

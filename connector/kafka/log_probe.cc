@@ -28,7 +28,7 @@ Result<> LogProbe::open() {
   properties["isolation.level"] = "read_uncommitted";
   properties["topic.metadata.propagation.max.ms"] = "0";
   properties["fetch.error.backoff.ms"] = "100";
-  // A follower may lag.
+  // Read from the leader, since a follower may lag.
   properties.erase("client.rack");
   auto client = Client::create(RD_KAFKA_CONSUMER, properties, settings_.log, {});
   if (!client) return std::unexpected(client.error());
@@ -63,12 +63,13 @@ void LogProbe::withdraw(const std::vector<Partition>& partitions) {
   const KafkaError ignored{rd_kafka_incremental_unassign(client_->get(), to_list(asked).get())};
 }
 
-// A client may wait for a frozen broker, or hold on to the leaders of a deleted topic. A new one
-// knows neither.
+// Replaces the client, which may be waiting for a frozen broker, or holding on to the leaders of a
+// deleted topic.
 Result<> LogProbe::reconnect() {
   if (retiring_.valid() && retiring_.wait_for(0s) == std::future_status::timeout) return {};
   stop_waking();
-  // Closing can wait for a name server. Without a thread to spare, it is done here the next time.
+  // Closing a client can block on DNS, so another thread does it. If no thread can be started, the
+  // next reconnect closes the client here.
   retiring_ = std::async(std::launch::async | std::launch::deferred,
                          [old = std::move(client_)]() mutable { old.reset(); });
   patience_ = std::min(2 * patience_, most_patience);
@@ -90,13 +91,13 @@ std::optional<LogProbe::ProbeResult> LogProbe::to_answer(const rd_kafka_message_
     return ProbeResult{partition, no_log};
   const bool is_record = message.err == RD_KAFKA_RESP_ERR_NO_ERROR;
   if (!is_record && message.err != RD_KAFKA_RESP_ERR__PARTITION_EOF) return std::nullopt;
-  // Where the offset is out of range, the client has gone to the beginning.
+  // If the offset was out of range, the client has reset to the log's beginning.
   if (message.offset + (is_record ? 1 : 0) <= asked) return ProbeResult{partition, past_end};
 
   ProbeResult answer{partition, record};
   if (is_record) answer.record = Fingerprint::of(to_message(message));
   if (message.offset == asked) return answer;
-  // As of the last fetch, and so without a request.
+  // These watermarks are cached from the last fetch, so this sends no request.
   Offset low = 0;
   Offset high = 0;
   rd_kafka_get_watermark_offsets(client_->get(), partition.topic.c_str(), partition.number, &low,
@@ -118,7 +119,7 @@ Result<std::vector<LogProbe::ProbeResult>> LogProbe::poll(TimePoint now) {
   }
   if (has_read && !questions_.empty()) wake_fetching(client_->get());
   if (questions_.empty() || patience_ < least_patience) patience_ = least_patience;
-  // Many questions take their time, which is no reason to start over.
+  // Many questions take long to answer, so do not reconnect while answers still arrive.
   if (!answers.empty()) next_look_at_ages_ = now + 300ms;
   if (now < next_look_at_ages_) return answers;
   next_look_at_ages_ = now + 300ms;

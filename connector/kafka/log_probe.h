@@ -40,7 +40,7 @@ class LogProbe {
   void withdraw(const std::vector<Partition>& partitions);
   Result<std::vector<ProbeResult>> poll(TimePoint now);
 
-  // Its connection, which is opened if need be. Valid until the next poll().
+  // The probe's client, which is created if need be. Valid until the next poll().
   Result<Client*> client();
   // As `Admin::may_be_compacted`. Waits for half a second at most.
   Result<bool> may_be_compacted(const std::string& topic);

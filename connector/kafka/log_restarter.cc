@@ -34,7 +34,7 @@ Result<> LogRestarter::poll(bool may_commit) {
   if (!uncommitted.empty() && may_commit && !is_committing_ && now >= next_commit_)
     commit_beginnings(uncommitted);
   if (!stops_) return {};
-  // One stop should do for all of the topic's partitions.
+  // Wait for the checks of the topic's other partitions, so that one stop covers them all.
   stop_by_ = stop_by_.value_or(now + 10s);
   if ((!uncommitted.empty() || guard_.has_doubts()) && now < *stop_by_) return {};
   return fail(

@@ -25,10 +25,11 @@ class LogRestarter {
 
   // Fails with the reason why the member must stop.
   Result<> poll(bool may_commit);
-  // Of a replaced log, once it is known.
+  // The first offset of a replaced log, once it is known.
   [[nodiscard]] std::optional<Offset> beginning(const Partition& partition) const;
-  // An empty chunk at the beginning of each log that is now read from there. The caller owes these
-  // to a reader that still takes chunks, or it would go on to commit its old positions.
+  // Restarts the logs whose beginning is committed, and returns an empty chunk at each beginning.
+  // Call only while the reader still takes chunks: without these, it would go on to commit its old
+  // offsets.
   Source::Chunks restart();
   void remove(const std::vector<Partition>& partitions);
 
@@ -47,7 +48,7 @@ class LogRestarter {
   bool is_committing_ = false;
   TimePoint next_commit_;
   std::optional<Deadline> stop_by_;
-  // The monitor's count at the last restart, and until when a rise is put down to it.
+  // The monitor's count at the last restart, and until when a rise is blamed on that restart.
   uint64_t ignored_leaders_ = 0;
   Deadline watches_leaders_until_;
   LogThrottle throttle_{positions_.settings().log};

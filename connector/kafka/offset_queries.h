@@ -10,8 +10,8 @@
 
 namespace penstock::kafka {
 
-// Questions about the source that are asked on a connection of their own, without joining the
-// group. So any thread may ask. Each waits for its answer.
+// Each of these queries opens a connection of its own and does not join the group, so any thread
+// may call it. Each waits for its answer.
 
 // Waits for open transactions to end. Leaves out the partitions that have no commit.
 [[nodiscard]] Result<Offsets> look_up_commits(const SourceSettings& source,
@@ -20,7 +20,8 @@ namespace penstock::kafka {
 
 struct Logs {
   Offsets ends;
-  // The wanted offsets that hold no record, though neither retention nor compaction explains it.
+  // The partitions that have no record at the wanted offset, though neither retention nor
+  // compaction explains that.
   std::vector<Partition> never_held;
 };
 

@@ -48,7 +48,8 @@ Positions::Answer<Commits> Positions::commits_with_metadata(
   auto answer =
       check(rd_kafka_committed(client_.get(), list.get(), milliseconds_until(deadline)), list);
   if (answer) return to_commits(list.get());
-  // The library goes on looking for a coordinator that it may not use, and only times out.
+  // If an ACL denies the group, the library keeps looking for the coordinator and reports only a
+  // timeout.
   if (answer.error().message == rd_kafka_err2str(RD_KAFKA_RESP_ERR__TIMED_OUT))
     answer.error().message += fmt::format(
         R"(; if Kafka has ACLs, allow this user to read the group "{}")", settings_.group);
@@ -75,7 +76,7 @@ Positions::Answer<Offsets> Positions::look_up(const std::vector<Partition>& part
     return first_error(error, list.get());
   };
   auto error = ask();
-  // The library goes by the partitions that it last saw.
+  // The library's cached metadata may lack a new partition.
   if (error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) {
     refresh_topics(client_, partitions, deadline);
     error = ask();

@@ -25,14 +25,14 @@ class Positions {
 
   Answer<Cluster> cluster(Deadline deadline);
 
-  // These two leave out the partitions that have none.
+  // These two leave out the partitions that have no commit.
   Answer<Commits> commits_with_metadata(const std::vector<Partition>& partitions,
                                         Deadline deadline);
   Answer<Offsets> commits(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> beginnings(const std::vector<Partition>& partitions, Deadline deadline);
   Answer<Offsets> ends(const std::vector<Partition>& partitions, Deadline deadline);
 
-  // Of the first records from that time on, or else the ends.
+  // The offset of each partition's first record from that time on, or else its end.
   Answer<Offsets> at_time(const std::vector<Partition>& partitions, UnixMillis time,
                           Deadline deadline);
 

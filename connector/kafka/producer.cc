@@ -20,7 +20,8 @@ char* pointer_to(const NullableBytes& bytes) {
 }
 
 SendError::Kind kind_of(rd_kafka_resp_err_t error) {
-  // ERR__INVALID_DIFFERENT_RECORD, which older libraries lack: they call the whole batch invalid.
+  // ERR__INVALID_DIFFERENT_RECORD. Older libraries lack this code, and call the whole batch
+  // invalid.
   constexpr int beside_invalid_record = -138;
   if (error == beside_invalid_record) return SendError::Kind::invalid;
   switch (error) {
@@ -82,7 +83,7 @@ void enqueue(rd_kafka_t* client, const OutgoingRecord& record, rd_kafka_resp_err
 }  // namespace
 
 NewTopic new_topic_for(const DeadLetterTopic& topic) {
-  // A letter is larger than its record, which may have been at its own topic's limit.
+  // A dead letter is larger than its record, which may have been at its own topic's size limit.
   return {.name = topic.name,
           .config = {{"retention.ms", std::to_string(topic.retention.count())},
                      {"cleanup.policy", "delete"},
@@ -148,14 +149,16 @@ std::vector<SendResult> Producer::send(std::span<const OutgoingRecord> records, 
     results[i] = std::unexpected(SendError{client_->explain(outcomes[i]), kind_of(outcomes[i])});
     has_sequence_gap_ = true;
   }
-  // What it still holds would be written later, and reported to `outcomes` when that is gone.
+  // Otherwise the client would write its queued records later, and report to `outcomes` after that
+  // vector is destroyed.
   if (!is_flushed || !client_->fatal_error().empty()) discard_client();
   return results;
 }
 
 SendResult Producer::settle(Deadline deadline) {
   if (is_settled_) return {};
-  // An abort is refused while a commit is undecided. A new client's identity ends either.
+  // An abort is refused while a commit is undecided. A new client's rd_kafka_init_transactions ends
+  // the old transaction in either case.
   if (has_identity_ &&
       (!to_result(rd_kafka_abort_transaction(client_->get(), milliseconds_until(deadline))) ||
        has_sequence_gap_))

@@ -29,10 +29,10 @@ struct SendError {
   enum class Kind : uint8_t {
     outage,
     too_large,    // the record, or the batch that it travelled in
-    invalid,      // likewise; a compacted topic refuses a record without a key, for one
-    no_topic,     // or none that this user may write to
-    side_effect,  // of another record's failure in the same transaction
-    rebalance,    // the membership shown is not the current one
+    invalid,      // the record or its batch, such as a record without a key in a compacted topic
+    no_topic,     // the topic does not exist, or this user may not write to it
+    side_effect,  // another record has failed in the same transaction
+    rebalance,    // the `Membership` that was passed is outdated
   };
 
   std::string message;
@@ -42,7 +42,8 @@ using SendResult = std::expected<void, SendError>;
 
 [[nodiscard]] NewTopic new_topic_for(const DeadLetterTopic& topic);
 
-// Writes records so that each counts only once all in-sync replicas have it. Used by one thread.
+// Writes records to Kafka. A write succeeds only once all in-sync replicas have the record. Used by
+// one thread.
 class Producer {
  public:
   Producer(Properties connection, Logger log);
@@ -51,15 +52,16 @@ class Producer {
   // Makes the client, if there is none. Asks no broker.
   Result<> open();
 
-  // One result for each record. One that failed may have been written all the same.
+  // Returns one result for each record. A record that failed may still have been written.
   std::vector<SendResult> send(std::span<const OutgoingRecord> records, Deadline deadline);
 
   // These need a `transactional.id` among the properties.
-  // Ends a transaction that an earlier failure has left open, one way or the other.
+  // Ends a transaction that an earlier failure has left open. It may end committed or aborted.
   SendResult settle(Deadline deadline);
   SendResult begin(Deadline deadline);
   SendResult add_offsets(const Offsets& offsets, const Membership& membership, Deadline deadline);
-  // After a failure it is unknown whether the transaction counts, until settle().
+  // After a failure, the transaction may or may not commit. Its outcome is final only after
+  // settle().
   SendResult commit(Deadline deadline);
 
   Result<bool> has_topic(std::string_view name, Deadline deadline);

@@ -12,7 +12,7 @@ namespace penstock::kafka {
 namespace {
 
 struct Advice {
-  // A name, or with a final dot the start of several.
+  // A property's name, or a prefix if it ends with a dot.
   std::string_view name;
   std::string_view advice;
   // The one value that does no harm, if there is one.
@@ -75,7 +75,7 @@ void remember_secret_property(const config::Value& property, const Secrets& secr
 }
 
 Result<> check_property(const config::Value& property) {
-  // The library also takes a topic's properties with this in front.
+  // The library also accepts topic properties with the prefix "topic.".
   std::string_view name = property.key;
   if (name.starts_with("topic.")) name.remove_prefix(name.find('.') + 1);
   for (const auto& [pattern, advice, harmless] : refused) {

@@ -14,11 +14,11 @@ Result<std::vector<std::shared_ptr<const Chunk>>> take_sample(TopicReader& reade
   if (!ends) return std::unexpected(ends.error());
   const bool wants_newest = from == SampleFrom::latest;
   for (auto& [partition, start] : *starts) {
-    // A transaction's marker may follow each record.
+    // Go back twice `count`, since a transaction marker may follow each record.
     if (wants_newest) start = std::max(start, ends->at(partition) - 2 * static_cast<Offset>(count));
   }
 
-  // By time, or else as they come.
+  // Ordered by timestamp if the newest are wanted, and otherwise by arrival.
   std::multimap<int64_t, std::shared_ptr<const Chunk>> kept;
   size_t bytes = 0;
   const auto is_full = [&](size_t spare) {

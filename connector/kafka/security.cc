@@ -58,7 +58,7 @@ void read_sasl(const config::Section<SaslKeys>& sasl, bool has_own_authorities,
   }
   if (!is_oauth) return;
   properties["sasl.oauthbearer.method"] = "oidc";
-  // The libcurl that travels with the program does not know where this machine's authorities are.
+  // The bundled libcurl does not know where this machine's CA certificates are.
   if (to_lower(*sasl->token_url).starts_with("https:") && !has_own_authorities &&
       library_accepts("https.ca.location", "probe"))
     properties["https.ca.location"] = system_authorities();

@@ -20,14 +20,14 @@ struct SourceSettings {
   Logger log;
   // Brokers, security and the user's own properties: what the consumer and the producer share.
   Properties connection;
-  // What the consumer needs beside.
+  // The group's properties, which only the consumer needs.
   Properties membership;
   std::vector<std::string> topics;
   std::string group;
   Reset start_from = Reset::earliest;
   UnixMillis start_time;
   Reset out_of_range = Reset::error;
-  // Neither it nor its replay history is consumed, whatever the patterns match.
+  // The dead-letter topic. No pattern matches it or its replay history.
   std::string excluded_topic;
   // A sink commits the group's offsets within its transactions.
   bool commits_in_transactions = false;
@@ -36,11 +36,11 @@ struct SourceSettings {
 struct DeadLetterTopic {
   std::string name;
   bool create = true;
-  // Negative for ever.
+  // A negative value keeps the dead letters for ever.
   Duration retention{0};
 };
 
-// The topic that says which of those dead letters were replayed.
+// The name of the replay history: the topic that says which dead letters were replayed.
 [[nodiscard]] inline std::string history_topic_of(const std::string& dead_letter_topic) {
   return dead_letter_topic + ".replays";
 }

@@ -13,8 +13,8 @@
 
 namespace penstock {
 
-// Who a member is to its group at one moment. A transaction shows it in order to commit offsets.
-// Only kafka/ can read it.
+// A snapshot of a member's identity in its group, which a transaction needs in order to commit
+// offsets. Only kafka/ can read it.
 using Membership = std::shared_ptr<const void>;
 
 // One member of a consumer group. Used by one thread, which must call poll() a few times a second
@@ -26,7 +26,7 @@ class Source {
     // The starts that are not the group's commits. They must be committed first, or a crash
     // would have `latest` skip what arrives meanwhile.
     Offsets uncommitted;
-    // Those of them whose commit the log had lost.
+    // The partitions in `uncommitted` whose committed offset was no longer in the log.
     std::set<Partition> expired;
   };
   // The group waits for release(). Lost partitions may have another owner already.
@@ -38,7 +38,8 @@ class Source {
   struct Committed {
     Result<> result;
     bool worth_retrying = false;
-    // It waited behind a rejoin, as commits often do, and the next will work.
+    // The commit failed because it waited behind a rejoin. That is common, and the next commit will
+    // work.
     bool met_rebalance = false;
   };
   // The member cannot go on.
@@ -60,13 +61,14 @@ class Source {
   // Nothing is lost or repeated across a pause.
   virtual void set_paused(const Partition& partition, bool paused) = 0;
 
-  // What is read next starts there.
+  // The next read of the partition starts at `offset`.
   virtual void seek(const Partition& partition, Offset offset) = 0;
-  // Returns false if this is no moment to commit. Otherwise wait for the answer before the next.
+  // Returns false if the member cannot commit now, as during a rejoin. Otherwise the caller must
+  // wait for the `Committed` event before it commits again.
   virtual bool commit(const Offsets& offsets) = 0;
   virtual void release() = 0;
-  // From now on no partition goes back to the beginning of a new log, since a reader that stops
-  // would still commit its old position.
+  // From now on, no partition restarts at the beginning of a recreated topic, since a caller that
+  // is stopping would still commit its old offset.
   virtual void begin_stop() {}
   // Leaves the group, if that can be done by the deadline.
   virtual void leave(Deadline deadline) = 0;
@@ -79,7 +81,8 @@ class Source {
   // From any thread.
   virtual Membership membership() = 0;
 
-  // How often a position was set by `start_from` or `out_of_range`.
+  // How often a position was chosen in place of a commit, because of `out_of_range` or a recreated
+  // topic.
   [[nodiscard]] virtual uint64_t resets() const = 0;
 };
 

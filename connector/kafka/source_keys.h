@@ -3,7 +3,7 @@
 #include "config/combinations.h"
 #include "kafka/settings.h"
 
-// The keys of a pipeline file that concern Kafka, and what they come to.
+// The keys of a pipeline file that concern Kafka, and how they become settings.
 namespace penstock::kafka {
 
 struct SaslKeys {
@@ -18,11 +18,13 @@ struct SaslKeys {
   config::Setting<std::string> scope;
 };
 
-// How to reach a cluster. The source's client connects once, so a change there needs a restart.
+// How to reach a cluster. The source's client connects only once, so changing these keys under
+// `source` needs a restart.
 struct ConnectionKeys {
   enum class Owner : uint8_t { source, sink };
 
-  // In two parts, so that an owner's most used keys can stand between them in the reference.
+  // Declared in two parts, so that the owner's most used keys can stand between them in the
+  // reference.
   void declare_brokers(config::Binder& bind, Owner owner);
   void declare_security(config::Binder& bind, Owner owner);
 
@@ -39,7 +41,7 @@ inline constexpr const char* usual_classic_assignor = "cooperative-sticky";
 struct SourceKeys {
   enum class Protocol : uint8_t { classic, consumer };
 
-  // The required keys, and the others.
+  // The first declares the required keys, and the second the optional ones.
   void declare_subscription(config::Binder& bind);
   void declare_membership(config::Binder& bind);
 

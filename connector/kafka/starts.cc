@@ -27,8 +27,8 @@ class StartFinder {
     std::vector<Partition> existing;
     for (const Partition& partition : fresh) {
       starts.metadata[partition] = origins.metadata_for(partition);
-      // Deleted since it was assigned. Nothing can be committed for it, and if it comes back it is
-      // new.
+      // A partition may have been deleted since it was assigned. Nothing can be committed for it
+      // then, and if it comes back it counts as new.
       if (origins.exists(partition)) {
         existing.push_back(partition);
       } else {
@@ -97,13 +97,14 @@ class StartFinder {
   // Moves the partitions on from their beginnings.
   Answer<void> apply_start_from(const std::vector<Partition>& old, const Origins& origins) {
     const bool has_time = settings_.start_from == Reset::time;
-    // Without a time, at the end.
+    // Partitions without a time start at their end.
     std::map<std::optional<UnixMillis>, std::vector<Partition>> by_time;
     for (const Partition& partition : old) {
       if (has_time) {
         by_time[settings_.start_time].push_back(partition);
       } else if (settings_.start_from == Reset::latest) {
-        // The group has begun on the topic's other partitions, and "latest" is that moment.
+        // If the group has begun on the topic's other partitions, "latest" means the moment at
+        // which it began.
         by_time[origins.committed.contains(partition.topic)
                     ? std::optional{origins.topics.at(partition.topic).since}
                     : std::nullopt]
@@ -182,13 +183,14 @@ Answer<Starts> find_starts(Positions positions, GroupHistory& history,
     for (const Partition& partition : outdated) {
       CommitMetadata& metadata = starts.metadata.at(partition);
       metadata = {origins->group, origins->metadata_for(partition).topic, metadata.fingerprint};
-      // Topics may be created before the next record brings a commit.
+      // Commit the new metadata now, since a topic may be created before the next record causes a
+      // commit.
       if (may_skip_records(settings)) starts.uncommitted[partition] = starts.all.at(partition);
     }
     if (auto chosen = finder.choose_first(fresh, *origins); !chosen)
       return std::unexpected(chosen.error());
   }
-  // With `error`, the first fetch finds out at no extra cost.
+  // With `out_of_range: error`, the first fetch detects an expired commit without an extra request.
   if (settings.out_of_range != Reset::error) {
     if (auto reset = finder.reset_expired(known); !reset) return std::unexpected(reset.error());
   }

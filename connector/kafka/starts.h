@@ -10,26 +10,27 @@ namespace penstock::kafka {
 
 struct Starts {
   Offsets all;
-  // Those that must be committed before anything is read.
+  // The starts that must be committed before anything is read.
   Offsets uncommitted;
-  // Those that `out_of_range` chose.
+  // The partitions whose start `out_of_range` chose.
   std::set<Partition> expired;
-  // Those that have no commit and are younger than the group, and so start at their beginning.
+  // The partitions that have no commit and are younger than the group, and so start at their
+  // beginning.
   std::set<Partition> added;
-  // How many had a commit that is of no use any more.
+  // How many partitions had a commit that has expired or was deleted.
   size_t resets = 0;
-  // For each one's commits.
+  // The metadata to store with each partition's commits.
   MetadataByPartition metadata;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };
 
-// By the commits, `start_from` and `out_of_range`.
+// Chooses the starts by the group's commits, `start_from` and `out_of_range`.
 [[nodiscard]] Positions::Answer<Starts> find_starts(Positions positions, GroupHistory& history,
                                                     const std::vector<Partition>& partitions,
                                                     Deadline deadline);
 
-// For partitions that have no commit. With `start_from: error`, their beginnings.
+// The same for partitions that have no commit. With `start_from: error`, returns their beginnings.
 [[nodiscard]] Positions::Answer<Starts> find_first_starts(Positions positions,
                                                           GroupHistory& history,
                                                           const std::vector<Partition>& partitions,

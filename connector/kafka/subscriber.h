@@ -11,11 +11,11 @@ namespace penstock::kafka {
 // Keeps a member's subscription up to date as topics and partitions appear. Belongs to the consumer
 // thread. Only kafka/ includes this.
 //
-// In a classic group, librdkafka rejoins as soon as its own refresh, or a list of all topics, shows
-// it a new partition. It does so even while a revoke is being drained, and the next owner then
-// starts before the commit. So the member's client gets neither. It is asked only about its own
-// topics, and is subscribed again when they change, which the library puts off until a rebalance
-// has ended.
+// In a classic group, librdkafka rejoins as soon as its own metadata refresh, or a list of all
+// topics, shows a new partition. It does so even during the drain of a revoke, and the next owner
+// then starts before the commit. So that refresh is off, and another client lists all topics. The
+// member's client is asked only about its own topics. When they change, it subscribes again, which
+// the library puts off until a rebalance has ended.
 class Subscriber {
  public:
   // Lists all topics, through another client than the member's.
@@ -31,7 +31,7 @@ class Subscriber {
   // Looks for changes if that is due, and then waits up to four seconds for the brokers.
   Result<> poll();
   // When a request for metadata fails during a join, the library waits for its own next refresh,
-  // which is switched off. This stands in for it.
+  // which is switched off. This call requests the metadata instead.
   void resume_stalled_join(const JoinWatch& joins);
 
  private:
@@ -44,9 +44,10 @@ class Subscriber {
   Client& member_;
   ListTopics list_topics_;
   Subscription subscription_;
-  // Of the subscribed topics that exist, as the member's client last saw them.
+  // For each subscribed topic that exists, as the member's client last saw it.
   std::map<std::string, int> partition_counts_;
-  // They make a topic one of the client's own, even if the member has none of its partitions.
+  // A handle makes `describe_own_topics` list its topic, even if the member has none of its
+  // partitions.
   std::map<std::string, Topic> handles_;
   const std::optional<Duration> refresh_interval_;
   TimePoint next_search_;

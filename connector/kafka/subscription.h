@@ -19,15 +19,16 @@ class Subscription {
   Subscription(std::vector<std::string> entries, std::string excluded)
       : entries_(std::move(entries)), excluded_(std::move(excluded)) {}
 
-  // Returns whether topics were added. None is taken out: one missing from an answer may be back.
+  // Returns whether topics were added. No topic is ever removed, since a topic that is missing from
+  // one answer may come back.
   bool update(const std::map<std::string, int>& existing);
 
   [[nodiscard]] const std::set<std::string>& topics() const { return topics_; }
   // Entries that no topic has matched yet.
   [[nodiscard]] std::vector<std::string> unmatched() const;
-  // A sentence for each of those.
+  // A message for each unmatched entry.
   [[nodiscard]] std::vector<std::string> absences(const std::map<std::string, int>& existing) const;
-  // Requires that all its topics are among `existing`.
+  // Requires that all of topics() are in `existing`.
   [[nodiscard]] std::vector<Partition> partitions(const std::map<std::string, int>& existing) const;
   [[nodiscard]] bool has_patterns() const;
 

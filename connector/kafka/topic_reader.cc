@@ -153,8 +153,8 @@ Result<> TopicReader::read(const Offsets& from, const Offsets& until, const Visi
     }
   }
   rd_kafka_assign(handle, nullptr);
-  // This also waits until the partitions have stopped. Stopping cuts a partition off from its
-  // queue, and must not do that to the next read's.
+  // Resuming also waits until the partitions have stopped. A stop detaches a partition from its
+  // queue, so a late stop would detach it from the next read's queue.
   rd_kafka_resume_partitions(handle, all.get());
   if (!goes_on || unread.empty()) return {};
   return fail("cannot read {}: {}", to_string(unread.begin()->first), complaint);

@@ -20,14 +20,14 @@ class TopicReader {
   ~TopicReader();
 
   [[nodiscard]] const SourceSettings& source() const { return source_; }
-  // For one request.
+  // Use the result for one request only, since its deadline starts now.
   [[nodiscard]] Admin admin();
 
   // As of open() or refresh().
   [[nodiscard]] const Cluster& cluster() const { return cluster_; }
   Result<> refresh();
 
-  // Of the source's topics. A topic that does not exist is an error.
+  // The partitions of the source's topics. A topic that does not exist is an error.
   [[nodiscard]] Result<std::vector<Partition>> partitions() const;
   // None if the topic does not exist.
   [[nodiscard]] std::vector<Partition> partitions(const std::string& topic) const;
@@ -35,20 +35,21 @@ class TopicReader {
   Result<Offsets> beginnings(const std::vector<Partition>& partitions);
   // Under `read_committed`, the last stable offsets.
   Result<Offsets> ends(const std::vector<Partition>& partitions);
-  // Both, the ends last.
+  // The beginnings and the ends. The ends are read last.
   Result<std::pair<Offsets, Offsets>> bounds(const std::vector<Partition>& partitions);
-  // Of the first records from that time on, or else the ends.
+  // The offset of each partition's first record from that time on, or else its end.
   Result<Offsets> at_time(const std::vector<Partition>& partitions, UnixMillis time);
-  // The group's. Leaves out the partitions that have none.
+  // The group's commits. Leaves out the partitions that have none.
   Result<Offsets> commits(const std::vector<Partition>& partitions);
   // Where the group would start, by its commits and the source's settings.
   Result<Offsets> starts(const std::vector<Partition>& partitions);
   struct FirstStarts {
     Offsets offsets;
-    // Those that are younger than the group, so that `start_from` does not apply.
+    // The partitions that are younger than the group, so that `start_from` does not apply.
     std::set<Partition> added;
   };
-  // The same for partitions that have no commit. With `start_from: error`, their beginnings.
+  // As starts(), for partitions that have no commit. With `start_from: error`, returns their
+  // beginnings.
   Result<FirstStarts> first_starts(const std::vector<Partition>& partitions);
 
   // Gives `visit` each partition's records from `from` up to `until`, in order, but no more than
@@ -64,7 +65,7 @@ class TopicReader {
 
   SourceSettings source_;
   std::unique_ptr<Client> client_;
-  // Only where a sink commits in transactions.
+  // Null unless a sink commits the group's offsets in transactions.
   std::unique_ptr<Client> impatient_client_;
   // Made when it is first needed.
   std::unique_ptr<Client> peeking_client_;

@@ -7,14 +7,14 @@
 
 namespace penstock {
 
-// Letters by their cause.
+// Counts dead letters by their cause.
 class CauseCounts {
  public:
   struct Count {
     uint64_t letters = 0;
     uint64_t pending = 0;
     UnixMillis latest;
-    // The latest letter's.
+    // The error message of the latest dead letter.
     std::string message;
   };
 

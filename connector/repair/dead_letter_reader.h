@@ -8,7 +8,8 @@
 
 namespace penstock {
 
-// How many letters were left out, by the reason, which follows a count: "3 without ...".
+// How many letters were left out, by reason. A reason is worded to follow its count: "3 without
+// ...".
 using Omissions = std::map<std::string, uint64_t>;
 
 // One pipeline's dead letters, up to the ends that their topic had when it was opened.
@@ -17,8 +18,8 @@ class DeadLetterReader {
   // A topic that does not exist has no letters.
   [[nodiscard]] static Result<DeadLetterReader> open(const Plan& plan, kafka::TopicReader& reader);
 
-  // In each partition's order, until `visit` fails. It must not read with the same reader.
-  // Returns what else the topic holds.
+  // Visits the matching letters in each partition's order, until `visit` fails. `visit` must not
+  // read with the same `TopicReader`. Returns the counts of the records that were left out.
   Result<Omissions> read(const LetterFilter& filter,
                          const std::function<Result<>(const StoredLetter&)>& visit) const;
 

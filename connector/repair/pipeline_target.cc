@@ -91,7 +91,7 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
     return {};
   }
 
-  // The rest is called from the engine's threads too.
+  // The engine's threads also call the methods below.
 
   void halt(std::string reason) {
     const std::scoped_lock lock{mutex_};
@@ -157,7 +157,7 @@ void adapt_to_replay(Plan& plan) {
     SinkPolicy& policy = plan.delivery.sinks[i];
     policy.batch_wait = Duration{0};
     policy.retry.dead_letter_after_outage = false;
-    // The other sinks give a plain `Writer` for a replay.
+    // In a replay only a transactional sink has checkpoints. The other sinks give a plain `Writer`.
     policy.has_checkpoints = plan.sinks[i].sink->commit_mode() == CommitMode::transactional;
   }
 }

@@ -10,7 +10,8 @@ namespace {
 Result<> check_stored_offsets(const Plan& plan, const SinkPlan& sink) {
   const auto reader = kafka::TopicReader::open(plan.source);
   const auto partitions = reader ? (*reader)->partitions() : std::unexpected(reader.error());
-  // The commits come first, since both may be moving.
+  // Both may be advancing. The commits are read first, so that a sink never seems behind when it is
+  // not.
   const auto commits =
       partitions ? (*reader)->commits(*partitions) : std::unexpected(partitions.error());
   if (!commits) return {};

@@ -104,7 +104,8 @@ std::string Replay::obstacle_to(const StoredLetter& letter) const {
   const std::string_view sink = letter.lacking_sink();
   if (!sink.empty() && std::ranges::count(plan_->delivery.sinks, sink, &SinkPolicy::name) == 0)
     return "of a sink that the pipeline no longer has; give a sink its name again";
-  // A member may yet deliver such a record itself, and the sink would then have it twice.
+  // A member may still deliver a record that the sink's stored offset has not passed, and the sink
+  // would then have it twice.
   for (const auto& [name, offsets] : stored_offsets_) {
     const auto stored = offsets.find(letter.partition);
     if ((sink.empty() || sink == name) && stored != offsets.end() &&
@@ -160,7 +161,7 @@ Result<> Replay::take(const StoredLetter& letter) {
   ++taken_;
   const auto reread = reread_after_reset(letter, *entry);
   if (!reread) return std::unexpected(reread.error());
-  // Such a sink stores no gaps, so the replay history says what it has.
+  // A sink that commits the group's offsets stores no gaps, so the replay history says what it has.
   if (is_to_pipeline() && plan_->delivery.sink_commits_offsets &&
       (entry->is_delivered || *reread == Reread::yes))
     return settle_at_once(letter, replay_item, "present");
@@ -181,7 +182,8 @@ Result<> Replay::take(const StoredLetter& letter) {
     replay_record->items.push_back(std::move(replay_item));
     return {};
   }
-  // One at the same place is of an earlier topic of that name.
+  // A round holds one record for each offset. A record at the same offset with another timestamp is
+  // from an earlier topic of that name, so it needs another round.
   if (replay_record != nullptr || round_bytes_ >= plan_->memory_limit / 16) {
     if (auto delivered = deliver_round(); !delivered) return delivered;
   }
@@ -219,7 +221,7 @@ Result<Replay::Reread> Replay::reread_after_reset(const StoredLetter& letter,
       plan_->delivery.sink_commits_offsets ? entry.failed_until() : letter.first_failed_at;
   if (!is_to_pipeline() || !history_.is_rewound(letter.partition, letter.offset, since))
     return Reread::no;
-  // The reset may have been for a topic that was recreated, without this record.
+  // The reset may have been for a recreated topic, which does not have this record.
   const auto original = read_original(letter, 0);
   if (!original) return std::unexpected(original.error());
   return *original != nullptr ? Reread::yes : Reread::is_gone;

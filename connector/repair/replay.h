@@ -16,7 +16,8 @@ struct ReplayRequest {
   // Also the letters that were replayed before.
   bool again = false;
   bool executes = false;
-  // Gets each letter's event, once it is durable. Without `executes`, each that is planned.
+  // Called with each letter's event, once that is durable. Without `executes`, called with the
+  // planned events.
   std::function<Result<>(std::span<const ReplayEvent>)> report;
 };
 
@@ -26,7 +27,8 @@ struct ReplayOutcome {
   uint64_t replayed_before = 0;
   // Letters that cannot be replayed, and stay pending.
   Omissions left;
-  // The rest of the topic.
+  // The topic's other records: those of other groups, those that the filter leaves out, and those
+  // that cannot be read as dead letters.
   Omissions foreign;
   ReplayRun run;
 
@@ -35,15 +37,16 @@ struct ReplayOutcome {
 };
 
 // Sends a pipeline's dead letters again, a round at a time. A letter counts as replayed once the
-// replay history says so, which it does only after the record is durable or a dead letter again.
-// The destructor waits for writes in flight.
+// replay history says so. That event is written only after the record is durable, or has become a
+// dead letter again. The destructor waits for writes in flight.
 class Replay {
  public:
-  // Once `stops` is set, it finishes what is begun and fails.
+  // Once `stops` is set, the replay finishes the records that it has begun, and then fails.
   Replay(Plan plan, kafka::TopicReader& reader, ReplayRequest request,
          const std::atomic<bool>& stops);
 
-  // Call each once, in turn. With `executes`, the first takes the turn on the replay history.
+  // Call scan() once, and then execute() once. With `executes`, scan() also starts the run in the
+  // replay history, which keeps other replays out.
   Result<> scan();
   Result<> execute();
   // Call at the end, with the error if there was one.
@@ -58,12 +61,13 @@ class Replay {
   [[nodiscard]] std::string obstacle_to(const StoredLetter& letter) const;
   Result<> consider(const StoredLetter& letter);
   Result<> take(const StoredLetter& letter);
-  // For a letter that needs no round.
+  // Records the result of a letter whose record need not be sent.
   Result<> settle_at_once(const StoredLetter& letter, ReplayItem& replay_item, const char* result);
-  // Whether a reset has had the pipeline read the letter's record again, or only pass its offset.
+  // Whether `offsets reset` moved the group back over the letter's offset. If so, the record is
+  // either still in the log to be read again (`yes`), or not (`is_gone`).
   enum class Reread : uint8_t { no, yes, is_gone };
   Result<Reread> reread_after_reset(const StoredLetter& letter, const ReplayIndex::Entry& entry);
-  // Null if the log no longer has it.
+  // Null if the log no longer has the letter's record.
   Result<std::shared_ptr<Chunk>> read_original(const StoredLetter& letter, int32_t replay);
   Result<> deliver_round();
   Result<> record(std::span<const ReplayEvent> events, bool is_on_history);
@@ -76,9 +80,9 @@ class Replay {
   ReplayHistory history_;
   ReplayHistoryWriter history_writer_;
   std::optional<DeadLetterReader> letters_;
-  // Of the exactly-once sinks, by their names.
+  // The offsets of each exactly-once sink, by the sink's name.
   std::map<std::string, Offsets> stored_offsets_;
-  // For the records that are read from their own topic.
+  // Reads original records from the source's topics.
   std::unique_ptr<kafka::TopicReader> originals_;
   ReplayRound round_;
   size_t round_bytes_ = 0;

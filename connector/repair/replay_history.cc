@@ -97,7 +97,7 @@ Result<bool> ReplayHistory::note(const Message& message) {
   const auto number = [&](std::string_view name) { return parse_integer(text(name)).value_or(0); };
   if (text("group") != group_) return false;
   if (number("version") != replay_history_version) {
-    return fail(R"(topic "{}" has format version {}, and this Penstock knows {}; upgrade it)",
+    return fail(R"(topic "{}" has format version {}, and this Penstock knows {}; upgrade Penstock)",
                 topic(), number("version"), replay_history_version);
   }
   const auto time = [&](std::string_view name) {

@@ -10,8 +10,8 @@
 
 namespace penstock {
 
-// The audit replay history of replays: JSON events in the first partition of a topic that is kept
-// for ever.
+// The replay history is the audit log of replays: JSON events in the first partition of a topic
+// that is kept for ever.
 
 inline constexpr int replay_history_version = 1;
 
@@ -24,24 +24,24 @@ struct ReplayRun {
   std::string to;
   std::string filters;
   std::string started_at;
-  // Empty until it has finished.
+  // Empty until the run has finished.
   std::string outcome;
   // How many letters had each result.
   std::map<std::string, uint64_t> results;
 };
 
-// A failure that a replay takes up, as of its latest letter.
+// One failure that is replayed, as its latest dead letter describes it.
 struct ReplayItem {
   std::string id;
-  // Empty for all of them.
+  // Empty for all sinks.
   std::string sink;
   std::string part;
   int32_t replays = 0;
   UnixMillis failed_at;
-  // `planned`, then `delivered`, `present`, `dropped`, `failed` or `sent`. Null if it must stay
-  // pending.
+  // `planned`, then `delivered`, `present`, `dropped`, `failed` or `sent`. Null if the dead letter
+  // must stay pending.
   const char* result = "planned";
-  // Of `failed`.
+  // Set if the result is `failed`.
   std::string error_type;
 };
 
@@ -65,15 +65,15 @@ class ReplayHistory {
  public:
   ReplayHistory(const Plan& plan, kafka::TopicReader& reader);
 
-  // Reads what is new, and returns how many events of this pipeline that was.
+  // Reads the new events, and returns how many of them belong to this pipeline.
   Result<uint64_t> catch_up();
 
   [[nodiscard]] const std::string& topic() const { return partition_.topic; }
   [[nodiscard]] ReplayIndex& replayed() { return replayed_; }
-  // Whether a reset after that time has moved the group back over the record, and none forward
-  // over it again.
+  // Whether a reset after `since` has moved the group back over the offset, and no later reset has
+  // moved the group forward over it.
   [[nodiscard]] bool is_rewound(const Partition& partition, Offset offset, UnixMillis since) const;
-  // The latest ten thousand, oldest first.
+  // The latest ten thousand runs, oldest first.
   [[nodiscard]] const std::deque<ReplayRun>& runs() const { return runs_; }
 
  private:

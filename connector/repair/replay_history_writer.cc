@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration heartbeat = 2s;
-// A run gives up its turn before another would take it.
+// Shorter than `takeover`, so that a silent run stops before another run takes over.
 constexpr Duration longest_silence = 8s;
 constexpr Duration takeover = 10s;
 constexpr Duration patience = 30s;
@@ -30,8 +30,9 @@ Result<> await_silence(ReplayHistory& history, const Logger& log) {
   if (last == runs.rend() || !is_open(*last)) return {};
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): catching up moves the runs.
   const ReplayRun other = *last;
-  log.info("the replay that {} began at {} has not finished; waiting {} for a sign of it", other.by,
-           other.started_at, format_duration(takeover));
+  log.info(
+      "the replay that {} began at {} has not finished; waiting {} for a sign that it still runs",
+      other.by, other.started_at, format_duration(takeover));
   for (const Deadline deadline = Clock::now() + takeover; Clock::now() < deadline;) {
     std::this_thread::sleep_for(250ms);
     const auto events = history.catch_up();
@@ -81,7 +82,7 @@ Result<> ReplayHistoryWriter::start(ReplayHistory& history, kafka::TopicReader& 
   return await_own_start(history, history.runs().empty() ? "" : history.runs().back().id);
 }
 
-// Of two that start together, the one that is first in the log goes on.
+// If two runs start together, the run whose `started` event is first in the log goes on.
 Result<> ReplayHistoryWriter::await_own_start(ReplayHistory& history, const std::string& last_run) {
   for (const Deadline deadline = Clock::now() + patience; Clock::now() < deadline;) {
     if (const auto events = history.catch_up(); !events) return std::unexpected(events.error());

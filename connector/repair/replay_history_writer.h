@@ -9,13 +9,15 @@
 
 namespace penstock {
 
-// Writes one run's events, and keeps a second replay of the pipeline out by signs of life.
+// Writes one run's events to the replay history. It also writes heartbeats, which keep a second
+// replay of the pipeline from starting.
 class ReplayHistoryWriter {
  public:
   ReplayHistoryWriter(const Plan& plan, ReplayRun run);
 
-  // Makes the topic if need be, and fails if another run is alive. `fence` is called once none is,
-  // to end what a dead one has left open. Afterwards `history` has all that earlier runs did.
+  // Creates the topic if need be, and fails if another run is alive. Otherwise calls `fence`, which
+  // must end any transaction that a dead run has left open. Afterwards `history` has all events of
+  // the earlier runs.
   Result<> start(ReplayHistory& history, kafka::TopicReader& reader,
                  const std::function<Result<>()>& fence);
   Result<> write(std::span<const ReplayEvent> events);
@@ -23,7 +25,7 @@ class ReplayHistoryWriter {
   [[nodiscard]] Result<> check_turn() const;
   // Does nothing unless the run has started.
   Result<> finish(std::string outcome);
-  // Does nothing if it exists.
+  // Does nothing if the topic exists.
   Result<> create_topic(kafka::TopicReader& reader);
 
  private:

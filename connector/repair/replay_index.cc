@@ -44,7 +44,7 @@ Result<ReplayIndex::Entry*> ReplayIndex::find_or_add(std::string_view id, int64_
   --room_;
   const uint64_t hash = hash_of(id, timestamp);
   auto& shard = shards_[hash % shards_.size()];
-  // Doubling would waste up to half.
+  // Grows by an eighth, since doubling would waste up to half of the memory.
   if (shard.size() == shard.capacity()) shard.reserve(shard.size() + shard.size() / 8 + 4);
   return &*shard.insert(std::ranges::lower_bound(shard, hash, {}, &Entry::hash), {hash});
 }

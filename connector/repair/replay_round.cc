@@ -85,7 +85,8 @@ void ReplayRecord::filter_items(ProcessedChunk& processed, const Plan& plan) {
           replay_item.result = "present";
       } else if (is_within(replay_item.part, item.part) &&
                  !(own_gaps && own_gaps->has_all_of(message(), replay_item.part))) {
-        // The record is no longer split so, and this item holds parts that were delivered.
+        // The steps no longer split the record in this way, and this item includes parts that were
+        // delivered.
         replay_item.result = nullptr;
       }
     }

@@ -7,15 +7,16 @@
 
 namespace penstock {
 
-// Of one partition, by the sink's position. A sink that stores no gaps has none.
+// One partition's gaps in each sink, by the sink's index in the plan. The entry is empty for a sink
+// that stores no gaps.
 using GapLists = std::vector<std::optional<GapList>>;
 
 // One record as it was first consumed, and the failures for which it is replayed.
 struct ReplayRecord {
   [[nodiscard]] const Message& message() const { return chunk->messages.front(); }
 
-  // Leaves in the record's processed chunk only what its replay items ask for and the sinks lack,
-  // and notes what that comes to.
+  // Keeps in `processed` only what the replay items ask for and the sinks lack, and sets each
+  // replay item's result.
   void filter_items(ProcessedChunk& processed, const Plan& plan);
   void note_failure(const DeadLetter& letter);
   void add_events(const ReplayRun& run, std::vector<ReplayEvent>& events) const;
@@ -24,25 +25,27 @@ struct ReplayRecord {
   std::vector<ReplayItem> items;
   // Needed for filter_items().
   std::shared_ptr<const GapLists> gaps;
-  // A reset has made the sinks forget its gaps, and it was not in the log to be read again.
+  // The sinks lack the record, whatever their gaps say: a reset has made them forget its gaps, and
+  // the record was no longer in the log to be read again.
   bool is_lacking = false;
-  // All of it is durable, wherever it went.
+  // Everything that the record produced is durable, in a sink or in a topic.
   bool is_done = false;
 };
 
-// As many replay records as are in memory at a time.
+// The replay records that are in memory, and are delivered, together.
 using ReplayRound = std::map<Partition, std::map<Offset, ReplayRecord>>;
 
-// Gives each replay record the gaps of the sinks for which the round is meant. Asks those sinks.
+// Reads the gaps from the sinks that the round has replay items for, and gives them to each replay
+// record.
 [[nodiscard]] Result<> read_gaps(const Plan& plan, ReplayRound& round);
 
 // Where a replay sends its rounds.
 class ReplayTarget {
  public:
   virtual ~ReplayTarget() = default;
-  // Marks the replay records that are done, which after an error some may be.
+  // Sets `is_done` on the replay records that are done. Some may be done even after an error.
   virtual Result<> deliver(ReplayRound& round) = 0;
-  // Whether it has put the replay events on the replay history itself.
+  // Whether the target itself writes the replay events to the replay history.
   [[nodiscard]] virtual bool writes_events() const { return false; }
 };
 

@@ -6,14 +6,15 @@
 
 namespace penstock {
 
-// Has the plan's sinks take records that lie below their stored offsets, and leave those alone.
+// Changes the plan so that its sinks accept records below their stored offsets, and do not move
+// those offsets.
 void adapt_to_replay(Plan& plan);
 
-// Ends a transaction that a dead replay has left open, if the plan's sink has such.
+// Ends a transaction that a dead replay has left open, if the plan's sink uses Kafka transactions.
 [[nodiscard]] Result<> fence_earlier_replays(const Plan& plan);
 
-// Runs the records through an adapted plan, with its retries and dead letters. Once `stops` is set,
-// it finishes what is begun.
+// Runs the records through the plan, with its retries and dead letters. Call `adapt_to_replay` on
+// the plan first. Once `stops` is set, the target only finishes the records that it has begun.
 [[nodiscard]] Result<std::unique_ptr<ReplayTarget>> make_pipeline_target(
     std::shared_ptr<const Plan> plan, ReplayRun run, const std::atomic<bool>& stops);
 

@@ -69,8 +69,8 @@ Result<> add_stored_offsets(const Plan& plan, const std::vector<Partition>& part
   return {};
 }
 
-// Only the replay history can tell a replay that an exactly-once sink has passed a dead letter's
-// offset again, perhaps in a log that no longer holds that record.
+// Writes the reset to the replay history. Only from there can a replay learn that an exactly-once
+// sink has passed a dead letter's offset again, perhaps in a log that no longer has that record.
 Result<> record_on_history(const Plan& plan, kafka::TopicReader& reader,
                            const std::vector<Move>& moves) {
   if ((!plan.delivery.sink_commits_offsets &&
@@ -148,7 +148,8 @@ Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader, const std::
   for (const SinkPlan& sink : plan.sinks) {
     Offsets offsets;
     for (const Move& move : moves) {
-      // One that stays is written too, so that it forgets the routing under which it got there.
+      // An offset that does not move is written too, so that the sink forgets the routing that is
+      // stored with it.
       if (const auto stored = move.stored.find(sink.name()); stored != move.stored.end())
         offsets[move.from.partition] = moves_sinks ? move.to : stored->second;
     }

@@ -30,9 +30,9 @@ struct ResetRequest {
 struct Move {
   kafka::Lag from;
   Offset to = 0;
-  // What was asked for lies outside the log.
+  // The requested offset lies outside the log, so `to` is the log's beginning or end.
   bool is_clamped = false;
-  // Of the exactly-once sinks that have one, by their names.
+  // The stored offset of each exactly-once sink that has one, by the sink's name.
   std::map<std::string, Offset> stored;
 };
 
@@ -43,8 +43,8 @@ struct Move {
 // Fails while the group has members.
 [[nodiscard]] Result<> check_group_is_empty(kafka::TopicReader& reader);
 
-// Moves the sinks and then the group. If that breaks off, a sink that lies behind the group stops
-// the pipeline; in the other order it would skip records unseen.
+// Moves the sinks' offsets first, and then the group's. If the reset is interrupted, a sink that is
+// behind the group stops the pipeline. In the other order, a sink would silently skip records.
 [[nodiscard]] Result<> execute_reset(const Plan& plan, kafka::TopicReader& reader,
                                      const std::vector<Move>& moves, bool moves_sinks);
 

@@ -10,7 +10,8 @@
 
 namespace penstock {
 
-// A dead letter as it is read back from its topic. It points into the message.
+// A dead letter as it is read back from its topic. Its views point into the message, which must
+// outlive it.
 struct StoredLetter {
   // Fails for a record that is no dead letter, or is one of a later version.
   [[nodiscard]] static Result<StoredLetter> read(const Message& message);
@@ -31,16 +32,16 @@ struct StoredLetter {
   std::string_view error_message;
   std::string_view only_sink;
   UnixMillis failed_at;
-  // Earlier, if this letter comes from a replay that failed.
+  // Earlier than `failed_at` if this letter comes from a replay that failed.
   UnixMillis first_failed_at;
   int32_t replays = 0;
   bool is_truncated = false;
 };
 
-// An empty list lets any through.
+// An empty list matches every letter.
 struct LetterFilter {
   [[nodiscard]] bool matches(const StoredLetter& letter) const;
-  // As flags of the command line.
+  // The filter as command-line flags.
   [[nodiscard]] std::string str() const;
 
   std::vector<std::string> error_types;

@@ -20,7 +20,7 @@ class TopicTarget final : public ReplayTarget {
       for (auto& [offset, replay_record] : replay_records) {
         const Message& message = replay_record.message();
         auto& own = headers.emplace_back(message.headers.begin(), message.headers.end());
-        // If it fails again, its dead letter counts on from here.
+        // If the record fails again, its new dead letter continues this count of replays.
         own.push_back({"dlq.id", replay_record.items.front().id});
         own.push_back({"dlq.replays", replays.emplace_back(std::to_string(message.replay - 1))});
         records.push_back({topic_.empty() ? partition.topic : topic_, message.key, message.value,

@@ -141,7 +141,7 @@ Result<> check_header_name(std::string_view name) {
     return fail(R"("{}" cannot be a header's name; use letters, digits and dashes)", name);
   const std::string lower = to_lower(name);
   if (lower == "content-length" || lower == "transfer-encoding")
-    return fail("{} follows from the body; remove it", name);
+    return fail("{} follows from the body, so Penstock sets this header itself; remove it", name);
   return {};
 }
 

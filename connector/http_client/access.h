@@ -18,12 +18,12 @@ struct Signing {
   bool in_base64 = false;
 };
 
-// How a service lets Penstock in. Copies share their tokens.
+// The TLS settings, credentials and signing for one service. Copies share their OAuth2 tokens.
 struct Access {
   void use_basic(const std::string& username, const std::string& password, const Secrets& secrets);
 
   Tls tls;
-  // A whole line, or empty.
+  // The whole `Authorization` header line, or empty.
   std::string authorization;
   std::shared_ptr<Tokens> tokens;
   std::optional<Signing> signing;
@@ -73,7 +73,7 @@ struct AccessSettings {
 
 [[nodiscard]] Tls read_tls(const config::Section<config::TlsSettings>& tls,
                            config::Problems& problems);
-// `headers` is the owner's setting, which may have an Authorization header of its own.
+// `headers` is the sink's or look-up's setting, which may have an Authorization header of its own.
 [[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,
                                  const Logger& log, config::Problems& problems);
 

@@ -32,7 +32,7 @@ size_t on_body(char* data, size_t /*one*/, size_t size, void* target) {
   return received.size > std::max(received.limit, longest_read) ? 0 : size;
 }
 
-// libcurl keeps every header.
+// Limits the total size of the headers, because libcurl keeps them all in memory.
 size_t on_header(char* /*data*/, size_t /*one*/, size_t size, void* target) {
   auto& received = *static_cast<Received*>(target);
   received.header_size += size;
@@ -42,7 +42,7 @@ size_t on_header(char* /*data*/, size_t /*one*/, size_t size, void* target) {
 const char* remedy_for(CURLcode code) {
   switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
-      return "; check the host's name, or give its authority in tls.ca_file";
+      return "; check the host's name, or give its authority's CA certificate in tls.ca_file";
     case CURLE_SSL_CACERT_BADFILE:
       return "; check tls.ca_file";
     case CURLE_SSL_CERTPROBLEM:
@@ -121,8 +121,8 @@ Exchange Client::send(const Request& request, Deadline deadline) {
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(milliseconds_until(deadline)));
   const CURLcode code = curl_easy_perform(curl);
 
-  // The status is the receiver's word, whatever becomes of the body. Unless it answered before
-  // it had the whole request: then a success cannot be for that.
+  // The status counts even if the reply's body then breaks off. But a success does not count if the
+  // server sent it before it had the whole request.
   long status = 0;
   curl_off_t sent = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
@@ -148,7 +148,7 @@ Result<> Client::reach(const std::string& url, Deadline deadline) && {
   CURL* curl = connection_->curl.get();
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-  // A proxy is to try the way too.
+  // Behind a proxy, the tunnel makes the proxy connect to the host, so that this is tested too.
   curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, to_lower(url).starts_with("https") ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(milliseconds_until(deadline)));
   Received received;

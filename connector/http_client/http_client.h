@@ -32,7 +32,7 @@ struct Request {
 struct Reply {
   int status = 0;
   std::string body_start;
-  // `body_start` is all of it.
+  // Whether `body_start` is the whole body.
   bool is_whole = false;
   std::optional<Duration> retry_after;
 };
@@ -67,7 +67,7 @@ class Client {
 
   Exchange send(const Request& request, Deadline deadline);
 
-  // Connects, with TLS where the URL has it, and sends nothing. The client is then spent.
+  // Connects, with TLS for an https URL, and sends nothing. The client cannot be used afterwards.
   Result<> reach(const std::string& url, Deadline deadline) &&;
 
  private:

@@ -27,7 +27,8 @@ Exchange Session::send(Request request, Deadline deadline) {
   }
 }
 
-// Tokens come and go, so they are hidden here, and not among the pipeline's secrets.
+// Tokens keep changing, so the token is masked in the reply here, and is not added to the
+// pipeline's secrets.
 Exchange Session::send_with_token(Request request, const std::string& token, Deadline deadline) {
   headers_.push_back(header_line("Authorization", "Bearer " + token));
   request.headers = headers_;

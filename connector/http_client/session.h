@@ -23,7 +23,7 @@ class Session {
   std::vector<std::string> headers_;
 };
 
-// Connects to the URL's host, and fetches a token if there are any. Sends the service no request.
+// Connects to the URL's host, and fetches a token if OAuth2 is set. Sends the service no request.
 [[nodiscard]] Result<> reach(const Access& access, const std::string& url, Deadline deadline);
 
 }  // namespace penstock::http

@@ -65,7 +65,8 @@ Result<> Tokens::fetch(Deadline deadline) {
 }
 
 Result<Tokens::Token> Tokens::get(Deadline deadline) {
-  // Whoever holds it lets go by a deadline that is no later than this one.
+  // The lock needs no timeout: its holder releases it by its own deadline, which is no later than
+  // this call's.
   const std::scoped_lock lock{mutex_};
   const TimePoint now = Clock::now();
   if (!token_.empty() && now < renew_at_) return Token{token_};

@@ -15,17 +15,17 @@ struct ClientCredentials {
   std::string client_secret;
   std::string scope;
   std::string audience;
-  // Else they go in a Basic header.
+  // Whether the id and secret go in the request's body. Otherwise they go in a Basic header.
   bool in_body = false;
 };
 
-// OAuth 2 access tokens, fetched once for all who share this, and renewed before they expire.
-// Thread-safe.
+// OAuth 2 access tokens, fetched once for all threads that share this object, and renewed before
+// they expire. Thread-safe.
 class Tokens {
  public:
   struct Token {
     std::string text;
-    // This very call fetched it.
+    // Whether this call of get() fetched the token.
     bool is_fresh = false;
   };
 
@@ -33,7 +33,7 @@ class Tokens {
       : credentials_(std::move(credentials)), tls_(std::move(tls)), log_(std::move(log)) {}
 
   Result<Token> get(Deadline deadline);
-  // The next get() gives another.
+  // If `token` is still the current one, the next get() fetches a new one.
   void discard(const std::string& token);
 
  private:

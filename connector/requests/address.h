@@ -12,7 +12,7 @@
 
 namespace penstock::http {
 
-// The `url` and `headers` of an HTTP sink or look-up, in which record data may stand.
+// The `url` and `headers` of an HTTP sink or look-up. Both may contain record data.
 class Address {
  public:
   [[nodiscard]] static config::Option url_option();
@@ -22,7 +22,8 @@ class Address {
   Address(const config::Value& url, const config::Value& headers, const config::Value& tls,
           config::Problems& problems);
 
-  // What url() and set_headers() need from a record, as the first of their `cells`.
+  // What url() and set_headers() need from a record. Their `cells` must start with these slots'
+  // cells.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
   [[nodiscard]] bool is_url_fixed() const { return fixed_url_.has_value(); }
   [[nodiscard]] bool has_header(std::string_view name) const;

@@ -10,7 +10,7 @@
 namespace penstock::http {
 namespace {
 
-// What common servers take for a request line, or for one header.
+// The longest request line, or single header, that common servers accept.
 constexpr size_t longest_line = 8 * KiB;
 
 std::unexpected<RecordError> too_long(const char* type, const char* what) {

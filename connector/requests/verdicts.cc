@@ -31,7 +31,8 @@ std::optional<Verdict> usual_verdict(int status, bool is_url_fixed) {
     case 414:
     case 451:
       return is_url_fixed ? Verdict::unavailable : Verdict::rejected;
-    // A locked resource, a failed dependency, an error in the application: it may be either's.
+    // A locked resource, a failed dependency or an error in the application. The cause may be the
+    // record or the service.
     case 423:
     case 424:
     case 500:
@@ -74,7 +75,8 @@ Failure failure_of(const TransportError& error) {
     return Failure::down("http_connection", error.message);
   if (error.kind == TransportError::Kind::no_token)
     return Failure::down("http_token", error.message);
-  // A record that makes the server hang or crash shows only by other records getting through.
+  // Not blameless: a record may make the server hang or crash. That shows only when other records
+  // get through.
   const bool is_timeout = error.kind == TransportError::Kind::timeout;
   return {Verdict::unavailable, is_timeout ? "http_timeout" : "http_connection", error.message};
 }
@@ -96,7 +98,7 @@ Verdicts::Verdicts(const StatusSettings& status, Secrets secrets, config::Proble
   for (const List& list : lists) {
     for (const config::Value& code : (status.*list.field).children) {
       if (code && !moved_.emplace(static_cast<int>(code.number), list.verdict).second)
-        problems.error(code.where, R"(status {} stands twice under "status"; keep one)",
+        problems.error(code.where, R"(status {} is listed twice under "status"; keep one)",
                        code.number);
     }
   }
@@ -118,7 +120,8 @@ SinkResult<> Verdicts::judge(int status, std::string_view text, bool is_url_fixe
 SinkResult<> Verdicts::judge(const Exchange& exchange, bool is_url_fixed) const {
   if (!exchange) return std::unexpected(failure_of(exchange.error()));
   auto judged = judge(exchange->status, exchange->body_start, is_url_fixed);
-  // A wait would shield the record from the rejection that the operator has asked for.
+  // A failure with a wait is retried. So Retry-After is ignored for a code in `status.rejected`,
+  // which must dead-letter the record at once.
   if (!judged &&
       (judged.error().verdict != Verdict::rejected || !moved_.contains(exchange->status)))
     judged.error().wait = exchange->retry_after;

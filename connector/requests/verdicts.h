@@ -10,7 +10,7 @@
 
 namespace penstock::http {
 
-// The `status` section. Each is a list of status codes.
+// The `status` section. Each field is a list of status codes.
 struct StatusSettings {
   void declare(config::Binder& bind);
 
@@ -27,13 +27,14 @@ class Verdicts {
   explicit Verdicts(Secrets secrets) : secrets_(std::move(secrets)) {}
   Verdicts(const StatusSettings& status, Secrets secrets, config::Problems& problems);
 
-  // On a fixed URL, "not found" is about the sink; otherwise it may be about the record.
+  // With a fixed URL, "not found" is an outage. Otherwise it rejects the record, which chose the
+  // URL.
   [[nodiscard]] SinkResult<> judge(const Exchange& exchange, bool is_url_fixed) const;
   [[nodiscard]] SinkResult<> judge(int status, std::string_view text, bool is_url_fixed) const;
 
  private:
   Secrets secrets_;
-  // No verdict means a success.
+  // The status codes that the `status` section lists. An empty verdict means success.
   std::map<int, std::optional<Verdict>> moved_;
 };
 

@@ -55,14 +55,14 @@ class Appender final : public Writer {
     off_t written_out = start;
     const bool is_written = write_lines(file_.get(), batch, format_, buffer_, [&](size_t bytes) {
       end_ += static_cast<off_t>(bytes);
-      // Lets the disk work while the rest is copied. The sync below is what counts.
+      // Starts writing to the disk while the rest is copied. Only the sync below makes it durable.
       if (end_ - written_out < static_cast<off_t>(MiB)) return;
       sync_file_range(file_.get(), written_out, end_ - written_out, SYNC_FILE_RANGE_WRITE);
       written_out = end_;
     });
     if (!is_written) {
       auto failure = down("write to");
-      // The batch comes again whole.
+      // The whole batch is retried, so what was written of it is removed.
       end_ = ftruncate(file_.get(), start) == 0 ? start : -1;
       return failure;
     }
@@ -102,7 +102,7 @@ class Appender final : public Writer {
           "file_error", path_.string() + " is not a plain file, and cannot be synced; "
                                          "name one, or use type: stdout"));
     }
-    // A new name is durable only once its folder is, and so on up for new folders.
+    // A new file's name is durable only once its folder is synced. The same holds for new folders.
     return guarded([&]() -> SinkResult<> {
       for (fs::path at = fs::canonical(path_, ignored); at.has_relative_path();)
         real_disk().sync_folder(at = at.parent_path());
@@ -116,7 +116,8 @@ class Appender final : public Writer {
     return pread(file_.get(), buffer_.data(), buffer_.size(), place) == count;
   }
 
-  // As far as the file goes. One that a spreadsheet has saved may have a BOM and CRLF.
+  // Whether the file starts with this sink's CSV header, or holds only the start of that header. A
+  // file that a spreadsheet has saved may have a BOM and CRLF.
   bool has_own_header() {
     const std::string& header = format_.csv_header;
     if (header.empty() || end_ > 0) return true;
@@ -145,7 +146,7 @@ class Appender final : public Writer {
       const size_t line_end = buffer_.rfind('\n');
       const size_t tail = line_end == std::string::npos ? 0 : line_end + 1;
       if (tail > 0) whole = at + static_cast<off_t>(tail);
-      // No line that Penstock writes has one.
+      // Penstock writes no line with a carriage return, so one in the tail may end a whole record.
       const size_t carriage_return = buffer_.find('\r', tail);
       has_other_lines |= carriage_return != std::string::npos &&
                          at + static_cast<off_t>(carriage_return) + 1 < size;

@@ -7,8 +7,8 @@
 
 namespace penstock::file {
 
-// Finds where the last whole row of a CSV file ends, and whether what follows can only be a part
-// of one row. A line end within quotes ends no row, and only reading forwards tells which is which.
+// Finds where the last whole row of a CSV file ends, and whether the tail after it can only be one
+// half-written row. A line end within quotes ends no row, so the file must be read forwards.
 class CsvTail {
  public:
   // `start` is the place in the file at which a row begins.
@@ -30,7 +30,7 @@ class CsvTail {
   char previous_ = '\n';
   bool is_quoted_ = false;
   std::optional<int64_t> stray_quote_;
-  // Of the tail, after its first line end.
+  // Counts what follows the tail's first line end.
   struct LaterLines {
     size_t bytes = 0;
     size_t commas = 0;

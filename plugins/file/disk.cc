@@ -107,7 +107,7 @@ class RealDisk final : public Disk {
 
   bool move_if_free(const Path& from, const Path& to) override {
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
-    // NFS does not know the flag.
+    // NFS does not support RENAME_NOREPLACE, and fails with EINVAL.
     if (errno != EEXIST && errno != EINVAL) throw disk_error("move a file to", to);
     if (errno == EEXIST || size(to)) return false;
     replace(from, to);

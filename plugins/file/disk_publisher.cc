@@ -24,7 +24,8 @@ class PartitionFiles final : public PartitionPublisher {
     const auto state = folder_.recover();
     if (state) {
       const bool skips = claim.may_skip && state->checkpoint.next < claim.stored.next;
-      // The files that this member was publishing before a reload have appeared by now.
+      // This member was publishing files before a reload. recover() has finished their renames, so
+      // their checkpoint counts.
       const bool is_own = state->checkpoint.fence == claim.previous_fence &&
                           state->checkpoint.next > claim.stored.next;
       if ((layout.is_exactly_once && !skips) || is_own) stored_ = state->checkpoint;
@@ -78,7 +79,7 @@ class PartitionFiles final : public PartitionPublisher {
  private:
   struct Part {
     Rename names;
-    // What is synced.
+    // The bytes that are synced.
     uint64_t size = 0;
   };
 
@@ -93,7 +94,7 @@ class PartitionFiles final : public PartitionPublisher {
     if (!file && !holds_fence(folder_.read())) return std::unexpected(Failure::stale());
     if (!file) report_lost(part);
     file->append(bytes);
-    // It is synced now, since only this descriptor is sure to hear of an error in what it wrote.
+    // Syncs now, since only this descriptor is sure to report an error in its own writes.
     file->sync();
     part.size += bytes.size();
     return {};
@@ -140,7 +141,7 @@ class PartitionFiles final : public PartitionPublisher {
   std::optional<GapsOrigin> gaps_origin_;
   std::map<FileId, Part> parts_;
   FileId parts_made_ = 0;
-  // Of a publish() that has not finished.
+  // The gap list of a publish() that has not finished.
   std::optional<FileId> gap_list_;
 };
 

@@ -4,7 +4,7 @@
 #include "file/layout.h"
 #include "sink/failure.h"
 
-// What the writers of write-once files make of the disk's troubles.
+// Turns disk problems into the failures of a file sink.
 namespace penstock::file {
 
 // Turns a `DiskError` into the step's failure.
@@ -19,8 +19,8 @@ auto guarded(const Step& step) -> decltype(step()) {
   }
 }
 
-// Call it before anything is staged: once the state names a file, its rename has to work, or the
-// partition is stuck.
+// Fails if a file has the name of a folder that the batch needs. Call it before anything is staged:
+// once the state file lists a rename, that rename has to work, or the partition is stuck.
 [[nodiscard]] SinkResult<> check_folders(const Layout& layout, Disk& disk, Batch batch);
 
 }  // namespace penstock::file

@@ -27,7 +27,8 @@ std::string GapFiles::name_for(std::span<const Gap> gaps, int64_t fence) const {
 }
 
 GapsOrigin GapFiles::move(const std::optional<State>& before, const Checkpoint& to) const {
-  // A release that stores no gaps leaves the origin out of each state that it writes.
+  // A Penstock release that stores no gaps writes its states without the origin. The stored gaps
+  // may then be incomplete, so a new origin starts here.
   const bool goes_on = before && before->gaps_origin;
   GapsOrigin origin = goes_on ? *before->gaps_origin : GapsOrigin{to.next, wall_time()};
   origin.offset = std::min(origin.offset, to.next);
@@ -38,7 +39,8 @@ GapsOrigin GapFiles::move(const std::optional<State>& before, const Checkpoint& 
   }
   state_folder_.write(state);
   state_folder_.finish_renames(state);
-  // Last, since a gap too many can repeat a record and one too few can lose it.
+  // This comes last: after a crash, an extra gap can only repeat a record, but a missing gap can
+  // lose one.
   forget_from(to.next);
   return origin;
 }

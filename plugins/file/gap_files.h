@@ -13,12 +13,12 @@ class GapFiles {
   explicit GapFiles(const StateFolder& state_folder)
       : state_folder_(state_folder), lists_(state_folder, ".gaps.v1") {}
 
-  // For gaps in offset order, and at least one.
+  // These two require at least one gap, in offset order.
   [[nodiscard]] static std::string to_text(std::span<const Gap> gaps);
   [[nodiscard]] std::string name_for(std::span<const Gap> gaps, int64_t fence) const;
 
-  // Writes the state for a claim or a reset. If that moves forward, it leaves a gap. Requires the
-  // lock, and `before` recovered.
+  // Writes the state for a claim or a reset. Moving the checkpoint forward leaves a gap. Requires
+  // the folder's lock, and that `before` comes from `StateFolder::recover`.
   GapsOrigin move(const std::optional<State>& before, const Checkpoint& to) const;
 
   // See `OffsetStore::read_gaps`.

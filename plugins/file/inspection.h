@@ -5,8 +5,8 @@
 
 namespace penstock::file {
 
-// Tries whether this user may write there. `place` is a folder, or with `is_file` a file. It need
-// not exist yet.
+// Checks whether this user may write to `place`, which is a folder, or with `is_file` a file. It
+// need not exist yet.
 void inspect_place(const Path& place, bool is_file, Findings& findings);
 
 }  // namespace penstock::file

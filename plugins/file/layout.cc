@@ -65,7 +65,8 @@ std::string_view Layout::folder_of(const Item& item) const {
 }
 
 std::string Layout::file_name(std::string_view folder, const Message& first) const {
-  // A topic's name may be as long as a file's, and one that starts with a dot would hide it.
+  // The topic's name is shortened, since it alone could fill a file name. It is escaped, since a
+  // leading dot would hide the file.
   const std::string topic = escaped(first.partition->topic.substr(0, 200));
   return Path{folder} /
          fmt::format("{}-{}-{:020}{}", topic, first.partition->number, first.offset, extension);

@@ -13,22 +13,22 @@
 
 namespace penstock::file {
 
-// Where a sink with `dir` puts what.
+// The folders, file names and format of a sink with `dir`.
 struct Layout {
   // Requires a usable `dir`, `format` and `compression`.
   [[nodiscard]] static Layout read(const std::string& sink_name, const FileSettings& settings,
                                    LineFormat format);
 
-  // The folder that an item goes to, from `root`. Empty for `root` itself.
+  // The folder that an item goes to, relative to `root`. Empty for `root` itself.
   [[nodiscard]] std::string_view folder_of(const Item& item) const;
-  // From `root`, for a file whose first record is `first`.
+  // The path, relative to `root`, of a file whose first record is `first`.
   [[nodiscard]] std::string file_name(std::string_view folder, const Message& first) const;
   // The hidden folder with a partition's state and unfinished files.
   [[nodiscard]] Path state_folder(const Partition& partition) const;
 
   // The folders of `dir` that come before any expression. Absolute.
   Path root;
-  // How much of the filled template is `root`.
+  // The length of the start of the filled `dir` template that names `root`.
   size_t root_length = 0;
   std::string group;
   std::string sink_name;
@@ -40,11 +40,11 @@ struct Layout {
   bool is_exactly_once = false;
 };
 
-// The name for the `attempt`th file, from 2, that wants this one.
+// The name to try when `name` is taken. `attempt` counts from 2.
 [[nodiscard]] std::string alternative_name(std::string name, int attempt);
 
 [[nodiscard]] Result<> check_folder_template(const config::Value& dir);
-// Record data stays within one visible folder name.
+// Escapes record data, so that it can neither add a folder level nor make a hidden folder.
 RecordResult<> escape_for_folder(std::string_view text, std::string& out);
 RecordResult<> check_filled_folder(std::string_view folder);
 

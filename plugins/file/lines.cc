@@ -39,7 +39,7 @@ void append_csv_row(std::span<const Cell> cells, std::string& out) {
       append_field(cell.text(), cell.kind() == Cell::Kind::text, out);
     }
   }
-  // Readers pass over a blank line.
+  // CSV readers skip a blank line, so an empty row is written as "".
   out += out.size() == start ? "\"\"\n" : "\n";
 }
 

@@ -11,9 +11,9 @@ namespace penstock::file {
 
 // How an item's cells become a line.
 struct LineFormat {
-  // One cell from here on, or for CSV all.
+  // The cell that holds the line. For CSV, the first of the row's cells.
   size_t first_cell = 0;
-  // With its line end. Empty unless it is CSV.
+  // Includes its line end. Empty unless the format is CSV.
   std::string csv_header;
 
   void append(const Item& item, std::string& out) const;

@@ -29,7 +29,8 @@ std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Of
       if (!line.empty()) found.emplace_back(line);
     }
   };
-  // In this order, a list that its owner renames meanwhile is not missed.
+  // The old names are read first, so a list that the partition's owner renames meanwhile is not
+  // missed.
   for (const Rename& rename : state.renames) {
     if (overlaps(Path{rename.to}.filename(), first, last)) read(rename.from);
   }

@@ -4,21 +4,22 @@
 
 namespace penstock::file {
 
-// The files that replays add for one partition. They have a staging folder of their own, so a
-// member's state and lock are left alone. For an exactly-once sink a list of their items is renamed
-// into that folder together with them, which is how a repeat is told. Throws `DiskError`.
+// The files that replays add for one partition. They have a state folder of their own, so a
+// member's state and lock are left alone. For an exactly-once sink, a list of their items is
+// renamed into that folder when the files are published, so that a later replay can skip those
+// items. Throws `DiskError`.
 class ReplayedFiles {
  public:
   ReplayedFiles(const Layout& layout, Disk& disk, const Partition& partition)
       : layout_(layout), state_folder_(layout, disk, layout.state_folder(partition) / "replays") {}
 
-  // Durably, all or none. Requires the partition's items, in offset order.
+  // Writes the items durably, all or none. They must be of this partition, in offset order.
   void add(Batch items) const;
 
   void forget_from(Offset offset) const;
 
  private:
-  // They have a line of `OFFSET KEY` for each item.
+  // The lists have a line of `OFFSET KEY` for each item.
   [[nodiscard]] OffsetLists lists() const { return {state_folder_, ".v1"}; }
 
   const Layout& layout_;

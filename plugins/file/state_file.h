@@ -11,9 +11,9 @@
 namespace penstock::file {
 
 struct Rename {
-  // In the state folder. Once it is gone from there, the rename is done.
+  // A file in the state folder. Once it is gone from there, the rename is done.
   std::string from;
-  // From the root.
+  // Relative to `Layout::root`.
   std::string to;
 };
 
@@ -21,12 +21,12 @@ struct Rename {
 struct State {
   Checkpoint checkpoint;
   std::vector<Rename> renames;
-  // Only of an exactly-once sink.
+  // Only an exactly-once sink stores this.
   std::optional<GapsOrigin> gaps_origin;
 };
 
 [[nodiscard]] std::string to_text(const State& state);
-// The error completes "the file ...".
+// The error's text is written to follow the file's name, as in "is damaged".
 [[nodiscard]] Result<State> parse_state(std::string_view text);
 
 }  // namespace penstock::file

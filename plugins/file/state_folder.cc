@@ -51,7 +51,7 @@ void StateFolder::add_rename(State& state, const std::string& name,
 }
 
 void StateFolder::write(const State& state) const {
-  // A part that lost its name in a power cut would pass for one that was renamed.
+  // A missing .part file counts as renamed, so its name must be durable before the state lists it.
   if (!state.renames.empty()) disk_.sync_folder(folder_);
   replace(".state", to_text(state));
 }

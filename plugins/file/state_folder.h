@@ -9,8 +9,8 @@
 
 namespace penstock::file {
 
-// One partition's hidden folder, which all members share: its lock, its state file and the files
-// that wait for their names. Throws `DiskError`.
+// One partition's hidden folder, which all members share. It holds the lock, the state file and the
+// files that are not yet published. Throws `DiskError`.
 class StateFolder {
  public:
   StateFolder(const Layout& layout, Disk& disk, Path folder)
@@ -28,13 +28,13 @@ class StateFolder {
     return folder_.lexically_relative(layout_.root) / name;
   }
 
-  // Whoever calls the rest must hold this.
+  // The functions below require that the caller holds this lock.
   [[nodiscard]] std::unique_ptr<Disk::File> lock() const;
-  // Writes and syncs a file, for the state to rename. `name` is from the root.
+  // Writes and syncs a file, and adds its rename to `state`. `name` is relative to `Layout::root`.
   void add_rename(State& state, const std::string& name, std::string_view content) const;
-  // Durably. The files that it renames must be synced.
+  // Writes the state file durably. The files that `state` renames must already be synced.
   void write(const State& state) const;
-  // Durably, and however often it is called.
+  // Does the state's remaining renames, durably. It is safe to call again.
   void finish_renames(const State& state) const;
   void remove_parts() const;
   // Reads the state, and finishes the renames that its writer may have left.

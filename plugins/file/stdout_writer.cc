@@ -13,8 +13,8 @@ namespace {
 
 class StdoutWriter final : public Writer {
  public:
-  // A reader that does not read holds this past its deadline: half a line cannot be taken back,
-  // so there is nothing better to do than wait. `limits.shutdown` still ends the program.
+  // Blocks past the deadline if nothing reads the output: half a line cannot be taken back, so
+  // there is nothing better to do than wait. `limits.shutdown` still ends the program.
   WriteResult write(Batch batch, Deadline /*deadline*/) override {
     static std::mutex shared_by_all_sinks;
     const std::scoped_lock lock{shared_by_all_sinks};
@@ -29,7 +29,7 @@ class StdoutWriter final : public Writer {
   }
 
  private:
-  // A terminal would obey a record's control characters.
+  // Escapes a record's control characters, which a terminal would obey.
   bool show(Batch batch) {
     return std::ranges::all_of(batch, [this](const Item* item) {
       buffer_.clear();

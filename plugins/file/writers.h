@@ -10,8 +10,9 @@
 
 namespace penstock::file {
 
-// Syncs before it returns. Follows the path when the file is renamed or deleted, cuts off a torn
-// last line, and can share the file with other processes that do the same.
+// Each write syncs before it returns. The writer reopens the path when the file is renamed or
+// deleted, cuts off a half-written last line, and can share the file with other processes that do
+// the same.
 [[nodiscard]] std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format,
                                                     Logger log);
 

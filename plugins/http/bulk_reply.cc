@@ -10,7 +10,7 @@ namespace {
 
 using config::Value;
 
-// What the path starts at stands in for a record's value.
+// `Path` works on records, so the reply or its entry is treated as a record's `value`.
 std::optional<Path> parse_path(const std::string& text) {
   if (text.empty() || text == ".") return Path::parse("value");
   return Path::parse((text.starts_with('[') ? "value" : "value.") + text);

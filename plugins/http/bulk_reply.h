@@ -25,7 +25,7 @@ class BulkReply {
   [[nodiscard]] static std::optional<BulkReply> read(
       const config::Section<ResponseSettings>& response, const Secrets& secrets);
 
-  // How long a reply to so many records may be.
+  // The most bytes that a reply to this many records may have.
   [[nodiscard]] static size_t limit(size_t records);
   // A reply that does not account for each record is an outage.
   [[nodiscard]] WriteResult judge(const Reply& reply, size_t records,

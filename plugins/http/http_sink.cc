@@ -108,8 +108,8 @@ class HttpSink final : public DirectSink {
     if ((endpoint_.method == "POST" || endpoint_.method == "PATCH") &&
         endpoint_.idempotency_header.empty() && !endpoint_.address.has_header("Idempotency-Key")) {
       findings.warn(
-          R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat; )"
-          R"(set "idempotency_key")");
+          R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat )"
+          R"(from a new record; set "idempotency_key")");
     }
   }
 

@@ -13,7 +13,7 @@ namespace {
 void write_body(BodyFormat format, Batch batch, std::string& body) {
   const bool is_array = format == BodyFormat::json_array;
   body.assign(is_array ? "[" : "");
-  // Growing step by step would leave each lane with up to twice as much.
+  // A buffer that grew step by step would leave each lane with up to twice the memory it needs.
   body.reserve(
       std::transform_reduce(batch.begin(), batch.end(), batch.size() + 1, std::plus{},
                             [](const Item* item) { return item->cells.back().text().size(); }));
@@ -67,7 +67,7 @@ class HttpWriter final : public Writer {
     const Exchange exchange = session_.send(request, deadline);
     if (auto judged = endpoint_.verdicts.judge(exchange, endpoint_.address.is_url_fixed());
         !judged) {
-      // A gateway's 502 or 504 stands for an answer that was lost behind it.
+      // After a gateway's 502 or 504, the service behind it may still have taken the request.
       const bool lacks_answer = !exchange || exchange->status == 502 || exchange->status == 504;
       Failure& failure = judged.error();
       failure.is_in_doubt =

@@ -16,7 +16,7 @@ extern "C" {
 
 #define PENSTOCK_PLUGIN_VERSION 1
 
-/* Not ended by a zero. `data` is NULL for null, which Kafka tells from empty. */
+/* Not NUL-terminated. `data` is NULL for null, which in Kafka is not the same as empty. */
 typedef struct {
   const char* data;
   size_t size;
@@ -47,7 +47,7 @@ typedef struct {
   const char* value;
 } penstock_option;
 
-/* Its texts end in a zero, and last until `close`. */
+/* All its strings are NUL-terminated, and valid until `close`. */
 typedef struct {
   const char* sink_name;
   /* The pipeline file's folder, where relative paths should start. */
@@ -78,7 +78,7 @@ typedef struct {
   char message[1024];
   /* The index of the record at fault. With -1, Penstock finds it by halving the batch. */
   int64_t record;
-  /* How long the destination asked to be left alone. */
+  /* How long the destination asked Penstock to wait before the next try. */
   int64_t retry_after_ms;
 } penstock_error;
 
@@ -87,11 +87,11 @@ typedef struct {
 typedef struct {
   /* PENSTOCK_PLUGIN_VERSION. */
   uint32_t version;
-  /* Sets `*writer`. After a failure it is called again, unless that was fatal. */
+  /* Sets `*writer`. Penstock calls it again after any failure but a fatal one. */
   int (*open)(const penstock_setup* setup, void** writer, penstock_error* error);
   /* Returns within `timeout_ms`. After a failure none of the records count as written, and those
-   * that are not at fault come again. A partition's records stand in order. They are valid only
-   * during the call. */
+   * that are not at fault are sent again. A partition's records are in order. The records are valid
+   * only during the call. */
   int (*write)(void* writer, const penstock_record* const* records, size_t count,
                int64_t timeout_ms, penstock_error* error);
   /* Not called after a crash, so nothing durable may depend on it. */

@@ -14,7 +14,7 @@ namespace {
 using config::Type;
 using config::Value;
 
-// It stays loaded, since threads or exit handlers of its own may outlive its writers.
+// The library is never unloaded, since its threads or exit handlers may outlive its writers.
 Result<const penstock_sink*> load(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::exists(path, ignored))
     return fail(R"(there is no file {}; build the plugin, or correct "library")", path.string());
@@ -90,7 +90,7 @@ class PluginSink final : public DirectSink {
 
   std::string name_;
   PluginSettings settings_;
-  // Null in a pipeline that has errors, or that is only tried offline.
+  // Null if `library` has an error, or names an unset variable in a pipeline that is read offline.
   const penstock_sink* table_ = nullptr;
 };
 

@@ -15,14 +15,14 @@ penstock_bytes to_bytes(const NullableBytes& bytes) {
   return {bytes->empty() ? "" : bytes->data(), bytes->size()};
 }
 
-// A plugin may have filled the array to its end.
+// A plugin may have filled the whole array, with no NUL at its end.
 std::string text_in(std::span<const char> array, const char* fallback) {
   const std::string text =
       printable({array.data(), strnlen(array.data(), array.size())}, array.size());
   return text.empty() ? fallback : text;
 }
 
-// `count` is that of the records.
+// `count` is the number of records in the write, or 0 for `open`.
 Failure to_failure(int verdict, const penstock_error& error, size_t count) {
   if (verdict < PENSTOCK_REJECTED || verdict > PENSTOCK_FATAL)
     return {Verdict::fatal, "plugin_error",

@@ -100,7 +100,8 @@ bool encode_uuid(std::string_view text, std::string& out) {
   return all < 16;
 }
 
-// The server would round a seventh decimal, and has its own view of leap seconds and of the year 0.
+// Refuses a seventh decimal, which the server would round, and leap seconds and the year 0, which
+// the server reads in its own way.
 bool encode_time(std::string_view text, std::string& out) {
   using namespace std::chrono;
   constexpr UnixMicros epoch = sys_days{year{2000} / 1 / 1};

@@ -6,11 +6,11 @@
 
 #include "postgres/catalogue.h"
 
-// Values in the binary form of their columns, which takes the server half the time of their text.
+// Values in the binary format of their columns. The server reads it in half the time of text.
 namespace penstock::postgres {
 
-// Appends a value from its text. It takes only plain spellings that the server would read as the
-// very same value, and returns false for the rest, which are for the server to judge as text.
+// Appends the binary form of a value's text. It takes only plain spellings that the server would
+// read as the very same value. For any other it returns false, and the value must be sent as text.
 using BinaryEncoder = bool (*)(std::string_view text, std::string& out);
 
 // Null if the column's type has no binary encoder.

@@ -15,11 +15,11 @@
 namespace penstock::postgres {
 namespace {
 
-// The planner takes the recursive queries here for large ones, and would compile each.
+// The planner overestimates the recursive queries here, and would JIT-compile each.
 constexpr std::string_view without_jit = "SELECT set_config('jit', 'off', true)";
 
-// Table `c` and its partitions. Here and below, subqueries go by an index for each table, since a
-// join could read a whole catalogue for each of thousands of tables.
+// Table `c` and its partitions. Here and below, subqueries make an index look-up for each table,
+// since a join could scan a whole catalogue for each of thousands of tables.
 constexpr std::string_view family = R"(
 WITH RECURSIVE family(id) AS (
   SELECT c.oid
@@ -42,8 +42,8 @@ md5(concat_ws(' ', c.oid, c.relchecks, c.relhasrules, c.relrowsecurity, c.relfor
   return sql;
 }
 
-// In the order of the fields of `Dependencies`. In `tgtype`, 4 is INSERT, 16 UPDATE and 8 DELETE.
-// TimescaleDB's own triggers only keep its books.
+// The columns are in the order of the fields of `Dependencies`. In `tgtype`, 4 is INSERT, 16 UPDATE
+// and 8 DELETE. TimescaleDB's own triggers are ignored, since they only do its bookkeeping.
 constexpr std::string_view dependencies_query = R"(
 SELECT found.*, c.place FROM (VALUES {tables}) AS c(place, oid), LATERAL (
 {family},
@@ -95,7 +95,7 @@ SELECT
   EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
 ) found)";
 
-// A sequence is a bigint unless it was told otherwise, and then passes a smaller column's maximum.
+// A sequence is a bigint by default, so it can pass the maximum of a smaller column.
 constexpr std::string_view outgrown_query = R"(
 SELECT attname FROM pg_attribute
 JOIN pg_attrdef a ON adrelid = attrelid AND adnum = attnum
@@ -226,7 +226,7 @@ Column column_of(const Row& row) {
           .is_referenced = flag(12)};
 }
 
-// Each query is about all the tables, since planning it takes far longer than one table does.
+// Each query covers all the tables, since planning it takes far longer than running it for one.
 std::vector<std::optional<Table>> query_tables(const std::string& address,
                                                const std::vector<TableName>& names,
                                                Deadline deadline) {

@@ -29,13 +29,13 @@ enum class TypeKind : uint8_t {
 struct Column {
   std::string name;
   std::string quoted_name;
-  // As SQL, without domains and lengths. A cast to `varchar(3)` would cut text short, where the
-  // assignment that follows refuses it.
+  // The type as SQL, without domains and lengths. A cast to `varchar(3)` would silently truncate a
+  // long text, but the assignment to the column refuses it.
   std::string base_type;
   // The column's own type and length, as the catalogue numbers them.
   std::string type_id;
   std::string type_modifier;
-  // Of the elements, for an array.
+  // For an array, the kind of its elements.
   TypeKind kind = TypeKind::other;
   bool is_array = false;
   bool is_key = false;
@@ -43,19 +43,19 @@ struct Column {
   bool has_default = false;
   bool is_generated = false;
   bool is_always_identity = false;
-  // By a foreign key.
+  // Whether a foreign key refers to the column.
   bool is_referenced = false;
 };
 
-// The ways in which writing one row of a table, or of its partitions, can bear on other rows.
+// The ways in which writing one row of a table, or of its partitions, can affect other rows.
 struct Dependencies {
   // Triggers, and what else may read or write anything: views, rules, row security, foreign
   // tables, and functions in checks and defaults.
   bool runs_code_on_insert = false;
   bool runs_code_on_update = false;
   bool runs_code_on_delete = false;
-  // A foreign key to the table itself, or a deferrable unique constraint. Either lets the rows of
-  // one statement make up for each other.
+  // A foreign key to the table itself, or a deferrable unique constraint. Both are checked after
+  // the statement, so a row that would fail alone can pass together with other rows.
   bool checks_after_statement = false;
   // A second unique index or an exclusion constraint, or a collation that equates unequal texts.
   bool has_other_conflicts = false;
@@ -78,11 +78,11 @@ struct Table {
   bool takes_copy = true;
   bool has_checks = false;
   Dependencies dependencies;
-  // Changes with all of the above.
+  // A hash of the table's definition, which changes when any field above does.
   std::string signature;
 };
 
-// Reads them all on one connection of its own. An entry is empty if there is no such table.
+// Reads all the tables on one new connection. An entry is empty if there is no such table.
 [[nodiscard]] SinkResult<std::vector<std::optional<Table>>> read_tables(
     const std::string& connection, const std::vector<TableName>& names, Deadline deadline);
 

@@ -11,8 +11,8 @@
 namespace penstock::postgres {
 namespace {
 
-// The server gives up a little before we do, so that its answer says why. It gives up on a lock
-// well before that, since a wait for a lock could otherwise not be told from a slow record.
+// The statement timeout is a little before the deadline, so that the server's error says why. The
+// lock timeout is much shorter, since a wait for a lock would otherwise look like a slow record.
 Statement transaction_settings(Deadline deadline) {
   const int left = milliseconds_until(deadline);
   return {
@@ -108,7 +108,7 @@ std::unexpected<Failure> Connection::broken() {
 }
 
 bool Connection::is_usable() {
-  // An idle server speaks only to say goodbye.
+  // The server sends data on an idle connection only when it closes it.
   return handle_ && PQstatus(handle_.get()) == CONNECTION_OK &&
          !is_ready(PQsocket(handle_.get()), POLLIN, 0);
 }
@@ -246,7 +246,8 @@ SinkResult<> Connection::send_rows(const std::function<bool(std::string&)>& next
   for (bool has_more = true; has_more;) {
     block.clear();
     has_more = next_block(block);
-    // libpq refuses once it has seen the server's error, which the answers then give.
+    // libpq refuses more data once it has seen the server's error. The caller then reads that error
+    // from the answers.
     if (PQputCopyData(handle_.get(), block.data(), static_cast<int>(block.size())) != 1) {
       PQputCopyEnd(handle_.get(), "the rows could not be sent");
       return {};

@@ -15,7 +15,7 @@ namespace penstock::postgres {
 struct Parameter {
   std::string data;
   bool is_null = false;
-  // Else text, which must have no NUL.
+  // If false, `data` is text, which must have no NUL.
   bool is_binary = false;
 };
 
@@ -51,15 +51,15 @@ class QueryResult {
   Handle<PGresult, PQclear> result_;
 };
 
-// The write path, on libpq. No call waits past its deadline. No state outlives a transaction, so a
-// pooler may stand in between.
+// A libpq connection, for writing. No call waits past its deadline. No session state outlives a
+// transaction, so it works through a connection pooler.
 class Connection {
  public:
   using OnAnswer = std::function<void(QueryResult)>;
 
   // Waits for as long as the string's `connect_timeout` says.
   static SinkResult<Connection> open(const std::string& connection_string);
-  // For each of its hosts, until about the deadline.
+  // Waits about as long as is left until the deadline, for each host in the string.
   static SinkResult<Connection> open(const std::string& connection_string, Deadline deadline) {
     return open(fmt::format("{} connect_timeout={}", connection_string,
                             1 + milliseconds_until(deadline) / 1000));
@@ -74,11 +74,12 @@ class Connection {
   SinkResult<> commit(Deadline deadline);
   // Call after any failure in a transaction.
   void roll_back(Deadline deadline);
-  // The statements as a transaction of their own.
+  // Runs the statements as a transaction of their own.
   SinkResult<std::vector<QueryResult>> transact(const std::vector<Statement>& statements,
                                                 Deadline deadline);
 
-  // These two send all before they read an answer. A failure's `item` is the statement at fault.
+  // These two send all statements before they read an answer. A failure's `item` is the statement
+  // at fault.
   SinkResult<std::vector<QueryResult>> run(const std::vector<Statement>& statements,
                                            Deadline deadline);
   SinkResult<> run(const std::vector<Statement>& statements, const OnAnswer& on_answer,

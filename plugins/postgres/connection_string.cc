@@ -10,8 +10,8 @@
 namespace penstock::postgres {
 namespace {
 
-// With a bare / or @ in it, a password ends up in the host, the port or the database, which
-// libpq's errors quote.
+// Part of a password with an unescaped / or @ ends up in the host, the port or the database name,
+// which libpq's errors quote.
 bool has_spilled_password(const std::string& url, const PQconninfoOption* option) {
   for (; url.contains("://") && option->keyword != nullptr; ++option) {
     const std::string_view name = option->keyword;

@@ -6,7 +6,8 @@
 
 namespace penstock::postgres {
 
-// The URL or `name=value` string as the latter, with timeouts and an encoding where it has none.
+// Converts a URL or a `name=value` string to a `name=value` string. Adds timeouts where it has
+// none, and always sets the client encoding to UTF8.
 [[nodiscard]] Result<std::string> connection_string(const std::string& url);
 
 }  // namespace penstock::postgres

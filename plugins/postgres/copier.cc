@@ -107,8 +107,9 @@ SinkResult<> Copier::copy(std::string_view before, size_t first, size_t end) {
   return copied;
 }
 
-// A column that was retyped just now would have taken the bytes for another value, or refused a
-// good row. COPY's lock holds until the transaction ends, and pg_typeof sees past its snapshot.
+// If a column's type has just changed, the server may have misread the binary values, or refused a
+// good row. COPY's lock holds until the transaction ends, and pg_typeof gives the current type
+// whatever the transaction's snapshot is.
 SinkResult<> Copier::confirm_types() {
   const Table& table = rows_.table();
   std::vector<std::string> conditions;
@@ -143,7 +144,8 @@ SinkResult<bool> Copier::try_all() {
 SinkResult<std::vector<Failure>> Copier::sift() {
   const Deadline patience = Clock::now() + (deadline_ - Clock::now()) / 4;
   std::vector<Failure> rejected;
-  // It counts once the rows before it have passed, since one of those may be at fault too.
+  // A refused row. It counts as rejected only once the rows before it are written, since one of
+  // those may be at fault too.
   std::optional<Failure> suspect;
   std::string_view before = "SAVEPOINT rows;";
   for (size_t next = 0, stride = rows_.size(); next < rows_.size();) {

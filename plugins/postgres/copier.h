@@ -4,20 +4,20 @@
 
 namespace penstock::postgres {
 
-// A batch on its way through COPY, within a transaction. A failure's `item` is a row.
+// Writes one batch with COPY, within the caller's transaction. A failure's `item` is a row.
 class Copier {
  public:
-  // From so many rows on, the ways that cost a few more round trips pay off.
+  // From this many rows on, the faster methods are worth their few extra round trips.
   static constexpr size_t large_batch = 200;
 
   Copier(Connection& connection, const Rows& rows, Shape shape, Deadline deadline);
 
   // Writes all the rows, or fails the transaction.
   SinkResult<> write_all();
-  // Writes all the rows or, if the server rejects one, none. Returns which.
+  // Writes all the rows or, if the server rejects one, none. Returns whether it wrote them.
   SinkResult<bool> try_all();
-  // Writes all but those that the server rejects and names, which it returns. Each of them would
-  // otherwise cost several transactions.
+  // Writes all rows but those that the server rejects by line number, and returns those. Finding
+  // each by halving the batch would cost several transactions.
   SinkResult<std::vector<Failure>> sift();
 
  private:
@@ -32,7 +32,7 @@ class Copier {
   Shape shape_;
   Deadline deadline_;
   std::string data_;
-  // Where each row starts, and the last ends.
+  // Where each row starts in `data_`, and then where the last row ends.
   std::vector<size_t> starts_;
   bool is_binary_ = false;
   std::string sql_;

@@ -20,7 +20,8 @@ std::string one_line(std::string_view text) {
   return join(lines, " ");
 }
 
-// From `COPY orders, line 7, column qty: "x"`, which may follow a line that quotes the value too.
+// Reads the row and column from a context such as `COPY orders, line 7, column qty: "x"`. That may
+// follow a line that quotes the value too.
 void read_copy_context(std::string_view context, Failure& failure) {
   const size_t start = context.starts_with("COPY ") ? 0 : context.find("\nCOPY ");
   constexpr std::string_view line_label = ", line ";
@@ -34,7 +35,8 @@ void read_copy_context(std::string_view context, Failure& failure) {
   const bool names_column = rest.starts_with(column_label);
   if (names_column)
     failure.message.insert(0, fmt::format("{}: ", rest.substr(2, rest.find(':') - 2)));
-  // An overflow outside the row's own values may be a sequence's, so the row is tried alone.
+  // An overflow that names no column may come from a sequence. The row is then not blamed here, so
+  // that halving tries it alone.
   if (line > 0 && (names_column || failure.type != "postgres_22003")) failure.item = line - 1;
 }
 
@@ -48,7 +50,8 @@ bool is_server_at_limit(const ServerError& error) {
                            "ExtendBufferedRel", "PreCommit_Notify"}));
 }
 
-// Types such as tsvector and jsonpath call bad input a syntax error, as a faulty trigger would.
+// Types such as tsvector and jsonpath report bad input as a syntax error. A faulty trigger gives
+// the same code, but its context names a function.
 bool is_bad_input(const ServerError& error) {
   return error.state == "42601" &&
          (error.context.starts_with("COPY ") || !error.context.contains("function"));
@@ -66,7 +69,7 @@ Cause cause_of(const ServerError& error) {
     return Cause::record;
   // Extensions report bad values as 38000 and XX000. See also `spare_lone_record`.
   if (is({"38000", "40", "53200", "53400", "57014", "72", "XX000"})) return Cause::unknown;
-  // Row security, or a faulty branch of a function, may be met by one record only.
+  // Row security, or a faulty branch of a function, may affect only one record.
   if (is({"0F", "0Z", "24", "2D", "2F", "34", "38", "39", "3B", "42501"})) return Cause::either;
   if (is({"03", "08", "0A", "0B", "0L", "0P", "25", "26", "28", "2B",
           "3D", "3F", "42", "53", "55", "57", "58", "F0", "HV", "XX"}))
@@ -108,7 +111,7 @@ void spare_lone_record(Failure& failure) {
   if (failure.verdict != Verdict::transient) return;
   // One huge value can reach these limits, which shows if other records are written meanwhile.
   if (starts_with_any(failure.type, {"postgres_53"})) failure.verdict = Verdict::unavailable;
-  // The server itself ends a statement that is slow, so silence is not the statement's doing.
+  // The server itself cancels a slow statement, so no answer at all is not the record's fault.
   if (starts_with_any(failure.type, {"postgres_40", "postgres_72", "postgres_timeout"}))
     failure.blameless = true;
 }

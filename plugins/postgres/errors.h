@@ -13,20 +13,21 @@ struct ServerError {
   std::string_view detail;
   std::string_view context;
   std::string_view hint;
-  // The server's function that raised it, which is the same in every language.
+  // The server's C function that raised the error. Unlike the message, it is never translated.
   std::string_view routine;
 };
 
-// Its `item` is the row of a COPY, if the error names one.
+// The failure's `item` is the row of a COPY, if the error names one.
 [[nodiscard]] Failure server_failure(const ServerError& error);
 
-// For the failure of a write that held one record. A smaller batch may get past a deadlock or a
-// limit of the server, so those are transient, but they must not use up a record's attempts.
+// Adjusts the failure of a write that held one record. A deadlock or a limit of the server is
+// transient, since a smaller batch may get past it, but it must not use up a record's attempts.
 void spare_lone_record(Failure& failure);
 
 [[nodiscard]] Failure connection_failure(std::string_view message);
 
-// For a statement that holds no record's data, with advice added to its message.
+// Makes the failure an outage, for a statement that holds no record's data. `advice` is added to
+// the message if the error came from the server.
 [[nodiscard]] Failure as_outage(const Failure& failure, std::string_view advice = "");
 
 }  // namespace penstock::postgres

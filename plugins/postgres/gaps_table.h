@@ -8,24 +8,25 @@
 
 namespace penstock::postgres {
 
-// One exactly-once sink's gaps, which change in the transactions that move its offsets. Each
-// partition also has a row with first_offset -1 for their origin and the routing. That row's fence
-// follows the checkpoint's, so an owner that stored no gaps shows as a jump, and the origin then
-// moves up.
+// The gaps of one exactly-once sink. They change in the transactions that move its offsets. Each
+// partition also has a row with first_offset -1, which holds the `GapsOrigin` and the routing. That
+// row's fence follows the checkpoint's. If the fence has risen by more than one, an owner in
+// between stored no gaps, and the origin moves up to the checkpoint.
 class GapsTable {
  public:
   GapsTable(const Target& target, std::string group);
 
-  // Outside a transaction. Makes the table if this role may. Until this has found it usable, no
-  // statement about gaps is added: a role that was set up for an earlier release must go on
-  // working.
+  // Call outside a transaction. Creates the table if this role may. Until this has found the table
+  // usable, the functions below add no statement about gaps: a role that was set up for an earlier
+  // release must go on working.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
 
-  // Adds the statement that claims or moves a checkpoint, with what keeps the gaps true. It moves
-  // the checkpoint forward to `skips_to` at most. Returns the position of that statement.
+  // Adds `move`, which claims or moves a checkpoint, and the statements that keep the gaps correct.
+  // `move` must not take the checkpoint forward beyond `skips_to`. Returns the position of `move`.
   size_t add_move(std::vector<Statement>& statements, Statement move, const Partition& partition,
                   Offset skips_to) const;
-  // `Checkpoint::routing` as that move found it.
+  // The stored `Checkpoint::routing`, from the answers to `add_move`'s statements. `position` is
+  // what `add_move` returned.
   [[nodiscard]] static std::string routing_in(std::span<const QueryResult> answers,
                                               size_t position);
   // These two are for the transaction that moves the checkpoint.
@@ -38,7 +39,7 @@ class GapsTable {
                                           Offset first, Offset last, Deadline deadline) const;
 
  private:
-  // Has the partition's key as $1 to $4, then `more`.
+  // A statement with the partition's key as $1 to $4, and then `more`.
   [[nodiscard]] Statement about(const Partition& partition, std::string_view sql,
                                 std::vector<Parameter> more = {}) const;
   SinkResult<bool> is_usable(Connection& connection, Deadline deadline) const;

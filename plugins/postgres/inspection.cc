@@ -13,7 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// Those behind `serial` columns need a right of their own.
+// The sequences of `serial` columns need a privilege of their own.
 constexpr const char* unusable_sequences = R"(
 SELECT d.objid::regclass FROM pg_depend d JOIN pg_class s ON s.oid = d.objid
 WHERE d.refobjid = to_regclass($1) AND d.deptype = 'a' AND d.classid = 'pg_class'::regclass
@@ -36,7 +36,8 @@ class Inspection {
   }
 
  private:
-  // The first cell. Empty if there is no row, or after a failure, which is noted.
+  // Returns the query's first value. Empty if there is no row, or after a failure, which is added
+  // to the findings.
   std::string ask(const std::string& sql, const std::vector<Parameter>& parameters = {}) {
     const auto answers = connection_.run({{sql, parameters}}, deadline_);
     if (!answers) findings_.fail("{}", answers.error().message);
@@ -59,7 +60,8 @@ class Inspection {
   void try_statement() {
     if (const auto ready = make_sql_loader(target_)->get_ready(connection_, {}, deadline_); !ready)
       return findings_.fail("{}", ready.error().message);
-    // Planning tries the rights, and runs nothing. Not every statement can be planned.
+    // EXPLAIN checks the rights, and runs nothing. Not every statement can be explained, so other
+    // errors are ignored.
     const auto planned =
         connection_.run({{"EXPLAIN " + target_.sql,
                           std::vector<Parameter>(target_.argument_count, {.is_null = true})}},

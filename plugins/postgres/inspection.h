@@ -5,7 +5,7 @@
 
 namespace penstock::postgres {
 
-// Tries the connection, the tables, the rights and how the sample fits. It writes nothing.
+// Checks the connection, the tables, the rights and whether the sample fits. It writes nothing.
 void inspect(const Target& target, Batch sample, Findings& findings, Deadline deadline);
 
 }  // namespace penstock::postgres

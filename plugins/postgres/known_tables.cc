@@ -16,8 +16,8 @@ bool is_name_taken(const Failure& failure) {
          failure.type == "postgres_42P07";
 }
 
-// A transaction keeps a lock on each table and index that it writes. All sessions share the room
-// for locks, and fail alike when it is full.
+// A transaction keeps a lock on each table and index that it writes. All sessions share the
+// server's lock table, so other sessions fail too when it is full.
 SinkResult<> check_room_for_locks(Connection& connection, size_t tables, Deadline deadline) {
   constexpr size_t always_fit = 200;
   if (tables <= always_fit) return {};
@@ -52,7 +52,7 @@ std::vector<TableItems> by_table(const Target& target, Batch batch) {
 SinkResult<> KnownTables::get_ready(Connection& connection, Batch batch, Deadline deadline) {
   auto groups = by_table(target_, batch);
   if (batch.empty() && !target_.table_cell) groups.push_back({target_.table});
-  // One record cannot be halved.
+  // A batch of one record cannot be halved, so it is not checked.
   if (!batch.empty() && batch.front()->message != batch.back()->message) {
     if (auto fits = check_room_for_locks(connection, groups.size(), deadline); !fits) return fits;
   }
@@ -84,7 +84,7 @@ KnownTable* KnownTables::find(std::string_view name) {
   return found == tables_.end() ? nullptr : &found->second;
 }
 
-// Records may choose the tables, so what is kept of them is bounded.
+// Records may choose the tables, so the number of remembered tables is limited.
 void KnownTables::forget_least_used() {
   constexpr size_t most_remembered = 16'000;
   if (tables_.size() <= most_remembered) return;
@@ -113,7 +113,7 @@ SinkResult<> KnownTables::forget_changed(Connection& connection,
   return {};
 }
 
-// Where records choose the table, one that does not fit may be the record's fault.
+// If records choose the table, a missing or unsuitable table may be the record's fault.
 std::unexpected<Failure> KnownTables::unfit(Failure failure, size_t item) const {
   failure.blameless = !target_.table_cell;
   if (target_.table_cell) failure.item = item;

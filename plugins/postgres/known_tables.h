@@ -12,7 +12,7 @@ namespace penstock::postgres {
 struct KnownTable {
   Rows rows;
   RowSender sender;
-  // Counts batches.
+  // The number of the last batch that used the table.
   uint64_t last_use = 0;
 };
 
@@ -21,11 +21,11 @@ struct TableItems {
   // As the settings give it.
   std::string_view name;
   Selection items;
-  // Of the items, in the batch.
+  // The items' positions in the batch.
   std::vector<size_t> places;
 };
 
-// In the order of their first items.
+// Groups the batch by table. The groups are in the order of their first items.
 [[nodiscard]] std::vector<TableItems> by_table(const Target& target, Batch batch);
 
 // What one writer has learnt of its tables. The target must outlive it.
@@ -33,9 +33,9 @@ class KnownTables {
  public:
   explicit KnownTables(const Target& target) : target_(target) {}
 
-  // Outside a transaction: learns the batch's tables as they are now, and where allowed creates or
-  // widens them. A batch with more tables than a transaction should lock is rejected whole, which
-  // halves it.
+  // Call outside a transaction. Reads the current definitions of the batch's tables, and where
+  // allowed creates the tables or adds columns. A batch with more tables than a transaction should
+  // lock is rejected whole, so that Delivery halves it.
   SinkResult<> get_ready(Connection& connection, Batch batch, Deadline deadline);
 
   // Null if the table does not exist. Valid until the next `get_ready`.
@@ -45,9 +45,9 @@ class KnownTables {
   void forget_least_used();
   SinkResult<> forget_changed(Connection& connection, const std::vector<TableItems>& groups,
                               Deadline deadline);
-  // Reads those that are not known. One that does not exist stays unknown.
+  // Reads the tables that are not yet known. A table that does not exist stays unknown.
   SinkResult<> learn(const std::vector<TableItems>& groups, Deadline deadline);
-  // Creates or widens the table where that is needed, and returns whether it did.
+  // Creates the table or adds columns where that is needed, and returns whether it did.
   SinkResult<bool> fit_table(Connection& connection, const std::string& name, Batch batch,
                              Deadline deadline);
   SinkResult<bool> define(Connection& connection, const std::string& name,

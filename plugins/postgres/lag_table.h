@@ -5,7 +5,7 @@
 
 namespace penstock::postgres {
 
-// To the target's database. Makes the table if it is missing.
+// Writes the snapshot to the target's database. Creates the table if it is missing.
 [[nodiscard]] SinkResult<> write_lag(const Target& target, const LagSnapshot& snapshot,
                                      Deadline deadline);
 

@@ -7,26 +7,26 @@
 
 namespace penstock::postgres {
 
-// Gets a batch's data into the database, within a transaction that is the caller's.
+// Writes a batch's data to the database, within the caller's transaction.
 class Loader {
  public:
   virtual ~Loader() = default;
 
-  // Outside the transaction: learns, and where allowed changes, what the batch goes into. With an
-  // empty batch it checks what can be checked.
+  // Call before the transaction. Reads the definition of the batch's tables or of the statement,
+  // and changes tables where allowed. With an empty batch it checks what can be checked.
   virtual SinkResult<> get_ready(Connection& connection, Batch batch, Deadline deadline) = 0;
 
-  // Requires a batch, or a part of one, that it is ready for.
+  // Requires the batch that `get_ready` was called with, or some of its items.
   virtual WriteResult load(Connection& connection, Batch batch, Deadline deadline) = 0;
 
-  // After a failed load and its rollback. May add to the message. Returns whether what it had
-  // learnt was out of date, so that the failure says nothing.
+  // Call after a failed load and its rollback. May add to the failure's message. Returns true if a
+  // table has changed since `get_ready`, so that the failure proves nothing.
   virtual bool look_into(Connection& connection, Failure& failure, Deadline deadline) = 0;
 };
 
 [[nodiscard]] Failure missing_table(const Target& target, const std::string& name);
 
-// The target must outlive them.
+// The target must outlive the loader.
 [[nodiscard]] std::unique_ptr<Loader> make_table_loader(const Target& target);
 [[nodiscard]] std::unique_ptr<Loader> make_sql_loader(const Target& target);
 

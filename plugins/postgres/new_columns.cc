@@ -33,7 +33,7 @@ Guess wide_enough(Guess one, Guess other) {
 }
 
 bool can_name_column(std::string_view name) {
-  // The server's own, and the one by which an upsert numbers its rows.
+  // The system columns, and the column by which an upsert numbers its rows.
   constexpr auto reserved = std::to_array<std::string_view>(
       {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "penstock_row"});
   return !name.empty() && name.size() <= longest_name && is_utf8(name) && !name.contains('\0') &&
@@ -57,7 +57,7 @@ class NewColumns {
                    const std::function<bool(std::string_view, size_t)>& is_known) {
     const auto fields = item.cells.subspan(target.first_data_cell + target.columns.size());
     for (size_t i = 0; i < fields.size(); i += 2) {
-      // A column that can still be added waits for a value to take its type from.
+      // With `add_columns`, a null field gets its column later, when a value shows its type.
       const bool can_wait = target.unknown_fields == UnknownFields::add_columns &&
                             fields[i + 1].kind() == Cell::Kind::null;
       if (!can_wait && !is_known(fields[i].text(), i / 2)) note(fields[i].text(), fields[i + 1]);
@@ -150,7 +150,7 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target,
       lock_for_definitions(),
       {fmt::format("CREATE TABLE IF NOT EXISTS {} ({}{})", name.quoted(),
                    columns.definitions(target, ""), key_clause(target, ", "))},
-      // Another lane may have been first, with other fields.
+      // Another lane may have created the table first, with other fields.
       columns.adding(target, name.quoted())};
 }
 
@@ -161,7 +161,7 @@ std::vector<Statement> adding_statements(const Target& target, Rows& rows, Batch
   };
   for (const Item* item : batch) columns.note_fields(target, *item, is_known);
   if (columns.empty()) return {};
-  // While it waits for the table, so does everyone who reads it.
+  // While ALTER TABLE waits for its lock, all readers of the table wait too.
   return {lock_for_definitions(),
           {"SET LOCAL lock_timeout = '2s'"},
           columns.adding(target, rows.table().name)};

@@ -29,7 +29,8 @@ ON CONFLICT (group_id, sink, topic, partition) DO UPDATE
 SET fence = stored.fence + 1, next_offset = greatest(stored.next_offset, $6), updated_at = now()
 RETURNING {checkpoint})";
 
-// A member that froze in the middle of an exchange is beyond the server's timeouts.
+// Ends the session that locks the row. The server's timeouts do not end it if its member froze in
+// the middle of sending or receiving.
 constexpr std::string_view evicting = R"(
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 WHERE wait_event IN ('ClientRead', 'ClientWrite')

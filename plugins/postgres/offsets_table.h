@@ -24,7 +24,7 @@ class OffsetsTable {
   SinkResult<Checkpoints> read(Connection& connection, std::span<const CheckpointUpdate> partitions,
                                Deadline deadline) const;
 
-  // First in the data's transaction, which then holds the rows until it ends.
+  // Call first in the data's transaction, which then locks the checkpoints' rows until it ends.
   SinkResult<> advance(Connection& connection, std::span<const CheckpointUpdate> updates,
                        Deadline deadline) const;
 
@@ -36,7 +36,7 @@ class OffsetsTable {
   [[nodiscard]] std::string how_to_forget(const Partition& partition) const;
 
  private:
-  // Has the row's key as $1 to $4, then `more`.
+  // A statement with the row's key as $1 to $4, and then `more`.
   [[nodiscard]] Statement about(const CheckpointUpdate& update, std::string_view sql,
                                 const std::vector<std::string>& more = {}) const;
 

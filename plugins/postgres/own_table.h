@@ -8,12 +8,12 @@
 
 namespace penstock::postgres {
 
-// `name` is SQL.
+// `name` is quoted for SQL.
 [[nodiscard]] SinkResult<bool> has_table(Connection& connection, const std::string& name,
                                          Deadline deadline);
 
-// Runs the definitions only if the table is missing, so a role that finds it needs no right to
-// create. `name` is SQL, and `setting` the key that chooses it.
+// Runs the definitions only if the table is missing, so a role needs no right to create a table
+// that exists. `name` is quoted for SQL. `setting` is the key that chooses the name, for messages.
 [[nodiscard]] SinkResult<> ensure_own_table(Connection& connection, const std::string& name,
                                             std::string_view setting,
                                             const std::vector<std::string>& definitions,

@@ -12,7 +12,7 @@
 namespace penstock::postgres {
 namespace {
 
-// What the sink has under both guarantees. `Base` is its way of committing.
+// What the at-least-once and exactly-once sinks share. `Base` says how the sink commits.
 template <class Base>
 class PostgresSink : public Base, private LagTable {
  public:

@@ -52,7 +52,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
  private:
   WriteResult transact(const CheckpointBatch& checkpoint_batch, Deadline deadline) {
     WriteResult written = try_write(checkpoint_batch, true, deadline);
-    // The table may have changed between the look at it and the write.
+    // The table may have changed since the loader read its definition.
     if (!written && connection_ && connection_->is_usable() &&
         loader_->look_into(*connection_, written.error(), deadline))
       written = try_write(checkpoint_batch, true, deadline);
@@ -98,7 +98,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
       done = offsets_.advance(*connection_, checkpoint_batch.updates, deadline);
     WriteResult written =
         done ? load(checkpoint_batch.batch, deadline) : std::unexpected(done.error());
-    // What is stored beside the data must not count a record that is left out.
+    // The stored offsets, event ids or replay keys must not cover a record that is left out, so the
+    // whole write fails.
     if (written && !written->failed.empty() &&
         (processed_ || replayed_ || !checkpoint_batch.updates.empty()))
       written = std::unexpected(Failure{written->failed.front()});
@@ -128,8 +129,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     return {};
   }
 
-  // The parts of one record commit together, so halving cannot find the bad one. Writes of ever
-  // closer beginnings of it can, each rolled back.
+  // The parts of one record commit together, so halving the batch cannot find the bad part. This is
+  // a binary search instead: it writes the first n parts, and rolls each try back.
   std::optional<size_t> find_bad_part(const CheckpointBatch& checkpoint_batch, Deadline deadline) {
     const Batch parts = checkpoint_batch.batch;
     if (parts.size() < 2 || parts.front()->message != parts.back()->message) return std::nullopt;

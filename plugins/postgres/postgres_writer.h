@@ -7,7 +7,7 @@
 
 namespace penstock::postgres {
 
-// Each writes a batch in one transaction, and connects anew after the sink was unavailable.
+// Each writer writes a batch in one transaction, and reconnects after the sink was unavailable.
 [[nodiscard]] std::unique_ptr<Writer> make_writer(const Target& target, const std::string& group);
 [[nodiscard]] std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target,
                                                                        const std::string& group);

@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS {} (
   processed_at timestamptz NOT NULL DEFAULT now(),
   PRIMARY KEY (group_id, sink, id, part)))";
 
-// In order, so that two members cannot each wait for the other's id.
+// The ids are inserted in sorted order, so that two members cannot deadlock on them.
 constexpr std::string_view store_events_sql = R"(
 INSERT INTO {} (group_id, sink, id, part)
 SELECT $1, $2, id, part FROM unnest($3::text[], $4::text[]) AS given(id, part) ORDER BY id, part
@@ -36,8 +36,9 @@ SELECT count(*) FROM pruned)";
 RecordResult<std::string> id_of(const Cell& cell) {
   constexpr size_t longest_id = 1000;
   if (cell.kind() <= Cell::Kind::null || cell.text().empty())
-    return refuse("missing_value",
-                  "deduplicate.id is nil or empty for this record, so a repeat could not be told");
+    return refuse(
+        "missing_value",
+        "deduplicate.id is nil or empty for this record, so a repeat could not be detected");
   std::string id = cell.kind() == Cell::Kind::bytes ? hex(cell.text()) : std::string{cell.text()};
   if (id.size() > longest_id || id.contains('\0') || !is_utf8(id))
     return refuse("invalid_id",

@@ -11,14 +11,16 @@ namespace penstock::postgres {
 // The table behind `deduplicate`: the ids of the events that one sink has written.
 class ProcessedEvents {
  public:
-  // The target must outlive it.
+  // The target must outlive this object.
   ProcessedEvents(const Target& target, std::string group)
       : target_(target), name_(target.processed_table.quoted()), group_(std::move(group)) {}
 
-  // Outside a transaction. Now and then it makes sure of the table, and deletes old ids.
+  // Call outside a transaction. From time to time it creates the table if that is missing, and
+  // deletes old ids.
   SinkResult<> maintain(Connection& connection, Deadline deadline);
 
-  // In the data's transaction. Stores the batch's ids, and gives the first item of each new one.
+  // Call in the data's transaction. Stores the batch's ids, and returns the first item of each new
+  // id.
   SinkResult<Selection> keep_new(Connection& connection, Batch batch, Deadline deadline);
 
  private:

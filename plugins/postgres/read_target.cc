@@ -66,7 +66,8 @@ std::vector<Slot> make_slots(const Value& section, const PostgresSettings& setti
   for (const Value& column : columns.children) {
     if (column.key == "*") continue;
     target.columns.push_back(column.key);
-    // A tombstone has all but its value.
+    // A tombstone lacks only its value, so columns that do not use the value are evaluated for it
+    // too.
     const bool needs_value = column.text.contains("value") || column.text.contains("record");
     add({.source = column, .use = needs_value ? Slot::Use::to_write : Slot::Use::always});
   }

@@ -8,7 +8,7 @@ namespace penstock::postgres {
 [[nodiscard]] Target read_target(const std::string& sink_name, const PostgresSettings& settings,
                                  const Logger& log);
 
-// Also tells the target which cell is which. `deletes` is for `tombstones: delete`.
+// Also stores in `target` which cell holds what. `deletes` is true with `tombstones: delete`.
 std::vector<Slot> make_slots(const config::Value& section, const PostgresSettings& settings,
                              bool deletes, Target& target);
 

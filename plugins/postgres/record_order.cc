@@ -19,8 +19,9 @@ bool needs_order_alone(const TableUse& use, Mode mode) {
                                    std::ranges::any_of(use.table->columns, may_change_reference)));
 }
 
-// Any table's, since a trigger, a cascade or a statement may write to any. `SET CONSTRAINTS` takes
-// only the names in schemas that the role may use, and applies to all that share a name there.
+// Lists the deferred constraints of all tables, since a trigger, a cascade or a statement may write
+// to any table. `SET CONSTRAINTS` takes only names in schemas that the role may use, and applies to
+// all constraints of that name in the schema.
 constexpr std::string_view listing_deferred = R"(
 WITH named AS (
   SELECT connamespace, conname, bool_or(condeferred) AS is_deferred,
@@ -35,7 +36,7 @@ SELECT CASE WHEN bool_and(is_nameable) AND count(*) <= 100
 FROM named WHERE is_deferred AND EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred)
 HAVING count(*) > 0)";
 
-// Those that a transaction begins with deferred, as `SET CONSTRAINTS` takes them. Empty for none.
+// The INITIALLY DEFERRED constraints, as a list for `SET CONSTRAINTS`. Empty if there are none.
 SinkResult<std::string> deferred_constraints(Connection& connection, Deadline deadline) {
   const auto found = connection.run({{std::string{listing_deferred}}}, deadline);
   if (!found) return std::unexpected(as_outage(found.error()));
@@ -84,7 +85,8 @@ SinkResult<> run_in_order(Connection& connection, const Target& target, Batch ba
   }
   auto ran = connection.run(sent, [](const QueryResult&) {}, deadline);
   if (!ran) {
-    // A timeout comes wherever the time runs out.
+    // Only a rejection names an item, since a timeout hits whichever statement happens to be
+    // running.
     auto& item = ran.error().item;
     item = item && ran.error().verdict == Verdict::rejected ? suspects[*item] : std::nullopt;
   }

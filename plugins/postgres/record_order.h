@@ -19,15 +19,15 @@ struct TableUse {
 // Whether two items go into one transaction however small the batches are.
 [[nodiscard]] bool commit_together(const Target& target, const Item& one, const Item& other);
 
-// Writes the batch's items from `first` to `last`.
+// A statement that writes the batch's items from `first` to `last`.
 struct ItemStatement {
   Statement statement;
   size_t first = 0;
   size_t last = 0;
 };
 
-// Runs them within a transaction, and checks deferred constraints wherever a record ends. A
-// failure's `item` is the batch's item at fault, if one is.
+// Runs the statements within the caller's transaction, and checks deferred constraints wherever a
+// record ends. A failure's `item` is the batch's item at fault, if that is known.
 [[nodiscard]] SinkResult<> run_in_order(Connection& connection, const Target& target, Batch batch,
                                         std::vector<ItemStatement> statements, Deadline deadline);
 

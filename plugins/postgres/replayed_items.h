@@ -6,8 +6,8 @@
 
 namespace penstock::postgres {
 
-// The table of the replayed items that one exactly-once sink has. They lie below its offsets, which
-// therefore cannot tell a repeat.
+// The table of the replayed items that one exactly-once sink has. These items lie below the sink's
+// checkpoints, so the checkpoints cannot detect a duplicate.
 class ReplayedItems {
  public:
   ReplayedItems(const Target& target, std::string group)
@@ -19,7 +19,8 @@ class ReplayedItems {
   // Outside a transaction.
   SinkResult<> ensure(Connection& connection, Deadline deadline) const;
 
-  // In the data's transaction. Stores the batch's items, and gives those that are new.
+  // Call in the data's transaction. Stores the keys of the batch's items, and returns the new
+  // items.
   SinkResult<Selection> keep_new(Connection& connection, Batch batch, Deadline deadline) const;
 
   [[nodiscard]] Statement forgetting(const Partition& partition, Offset from) const;

@@ -24,7 +24,7 @@ bool is_canonical(std::string_view text, const Column& column) {
 struct Keys {
   // Equal keys have equal hashes. A chance collision only costs a statement.
   std::vector<size_t> hashes;
-  // If not, rows that look different may have the same key.
+  // If false, rows that look different may have the same key.
   bool are_canonical = true;
 };
 
@@ -37,7 +37,7 @@ Keys read_keys(const Rows& rows) {
       const bool is_given = cell.kind() == Cell::Kind::text;
       keys.hashes[row] =
           keys.hashes[row] * 31 + (is_given ? std::hash<std::string_view>{}(cell.text()) : row);
-      // A default may be any other row's key.
+      // A key that is left to its default may equal any other row's key.
       keys.are_canonical = keys.are_canonical && is_given && is_canonical(cell.text(), columns[i]);
     }
   }
@@ -47,8 +47,8 @@ Keys read_keys(const Rows& rows) {
 template <class Predicate>
 std::vector<RowGroup> make_groups(const Rows& rows, bool keeps_order, const Predicate& may_join) {
   const Keys keys = read_keys(rows);
-  // Where the server may see a repeat that we cannot, rows stay in their order, and it refuses
-  // a statement that has one. The batch is then halved.
+  // If the server may find two keys equal that look different here, the rows stay in their order.
+  // The server refuses a statement that has a key twice, and the batch is then halved.
   const bool may_overtake = !keeps_order && keys.are_canonical;
   std::vector<RowGroup> groups;
   std::map<Shape, size_t> latest_of_shape;

@@ -5,9 +5,9 @@
 
 namespace penstock::postgres {
 
-// Where no key exists, as in a backfill, an upsert is an insert, and COPY does that in a third of
-// the time. A wrong guess is an error in the server's log, so it takes a few good ones to stop
-// looking.
+// If none of the keys is in the table, as in a backfill, an upsert is an insert, and COPY does that
+// in a third of the time. A COPY that hits a stored key puts an error in the server's log, so the
+// keys are looked up first until a few batches in a row had only new ones.
 SinkResult<bool> RowSender::copy_if_new(Connection& connection, const Rows& rows,
                                         Deadline deadline) {
   constexpr int trusted = 3;
@@ -32,7 +32,7 @@ SinkResult<std::vector<Failure>> RowSender::send(Connection& connection, const T
   const bool may_copy = rows.table().takes_copy && !rows.is_delete(0);
   if (auto shape = may_copy && target.mode == Mode::insert ? common_shape(rows) : std::nullopt) {
     Copier copier{connection, rows, std::move(*shape), deadline};
-    // What is stored beside the data must not count a row that is left out.
+    // Stored offsets or event ids must not cover a row that is left out, so they rule out sift().
     if (is_large && !target.is_exactly_once && !target.id_cell) return copier.sift();
     if (const auto written = copier.write_all(); !written) return std::unexpected(written.error());
     return {};

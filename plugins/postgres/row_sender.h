@@ -4,8 +4,8 @@
 
 namespace penstock::postgres {
 
-// Chooses the quickest way into one table for rows that `needs_order` has cleared, and remembers
-// how that went.
+// Writes rows to one table by the quickest method, which it chooses from how earlier batches went.
+// Only for rows for which `needs_order` is false.
 class RowSender {
  public:
   // Within a transaction. Returns the rows that were left out. Each failure's `item` is a row.
@@ -17,7 +17,7 @@ class RowSender {
 
   // An upsert has worked, which shows that the key has its unique index.
   bool has_upserted_ = false;
-  // Large batches in a row whose keys were all new.
+  // The number of consecutive large batches whose keys were all new.
   int new_in_a_row_ = 0;
 };
 

@@ -82,7 +82,7 @@ SinkResult<> Rows::apply_settings() {
 }
 
 Rows::Match Rows::match(std::string_view field, size_t position) {
-  // Field names come from the records, so what is kept of them is bounded.
+  // Field names come from the records, so the number and length of remembered names are limited.
   constexpr size_t most_remembered = 4096;
   constexpr size_t longest_remembered = 256;
   if (position < last_fields_.size() && last_fields_[position].first == field)
@@ -149,7 +149,8 @@ RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> 
   return {};
 }
 
-// From a key that is an object by name, and from any other as a whole.
+// Fills the key columns from a tombstone's key. An object's fields go to the columns of their
+// names. Any other key is the value of the table's only key column.
 RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
   key_document_.clear();
   const NodeId object =

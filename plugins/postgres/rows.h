@@ -14,12 +14,12 @@ class Rows {
   // Fails if the target's settings do not fit the table.
   static SinkResult<Rows> for_table(const Target& target, Table table);
 
-  // Replaces the rows. Returns the items that cannot be one. Some times keep their zones, so these
-  // rows are only to be looked at.
+  // Replaces the rows, and returns the items that cannot become a row. Some times are not yet
+  // converted to UTC, so these rows are for checks only and must not be written.
   Written load(Batch batch);
   // The same within a transaction, for rows that are to be written.
   WriteResult load(Batch batch, Connection& connection, Deadline deadline);
-  // Frees them.
+  // Frees the rows.
   void clear();
 
   // Whether the table has a column for the field.
@@ -33,7 +33,7 @@ class Rows {
   [[nodiscard]] std::span<const Cell> operator[](size_t row) const {
     return std::span{cells_}.subspan(row * table_.columns.size(), table_.columns.size());
   }
-  // Only its key is given.
+  // The row of a delete has only its key columns.
   [[nodiscard]] bool is_delete(size_t row) const { return deletes_[row]; }
   // The row's place in the batch.
   [[nodiscard]] size_t item_of(size_t row) const { return items_.at(row); }
@@ -58,7 +58,7 @@ class Rows {
 
   const Target* target_;
   Table table_;
-  // For each of the target's `columns`.
+  // The table's column for each of the target's `columns`.
   std::vector<size_t> listed_columns_;
   std::optional<size_t> version_column_;
   // Records mostly have the same fields in the same order as the last one.

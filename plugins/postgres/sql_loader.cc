@@ -13,8 +13,8 @@ class SqlLoader final : public Loader {
  public:
   explicit SqlLoader(const Target& target) : target_(target) {}
 
-  // Asked for each batch, so that a statement that has stopped making sense is never taken for a
-  // record's fault.
+  // The server parses the statement again for each batch, so that a statement that has become
+  // invalid is never taken for a record's fault.
   SinkResult<> get_ready(Connection& connection, Batch /*batch*/, Deadline deadline) override {
     const auto types = connection.parameter_types(target_.sql, deadline);
     if (!types)

@@ -64,7 +64,8 @@ std::vector<Parameter> column_arrays(const Rows& rows, const RowGroup& group) {
   return arrays;
 }
 
-// How a statement gets its rows. Single values let the server keep one plan, by the key's index.
+// How a statement gets its rows. With single values, the server can reuse one plan, which uses the
+// key's index.
 enum class Form : uint8_t { arrays, single_values };
 
 std::vector<Parameter> row_values(const Rows& rows, size_t row, const Shape& shape) {
@@ -144,8 +145,9 @@ std::string is_not_newer(const Rows& rows, std::string_view other) {
                      rows.table().columns[*rows.version_column()].quoted_name, other);
 }
 
-// An insert checks its constraints before it looks for a conflict, without the stored values. So
-// where those may be needed, the rows that exist are updated before the others are inserted.
+// INSERT checks the new row's constraints before it looks for a conflict, so without the stored
+// row's values. If a constraint may need those values, the existing rows are updated first, and
+// then the others are inserted.
 bool updates_first(const Table& table, const Shape& shape) {
   const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
   const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
@@ -172,8 +174,8 @@ std::string upsert_sql(const Rows& rows, const Shape& shape, Form form) {
     return fmt::format("{} {} {}", insert_into(table, shape), select_given(table, shape, form),
                        on_conflict);
   }
-  // Of two rows with one key only one updates; the other then fails the insert, and halves the
-  // batch.
+  // If two rows have the same key, only one of them updates. The other then fails the insert, and
+  // the batch is halved.
   const std::string replaces = is_not_newer(rows, "incoming");
   const std::string matching =
       fmt::format("SELECT incoming.penstock_row FROM {} AS stored, incoming WHERE {}", table.name,

@@ -10,7 +10,7 @@ namespace penstock::postgres {
 
 struct RowStatement {
   Statement statement;
-  // Those that it writes or deletes.
+  // The rows that the statement writes or deletes.
   std::vector<size_t> rows;
 };
 
@@ -20,21 +20,21 @@ struct RowStatement {
 
 [[nodiscard]] std::string copy_sql(const Table& table, const Shape& shape);
 
-// Gives a row if the table has the key of any of the rows.
+// A query that gives a row if the table already has the key of any of `rows`.
 [[nodiscard]] Statement any_stored_query(const Rows& rows);
 
-// Whether the table would act otherwise if rows of this shape shared a statement.
+// Whether the result could differ if rows of this shape shared a statement.
 [[nodiscard]] bool needs_own_statement(const Table& table, Mode mode, const Shape& shape);
 
-// One for each group, or for each of its rows where they need their own.
+// One statement for each group, or for each of its rows if `needs_own_statement` says so.
 [[nodiscard]] std::vector<RowStatement> group_statements(const Rows& rows, const Target& target,
                                                          const std::vector<RowGroup>& groups);
 
-// For rows that `needs_order` has cleared. Only an upsert may have both writes and deletes.
+// Only for rows for which `needs_order` is false. Only an upsert may have both writes and deletes.
 [[nodiscard]] std::vector<Statement> bulk_statements(const Rows& rows, const Target& target);
 
-// One for each column, which fails if the column's type refuses the row's value. They write
-// nothing.
+// One statement for each column, which fails if the column's type refuses the row's value. The
+// statements write nothing.
 [[nodiscard]] std::vector<Statement> probe_statements(const Rows& rows, size_t row);
 
 }  // namespace penstock::postgres

@@ -119,8 +119,8 @@ class TableLoader final : public Loader {
                       std::vector<ItemStatement>& statements) {
     const Rows& rows = rows_of(group);
     const auto place = [&](size_t row) { return group.places[rows.item_of(row)]; };
-    // Deferred constraints are checked between statements, so one that has a part of a record
-    // must not have another record too.
+    // Deferred constraints are checked between statements, so a statement that has a part of one
+    // record must not have another record too.
     const auto is_part = [&](size_t row) {
       return target_.is_exactly_once && !batch[place(row)]->part.empty();
     };
@@ -134,7 +134,8 @@ class TableLoader final : public Loader {
 
   WriteResult load_in_bulk(Connection& connection, const std::vector<TableItems>& groups,
                            Deadline deadline) {
-    // At the commit, a row that a later one has replaced would no longer be checked.
+    // Checks deferred constraints at once. At the commit, a row that a later row has replaced would
+    // no longer be checked.
     if (std::ranges::any_of(groups, [this](const TableItems& group) {
           return rows_of(group).table().dependencies.has_deferred_constraint;
         })) {
@@ -187,9 +188,9 @@ class TableLoader final : public Loader {
 
   const Target& target_;
   KnownTables tables_;
-  // Those that the server last refused.
+  // The rows that the server last refused.
   const Rows* failed_ = nullptr;
-  // The last batch cannot be halved.
+  // Whether the last batch was one record, which cannot be halved.
   bool is_one_record_ = false;
 };
 

@@ -20,7 +20,7 @@ enum class Mode : uint8_t { insert, upsert, insert_ignore };
 enum class UnknownFields : uint8_t { ignore, reject, add_columns };
 
 struct TableName {
-  // As SQL, spelled exactly so.
+  // The name quoted for SQL, which keeps its case.
   [[nodiscard]] std::string quoted() const;
 
   // Empty for the search path.
@@ -41,7 +41,7 @@ struct Target {
   Logger log;
   std::string sink_name;
   std::string connection;
-  // One of the two is empty. So is `table` if it is a template.
+  // Only one of these two is set. `table` is also empty if it is a template.
   std::string table;
   std::string sql;
   Mode mode = Mode::insert;
@@ -52,11 +52,12 @@ struct Target {
   bool creates_table = false;
   bool is_exactly_once = false;
 
-  // Where an item has its table, its event's id and, for a delete, the record's key.
+  // The cells that hold an item's table, its event's id and, for a delete, the record's key.
   std::optional<size_t> table_cell;
   std::optional<size_t> id_cell;
   std::optional<size_t> key_cell;
-  // From here on: one for each of `columns`, then a name and a value for each field. Or the `args`.
+  // The cells from here on are one for each of `columns`, and then a name and a value for each
+  // field. With `sql`, they are the `args`.
   size_t first_data_cell = 0;
   std::vector<std::string> columns;
   size_t argument_count = 0;
@@ -70,10 +71,10 @@ struct Target {
   // Likewise shared, so that each such field is logged once.
   std::shared_ptr<IgnoredFields> ignored_fields = std::make_shared<IgnoredFields>();
 
-  // That of `table`, or empty for the search path.
+  // The schema of `table`, or empty for the search path.
   std::string schema;
 
-  // `orders.yaml:12:5`, for messages.
+  // Where the settings are in the pipeline file, such as `orders.yaml:12:5`, for messages.
   std::string table_setting;
   std::string columns_setting;
 };

@@ -10,7 +10,7 @@ std::string_view UtcTimes::look_up(Type type, std::string_view text) {
 }
 
 SinkResult<bool> UtcTimes::resolve(Connection& connection, Deadline deadline) {
-  // By `Type`. The transaction's zone is UTC.
+  // Indexed by `Type`. The transaction's zone is UTC.
   constexpr std::array queries{"SELECT ($1::timetz AT TIME ZONE 'UTC')::time",
                                "SELECT $1::timestamptz::timestamp",
                                "SELECT $1::timestamptz[]::timestamp[]"};

@@ -8,9 +8,10 @@
 
 namespace penstock::postgres {
 
-// Postgres drops a text's offset or zone when it reads a type without one. Only the server knows
-// all the spellings that it takes, so it is asked to move such texts to UTC first: convert the
-// values, call `resolve`, and convert them again if it returns true.
+// Postgres ignores the offset or zone in a text when it reads a type without time zone. Only the
+// server knows all the spellings that it accepts, so it is asked to convert such texts to UTC
+// first. The caller converts the values, calls `resolve`, and converts them again if that returns
+// true.
 class UtcTimes {
  public:
   enum class Type : uint8_t { time, timestamp, timestamp_array };

@@ -44,7 +44,8 @@ RecordResult<UnixMicros> time_from_number(std::string_view number) {
 
 bool is_letter(char c) { return is_name_char(c) && !is_digit(c); }
 
-// Postgres would read IST as Israel's, and GMT+2 as two hours behind.
+// Refuses ambiguous zones. Postgres would read IST as Israel's time, and GMT+2 as two hours behind
+// UTC.
 RecordResult<> check_zone(std::string_view given) {
   const std::string text = to_lower(trim(given));
   const std::string_view zone = std::string_view{text}.substr(text.find_last_of("0123456789 ") + 1);

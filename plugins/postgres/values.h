@@ -18,7 +18,8 @@ class ValueConverter {
   // Requires a cell that is neither absent nor null. The text is the cell's own, or in `storage`.
   RecordResult<std::string_view> convert(const Cell& cell, const Column& column, Arena& storage);
 
-  // `convert` gives the right text only for times that have been resolved here.
+  // `convert` collects the times whose zone the server must apply. Its text for those is right only
+  // after `UtcTimes::resolve`.
   [[nodiscard]] UtcTimes& utc_times() { return utc_times_; }
 
  private:

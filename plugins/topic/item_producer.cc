@@ -17,7 +17,7 @@ kafka::Properties producer_properties(const TopicSettings& destination, const Si
   if (!has_own_brokers(destination))
     properties.insert(context.source.connection.begin(), context.source.connection.end());
   properties.emplace("client.id", context.source.connection.at("client.id"));
-  // A send leaves when it is flushed, and in one piece.
+  // The records of one send wait for its flush, and so go out in one batch for each partition.
   properties.emplace("linger.ms", "900");
   properties.emplace("batch.num.messages", "1000000");
   return properties;
@@ -39,7 +39,7 @@ SinkResult<> ItemProducer::prepare(Deadline deadline) {
   return fixed_topic_.empty() ? SinkResult<>{} : check_topic(fixed_topic_, 0, deadline);
 }
 
-// The library would hold a record for a missing topic back for half a minute.
+// Without this check, librdkafka would hold a record for a missing topic for half a minute.
 SinkResult<> ItemProducer::check_topic(std::string_view topic, size_t item, Deadline deadline) {
   if (known_topics_.contains(topic)) return {};
   const bool is_for_letters = source_ && topic == source_->excluded_topic;
@@ -66,7 +66,7 @@ SinkResult<std::vector<kafka::OutgoingRecord>> ItemProducer::address(Batch batch
   size_t cell_count = 0;
   for (const Item* item : batch) cell_count += item->cells.size();
   headers_.clear();
-  // The records point into it.
+  // The records point into `headers_`, so it must not reallocate.
   headers_.reserve(cell_count / 2);
 
   std::vector<kafka::OutgoingRecord> records;

@@ -13,14 +13,15 @@ namespace penstock::topic {
 struct TopicSettings {
   // Empty if each item's first cell names the topic.
   std::string fixed_topic;
-  // The sink's own settings. Without brokers, they add to the source's.
+  // The sink's own client properties. If they name no brokers, they are added to the source's.
   kafka::Properties connection;
   Duration timeout{};
 };
 
 using Records = std::span<const kafka::OutgoingRecord>;
 
-// What both writers need: a producer, and items as its records.
+// What the plain and the transactional writer share: a producer, and turning items into its
+// records.
 class ItemProducer {
  public:
   ItemProducer(const TopicSettings& destination, const SinkContext& context,
@@ -30,27 +31,28 @@ class ItemProducer {
   SinkResult<> prepare(Deadline deadline);
   // One record for each item, valid until the next call. Fails if a topic cannot be written to.
   SinkResult<std::vector<kafka::OutgoingRecord>> address(Batch batch, Deadline deadline);
-  // What it means that the batch's `item` could not be sent.
+  // The failure for the batch's `item`, which could not be sent.
   [[nodiscard]] Failure judge(const kafka::SendError& error, std::string_view topic, size_t item);
 
  private:
   SinkResult<> check_topic(std::string_view topic, size_t item, Deadline deadline);
 
   std::string fixed_topic_;
-  // Empty on another cluster.
+  // Empty if the sink writes to another cluster than the source's.
   std::optional<kafka::SourceSettings> source_;
   kafka::Producer producer_;
   std::set<std::string, std::less<>> known_topics_;
   std::vector<Header> headers_;
 };
 
-// How many of `records`, at least one, to send at once. They fit in one batch of a topic with the
-// usual limit, so a partition takes or refuses its share as a whole, and the order holds.
+// How many of `records`, at least one, to send at once. They fit in one Kafka batch under the
+// default max.message.bytes, so a partition accepts or refuses all of its records, and their order
+// holds.
 [[nodiscard]] size_t records_per_send(Records records);
 
 [[nodiscard]] size_t size_of(const kafka::OutgoingRecord& record);
 
-// Whether the record, or another of its batch, was refused for what it is.
+// Whether this record, or another in its Kafka batch, was refused as too large or invalid.
 [[nodiscard]] bool blames_records(const kafka::SendError& error);
 
 }  // namespace penstock::topic

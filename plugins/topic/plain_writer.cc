@@ -27,7 +27,8 @@ class PlainWriter final : public Writer {
   }
 
  private:
-  // Finds the refused records by halving, which unlike a failed write repeats none of the others.
+  // Finds the refused records by halving. Failing the whole write instead would send the accepted
+  // records twice.
   SinkResult<> send(Records all, std::span<const size_t> places, Written& written,
                     Deadline deadline) {
     std::vector<kafka::OutgoingRecord> records;

@@ -104,7 +104,7 @@ void check_transactions(const SinkEntry& entry, const KafkaSettings& settings,
   }
 }
 
-// What the sink has under both guarantees. `Base` is its way of committing.
+// What the at-least-once and exactly-once sinks share. `Base` says how the sink commits.
 template <class Base>
 class KafkaSink : public Base {
  public:

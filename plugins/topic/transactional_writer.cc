@@ -13,15 +13,17 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = kafka::SendError::Kind;
 
-// The group does the fencing, so one value stands for "ours" and a higher one for "another's".
+// The consumer group does the fencing. So this fence means that this member owns the partition, and
+// a higher one means that it has given the partition up.
 constexpr int64_t own_fence = 1;
 
 kafka::Properties transaction_properties(const TopicSettings& destination,
                                          const SinkContext& context) {
-  // A static member that comes back ends its own open transaction. Any other's runs out of time.
+  // A static member keeps its transactional.id, so its restart ends its own open transaction. The
+  // open transaction of any other member has to time out.
   const auto instance = context.source.membership.find("group.instance.id");
   std::random_device random;
-  // A replay ends that of the replay before it.
+  // All replays share one id, so a replay ends the open transaction of the replay before it.
   const std::string name = context.is_replay ? "replay"
                            : instance != context.source.membership.end()
                                ? instance->second
@@ -38,10 +40,10 @@ std::unexpected<Failure> down(const std::string& reason) {
 // What one write sends: the dead letters, and then the items.
 struct TransactionContent {
   std::deque<DeadLetterRecord> letters;
-  // Of a replay. They are sent last.
+  // Only in a replay. The events are sent last.
   std::vector<ReplayEvent> events;
   std::vector<kafka::OutgoingRecord> records;
-  // No send reaches across these places.
+  // Positions in `records` at which a new send must start.
   std::set<size_t> boundaries;
 };
 
@@ -108,8 +110,8 @@ class TransactionalWriter final : public CheckpointWriter {
       // An open transaction holds up the topic's readers and the partitions' next owner.
       std::ignore = producer().settle(deadline);
       Failure failure = done.error();
-      // A replay has no commit to look up, and another may have taken over. The next reads the
-      // replay history.
+      // A replay has no commit to look up, and another replay may have taken over. So this one
+      // stops, and the next replay reads the replay history.
       if (context_.is_replay && failure.blameless) failure.verdict = Verdict::fatal;
       return std::unexpected(failure);
     }
@@ -152,8 +154,8 @@ class TransactionalWriter final : public CheckpointWriter {
         continue;
       }
       if (context_.is_replay) return commit_replay(content, deadline);
-      // In this order: a membership from after the partition was given up would pass the group's
-      // check.
+      // The membership is read before `is_released`. A membership read after the partition was
+      // given up would pass the group's check.
       const Membership membership = context_.membership();
       Offsets offsets;
       for (const CheckpointUpdate& update : checkpoint_batch.updates) {
@@ -219,7 +221,8 @@ class TransactionalWriter final : public CheckpointWriter {
     const size_t letter_count = content.letters.size();
     const size_t first = places.front();
     if (blames_records(refusal.error) && !refusal.was_alone) {
-      // Delivery's own halving keeps its progress, which a write that runs out of time would not.
+      // Leaves further halving to Delivery, which keeps its progress. Progress made here is lost if
+      // the write runs out of time.
       if (refusals > 1 && first >= letter_count &&
           batch[first - letter_count]->message != batch[places.back() - letter_count]->message)
         return std::unexpected(Failure::rejected("kafka_invalid_record", refusal.error.message));
@@ -246,7 +249,7 @@ class TransactionalWriter final : public CheckpointWriter {
 
   SinkContext context_;
   ItemProducer item_producer_;
-  // Partitions whose last transaction may or may not count.
+  // Partitions whose last transaction may or may not have been committed.
   std::set<Partition> in_doubt_;
   bool knows_letter_topic_ = false;
 };

@@ -156,7 +156,7 @@ void add_membership(const View& view, Scrape& out) {
       .add(totals.rebalances);
   out.counter("failed_commits_total", "Commits that Kafka refused or did not answer.")
       .add(totals.failed_commits);
-  out.counter("offset_resets_total", "Positions that start_from or out_of_range has chosen.")
+  out.counter("offset_resets_total", "Positions that were chosen in place of a commit.")
       .add(totals.offset_resets);
 }
 

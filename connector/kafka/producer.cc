@@ -190,6 +190,7 @@ SendResult Producer::add_offsets(const Offsets& offsets, const Membership& membe
 }
 
 SendResult Producer::commit(Deadline deadline) {
+  if (!client_) return std::unexpected(SendError{"a Kafka client has closed"});
   auto committed =
       to_result(rd_kafka_commit_transaction(client_->get(), milliseconds_until(deadline)));
   is_settled_ = committed.has_value();

@@ -110,7 +110,7 @@ WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts&
                 : status == "true" || std::ranges::count(ok_words_, status) > 0)
       continue;
     const std::string message =
-        text_of(document, message_ ? follow(*message_, document, entry) : entry).substr(0, KiB);
+        excerpt(text_of(document, message_ ? follow(*message_, document, entry) : entry), secrets_);
     Failure& failure = written.failed.emplace_back(
         is_code ? verdicts.judge(static_cast<int>(code), message, false).error()
                 : Failure::rejected("http_item",

@@ -61,16 +61,18 @@ function(penstock_library name folder)
 endfunction()
 
 penstock_library(base connector/base spdlog::spdlog simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB
-                 nlohmann_json::nlohmann_json PkgConfig::zstd absl::strings absl::time
+                 nlohmann_json::nlohmann_json PkgConfig::zstd Snappy::snappy absl::strings absl::time
                  Threads::Threads)
 penstock_library(record connector/record base)
 penstock_library(config connector/config record PkgConfig::yaml)
 penstock_library(http_client connector/http_client config CURL::libcurl)
-penstock_library(kafka connector/kafka config PkgConfig::rdkafka)
+penstock_library(aws connector/aws http_client pugixml::pugixml)
+penstock_library(kafka connector/kafka aws PkgConfig::rdkafka)
 penstock_library(decode connector/decode record PkgConfig::protobuf)
 penstock_library(transform connector/transform config lua)
 penstock_library(sink connector/sink kafka)
 penstock_library(staging connector/staging sink)
+penstock_library(parquet connector/parquet staging)
 penstock_library(requests connector/requests sink http_client)
 penstock_library(delivery connector/delivery sink decode)
 penstock_library(pipeline connector/pipeline requests transform delivery)
@@ -78,8 +80,9 @@ penstock_library(trial connector/trial pipeline)
 penstock_library(runtime connector/runtime pipeline)
 penstock_library(admin connector/admin runtime PkgConfig::prometheus)
 penstock_library(repair connector/repair runtime)
+penstock_library(restore connector/restore repair)
 penstock_library(checks connector/checks runtime trial)
-penstock_library(plugins plugins staging requests PkgConfig::pqxx PostgreSQL::PostgreSQL
+penstock_library(plugins plugins parquet requests PkgConfig::pqxx PostgreSQL::PostgreSQL
                  ${CMAKE_DL_LIBS})
 target_include_directories(plugins PUBLIC plugins PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
@@ -116,12 +119,12 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS connector/cli/*.cc)
 add_executable(penstock ${cli_sources})
 compile_by_folder(penstock)
 target_include_directories(penstock PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(penstock PRIVATE admin repair checks plugins CLI11::CLI11 httplib)
-foreach(target penstock http_client admin)
+target_link_libraries(penstock PRIVATE admin restore checks plugins CLI11::CLI11 httplib)
+foreach(target penstock http_client parquet admin)
   target_compile_definitions(${target} PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 endforeach()
 target_compile_definitions(penstock PRIVATE
-  "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}, nlohmann-json ${nlohmann_json_VERSION}, prometheus-cpp ${prometheus_VERSION}\"")
+  "PENSTOCK_LIBRARIES=\"OpenSSL ${OPENSSL_VERSION}, protobuf ${protobuf_VERSION}, yaml-cpp ${yaml_VERSION}, zstd ${zstd_VERSION}, snappy ${Snappy_VERSION}, pugixml ${pugixml_VERSION}, nlohmann-json ${nlohmann_json_VERSION}, prometheus-cpp ${prometheus_VERSION}\"")
 
 include(packaging/install.cmake)
 

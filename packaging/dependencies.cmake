@@ -9,6 +9,8 @@ find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(absl REQUIRED)
+find_package(Snappy REQUIRED)
+find_package(pugixml REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)

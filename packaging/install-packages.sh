@@ -7,7 +7,8 @@ case "${1:-}" in
     packages=(g++ cmake ninja-build ccache pkg-config librdkafka-dev libyaml-cpp-dev
       libcurl4-openssl-dev libssl-dev liblua5.4-dev libpq-dev libpqxx-dev libspdlog-dev
       libsimdjson-dev nlohmann-json3-dev prometheus-cpp-dev libcli11-dev libcpp-httplib-dev
-      zlib1g-dev libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev tzdata catch2) ;;
+      zlib1g-dev libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev libsnappy-dev
+      libpugixml-dev tzdata catch2) ;;
   test) packages=(default-jre-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
     protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;

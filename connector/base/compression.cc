@@ -1,6 +1,7 @@
 #include "base/compression.h"
 
 #define ZLIB_CONST
+#include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -41,11 +42,20 @@ void append_zstd(std::string& out, std::string_view data) {
   out.resize(start + size);
 }
 
+void append_snappy(std::string& out, std::string_view data) {
+  const size_t start = out.size();
+  out.resize(start + snappy::MaxCompressedLength(data.size()));
+  size_t size = 0;
+  snappy::RawCompress(data.begin(), data.size(), &out[start], &size);
+  out.resize(start + size);
+}
+
 }  // namespace
 
 void append_compressed(std::string& out, std::string_view data, Compression compression) {
   if (compression == Compression::gzip) return append_gzip(out, data);
   if (compression == Compression::zstd) return append_zstd(out, data);
+  if (compression == Compression::snappy) return append_snappy(out, data);
   out += data;
 }
 

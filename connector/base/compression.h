@@ -6,9 +6,10 @@
 
 namespace penstock {
 
-enum class Compression : uint8_t { none, gzip, zstd };
+enum class Compression : uint8_t { none, gzip, zstd, snappy };
 
 // Appends `data` as one gzip member or zstd frame. Several in a row are one valid stream.
+// That is not so for snappy, whose raw blocks are only for Parquet's pages.
 void append_compressed(std::string& out, std::string_view data, Compression compression);
 
 }  // namespace penstock

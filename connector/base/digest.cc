@@ -1,6 +1,7 @@
 #include "base/digest.h"
 
 #include <openssl/evp.h>
+#include <openssl/rand.h>
 
 #include <stdexcept>
 
@@ -37,6 +38,13 @@ std::string hex(std::string_view bytes) {
   std::string text;
   append_hex(text, bytes);
   return text;
+}
+
+std::string random_hex(size_t bytes) {
+  std::string random(bytes, '\0');
+  if (RAND_bytes(bytes_of(random), static_cast<int>(bytes)) != 1)
+    throw std::runtime_error{"OpenSSL has no random bytes"};
+  return hex(random);
 }
 
 }  // namespace penstock

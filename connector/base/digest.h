@@ -11,4 +11,7 @@ namespace penstock {
 
 [[nodiscard]] std::string hex(std::string_view bytes);
 
+// So many unpredictable bytes, in hexadecimal.
+[[nodiscard]] std::string random_hex(size_t bytes);
+
 }  // namespace penstock

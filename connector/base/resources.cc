@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
 #include <fstream>
 #include <future>
@@ -38,6 +39,27 @@ std::jthread try_start_thread(std::move_only_function<void()> run) {
     is_trying = false;
     throw std::runtime_error{thread_shortage()};
   }
+}
+
+void run_side_by_side(size_t count, size_t threads, const std::function<void(size_t)>& step) {
+  std::atomic<size_t> next = 0;
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr first_error;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < count && !has_failed; i = next++) step(i);
+    } catch (...) {
+      if (!has_failed.exchange(true)) first_error = std::current_exception();
+    }
+  };
+  std::vector<std::jthread> others;
+  try {
+    while (others.size() + 1 < std::min(count, threads)) others.push_back(try_start_thread(work));
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the work.
+  }
+  work();
+  others.clear();
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 bool is_trying_to_start_thread() { return is_trying; }

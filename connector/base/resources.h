@@ -27,6 +27,10 @@ template <class Call>
   return result;
 }
 
+// Calls `step` with each number below `count`, on up to `threads` threads, of which the caller's is
+// one. After an exception it begins no more calls, and rethrows once the others have ended.
+void run_side_by_side(size_t count, size_t threads, const std::function<void(size_t)>& step);
+
 // Whether the calling thread is inside try_start_thread().
 [[nodiscard]] bool is_trying_to_start_thread();
 

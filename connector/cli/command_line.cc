@@ -128,7 +128,9 @@ void add_init(CLI::App& app, int& status) {
       .option("--key", command->key,
               "Upsert rows by these fields, instead of inserting a row for each record")
       ->delimiter(',');
-  command.option("--dir", command->dir, "The folder of a file sink");
+  command.option("--dir", command->dir, "The folder of a file sink, or s3://BUCKET/FOLDER");
+  command.option("--format", command->format, "The format of a file sink. Default: jsonl")
+      ->check(CLI::IsMember({"jsonl", "parquet"}));
   command.option("--registry", command->registry,
                  "The schema registry's URL, for Avro and Protobuf");
   command.flag("--tls", command->tls, "Connect to the brokers with TLS");
@@ -306,6 +308,40 @@ void add_offsets(CLI::App& app, int& status) {
       "  penstock offsets reset orders.yaml --to +1 --partition 3 --execute");
 }
 
+void add_restore(CLI::App& app, int& status) {
+  constexpr const char* moment = "a time such as 2026-03-15T08:00:00Z, or how long ago, such as 2h";
+  Command<RestoreOptions> command{
+      app,    "restore", "Run the records of an archive through a pipeline's steps and sinks",
+      status, restore,   Stops::cleanly};
+  command.takes_file();
+  command.option("--from", command->from, "The archive: a folder, or s3://BUCKET/FOLDER")
+      ->required();
+  command
+      .option("--format", command->format,
+              "The source.format of the pipeline that wrote the archive. Default: that of FILE")
+      ->check(CLI::IsMember({"json", "text", "bytes"}));
+  command.option("--key-format", command->key_format, "Likewise its source.key_format")
+      ->check(CLI::IsMember({"json", "text", "bytes"}));
+  command.read_option("--since", command->since, parse_moment, moment,
+                      "Only records with this timestamp or a later one");
+  command.read_option("--until", command->until, parse_moment, moment,
+                      "Only records with a timestamp before this");
+  command.option("--topic", command->topics, "Only these topics")->delimiter(',');
+  command.option("--partition", command->partitions, "Only these partitions")->delimiter(',');
+  command.option("--progress", command->progress,
+                 "The file that says how far the restore has come. Default: NAME.restore.json in "
+                 "the current folder");
+  command.flag("--execute", command->executes,
+               "Restore the records. Without this flag, only the plan is shown");
+  command.takes_json();
+  command.app().footer(
+      "A file sink with \"body: record\" writes such an archive. No stored offset is read or "
+      "moved.\n\n"
+      "Example:\n"
+      "  penstock restore orders.yaml --from s3://lake/raw/ --since 2026-03-01T00:00:00Z "
+      "--execute");
+}
+
 void add_filters(Command<LetterOptions>& command) {
   constexpr const char* moment = "a time such as 2026-03-15T08:00:00Z, or how long ago, such as 2h";
   LetterFilter& filter = command->filter;
@@ -434,14 +470,15 @@ int explain(CLI::App& app, const CLI::ParseError& error, std::span<char*> words)
 int dispatch(int argc, char** argv) {
   CLI::App app{
       "Takes records from Kafka, shapes them with Lua, and delivers them to Postgres, HTTP "
-      "services and files.",
+      "services, files and S3.",
       "penstock"};
   app.set_version_flag("--version", version_text,
                        "Print the versions of Penstock and its libraries");
   app.require_subcommand(1);
   int status = done;
-  for (const auto add : {add_demo, add_init, add_validate, add_test, add_preview, add_check,
-                         add_run, add_lag, add_dlq, add_offsets, add_health, add_descriptions})
+  for (const auto add :
+       {add_demo, add_init, add_validate, add_test, add_preview, add_check, add_run, add_lag,
+        add_dlq, add_offsets, add_restore, add_health, add_descriptions})
     add(app, status);
   app.footer(examples);
   try {

@@ -79,6 +79,22 @@ struct ResetOptions {
 };
 int reset_offsets(const ResetOptions& options);
 
+struct RestoreOptions {
+  std::string file;
+  std::string from;
+  // Each may be empty, for its default.
+  std::string format;
+  std::string key_format;
+  std::string progress;
+  std::optional<UnixMillis> since;
+  std::optional<UnixMillis> until;
+  std::vector<std::string> topics;
+  std::vector<int32_t> partitions;
+  bool executes = false;
+  bool as_json = false;
+};
+int restore(const RestoreOptions& options);
+
 struct LetterOptions {
   std::string file;
   LetterFilter filter;

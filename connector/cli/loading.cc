@@ -36,6 +36,16 @@ std::optional<std::ifstream> open_input(const std::string& name) {
   return std::nullopt;
 }
 
+std::string describe_schemas(const Plan& plan) {
+  std::string text;
+  for (const SinkPlan& sink : plan.sinks) {
+    const std::vector<std::string> lines = sink.sink->schema();
+    if (!lines.empty()) text += fmt::format("The schema of sink \"{}\":\n", sink.name());
+    for (const std::string& line : lines) text += "  " + plan.log.secrets().shown(line) + '\n';
+  }
+  return text;
+}
+
 int report(const std::string& error, ExitStatus status) {
   std::fflush(stdout);
   process_log().error("{}", error);

@@ -19,6 +19,9 @@ void print_problems(const config::Problems& problems);
 // What `--input` names. Prints why, if it cannot be read.
 [[nodiscard]] std::optional<std::ifstream> open_input(const std::string& name);
 
+// For each sink that has one, its schema after the records that it has been tried with.
+[[nodiscard]] std::string describe_schemas(const Plan& plan);
+
 // Prints the error, and returns the status.
 int report(const std::string& error, ExitStatus status = failed_while_running);
 

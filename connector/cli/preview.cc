@@ -127,7 +127,11 @@ int preview(const PreviewOptions& options) {
   auto plan = load_for_running(options.file, std::move(reading));
   if (!plan) return wrong_usage;
   make_impatient(*plan);
-  return options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
+  const int status =
+      options.input.empty() ? preview_topic(*plan, options) : preview_lines(*plan, options);
+  // With --json, each line of the output is a record.
+  fmt::print(options.as_json ? stderr : stdout, "{}", describe_schemas(*plan));
+  return status;
 }
 
 }  // namespace penstock::cli

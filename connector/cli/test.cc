@@ -24,6 +24,7 @@ struct FileResult {
   std::string file;
   config::Problems problems;
   std::vector<CaseResult> cases;
+  std::string schemas;
 
   [[nodiscard]] size_t failed() const {
     return static_cast<size_t>(std::ranges::count_if(
@@ -50,6 +51,7 @@ FileResult test_pipeline(const fs::path& file) {
       line = printable(process_log().secrets().redact(line), 4 * KiB);
     result.cases.push_back({printable(*test.name, KiB), test.where, std::move(differences)});
   }
+  result.schemas = describe_schemas(*plan);
   return result;
 }
 
@@ -74,7 +76,7 @@ void print(const FileResult& result) {
                join(each.differences, "\n  "));
   }
   if (result.cases.empty()) return;
-  fmt::print("{}: {} passed{}\n", result.file,
+  fmt::print("{}{}: {} passed{}\n", result.schemas, result.file,
              count_of(result.cases.size() - result.failed(), "test"),
              result.failed() > 0 ? fmt::format(", {} failed", result.failed()) : "");
 }

@@ -112,9 +112,10 @@ Result<> check_not_url(std::string_view path) {
   };
   if (end == std::string_view::npos || !std::ranges::all_of(path.substr(0, end), is_of_scheme))
     return {};
-  return fail(R"("{}://" starts a URL, and only local files and folders can be named here; )"
-              "give a path, such as that of a mounted disk",
-              path.substr(0, end));
+  return fail(
+      R"("{}://" starts a URL, and only local files and folders can be named here; )"
+      R"(give a path, such as that of a mounted disk. A file sink's "dir" also takes s3://)",
+      path.substr(0, end));
 }
 
 }  // namespace penstock::config

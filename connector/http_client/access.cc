@@ -112,19 +112,21 @@ Tls read_tls(const config::Section<config::TlsSettings>& tls, config::Problems& 
   return {*tls->ca_file, *tls->cert_file, *tls->key_file};
 }
 
+std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, const Tls& tls,
+                                    const Logger& log) {
+  return std::make_shared<Tokens>(
+      ClientCredentials{*oauth.token_url, *oauth.client_id, *oauth.client_secret, *oauth.scope,
+                        *oauth.audience, *oauth.client_auth == OAuth2Settings::ClientAuth::body},
+      tls, log);
+}
+
 Access read_access(const AccessSettings& settings, const Value& headers, const Logger& log,
                    config::Problems& problems) {
   check_one_authorization(settings, headers, problems);
   Access access{.tls = read_tls(settings.tls, problems)};
   if (const auto& basic = settings.basic_auth; basic.given)
     access.use_basic(*basic->username, *basic->password, log.secrets());
-  if (const auto& oauth = settings.oauth2; oauth.given) {
-    access.tokens = std::make_shared<Tokens>(
-        ClientCredentials{*oauth->token_url, *oauth->client_id, *oauth->client_secret,
-                          *oauth->scope, *oauth->audience,
-                          *oauth->client_auth == OAuth2Settings::ClientAuth::body},
-        access.tls, log);
-  }
+  if (settings.oauth2.given) access.tokens = read_tokens(*settings.oauth2, access.tls, log);
   if (const auto& sign = settings.sign; sign.given) {
     access.signing = {*sign->secret, *sign->algorithm, *sign->header,
                       sign->prefix.given ? *sign->prefix : *sign->algorithm + "=",

@@ -23,6 +23,8 @@ struct Access {
   void use_basic(const std::string& username, const std::string& password, const Secrets& secrets);
 
   Tls tls;
+  // Whole lines that every request has.
+  std::vector<std::string> headers;
   // The whole `Authorization` header line, or empty.
   std::string authorization;
   std::shared_ptr<Tokens> tokens;
@@ -73,6 +75,8 @@ struct AccessSettings {
 
 [[nodiscard]] Tls read_tls(const config::Section<config::TlsSettings>& tls,
                            config::Problems& problems);
+[[nodiscard]] std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, const Tls& tls,
+                                                  const Logger& log);
 // `headers` is the sink's or look-up's setting, which may have an Authorization header of its own.
 [[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,
                                  const Logger& log, config::Problems& problems);

@@ -104,6 +104,15 @@ Client::Client(const Tls& tls) {
 
 Client::~Client() = default;
 
+void Client::bypass_proxies() { curl_easy_setopt(connection_->curl.get(), CURLOPT_NOPROXY, "*"); }
+
+std::string Client::reply_header(const char* name) const {
+  curl_header* header = nullptr;
+  return curl_easy_header(connection_->curl.get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
+             ? header->value
+             : "";
+}
+
 Exchange Client::send(const Request& request, Deadline deadline) {
   CURL* curl = connection_->curl.get();
   // Without the empty Expect, a large body waits a second for a reply that few servers send.

@@ -65,7 +65,12 @@ class Client {
   explicit Client(const Tls& tls);
   ~Client();
 
+  // For an address that only this machine can reach.
+  void bypass_proxies();
+
   Exchange send(const Request& request, Deadline deadline);
+  // Of the latest reply. Empty if it has none of that name.
+  [[nodiscard]] std::string reply_header(const char* name) const;
 
   // Connects, with TLS for an https URL, and sends nothing. The client cannot be used afterwards.
   Result<> reach(const std::string& url, Deadline deadline) &&;

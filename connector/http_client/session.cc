@@ -7,6 +7,7 @@ namespace penstock::http {
 
 Exchange Session::send(Request request, Deadline deadline) {
   headers_.assign(request.headers.begin(), request.headers.end());
+  headers_.insert(headers_.end(), access_.headers.begin(), access_.headers.end());
   if (!access_.authorization.empty()) headers_.push_back(access_.authorization);
   if (const auto& signing = access_.signing) {
     const std::string code = hmac(signing->algorithm.c_str(), signing->secret, request.body);

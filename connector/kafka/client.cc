@@ -35,10 +35,19 @@ std::string remedy_for(std::string_view failure) {
 
 }  // namespace
 
-Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, const Properties& properties,
+Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, Properties properties,
                                                const Logger& log, Hooks hooks) {
   std::unique_ptr<Client> client{new Client{log, std::move(hooks)}};
   Conf conf{rd_kafka_conf_new()};
+  client->msk_ = MskSignIn::take_from(properties, log);
+  if (client->msk_) {
+    // On the library's own thread, since some clients are never polled.
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(
+        conf.get(), [](rd_kafka_t* handle, const char*, void* opaque) {
+          static_cast<Client*>(opaque)->msk_->refresh(handle);
+        });
+  }
   for (const auto& [name, value] : properties) {
     if (auto set = set_property(conf.get(), name, value); !set) return std::unexpected(set.error());
     if (name == "bootstrap.servers") client->brokers_ = value;
@@ -53,6 +62,9 @@ Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, const Prope
     return fail("Kafka's client refuses the settings under source: {}", error.data());
   }
   std::ignore = conf.release();
+  if (const KafkaError failure{
+          client->msk_ ? rd_kafka_sasl_background_callbacks_enable(client->handle_) : nullptr})
+    return fail("Kafka's client cannot sign in to MSK: {}", rd_kafka_error_string(failure.get()));
   return client;
 }
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "kafka/cluster.h"
 #include "kafka/handles.h"
+#include "kafka/msk_sign_in.h"
 #include "kafka/settings.h"
 
 namespace penstock::kafka {
@@ -27,7 +28,7 @@ class Client {
     void* owner = nullptr;
   };
 
-  static Result<std::unique_ptr<Client>> create(rd_kafka_type_t type, const Properties& properties,
+  static Result<std::unique_ptr<Client>> create(rd_kafka_type_t type, Properties properties,
                                                 const Logger& log, Hooks hooks);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
@@ -65,6 +66,8 @@ class Client {
 
   Hooks hooks_;
   std::string brokers_;
+  // Null unless the mechanism is AWS_MSK_IAM.
+  std::unique_ptr<MskSignIn> msk_;
   rd_kafka_t* handle_ = nullptr;
   Logger log_;
   LogThrottle throttle_{log_};

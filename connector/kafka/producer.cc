@@ -64,9 +64,10 @@ void enqueue(rd_kafka_t* client, const OutgoingRecord& record, rd_kafka_resp_err
     rd_kafka_header_add(headers.get(), pointer_to(header.name), std::ssize(header.name),
                         pointer_to(header.value), std::ssize(header.value.value_or("")));
   }
-  const std::array<rd_kafka_vu_t, 7> fields{{
+  const std::array<rd_kafka_vu_t, 8> fields{{
       {RD_KAFKA_VTYPE_TOPIC, {.cstr = topic.c_str()}},
       {RD_KAFKA_VTYPE_PARTITION, {.i32 = record.partition}},
+      {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.timestamp}},
       {RD_KAFKA_VTYPE_KEY, {.mem = {pointer_to(record.key), record.key.value_or("").size()}}},
       {RD_KAFKA_VTYPE_VALUE, {.mem = {pointer_to(record.value), record.value.value_or("").size()}}},
       {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},

@@ -23,6 +23,8 @@ struct OutgoingRecord {
   std::span<const Header> headers;
   // By default Java's partitioner chooses.
   int32_t partition = -1;
+  // In milliseconds. 0 is librdkafka's way to say now.
+  int64_t timestamp = 0;
 };
 
 struct SendError {

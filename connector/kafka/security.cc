@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/combinations.h"
 #include "kafka/library.h"
+#include "kafka/msk_sign_in.h"
 
 namespace penstock::kafka {
 namespace {
@@ -45,12 +46,15 @@ void read_sasl(const config::Section<SaslKeys>& sasl, bool has_own_authorities,
   const Value& mechanism = sasl->mechanism;
   if (!mechanism) return;
   const bool is_oauth = mechanism.is("OAUTHBEARER");
-  properties["sasl.mechanisms"] = mechanism.text;
+  const bool is_iam = mechanism.is("AWS_MSK_IAM");
+  properties["sasl.mechanisms"] = is_iam ? "OAUTHBEARER" : mechanism.text;
+  config::forbid(problems, sasl->aws, !is_iam, "needs mechanism: AWS_MSK_IAM");
+  if (is_iam) add_msk_properties(sasl->aws, properties, problems);
   for (const Key& key : keys) {
     const Value& value = key.value;
-    if (key.is_oauth != is_oauth && value.given) {
+    if ((is_iam || key.is_oauth != is_oauth) && value.given) {
       problems.error(value.where, R"({} takes no "{}"; remove it)", mechanism.text, value.key);
-    } else if (key.is_oauth == is_oauth && key.is_required && !value.given) {
+    } else if (!is_iam && key.is_oauth == is_oauth && key.is_required && !value.given) {
       problems.error(sasl.where, R"({} needs "{}")", mechanism.text, value.key);
     } else if (value) {
       properties[key.property] = value.text;
@@ -69,21 +73,25 @@ void read_sasl(const config::Section<SaslKeys>& sasl, bool has_own_authorities,
 }  // namespace
 
 void SaslKeys::declare(config::Binder& bind) {
-  bind(mechanism, {.name = "mechanism",
-                   .type = Type::choice,
-                   .help = "`OAUTHBEARER` fetches tokens with OIDC client credentials.",
-                   .required = true,
-                   .words = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}});
+  bind(mechanism,
+       {.name = "mechanism",
+        .type = Type::choice,
+        .help = "`OAUTHBEARER` fetches tokens with OIDC client credentials. `AWS_MSK_IAM` signs in "
+                "to Amazon MSK with AWS credentials, and turns `tls` on.",
+        .required = true,
+        .words = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"}});
   bind(username, {.name = "username", .help = "For `PLAIN` and `SCRAM`."});
   bind(password, {.name = "password", .help = "For `PLAIN` and `SCRAM`.", .secret = true});
   bind(token_url, {.name = "token_url", .help = "For `OAUTHBEARER`."});
   bind(client_id, {.name = "client_id", .help = "For `OAUTHBEARER`."});
   bind(client_secret, {.name = "client_secret", .help = "For `OAUTHBEARER`.", .secret = true});
   bind(scope, {.name = "scope", .help = "For `OAUTHBEARER`, if the issuer needs one."});
+  bind(aws, {.name = "aws",
+             .help = "For `AWS_MSK_IAM`. The region is usually read from the brokers' names."});
 }
 
 void read_security(const ConnectionKeys& keys, Properties& properties, Problems& problems) {
-  const bool has_tls = keys.tls.flag();
+  const bool has_tls = keys.tls.given ? keys.tls.flag() : keys.sasl->mechanism.is("AWS_MSK_IAM");
   const bool has_sasl = keys.sasl.given;
   if (has_tls) read_tls(keys.tls, properties, problems);
   if (has_sasl) read_sasl(keys.sasl, keys.properties["https.ca.pem"].given, properties, problems);

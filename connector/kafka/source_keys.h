@@ -1,5 +1,6 @@
 #pragma once
 
+#include "aws/settings.h"
 #include "config/combinations.h"
 #include "kafka/settings.h"
 
@@ -16,6 +17,7 @@ struct SaslKeys {
   config::Setting<std::string> client_id;
   config::Setting<std::string> client_secret;
   config::Setting<std::string> scope;
+  config::Section<aws::AccountSettings> aws;
 };
 
 // How to reach a cluster. The source's client connects only once, so changing these keys under

@@ -105,8 +105,7 @@ void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) 
         format.where,
         R"(this format needs the registry's address: add registry: {{url: "http://..."}})");
   plan.registry = plan.services.size();
-  plan.services.push_back(
-      plan_registry(*source.registry, plan.delivery.retry, plan.log.secrets(), problems));
+  plan.services.push_back(plan_registry(*source.registry, plan.delivery.retry, plan.log, problems));
 }
 
 std::string usual_dead_letter_topic(const Plan& plan) { return plan.source.group + ".dlq"; }

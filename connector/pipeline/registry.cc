@@ -190,6 +190,15 @@ class Fetch {
   size_t text_size_ = 0;
 };
 
+void remember_secret_header(const Value& header, const Secrets& secrets) {
+  if (sounds_secret(header.key)) secrets.remember(header.text.substr(header.text.rfind(' ') + 1));
+}
+
+Result<> check_registry_header(const Value& header) {
+  if (http::fits_in_header(header.text)) return http::check_header_name(header.key);
+  return fail(R"(header "{}" has a line break or control character; remove it)", header.key);
+}
+
 Result<> check_registry_url(const Value& url) {
   if (url.text.contains(",http")) return fail("give one URL, such as that of a load balancer");
   return http::check_url(url.text);
@@ -208,6 +217,16 @@ void RegistrySettings::declare(config::Binder& bind) {
        {.name = "username", .help = "The user name or API key for Basic authentication."});
   bind(password,
        {.name = "password", .help = "The password for Basic authentication.", .secret = true});
+  bind(oauth2,
+       {.name = "oauth2", .help = "Signs in to the registry with OAuth 2 client credentials."});
+  bind(
+      headers,
+      {.name = "headers",
+       .type = config::Type::map,
+       .help = "Headers for every request, such as those that Confluent Cloud needs with `oauth2`.",
+       .children = {{.name = "header",
+                     .remember_secrets = remember_secret_header,
+                     .check = check_registry_header}}});
   bind(tls, {.name = "tls"});
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,
@@ -218,9 +237,15 @@ void RegistrySettings::declare(config::Binder& bind) {
 }
 
 ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& retry,
-                          const Secrets& secrets, config::Problems& problems) {
+                          const Logger& log, config::Problems& problems) {
+  const Secrets& secrets = log.secrets();
+  config::forbid(problems, settings.oauth2, settings.username.given,
+                 R"(does not go with "username"; remove one of the two)");
   http::Access access{.tls = http::read_tls(settings.tls, problems)};
   if (settings.username.given) access.use_basic(*settings.username, *settings.password, secrets);
+  if (settings.oauth2.given) access.tokens = http::read_tokens(*settings.oauth2, access.tls, log);
+  for (const Value& header : settings.headers.children)
+    access.headers.push_back(http::header_line(header.key, header.text));
   std::string base = *settings.url;
   while (base.ends_with('/')) base.pop_back();
   return {.policy = {.name = "registry",

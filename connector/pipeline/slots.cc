@@ -1,6 +1,9 @@
 #include "pipeline/slots.h"
 
+#include <algorithm>
 #include <functional>
+
+#include "record/number.h"
 
 namespace penstock {
 
@@ -18,10 +21,11 @@ SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& p
       quotes_strings_((slot.form == Slot::Form::payload && formats.value == Format::json) ||
                       (slot.form == Slot::Form::key && formats.key == Format::json)),
       document_(&sandbox.document()) {
-  if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers)
+  const bool has_columns = slot.form == Slot::Form::row && !slot.source.children.empty();
+  if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers && !has_columns)
     expressions_.emplace_back(slot.source, params, sandbox, problems);
   for (const config::Value& piece : slot.source.children) {
-    if (piece.key == config::expression_piece)
+    if (has_columns || piece.key == config::expression_piece)
       expressions_.emplace_back(piece, params, sandbox, problems);
   }
 }
@@ -31,9 +35,11 @@ RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) c
     return slot_->form == Slot::Form::fields ? RecordResult<>{} : add_value(no_node, out);
   if (slot_->form == Slot::Form::headers) return add_headers(record, out);
   if (slot_->form == Slot::Form::text) return fill_template(record, out);
+  if (slot_->form == Slot::Form::row) return fill_row(record, out);
   const Expression& expression = expressions_.front();
   const auto node = expression.evaluate(record, slot_->source.key);
   if (!node) return std::unexpected(node.error());
+  if (slot_->form == Slot::Form::time) return add_time(*node, out);
   const bool may_be_nil = slot_->form == Slot::Form::value || slot_->form == Slot::Form::key;
   if (*node == no_node && !may_be_nil && !record.is_tombstone()) {
     return refuse("missing_value",
@@ -48,6 +54,43 @@ RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) c
   if (slot_->form == Slot::Form::fields)
     return *node == no_node ? RecordResult<>{} : add_fields(*node, out);
   return slot_->form == Slot::Form::line ? add_line(*node, out) : add_json(*node, out);
+}
+
+RecordResult<NodeId> SlotFiller::evaluate_object(const Expression& expression,
+                                                 Record& record) const {
+  auto node = expression.evaluate(record, slot_->source.key);
+  if (!node || document_->is(*node, Kind::object)) return node;
+  if (*node == no_node && record.is_tombstone()) return document_->make(Kind::object);
+  return refuse(
+      "not_an_object",
+      fmt::format(
+          R"({} is {}, so it has no fields to make columns of; list the columns under "columns")",
+          expression.text(), describe(*document_, *node)));
+}
+
+RecordResult<> SlotFiller::fill_row(Record& record, CellBuffer& out) const {
+  const auto& columns = slot_->source.children;
+  const auto all_fields = std::ranges::find(columns, "*", &config::Value::key);
+  auto row =
+      columns.empty() || all_fields != columns.end()
+          ? evaluate_object(expressions_[static_cast<size_t>(all_fields - columns.begin())], record)
+          : document_->make(Kind::object);
+  if (!row) return std::unexpected(std::move(row.error()));
+  if (all_fields != columns.end()) {
+    // The other sinks must not see this one's columns in the record.
+    const NodeId fields = std::exchange(*row, document_->make(Kind::object));
+    for (const Member member : document_->members(fields)) {
+      if (member.value != no_node) document_->append(*row, member.name, member.value);
+    }
+  }
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].key == "*") continue;
+    const auto node = expressions_[i].evaluate(record, columns[i].key);
+    if (!node) return std::unexpected(node.error());
+    document_->set(*row, columns[i].key, *node == no_node ? document_->make_null() : *node);
+  }
+  if (auto added = add_json(*row, out); !added) return added;
+  return slot_->admit(*document_, *row);
 }
 
 RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
@@ -67,7 +110,8 @@ RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
 // The other forms are text that a sink writes as it is, so it has no use for the types inside.
 bool SlotFiller::needs_element_types(NodeId node) const {
   return document_->has_types() && document_->is_container(node) &&
-         (slot_->form == Slot::Form::value || slot_->form == Slot::Form::fields);
+         (slot_->form == Slot::Form::value || slot_->form == Slot::Form::fields ||
+          slot_->form == Slot::Form::row);
 }
 
 RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
@@ -91,6 +135,31 @@ RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
     out.cells.push_back(Cell::nested(out.scratch, out.scratch_marks, *out.storage));
     out.bytes += out.scratch.size();
   }
+  return {};
+}
+
+RecordResult<> SlotFiller::add_time(NodeId node, CellBuffer& out) const {
+  // Kafka's timestamp of a record that has none.
+  constexpr int64_t no_time = -1;
+  std::optional<int64_t> millis;
+  if (node == no_node || document_->is(node, Kind::null)) {
+    millis = no_time;
+  } else if (document_->is(node, Kind::number)) {
+    millis = exact_integer(document_->text(node));
+  } else if (const auto time = document_->is(node, Kind::string) ? parse_time(document_->text(node))
+                                                                 : std::nullopt;
+             time >= UnixMicros{}) {
+    millis = std::chrono::floor<Duration>(time->time_since_epoch()).count();
+  }
+  if (!millis || *millis < no_time) {
+    return refuse(
+        "invalid_timestamp",
+        fmt::format(
+            R"({} is {} that is no time since 1970; "{}" takes whole milliseconds, or a time such as 2026-03-15T08:00:00Z)",
+            expressions_.front().text(), describe(*document_, node), slot_->source.key));
+  }
+  if (*millis == no_time) return add_value(no_node, out);
+  out.add(Cell::Kind::json, fmt::format_int{*millis}.c_str());
   return {};
 }
 

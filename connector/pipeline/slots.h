@@ -32,9 +32,12 @@ class SlotFiller {
 
  private:
   RecordResult<> fill_template(Record& record, CellBuffer& out) const;
+  RecordResult<> fill_row(Record& record, CellBuffer& out) const;
+  RecordResult<NodeId> evaluate_object(const Expression& expression, Record& record) const;
   RecordResult<> add_value(NodeId node, CellBuffer& out) const;
   RecordResult<> add_json(NodeId node, CellBuffer& out) const;
   [[nodiscard]] bool needs_element_types(NodeId node) const;
+  RecordResult<> add_time(NodeId node, CellBuffer& out) const;
   RecordResult<> add_line(NodeId node, CellBuffer& out) const;
   RecordResult<> add_fields(NodeId node, CellBuffer& out) const;
 
@@ -44,7 +47,7 @@ class SlotFiller {
   // A payload or key is written as JSON, even if it is a string.
   bool quotes_strings_;
   Document* document_;
-  // The slot's one expression, or all the expressions of a template.
+  // The slot's one expression, or all the expressions of a template or of a row's columns.
   std::vector<Expression> expressions_;
 };
 

@@ -86,6 +86,10 @@ class Document {
   // Tests use small pages, so that they need no large records.
   explicit Document(size_t page_size) : page_size_(page_size) {}
 
+  // For parsing what write() has given. It does not count the levels inside text that it copies, so
+  // its result may be twice as deep as a record.
+  void allow_written_depth() { deepest_ = 2 * max_json_depth; }
+
   // Invalidates every node and every text that the document returned.
   void clear();
 
@@ -290,6 +294,7 @@ class Document {
   Arena texts_;
   bool has_types_ = false;
 
+  int deepest_ = max_json_depth;
   size_t page_size_ = 32 * KiB;
   std::vector<Outline> outlines_;
   std::vector<MarkedText> marked_texts_;

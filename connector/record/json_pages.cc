@@ -179,7 +179,7 @@ class PageReader : json::Scanner {
   }
 
   const char* skip_container(const char* start, int depth, Value& container) {
-    if (depth >= max_json_depth) return expect(nullptr, start);
+    if (depth >= document_.deepest_) return expect(nullptr, start);
     const bool is_object = *start == '{';
     const char closer = is_object ? '}' : ']';
     const char* at = skip_space(start + 1);

@@ -98,7 +98,7 @@ class JsonParser : json::Scanner {
 
   template <Kind kind, char closer>
   const char* container(const char* start, NodeId parent, int depth) {
-    if (depth >= max_json_depth) return expect(nullptr, start);
+    if (depth >= document_.deepest_) return expect(nullptr, start);
     const size_t breaks_before = line_breaks();
     const NodeId id = next_node();
     auto& open = document_.open_members_;

@@ -28,6 +28,7 @@ void Chunk::append(const Message& borrowed) {
                       .value = copy(borrowed.value),
                       .headers = storage.copy(std::span<const Header>{headers}),
                       .replay = borrowed.replay,
+                      .restore = borrowed.restore,
                       .first_failed_at = borrowed.first_failed_at});
   end = borrowed.offset + 1;
 }

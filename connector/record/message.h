@@ -47,6 +47,9 @@ struct Message {
   std::span<const Header> headers;
   // 1 when it is run again from its first dead letter, 2 from its second.
   int32_t replay = 0;
+  // Not 0 if it comes from an archive: a number for that run of `penstock restore`. What the sinks
+  // have stored about its offset then says nothing about it.
+  uint32_t restore = 0;
   // In a replay, when it first became a dead letter, in milliseconds since 1970.
   int64_t first_failed_at = 0;
 };

@@ -36,7 +36,7 @@ std::shared_ptr<Chunk> restored(const StoredLetter& letter, const Message& conte
                        [](const Header& header) { return !header.name.starts_with("dlq."); });
   auto chunk = std::make_shared<Chunk>(letter.partition, letter.offset);
   chunk->append({nullptr, letter.offset, letter.timestamp, content.key, content.value, headers,
-                 replay, letter.first_failed_at.time_since_epoch().count()});
+                 replay, letter.restore, letter.first_failed_at.time_since_epoch().count()});
   return chunk;
 }
 
@@ -104,6 +104,7 @@ std::string Replay::obstacle_to(const StoredLetter& letter) const {
   const std::string_view sink = letter.lacking_sink();
   if (!sink.empty() && std::ranges::count(plan_->delivery.sinks, sink, &SinkPolicy::name) == 0)
     return "of a sink that the pipeline no longer has; give a sink its name again";
+  if (letter.restore != 0) return "";
   // A member may still deliver a record that the sink's stored offset has not passed, and the sink
   // would then have it twice.
   for (const auto& [name, offsets] : stored_offsets_) {
@@ -173,7 +174,8 @@ Result<> Replay::take(const StoredLetter& letter) {
                : nullptr;
   };
   ReplayRecord* replay_record = same_place();
-  if (replay_record != nullptr && replay_record->message().timestamp == letter.timestamp) {
+  if (replay_record != nullptr && replay_record->message().timestamp == letter.timestamp &&
+      replay_record->message().restore == letter.restore) {
     Message& message = replay_record->chunk->messages.front();
     message.replay = std::max(message.replay, replay_item.replays + 1);
     message.first_failed_at =
@@ -219,7 +221,8 @@ Result<Replay::Reread> Replay::reread_after_reset(const StoredLetter& letter,
                                                   const ReplayIndex::Entry& entry) {
   const UnixMillis since =
       plan_->delivery.sink_commits_offsets ? entry.failed_until() : letter.first_failed_at;
-  if (!is_to_pipeline() || !history_.is_rewound(letter.partition, letter.offset, since))
+  if (!is_to_pipeline() || letter.restore != 0 ||
+      !history_.is_rewound(letter.partition, letter.offset, since))
     return Reread::no;
   // The reset may have been for a recreated topic, which does not have this record.
   const auto original = read_original(letter, 0);

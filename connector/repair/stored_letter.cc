@@ -42,6 +42,7 @@ Result<StoredLetter> StoredLetter::read(const Message& message) {
       .first_failed_at = std::chrono::floor<Duration>(
           parse_time(text("dlq.first_failed_at")).value_or(*failed_at)),
       .replays = static_cast<int32_t>(std::clamp<int64_t>(number("dlq.replays"), 0, 1 << 30)),
+      .restore = static_cast<uint32_t>(std::max<int64_t>(number("dlq.restore"), 0)),
       .is_truncated = text("dlq.truncated") == "true"};
 }
 

@@ -35,6 +35,8 @@ struct StoredLetter {
   // Earlier than `failed_at` if this letter comes from a replay that failed.
   UnixMillis first_failed_at;
   int32_t replays = 0;
+  // See `Message::restore`.
+  uint32_t restore = 0;
   bool is_truncated = false;
 };
 

@@ -44,8 +44,9 @@ std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadL
   std::vector<std::pair<std::string, std::string>> headers{
       {"dlq.version", std::to_string(dead_letter_version)},
       {"dlq.id",
-       fmt::format("{}/{}/{}/{}{}", sender.group, record_id(message, letter.part), stage,
-                   letter.component, letter.only_sink.empty() ? "" : '/' + letter.only_sink)},
+       fmt::format("{}/{}/{}/{}{}{}", sender.group, record_id(message, letter.part), stage,
+                   letter.component, letter.only_sink.empty() ? "" : '/' + letter.only_sink,
+                   message.restore == 0 ? "" : fmt::format("/restore-{}", message.restore))},
       {"dlq.topic", message.partition->topic},
       {"dlq.partition", std::to_string(message.partition->number)},
       {"dlq.offset", std::to_string(message.offset)},
@@ -62,6 +63,7 @@ std::vector<std::pair<std::string, std::string>> dead_letter_headers(const DeadL
       {"dlq.replays", std::to_string(earlier_replays(message))}};
   if (!letter.part.empty()) headers.emplace_back("dlq.part", letter.part);
   if (!letter.only_sink.empty()) headers.emplace_back("dlq.sink", letter.only_sink);
+  if (message.restore != 0) headers.emplace_back("dlq.restore", std::to_string(message.restore));
   if (message.replay > 0)
     headers.emplace_back("dlq.first_failed_at",
                          format_time(UnixMillis{Duration{message.first_failed_at}}));

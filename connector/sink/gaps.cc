@@ -17,7 +17,8 @@ GapList::GapList(GapsOrigin origin, std::vector<Gap> gaps) : origin_(origin) {
 template <class Lacks>
 bool GapList::has(const Message& message, const Lacks& lacks) const {
   const Offset offset = message.offset;
-  if (offset < origin_.offset || message.first_failed_at < origin_.time.time_since_epoch().count())
+  if (message.restore != 0 || offset < origin_.offset ||
+      message.first_failed_at < origin_.time.time_since_epoch().count())
     return false;
   const auto [first, last] = records_.equal_range(offset);
   return std::none_of(first, last, [&](const auto& gap) { return lacks(gap.second); }) &&

@@ -52,8 +52,9 @@ struct SinkResources {
   std::string output_topic;
 };
 
-// A sink as a pipeline file describes it. It is immutable, threads share it, and making one uses no
-// network. Derive from `DirectSink`, `StoredOffsetsSink`, `StagedSink` or `TransactionalSink`.
+// A sink as a pipeline file describes it. Threads share it, it changes only under its own locks,
+// and making one uses no network. Derive from `DirectSink`, `StoredOffsetsSink`, `StagedSink` or
+// `TransactionalSink`.
 class Sink {
  public:
   using AnyWriter = std::variant<std::unique_ptr<Writer>, std::unique_ptr<CheckpointWriter>>;
@@ -70,6 +71,9 @@ class Sink {
 
   [[nodiscard]] virtual WriteLimits write_limits() const { return {}; }
   [[nodiscard]] virtual SinkResources resources() const { return {}; }
+  // For a sink that has a `schema` setting: the lines of one that holds the records which its slots
+  // have seen so far.
+  [[nodiscard]] virtual std::vector<std::string> schema() const { return {}; }
   // Null unless it can take `lag_snapshots`.
   [[nodiscard]] virtual const LagTable* lag_table() const { return nullptr; }
   // Null unless it skips duplicates by offsets that it stores itself.

@@ -17,6 +17,8 @@ struct SinkAnswers {
   std::string table;
   std::vector<std::string> key;
   std::string dir;
+  // Of a file sink. Empty for its default.
+  std::string format;
 };
 
 // What a sample of the topic has shown.
@@ -25,6 +27,8 @@ struct SampleGuesses {
   std::string format = "bytes";
   // A field that looks like the records' id, or empty.
   std::string id_field;
+  // What `Sink::schema` has given for a first draft, after the sample.
+  std::vector<std::string> schema;
 };
 
 // Has no state, and does no I/O.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "base/result.h"
 #include "config/option.h"
 #include "config/value.h"
+#include "record/document.h"
 
 namespace penstock {
 
@@ -13,11 +15,14 @@ namespace penstock {
 // more cells of the item, so no sink sees Lua.
 struct Slot {
   enum class Form : uint8_t {
-    value,    // an expression's value, as any kind of cell
-    json,     // an expression's value as JSON; nil fails the record, unless it is a tombstone
-    line,     // likewise, but a string is itself, and a line break fails the record
-    fields,   // an object, as a name and a value cell for each field; must be the last slot
-    text,     // a template
+    value,   // an expression's value, as any kind of cell
+    json,    // an expression's value as JSON; nil fails the record, unless it is a tombstone
+    line,    // likewise, but a string is itself, and a line break fails the record
+    fields,  // an object, as a name and a value cell for each field; must be the last slot
+    row,   // an object as JSON, with its types; `source` may be a map of columns, where `*` adds an
+           // object's fields
+    time,  // milliseconds since 1970, from a number or a text; nil and -1 are absent
+    text,  // a template
     payload,  // a value as the source's `format` would read it back; nil is absent
     key,      // likewise for `key_format`
     headers,  // no expression: a name and a value cell for each header; must be the last slot
@@ -38,6 +43,8 @@ struct Slot {
   Use use = Use::always;
   // A `value` that is a column or an argument. One that only steers the write is shown apart.
   bool is_data = true;
+  // A row: may refuse it. Workers call it, side by side.
+  std::function<RecordResult<>(Document&, NodeId)> admit;
 };
 
 // For a sink that passes records on whole: the key, the body, and then the headers.

@@ -46,6 +46,8 @@ class Publisher {
   // discards the rest of that owner's files.
   [[nodiscard]] virtual SinkResult<std::unique_ptr<PartitionPublisher>> claim(
       const CheckpointUpdate& claim, Deadline deadline) = 0;
+  // How many claims a lane may make at the same time.
+  [[nodiscard]] virtual size_t parallel_claims() const { return 1; }
   // Rejects an item that could never be published. It is called before anything is staged, since a
   // staged item can no longer become a dead letter.
   [[nodiscard]] virtual SinkResult<> check(Batch batch) = 0;

@@ -21,7 +21,10 @@ StagedPartition::StagedPartition(const FileFormat& format, size_t roll_size,
 
 StagedPartition::File& StagedPartition::file_for(const Item& item) {
   const std::string_view group = format_.group_of(item);
-  if (const auto found = open_.find(group); found != open_.end()) return found->second;
+  if (const auto found = open_.find(group); found != open_.end()) {
+    if (found->second.encoder->takes_more()) return found->second;
+    full_.push_back(std::move(found->second));
+  }
   return open_[std::string{group}] = {publisher_->create(group, *item.message),
                                       format_.make_encoder()};
 }
@@ -33,7 +36,7 @@ void StagedPartition::stage(Batch items, const CheckpointUpdate& update) {
   for (size_t i = 0; i < items.size(); ++i) {
     Encoder& encoder = *file_for(*items[i]).encoder;
     encoder.add(*items[i]);
-    is_full |= encoder.size() >= roll_size_ || open_.size() >= most_open_files_per_partition;
+    is_full |= encoder.size() >= roll_size_ || open_files() >= most_open_files_per_partition;
 
     // A checkpoint cannot lie between the parts of one record.
     const Message& message = *items[i]->message;
@@ -54,6 +57,7 @@ void StagedPartition::seal() {
 }
 
 void StagedPartition::seal_open_files() {
+  for (File& file : std::exchange(full_, {})) sealed_.push_back(std::move(file));
   for (auto& [group, file] : std::exchange(open_, {})) sealed_.push_back(std::move(file));
   sealed_to_ = staged_to_;
 }
@@ -65,6 +69,8 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
   if (is_fenced_) return {};
   is_changing_ = true;
   SinkResult<> settled = publish(deadline);
+  for (auto at = full_.begin(); settled && at != full_.end(); ++at)
+    settled = spill(*at, true, deadline);
   for (auto at = open_.begin(); settled && at != open_.end(); ++at) {
     File& file = at->second;
     if (!file.unsent.empty() || file.encoder->buffered_bytes() >= spill_size)
@@ -73,6 +79,7 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
   if (!settled && settled.error().verdict == Verdict::stale) {
     is_fenced_ = true;
     open_.clear();
+    full_.clear();
     sealed_.clear();
     settled = {};
   }
@@ -85,7 +92,9 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
 SinkResult<> StagedPartition::spill(File& file, bool is_last, Deadline deadline) {
   // A file with unsent bytes has failed, so it has not been added to or sealed since.
   if (file.encoder && file.unsent.empty()) {
-    file.unsent = file.encoder->take(is_last);
+    auto taken = file.encoder->take(is_last);
+    if (!taken) return std::unexpected(std::move(taken.error()));
+    file.unsent = std::move(*taken);
     if (is_last) file.encoder.reset();
   }
   if (file.unsent.empty()) return {};

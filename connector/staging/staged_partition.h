@@ -33,7 +33,7 @@ class StagedPartition {
   // The last settle() has failed, or an exception has interrupted a call.
   [[nodiscard]] bool is_behind() const { return is_behind_ || is_changing_; }
   [[nodiscard]] bool is_fenced() const { return is_fenced_; }
-  [[nodiscard]] size_t open_files() const { return open_.size(); }
+  [[nodiscard]] size_t open_files() const { return open_.size() + full_.size(); }
   [[nodiscard]] size_t buffered_bytes() const;
 
  private:
@@ -59,6 +59,8 @@ class StagedPartition {
   Checkpoint staged_to_;
   // By group.
   std::map<std::string, File, std::less<>> open_;
+  // They take no more items, and are sealed with the open ones.
+  std::vector<File> full_;
   std::vector<File> sealed_;
   // Staged and not yet published, in offset order.
   std::vector<Gap> gaps_;

@@ -8,7 +8,8 @@ std::vector<Sink::AnyWriter> StagedSink::open(const SinkContext& context, size_t
     while (writers.size() < lanes) writers.emplace_back(make_replay_writer(context));
     return writers;
   }
-  for (auto& writer : make_staged_writers(make_staging(context), context.staging_memory, lanes))
+  for (auto& writer :
+       make_staged_writers(make_staging(context, lanes), context.staging_memory, lanes))
     writers.emplace_back(std::move(writer));
   return writers;
 }

@@ -14,7 +14,7 @@ class StagedSink : public Sink {
   [[nodiscard]] std::vector<AnyWriter> open(const SinkContext& context, size_t lanes) const final;
 
  private:
-  [[nodiscard]] virtual Staging make_staging(const SinkContext& context) const = 0;
+  [[nodiscard]] virtual Staging make_staging(const SinkContext& context, size_t lanes) const = 0;
   // For a replay. It publishes each batch at once, and leaves offsets and fences alone. If the sink
   // has an `OffsetStore`, it takes each `replay_key` once.
   [[nodiscard]] virtual std::unique_ptr<Writer> make_replay_writer(

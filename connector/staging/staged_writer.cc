@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/resources.h"
 #include "base/units.h"
 #include "staging/staged_partition.h"
 
@@ -13,12 +14,18 @@ namespace {
 
 constexpr size_t buffer_per_file = 2 * MiB;
 constexpr size_t most_open_files = 8192;
+constexpr size_t largest_spool = 512 * MiB;
+
+using ClaimArguments = std::tuple<const std::atomic<bool>*, Offset, bool, int64_t>;
 
 struct PartitionEntry {
   // A lane that takes several takes them in the order of their partitions.
   std::mutex mutex;
   // Null until a claim has worked.
   std::unique_ptr<StagedPartition> staged;
+  // Set while the call that has claimed it has not succeeded for all its partitions. Its retry does
+  // not claim this one again, or many partitions could never be claimed within one timeout.
+  std::optional<ClaimArguments> unreported_claim;
   // Copies for the other lanes, which read them without waiting for the lock.
   std::atomic<size_t> open_files = 0;
   std::atomic<bool> is_behind = false;
@@ -28,7 +35,7 @@ struct PartitionEntry {
 class StagingArea {
  public:
   StagingArea(Staging its_staging, size_t its_memory)
-      : staging(std::move(its_staging)), memory(its_memory) {}
+      : staging(std::move(its_staging)), memory(its_memory - staging.encoding_memory) {}
 
   // Entries are never removed, so the references stay valid.
   PartitionEntry& entry(const Partition& partition) {
@@ -58,6 +65,11 @@ size_t open_files_in(std::span<PartitionEntry* const> entries) {
   return sum;
 }
 
+bool seal_unless_behind(StagedPartition& staged) {
+  if (!staged.is_behind()) staged.seal();
+  return true;
+}
+
 // A batch has each partition's items in one run.
 std::map<Partition, Batch> runs_of(Batch batch) {
   std::map<Partition, Batch> runs;
@@ -79,21 +91,22 @@ class StagedWriter final : public CheckpointWriter {
 
   SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                 Deadline deadline) override {
+    std::vector<SinkResult<Checkpoint>> results(partitions.size());
+    std::atomic<bool> has_failed = false;
+    run_side_by_side(partitions.size(), publisher().parallel_claims(), [&](size_t i) {
+      if (has_failed) return;
+      results[i] = claim_one(partitions[i], deadline);
+      if (!results[i]) has_failed = true;
+    });
     Checkpoints claimed;
+    for (size_t i = 0; i < partitions.size(); ++i) {
+      if (!results[i]) return std::unexpected(std::move(results[i].error()));
+      claimed[partitions[i].partition] = *results[i];
+    }
     for (const CheckpointUpdate& each : partitions) {
       PartitionEntry& entry = area_->entry(each.partition);
       const std::scoped_lock lock{entry.mutex};
-      // Another lane may have claimed it by now, for a later assignment to this member.
-      if (each.is_released != nullptr && *each.is_released)
-        return std::unexpected(Failure::stale());
-      entry.staged.reset();
-      entry.is_behind = false;
-      entry.open_files = 0;
-      auto own = publisher().claim(each, deadline);
-      if (!own) return std::unexpected(std::move(own.error()));
-      entry.staged = std::make_unique<StagedPartition>(*area_->staging.format,
-                                                       area_->staging.roll_size, std::move(*own));
-      claimed[each.partition] = entry.staged->stored();
+      entry.unreported_claim.reset();
     }
     return claimed;
   }
@@ -135,10 +148,13 @@ class StagedWriter final : public CheckpointWriter {
       entry.open_files = entry.staged->open_files();
     }
     seal_excess_files();
+    if (area_->staging.spool && area_->staging.spool->size() > largest_spool)
+      for_each_available(all_, seal_unless_behind);
     const auto settled = settle(deadline);
     if (!settled && settled.error().verdict == Verdict::fatal)
       return std::unexpected(settled.error());
-    WriteProgress progress;
+    WriteProgress progress{
+        .written = {.ignored_fields = area_->staging.format->take_ignored_fields()}};
     for (const CheckpointUpdate& update : batch.updates) {
       const StagedPartition& staged = *by_partition.at(update.partition)->staged;
       progress.partitions.push_back({staged.stored(), !settled || staged.is_fenced()});
@@ -152,6 +168,27 @@ class StagedWriter final : public CheckpointWriter {
 
  private:
   [[nodiscard]] Publisher& publisher() const { return *area_->staging.publisher; }
+
+  SinkResult<Checkpoint> claim_one(const CheckpointUpdate& claim, Deadline deadline) {
+    PartitionEntry& entry = area_->entry(claim.partition);
+    const std::scoped_lock lock{entry.mutex};
+    // Another lane may have claimed it by now, for a later assignment to this member.
+    if (claim.is_released != nullptr && *claim.is_released)
+      return std::unexpected(Failure::stale());
+    const ClaimArguments arguments{claim.is_released, claim.stored.next, claim.may_skip,
+                                   claim.previous_fence};
+    if (entry.unreported_claim == arguments) return entry.staged->stored();
+    entry.unreported_claim.reset();
+    entry.staged.reset();
+    entry.is_behind = false;
+    entry.open_files = 0;
+    auto own = publisher().claim(claim, deadline);
+    if (!own) return std::unexpected(std::move(own.error()));
+    entry.staged = std::make_unique<StagedPartition>(*area_->staging.format,
+                                                     area_->staging.roll_size, std::move(*own));
+    entry.unreported_claim = arguments;
+    return entry.staged->stored();
+  }
 
   // Only a write for an earlier assignment of the partition can meet this.
   static Failure being_claimed(const Partition& partition) {
@@ -199,10 +236,7 @@ class StagedWriter final : public CheckpointWriter {
     for (PartitionEntry* entry : all_) by_files.emplace(entry->open_files, entry);
     for (const auto& [files, entry] : by_files) {
       if (open_files_in(all_) <= most_open_files) return;
-      for_each_available({&entry, 1}, [](StagedPartition& staged) {
-        if (!staged.is_behind()) staged.seal();
-        return true;
-      });
+      for_each_available({&entry, 1}, seal_unless_behind);
     }
   }
 

@@ -147,6 +147,7 @@ std::optional<std::vector<TestCase>> parse_cases(const std::string& text,
   const Value root = config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}},
                                   plan.log.secrets(), problems);
   std::vector<TestCase> cases;
+  cases.reserve(root["tests"].children.size());
   for (const Value& section : root["tests"].children) {
     cases.push_back(config::fields_of<TestCase>(section));
     cases.back().where = section.where;

@@ -44,7 +44,8 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
       JsonFields headers;
       add_named_cells(cells, {}, true, headers);
       if (!cells.empty()) address.emplace_back("headers", join_json_object(headers));
-    } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload) {
+    } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload ||
+               slot.form == Form::row) {
       body = to_json(cells.front());
     } else if (slot.form != Form::value || !slot.is_data) {
       if (cells.front().kind() != Cell::Kind::absent)

@@ -4,6 +4,7 @@ set -eu
 
 root=$2
 mkdir -p "$root/usr/local" "$root/etc/penstock" /empty
+install -d -m 1777 "$root/var/tmp"
 cp -a "$1/." "$root/usr/local/"
 ldd "$1/bin/penstock" | grep -v "$1" | grep -o '/[^ ]*' | xargs cp -L --parents -t "$root"
 cp -a --parents /etc/ssl/certs/ca-certificates.crt /usr/share/zoneinfo \

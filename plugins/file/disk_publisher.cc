@@ -4,7 +4,6 @@
 
 #include "file/disk_verdicts.h"
 #include "file/gap_files.h"
-#include "file/line_files.h"
 
 namespace penstock::file {
 namespace {
@@ -15,25 +14,13 @@ class PartitionFiles final : public PartitionPublisher {
  public:
   // Throws `DiskError`.
   PartitionFiles(const Layout& layout, Disk& disk, const CheckpointUpdate& claim)
-      : layout_(layout),
-        disk_(disk),
-        folder_(layout, disk, layout.state_folder(claim.partition)),
-        stored_(claim.stored) {
+      : layout_(layout), disk_(disk), folder_(layout, disk, layout.state_folder(claim.partition)) {
     folder_.create();
     const auto lock = folder_.lock();
     const auto state = folder_.recover();
-    if (state) {
-      const bool skips = claim.may_skip && state->checkpoint.next < claim.stored.next;
-      // This member was publishing files before a reload. recover() has finished their renames, so
-      // their checkpoint counts.
-      const bool is_own = state->checkpoint.fence == claim.previous_fence &&
-                          state->checkpoint.next > claim.stored.next;
-      if ((layout.is_exactly_once && !skips) || is_own) stored_ = state->checkpoint;
-      stored_.fence = state->checkpoint.fence;
-    }
-    ++stored_.fence;
+    stored_ = claimed_checkpoint(state, claim, layout.is_exactly_once);
     if (layout.is_exactly_once) {
-      gaps_origin_ = GapFiles{folder_}.move(state, stored_);
+      gaps_origin_ = move_checkpoint(folder_, state, stored_);
     } else {
       folder_.write({stored_});
     }
@@ -176,9 +163,20 @@ class DiskPublisher final : public Publisher {
 
 }  // namespace
 
-Staging make_disk_staging(const Layout& layout, Disk& disk) {
-  return {std::make_unique<LineFiles>(layout), std::make_unique<DiskPublisher>(layout, disk),
-          layout.roll_size};
+GapsOrigin move_checkpoint(const StateFolder& folder, const std::optional<State>& before,
+                           const Checkpoint& to) {
+  const GapFiles gaps{folder};
+  auto [state, skipped] = GapFiles::move(before, to);
+  if (!skipped.empty())
+    folder.add_rename(state, gaps.name_for(skipped, to.fence), GapFiles::to_text(skipped));
+  folder.write(state);
+  folder.finish_renames(state);
+  gaps.forget_from(to);
+  return state.gaps_origin.value();
+}
+
+std::unique_ptr<Publisher> make_disk_publisher(const Layout& layout, Disk& disk) {
+  return std::make_unique<DiskPublisher>(layout, disk);
 }
 
 }  // namespace penstock::file

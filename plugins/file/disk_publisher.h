@@ -1,13 +1,18 @@
 #pragma once
 
 #include "file/disk.h"
-#include "file/layout.h"
-#include "staging/staged_writer.h"
+#include "file/state_folder.h"
+#include "staging/publisher.h"
 
 namespace penstock::file {
 
 // Write-once files that appear under their names only when they are whole and synced. `disk` must
 // outlive the result.
-[[nodiscard]] Staging make_disk_staging(const Layout& layout, Disk& disk);
+[[nodiscard]] std::unique_ptr<Publisher> make_disk_publisher(const Layout& layout, Disk& disk);
+
+// Writes the state of an exactly-once sink for a claim or a reset. Requires the folder's lock, and
+// that `before` comes from `StateFolder::recover`. Throws `DiskError`.
+GapsOrigin move_checkpoint(const StateFolder& folder, const std::optional<State>& before,
+                           const Checkpoint& to);
 
 }  // namespace penstock::file

@@ -27,6 +27,12 @@ Result<> check_path(const Value& path) {
   return {};
 }
 
+Result<> check_schema(const Value& schema) {
+  if (const auto parsed = parquet::parse_schema(schema.text); !parsed)
+    return std::unexpected(parsed.error());
+  return {};
+}
+
 }  // namespace
 
 void RollSettings::declare(config::Binder& bind) {
@@ -49,18 +55,40 @@ void FileSettings::declare(config::Binder& bind) {
               .check = check_path});
   bind(dir, {.name = "dir",
              .type = Type::text_template,
-             .help = "The folder for write-once files. Missing folders are created.",
+             .help = "The folder for write-once files, or `s3://BUCKET/FOLDER`; see "
+                     "[S3](sinks/s3.md). Missing folders are created.",
              .check = check_folder_template});
-  bind(format, format_option({"jsonl", "lines", "csv"}));
+  bind(format, format_option({"jsonl", "lines", "csv", "parquet"}));
   bind(body, body_option());
-  bind(columns, {.name = "columns",
-                 .type = Type::map,
-                 .help = "For `csv`: the header's names and their values, in order.",
-                 .children = {{.name = "column", .type = Type::expression}}});
-  bind(compression, compression_option("How write-once files are compressed."));
+  bind(
+      columns,
+      {.name = "columns",
+       .type = Type::map,
+       .help =
+           R"(For `csv` and `parquet`: the columns and their values, in order. With `parquet`, add `"*": value` to also write each field by name.)",
+       .children = {{.name = "column", .type = Type::expression}}});
+  bind(schema, {.name = "schema",
+                .type = Type::data,
+                .help = "For `parquet`: the type of each field; see [Parquet](sinks/parquet.md).",
+                .computed_default = "taken from the records",
+                .check = check_schema});
+  bind(unknown_fields,
+       {.name = "unknown_fields",
+        .type = Type::choice,
+        .help = "For `parquet`: what to do with a field that `schema` lacks. `ignore` counts such "
+                "fields and logs each once. `reject` dead-letters the record as `unknown_field`.",
+        .computed_default = "`ignore` with a `schema`, else `add_columns`",
+        .words = {"ignore", "reject", "add_columns"}});
+  Option codec = compression_option(
+      "How write-once files are compressed. For `parquet`, the default is `zstd`. Only `parquet` "
+      "takes `snappy`.");
+  codec.words.emplace_back("snappy");
+  bind(compression, std::move(codec));
   bind(roll, {.name = "roll",
               .help = "When a write-once file is finished. Its records are committed only then."});
   bind(delivery, delivery_option("`exactly_once` keeps the offsets in a state file within `dir`."));
+  bind(s3,
+       {.name = "s3", .help = "How to reach the bucket in `dir`. AWS needs none of these keys."});
 }
 
 void StdoutSettings::declare(config::Binder& bind) {

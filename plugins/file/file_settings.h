@@ -1,12 +1,14 @@
 #pragma once
 
+#include "aws/settings.h"
 #include "base/compression.h"
 #include "config/problems.h"
+#include "parquet/schema_tracker.h"
 #include "sink/sink_settings.h"
 
 namespace penstock::file {
 
-enum class Encoding : uint8_t { jsonl, lines, csv };
+enum class Encoding : uint8_t { jsonl, lines, csv, parquet };
 
 struct RollSettings {
   void declare(config::Binder& bind);
@@ -23,9 +25,12 @@ struct FileSettings {
   config::Setting<Encoding> format;
   config::Value body;
   config::Value columns;
+  config::Value schema;
+  config::Setting<parquet::UnknownFields> unknown_fields;
   config::Setting<Compression> compression;
   config::Section<RollSettings> roll;
   config::Setting<Guarantee> delivery;
+  config::Section<aws::StoreSettings> s3;
 };
 
 struct StdoutSettings {

@@ -1,5 +1,6 @@
 #include "file/file_sink.h"
 
+#include "base/text.h"
 #include "config/combinations.h"
 #include "config/templates.h"
 #include "config/yaml_text.h"
@@ -12,6 +13,10 @@ namespace {
 
 using config::Problems;
 using config::Value;
+
+// Leaves room below S3's limit on the number of parts.
+constexpr size_t largest_roll_in_bucket = 32 * GiB;
+static_assert(largest_roll_in_bucket < aws::Bucket::part_size * aws::Bucket::most_parts);
 
 void check_combination(const SinkEntry& entry, const FileSettings& settings, Problems& problems) {
   const auto forbid = std::bind_front(config::forbid, std::ref(problems));
@@ -29,7 +34,28 @@ void check_combination(const SinkEntry& entry, const FileSettings& settings, Pro
          R"(must be 1 with "path", since there is one file; remove it, or use "dir")");
   forbid(settings.format, is_csv && settings.columns.children.empty(),
          R"(is csv, which needs "columns", such as {id: value.id})");
-  forbid(settings.columns, !is_csv && settings.format, "needs format: csv");
+  const bool is_parquet = *settings.format == Encoding::parquet;
+  const bool is_not_parquet = !is_parquet && settings.format;
+  forbid(settings.columns, !is_csv && is_not_parquet, "needs format: csv, or format: parquet");
+  forbid(
+      settings.format, is_parquet && has_path,
+      R"(is parquet, which needs "dir" in place of "path", since such a file cannot be appended to)");
+  forbid(settings.schema, is_not_parquet, "needs format: parquet");
+  forbid(settings.unknown_fields, is_not_parquet, "needs format: parquet");
+  forbid(
+      settings.unknown_fields,
+      is_parquet && !settings.schema.given &&
+          *settings.unknown_fields != parquet::UnknownFields::add_columns,
+      R"(must be add_columns without a "schema", since every field is unknown; add one, or remove this key)");
+  forbid(settings.compression, is_not_parquet && *settings.compression == Compression::snappy,
+         "is snappy, which needs format: parquet");
+  forbid(settings.body, is_parquet && settings.columns.given,
+         R"(does not go with "columns"; write it there, as "*")");
+  const bool has_bucket = settings.dir && aws::Location::is_url(with_sample_data(settings.dir));
+  forbid(settings.s3, !has_bucket && (has_path || settings.dir),
+         R"(needs a "dir" that starts with s3://)");
+  forbid(settings.roll->size, has_bucket && *settings.roll->size > largest_roll_in_bucket,
+         "may be at most 32GiB in a bucket");
   forbid(settings.body, is_csv, R"(does not go with csv, which writes "columns")");
 }
 
@@ -50,6 +76,37 @@ LineFormat add_line_slots(const FileSettings& settings, std::vector<Slot>& slots
   }
   append_csv_row(names, format.csv_header);
   return format;
+}
+
+std::shared_ptr<parquet::SchemaTracker> make_tracker(const SinkEntry& entry,
+                                                     const FileSettings& settings) {
+  std::optional<parquet::Column> declared;
+  if (settings.schema) declared = parquet::parse_schema(settings.schema.text).value();
+  const auto usual =
+      declared ? parquet::UnknownFields::ignore : parquet::UnknownFields::add_columns;
+  return std::make_shared<parquet::SchemaTracker>(
+      declared, settings.unknown_fields ? *settings.unknown_fields : usual,
+      [log = entry.log, sink = entry.name()](const std::string& field) {
+        log.info(R"(sink "{}": field "{}" is left out, since "schema" does not have it)", sink,
+                 field);
+      });
+}
+
+LineFormat add_row_slot(const FileSettings& settings,
+                        std::shared_ptr<parquet::SchemaTracker> tracker, std::vector<Slot>& slots) {
+  slots.push_back({.form = Slot::Form::row,
+                   .source = settings.columns.children.empty() ? settings.body : settings.columns,
+                   .admit = std::bind_front(&parquet::SchemaTracker::admit, std::move(tracker))});
+  return {.first_cell = slots.size() - 1};
+}
+
+// Null for a folder on a disk.
+std::shared_ptr<aws::Bucket> make_bucket(const SinkEntry& entry, const FileSettings& settings,
+                                         Problems& problems) {
+  const std::string dir = with_sample_data(settings.dir);
+  if (!aws::Location::is_url(dir)) return nullptr;
+  return std::make_shared<aws::Bucket>(aws::Location::parse(dir).value().bucket,
+                                       settings.s3->read(problems), entry.log);
 }
 
 // The sink with `path`.
@@ -104,10 +161,15 @@ std::unique_ptr<Sink> make_file_sink(const SinkEntry& entry, Problems& problems)
   std::vector<Slot> slots;
   if (settings.dir && !is_fixed(settings.dir))
     slots.push_back({Slot::Form::text, settings.dir, escape_for_folder, check_filled_folder});
-  const LineFormat format = add_line_slots(settings, slots);
+  const auto tracker =
+      *settings.format == Encoding::parquet ? make_tracker(entry, settings) : nullptr;
+  const LineFormat format =
+      tracker ? add_row_slot(settings, tracker, slots) : add_line_slots(settings, slots);
   if (!settings.dir || !settings.format || !settings.compression)
     return std::make_unique<AppendSink>(*settings.path, format, std::move(slots));
   Layout layout = Layout::read(entry.name(), settings, format);
+  layout.bucket = make_bucket(entry, settings, problems);
+  layout.tracker = tracker;
   check_checkpoint_settings(entry, layout.is_exactly_once ? "delivery: exactly_once" : R"("dir")",
                             problems);
   return make_folder_sink(std::move(layout), std::move(slots),
@@ -120,7 +182,7 @@ std::unique_ptr<Sink> make_stdout_sink(const SinkEntry& entry, Problems& /*probl
 
 class FileDraft final : public SinkDraft {
   [[nodiscard]] bool is_implied_by(const SinkAnswers& answers) const override {
-    return !answers.dir.empty();
+    return !answers.dir.empty() || !answers.format.empty();
   }
 
   void complete(SinkAnswers& answers, const std::string& topic, const Ask& ask) const override {
@@ -128,14 +190,23 @@ class FileDraft final : public SinkDraft {
   }
 
   [[nodiscard]] std::string draft_entry(const SinkAnswers& answers, const std::string& /*url*/,
-                                        const SampleGuesses& /*guesses*/) const override {
+                                        const SampleGuesses& guesses) const override {
+    std::string format =
+        answers.format.empty() ? "" : fmt::format("    format: {}\n", answers.format);
+    if (!guesses.schema.empty()) {
+      format += fmt::format(
+          "    # The types are taken from the newest records. A record that does not fit is a dead "
+          "letter.\n"
+          "    schema:\n      {}\n    unknown_fields: add_columns\n",
+          config::without_variables(join(guesses.schema, "\n      ")));
+    }
     return fmt::format(R"(  archive:
     type: file
     dir: {}
-    roll: {{size: 128MiB, age: 1m}}  # a file appears once it is whole
+{}    roll: {{size: 128MiB, age: 1m}}  # a file appears once it is whole
     delivery: exactly_once
 )",
-                       config::yaml_scalar(answers.dir));
+                       config::yaml_scalar(answers.dir), format);
   }
 };
 
@@ -152,7 +223,7 @@ SinkType sink_type() {
   static const FileDraft draft;
   return {.name = "file",
           .help =
-              "Appends to one file, or fills a folder with write-once files; see "
+              "Appends to one file, or fills a folder or a bucket with write-once files; see "
               "[Files](sinks/file.md).",
           .options = config::options_of<FileSettings>(),
           .max_concurrency = 16,

@@ -1,10 +1,8 @@
 #include "file/folder_sink.h"
 
-#include "file/disk_publisher.h"
-#include "file/disk_verdicts.h"
-#include "file/gap_files.h"
-#include "file/inspection.h"
-#include "file/replayed_files.h"
+#include "base/text.h"
+#include "file/file_formats.h"
+#include "file/store.h"
 #include "staging/staged_sink.h"
 
 namespace penstock::file {
@@ -12,36 +10,54 @@ namespace {
 
 class ReplayWriter final : public Writer {
  public:
-  ReplayWriter(Layout layout, Disk& disk) : layout_(std::move(layout)), disk_(disk) {}
+  ReplayWriter(std::unique_ptr<Store> store, std::unique_ptr<FileFormat> format)
+      : store_(std::move(store)), format_(std::move(format)) {}
 
-  WriteResult write(Batch batch, Deadline /*deadline*/) override {
-    if (const auto clear = check_folders(layout_, disk_, batch); !clear)
-      return std::unexpected(clear.error());
-    std::map<Partition, std::vector<const Item*>> runs;
-    for (const Item* item : batch) runs[*item->message->partition].push_back(item);
-    return guarded([&]() -> WriteResult {
-      for (const auto& [partition, items] : runs)
-        ReplayedFiles{layout_, disk_, partition}.add(items);
-      return Written{};
-    });
+  WriteResult write(Batch batch, Deadline deadline) override {
+    if (const auto clear = store_->check(batch); !clear) return std::unexpected(clear.error());
+    Written written{.ignored_fields = format_->take_ignored_fields()};
+    std::optional<Failure> failure;
+    for (const std::vector<size_t>& slice : slices_of(batch)) {
+      std::vector<const Item*> items;
+      std::ranges::transform(slice, std::back_inserter(items), [&](size_t i) { return batch[i]; });
+      if (auto added = failure ? SinkResult<>{} : store_->add_replayed(items, deadline); !added)
+        failure = std::move(added.error());
+      for (size_t i = 0; failure && i < slice.size(); ++i)
+        written.failed.emplace_back(*failure).item = slice[i];
+    }
+    if (failure && (written.failed.size() == batch.size() || failure->verdict == Verdict::fatal))
+      return std::unexpected(*failure);
+    std::ranges::sort(written.failed, {}, &Failure::item);
+    return written;
   }
 
  private:
-  Layout layout_;
-  Disk& disk_;
-};
+  // The positions of the items that are published together: those of one partition, in few files.
+  // So a failure or a timeout costs only one slice.
+  [[nodiscard]] std::vector<std::vector<size_t>> slices_of(Batch batch) const {
+    constexpr size_t most_files = 8;
+    std::map<Partition, std::map<std::string_view, size_t>> slice_by_folder;
+    std::vector<std::vector<size_t>> slices;
+    std::map<Partition, size_t> latest_slice;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const Partition& partition = *batch[i]->message->partition;
+      auto& folders = slice_by_folder[partition];
+      const std::string_view folder = format_->group_of(*batch[i]);
+      if (!folders.contains(folder)) {
+        if (folders.size() % most_files == 0) {
+          latest_slice[partition] = slices.size();
+          slices.emplace_back();
+        }
+        folders[folder] = latest_slice[partition];
+      }
+      slices[folders[folder]].push_back(i);
+    }
+    return slices;
+  }
 
-void move_offset(const Layout& layout, Disk& disk, const Partition& partition, Offset offset) {
-  const StateFolder state_folder{layout, disk, layout.state_folder(partition)};
-  const auto lock = state_folder.lock();
-  const auto state = state_folder.recover();
-  ReplayedFiles{layout, disk, partition}.forget_from(offset);
-  if (!state) return;
-  const Checkpoint& before = state->checkpoint;
-  GapFiles{state_folder}.move(state,
-                              {before.fence + 1, offset,
-                               offset == before.next ? before.log_fingerprint : LogFingerprint{}});
-}
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<FileFormat> format_;
+};
 
 class FolderSink final : public StagedSink, private OffsetStore {
  public:
@@ -49,68 +65,85 @@ class FolderSink final : public StagedSink, private OffsetStore {
       : layout_(std::move(layout)), slots_(std::move(slots)), roll_age_(roll_age) {}
 
   [[nodiscard]] std::vector<Slot> slots() const override { return slots_; }
-  [[nodiscard]] WriteLimits write_limits() const override { return {.longest_staging = roll_age_}; }
+
+  [[nodiscard]] WriteLimits write_limits() const override {
+    // Encoding Parquet takes a core, and a request to a bucket takes a while.
+    return {.default_concurrency = layout_.tracker  ? 2
+                                   : layout_.bucket ? 4
+                                                    : 1,
+            .longest_staging = roll_age_};
+  }
+
   [[nodiscard]] const OffsetStore* offset_store() const override {
     return layout_.is_exactly_once ? this : nullptr;
   }
 
-  void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
-               Deadline /*deadline*/) const override {
-    inspect_place(layout_.root, false, findings);
+  [[nodiscard]] std::vector<std::string> schema() const override {
+    return layout_.tracker ? parquet::to_lines(*layout_.tracker->schema())
+                           : std::vector<std::string>{};
+  }
+
+  void inspect(const SinkContext& context, Batch /*sample*/, Findings& findings,
+               Deadline deadline) const override {
+    store_for(context)->inspect(findings, deadline);
+    for (const std::string& line : schema()) findings.ok("column {}", line);
     if (!layout_.is_exactly_once)
       findings.warn(
           "it is not idempotent, so a crash can write a record twice; set delivery: exactly_once");
   }
 
  private:
-  [[nodiscard]] Layout layout_for(const SinkContext& context) const {
+  [[nodiscard]] std::unique_ptr<Store> store_for(const SinkContext& context) const {
     Layout layout = layout_;
     layout.group = context.group();
-    return layout;
+    return layout.bucket ? make_bucket_store(std::move(layout))
+                         : make_disk_store(std::move(layout));
   }
 
-  [[nodiscard]] Staging make_staging(const SinkContext& context) const override {
-    return make_disk_staging(layout_for(context), real_disk());
+  [[nodiscard]] Staging make_staging(const SinkContext& context, size_t lanes) const override {
+    const auto store = store_for(context);
+    const auto spool = store->make_spool();
+    // Parquet's rows wait in the spool, so most of its memory goes to the size of the row groups.
+    const size_t for_encoding = layout_.tracker ? context.staging_memory / 4 * 3 : 0;
+    return {.format = make_file_format(layout_, spool, for_encoding / lanes),
+            .publisher = store->make_publisher(spool),
+            .roll_size = layout_.roll_size,
+            .spool = spool,
+            .encoding_memory = for_encoding};
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_replay_writer(
       const SinkContext& context) const override {
-    return std::make_unique<ReplayWriter>(layout_for(context), real_disk());
+    return std::make_unique<ReplayWriter>(store_for(context), make_file_format(layout_));
   }
 
   [[nodiscard]] SinkResult<Offsets> read_offsets(const SinkContext& context,
                                                  const std::vector<Partition>& partitions,
-                                                 Deadline /*deadline*/) const override {
-    return guarded([&]() -> SinkResult<Offsets> {
-      const Layout layout = layout_for(context);
-      Offsets offsets;
-      for (const Partition& partition : partitions) {
-        if (const auto state =
-                StateFolder{layout, real_disk(), layout.state_folder(partition)}.read())
-          offsets[partition] = state->checkpoint.next;
-      }
-      return offsets;
-    });
+                                                 Deadline deadline) const override {
+    const auto store = store_for(context);
+    Offsets offsets;
+    for (const Partition& partition : partitions) {
+      const auto offset = store->read_offset(partition, deadline);
+      if (!offset) return std::unexpected(offset.error());
+      if (*offset) offsets[partition] = **offset;
+    }
+    return offsets;
   }
 
   [[nodiscard]] SinkResult<> move_offsets(const SinkContext& context, const Offsets& offsets,
-                                          Deadline /*deadline*/) const override {
-    return guarded([&]() -> SinkResult<> {
-      for (const auto& [partition, offset] : offsets)
-        move_offset(layout_for(context), real_disk(), partition, offset);
-      return {};
-    });
+                                          Deadline deadline) const override {
+    const auto store = store_for(context);
+    for (const auto& [partition, offset] : offsets) {
+      if (auto moved = store->move_offset(partition, offset, deadline); !moved) return moved;
+    }
+    return {};
   }
 
   [[nodiscard]] SinkResult<std::optional<GapList>> read_gaps(const SinkContext& context,
                                                              const Partition& partition,
                                                              Offset first, Offset last,
-                                                             Deadline /*deadline*/) const override {
-    return guarded([&]() -> SinkResult<std::optional<GapList>> {
-      const Layout layout = layout_for(context);
-      const StateFolder folder{layout, real_disk(), layout.state_folder(partition)};
-      return GapFiles{folder}.read(first, last);
-    });
+                                                             Deadline deadline) const override {
+    return store_for(context)->read_gaps(partition, first, last, deadline);
   }
 
   Layout layout_;

@@ -1,7 +1,5 @@
 #include "file/gap_files.h"
 
-#include <array>
-
 namespace penstock::file {
 namespace {
 
@@ -26,35 +24,29 @@ std::string GapFiles::name_for(std::span<const Gap> gaps, int64_t fence) const {
   return lists_.name_for(gaps.front().first, gaps.back().end - 1, fence);
 }
 
-GapsOrigin GapFiles::move(const std::optional<State>& before, const Checkpoint& to) const {
+GapFiles::Move GapFiles::move(const std::optional<State>& before, const Checkpoint& to) {
   // A Penstock release that stores no gaps writes its states without the origin. The stored gaps
   // may then be incomplete, so a new origin starts here.
   const bool goes_on = before && before->gaps_origin;
   GapsOrigin origin = goes_on ? *before->gaps_origin : GapsOrigin{to.next, wall_time()};
   origin.offset = std::min(origin.offset, to.next);
-  State state{to, {}, origin};
-  if (goes_on && before->checkpoint.next < to.next) {
-    const std::array skipped{Gap{before->checkpoint.next, to.next}};
-    state_folder_.add_rename(state, name_for(skipped, to.fence), to_text(skipped));
-  }
-  state_folder_.write(state);
-  state_folder_.finish_renames(state);
-  // This comes last: after a crash, an extra gap can only repeat a record, but a missing gap can
-  // lose one.
-  forget_from(to.next);
-  return origin;
+  Move move{{to, {}, origin}};
+  if (goes_on && before->checkpoint.next < to.next)
+    move.skipped.push_back({before->checkpoint.next, to.next});
+  return move;
 }
 
-void GapFiles::forget_from(Offset offset) const {
-  lists_.rewrite_from(offset, [offset](std::string_view line) {
+void GapFiles::forget_from(const Checkpoint& moved_to) const {
+  const auto cut = [offset = moved_to.next](std::string_view line) {
     Gap gap = to_gap(line);
     gap.end = std::min(gap.end, offset);
     return gap.first < offset ? to_line(gap) : "";
-  });
+  };
+  lists_.rewrite_from(moved_to.next, cut, moved_to.fence);
 }
 
-std::optional<GapList> GapFiles::read(Offset first, Offset last) const {
-  const auto state = state_folder_.read();
+std::optional<GapList> GapFiles::read(const std::optional<State>& state, Offset first,
+                                      Offset last) const {
   if (!state || !state->gaps_origin) return std::nullopt;
   std::vector<Gap> gaps;
   for (const std::string& line : lists_.lines(*state, first, last)) gaps.push_back(to_gap(line));

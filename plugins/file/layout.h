@@ -3,19 +3,21 @@
 #include <string>
 #include <string_view>
 
+#include "aws/bucket.h"
 #include "base/compression.h"
 #include "base/result.h"
 #include "config/value.h"
 #include "file/disk.h"
 #include "file/file_settings.h"
 #include "file/lines.h"
+#include "parquet/schema_tracker.h"
 #include "record/message.h"
 
 namespace penstock::file {
 
 // The folders, file names and format of a sink with `dir`.
 struct Layout {
-  // Requires a usable `dir`, `format` and `compression`.
+  // Requires a usable `dir`, `format` and `compression`. Leaves `bucket` and `tracker` null.
   [[nodiscard]] static Layout read(const std::string& sink_name, const FileSettings& settings,
                                    LineFormat format);
 
@@ -25,8 +27,13 @@ struct Layout {
   [[nodiscard]] std::string file_name(std::string_view folder, const Message& first) const;
   // The hidden folder with a partition's state and unfinished files.
   [[nodiscard]] Path state_folder(const Partition& partition) const;
+  // Replays have one of their own, so that they leave the members' state alone.
+  [[nodiscard]] Path replay_folder(const Partition& partition) const {
+    return state_folder(partition) / "replays";
+  }
 
-  // The folders of `dir` that come before any expression. Absolute.
+  // The folders of `dir` that come before any expression. Absolute on a disk. In a bucket, a key
+  // prefix that may be empty.
   Path root;
   // The length of the start of the filled `dir` template that names `root`.
   size_t root_length = 0;
@@ -38,10 +45,16 @@ struct Layout {
   // Before compression.
   size_t roll_size = 0;
   bool is_exactly_once = false;
+  // Null on a disk.
+  std::shared_ptr<aws::Bucket> bucket;
+  // Null unless the format is Parquet.
+  std::shared_ptr<parquet::SchemaTracker> tracker;
 };
 
-// The name to try when `name` is taken. `attempt` counts from 2.
-[[nodiscard]] std::string alternative_name(std::string name, int attempt);
+inline constexpr std::string_view hidden_folder = ".penstock";
+
+// Puts the suffix before the extension of a file or a list.
+[[nodiscard]] std::string with_suffix(std::string name, std::string_view suffix);
 
 [[nodiscard]] Result<> check_folder_template(const config::Value& dir);
 // Escapes record data, so that it can neither add a folder level nor make a hidden folder.

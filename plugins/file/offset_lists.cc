@@ -1,5 +1,6 @@
 #include "file/offset_lists.h"
 
+#include <filesystem>
 #include <limits>
 
 #include "base/text.h"
@@ -12,8 +13,8 @@ Offset number_in(std::string_view text, char separator, size_t position) {
   return position < fields.size() ? parse_integer(fields[position]).value_or(0) : 0;
 }
 
-std::string OffsetLists::name_for(Offset first, Offset last, int64_t number) const {
-  return state_folder_.from_root(fmt::format("{}-{}-{}{}", first, last, number, extension_));
+std::string OffsetLists::name_for(Offset first, Offset last, int64_t fence) const {
+  return store_.from_root(fmt::format("{}-{}-{}{}", first, last, fence, extension_));
 }
 
 bool OffsetLists::overlaps(const std::string& name, Offset first, Offset last) const {
@@ -24,7 +25,7 @@ bool OffsetLists::overlaps(const std::string& name, Offset first, Offset last) c
 std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Offset last) const {
   std::vector<std::string> found;
   const auto read = [&](const std::string& name) {
-    const std::string list = state_folder_.read(name);
+    const std::string list = store_.read(name);
     for (const std::string_view line : split(list, '\n')) {
       if (!line.empty()) found.emplace_back(line);
     }
@@ -32,25 +33,28 @@ std::vector<std::string> OffsetLists::lines(const State& state, Offset first, Of
   // The old names are read first, so a list that the partition's owner renames meanwhile is not
   // missed.
   for (const Rename& rename : state.renames) {
-    if (overlaps(Path{rename.to}.filename(), first, last)) read(rename.from);
+    if (overlaps(std::filesystem::path{rename.to}.filename(), first, last)) read(rename.from);
   }
-  for (const std::string& name : state_folder_.list()) {
+  for (const std::string& name : store_.list()) {
     if (overlaps(name, first, last)) read(name);
   }
   return found;
 }
 
 void OffsetLists::rewrite_from(Offset offset,
-                               const std::function<std::string(std::string_view)>& edit) const {
-  for (const std::string& name : state_folder_.list()) {
-    if (!overlaps(name, offset, std::numeric_limits<Offset>::max())) continue;
-    const std::string list = state_folder_.read(name);
+                               const std::function<std::string(std::string_view)>& edit,
+                               int64_t later_fence) const {
+  for (const std::string& name : store_.list()) {
+    if (!overlaps(name, offset, std::numeric_limits<Offset>::max()) ||
+        number_in(name.substr(0, name.find('.')), '-', 2) >= later_fence)
+      continue;
+    const std::string list = store_.read(name);
     std::string kept;
     for (const std::string_view line : split(list, '\n')) {
       if (const std::string edited = line.empty() ? "" : edit(line); !edited.empty())
         kept.append(edited).append("\n");
     }
-    state_folder_.replace(name, kept);
+    if (kept != list) store_.replace(name, kept);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "file/offset_lists.h"
+#include "file/state_folder.h"
 
 namespace penstock::file {
 
@@ -11,7 +11,7 @@ namespace penstock::file {
 class ReplayedFiles {
  public:
   ReplayedFiles(const Layout& layout, Disk& disk, const Partition& partition)
-      : layout_(layout), state_folder_(layout, disk, layout.state_folder(partition) / "replays") {}
+      : layout_(layout), state_folder_(layout, disk, layout.replay_folder(partition)) {}
 
   // Writes the items durably, all or none. They must be of this partition, in offset order.
   void add(Batch items) const;
@@ -19,9 +19,6 @@ class ReplayedFiles {
   void forget_from(Offset offset) const;
 
  private:
-  // The lists have a line of `OFFSET KEY` for each item.
-  [[nodiscard]] OffsetLists lists() const { return {state_folder_, ".v1"}; }
-
   const Layout& layout_;
   StateFolder state_folder_;
 };

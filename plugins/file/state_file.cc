@@ -1,5 +1,8 @@
 #include "file/state_file.h"
 
+#include <algorithm>
+
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "record/document.h"
@@ -8,6 +11,33 @@ namespace penstock::file {
 namespace {
 
 constexpr int64_t format_version = 1;
+
+std::string to_json(const std::vector<aws::Upload>& uploads) {
+  std::vector<std::string> objects;
+  objects.reserve(uploads.size());
+  for (const aws::Upload& upload : uploads) {
+    std::vector<std::string> parts;
+    std::ranges::transform(upload.parts, std::back_inserter(parts), json_string);
+    objects.push_back(join_json_object({{"key", json_string(upload.key)},
+                                        {"id", json_string(upload.id)},
+                                        {"parts", join_json_array(parts)}}));
+  }
+  return join_json_array(objects);
+}
+
+bool read_uploads(Document& document, NodeId list, std::vector<aws::Upload>& uploads) {
+  if (!document.is(list, Kind::array)) return false;
+  for (const Member each : document.members(list)) {
+    aws::Upload upload{std::string{document.field_text(each.value, "key")},
+                       std::string{document.field_text(each.value, "id")}};
+    const NodeId parts = upload.id.empty() ? no_node : document.find(each.value, "parts");
+    if (upload.key.empty() || !document.is(parts, Kind::array)) return false;
+    for (const Member part : document.members(parts))
+      upload.parts.emplace_back(document.text(part.value));
+    uploads.push_back(std::move(upload));
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -28,6 +58,8 @@ std::string to_text(const State& state) {
                         origin->time.time_since_epoch().count());
   }
   if (!routing.empty()) append_json_string(text += R"(,"routing":)", routing);
+  if (!state.writer.empty()) append_json_string(text += R"(,"writer":)", state.writer);
+  if (!state.uploads.empty()) text += R"(,"uploads":)" + to_json(state.uploads);
   return text + "}\n";
 }
 
@@ -59,7 +91,31 @@ Result<State> parse_state(std::string_view text) {
   state.checkpoint.routing = document.field_text(*root, "routing");
   if (const auto from = number("gaps_from"), since = number("gaps_since"); from && since)
     state.gaps_origin = {*from, UnixMillis{Duration{*since}}};
+  const NodeId uploads = document.find(*root, "uploads");
+  if (uploads != no_node && !read_uploads(document, uploads, state.uploads))
+    return fail("is damaged");
   return state;
+}
+
+Checkpoint claimed_checkpoint(const std::optional<State>& found, const CheckpointUpdate& claim,
+                              bool is_exactly_once) {
+  Checkpoint claimed = claim.stored;
+  if (found) {
+    const bool skips = claim.may_skip && found->checkpoint.next < claim.stored.next;
+    // This member was publishing files before a reload. recover() has finished their renames, so
+    // their checkpoint counts.
+    const bool is_own = found->checkpoint.fence == claim.previous_fence &&
+                        found->checkpoint.next > claim.stored.next;
+    if ((is_exactly_once && !skips) || is_own) claimed = found->checkpoint;
+    claimed.fence = found->checkpoint.fence;
+  }
+  ++claimed.fence;
+  return claimed;
+}
+
+Checkpoint reset_checkpoint(const Checkpoint& before, Offset offset) {
+  return {before.fence + 1, offset,
+          offset == before.next ? before.log_fingerprint : LogFingerprint{}};
 }
 
 }  // namespace penstock::file

@@ -92,7 +92,7 @@ void StateFolder::finish_renames(const State& state) const {
     std::string name = rename->to;
     for (int attempt = 2; !disk_.move_if_free(folder_ / rename->from, layout_.root / name);
          ++attempt)
-      name = alternative_name(rename->to, attempt);
+      name = with_suffix(rename->to, fmt::format("_{}", attempt));
   }
   for (const Path& target : targets) disk_.sync_folder(target);
   disk_.sync_folder(folder_);

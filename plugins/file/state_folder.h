@@ -5,13 +5,13 @@
 
 #include "file/disk.h"
 #include "file/layout.h"
-#include "file/state_file.h"
+#include "file/offset_lists.h"
 
 namespace penstock::file {
 
 // One partition's hidden folder, which all members share. It holds the lock, the state file and the
 // files that are not yet published. Throws `DiskError`.
-class StateFolder {
+class StateFolder final : public ListStore {
  public:
   StateFolder(const Layout& layout, Disk& disk, Path folder)
       : layout_(layout), disk_(disk), folder_(std::move(folder)) {}
@@ -20,11 +20,11 @@ class StateFolder {
   void create() const;
   [[nodiscard]] std::optional<State> read() const;
   // Empty if the folder has no such file.
-  [[nodiscard]] std::string read(const std::string& name) const {
+  [[nodiscard]] std::string read(const std::string& name) const override {
     return disk_.read(folder_ / name).value_or("");
   }
-  [[nodiscard]] std::vector<std::string> list() const { return disk_.list(folder_); }
-  [[nodiscard]] std::string from_root(const std::string& name) const {
+  [[nodiscard]] std::vector<std::string> list() const override { return disk_.list(folder_); }
+  [[nodiscard]] std::string from_root(const std::string& name) const override {
     return folder_.lexically_relative(layout_.root) / name;
   }
 
@@ -39,8 +39,7 @@ class StateFolder {
   void remove_parts() const;
   // Reads the state, and finishes the renames that its writer may have left.
   [[nodiscard]] std::optional<State> recover() const;
-  // Replaces a file of the folder, durably.
-  void replace(const std::string& name, std::string_view content) const;
+  void replace(const std::string& name, std::string_view content) const override;
 
  private:
   const Layout& layout_;

@@ -1,5 +1,6 @@
 #include "topic/item_producer.h"
 
+#include "base/units.h"
 #include "kafka/subscription.h"
 
 namespace penstock::topic {
@@ -28,6 +29,7 @@ kafka::Properties producer_properties(const TopicSettings& destination, const Si
 ItemProducer::ItemProducer(const TopicSettings& destination, const SinkContext& context,
                            kafka::Properties extra)
     : fixed_topic_(destination.fixed_topic),
+      has_timestamps_(destination.has_timestamps),
       producer_(producer_properties(destination, context, std::move(extra)), context.log) {
   const auto& connection = context.source.connection;
   if (!has_own_brokers(destination) ||
@@ -75,12 +77,14 @@ SinkResult<std::vector<kafka::OutgoingRecord>> ItemProducer::address(Batch batch
     const std::string_view topic = fixed_topic_.empty() ? item->cells.front().text() : fixed_topic_;
     if (auto usable = check_topic(topic, records.size(), deadline); !usable)
       return std::unexpected(usable.error());
-    const auto cells = item->cells.subspan(fixed_topic_.empty() ? 1 : 0);
+    auto cells = item->cells.subspan(fixed_topic_.empty() ? 1 : 0);
+    const int64_t timestamp = has_timestamps_ ? parse_integer(cells.front().text()).value_or(0) : 0;
+    cells = cells.subspan(has_timestamps_ ? 1 : 0);
     const size_t first_header = headers_.size();
     for (size_t i = 2; i < cells.size(); i += 2)
       headers_.push_back({cells[i].text(), cells[i + 1].nullable()});
     records.push_back({topic, cells[0].nullable(), cells[1].nullable(),
-                       std::span{headers_}.subspan(first_header)});
+                       std::span{headers_}.subspan(first_header), -1, timestamp});
   }
   return records;
 }
@@ -92,8 +96,9 @@ Failure ItemProducer::judge(const kafka::SendError& error, std::string_view topi
   if (error.kind == Kind::too_large)
     return Failure::of_item(item, {"record_too_large", with("; raise its max.message.bytes")});
   if (error.kind == Kind::invalid)
-    return Failure::of_item(item,
-                            {"kafka_invalid_record", with("; a compacted topic needs a key")});
+    return Failure::of_item(
+        item, {"kafka_invalid_record",
+               with("; a compacted topic needs a key, and a topic may limit its timestamps")});
   if (error.kind != Kind::no_topic) return Failure::down("kafka_error", with(""));
   known_topics_.erase(std::string{topic});
   return {.type = "kafka_no_topic",

@@ -16,6 +16,8 @@ struct TopicSettings {
   // The sink's own client properties. If they name no brokers, they are added to the source's.
   kafka::Properties connection;
   Duration timeout{};
+  // Each item has a cell with its timestamp, before its key.
+  bool has_timestamps = false;
 };
 
 using Records = std::span<const kafka::OutgoingRecord>;
@@ -38,6 +40,7 @@ class ItemProducer {
   SinkResult<> check_topic(std::string_view topic, size_t item, Deadline deadline);
 
   std::string fixed_topic_;
+  bool has_timestamps_;
   // Empty if the sink writes to another cluster than the source's.
   std::optional<kafka::SourceSettings> source_;
   kafka::Producer producer_;

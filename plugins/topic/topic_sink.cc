@@ -65,6 +65,12 @@ struct KafkaSettings {
                  .check = check_topic_template});
     bind(key, key_option());
     bind(body, body_option());
+    bind(timestamp, {.name = "timestamp",
+                     .type = Type::expression,
+                     .help = "Each record's timestamp, in milliseconds or as RFC 3339 text. Write "
+                             "`timestamp` to keep "
+                             "the original. `nil`, 0 and -1 mean the time of writing.",
+                     .computed_default = "the time of writing"});
     bind(delivery, delivery_option(
                        "`exactly_once` puts output, dead letters and offsets in one transaction."));
     connection.declare_brokers(bind, kafka::ConnectionKeys::Owner::sink);
@@ -74,6 +80,7 @@ struct KafkaSettings {
   Value topic;
   Value key;
   Value body;
+  Value timestamp;
   config::Setting<Guarantee> delivery;
   kafka::ConnectionKeys connection;
 };
@@ -113,7 +120,8 @@ class KafkaSink : public Base {
         destination_{
             .fixed_topic = is_fixed(settings_.topic) ? with_sample_data(settings_.topic) : "",
             .connection = settings_.connection.read(problems),
-            .timeout = *entry.common.timeout} {
+            .timeout = *entry.common.timeout,
+            .has_timestamps = settings_.timestamp.given} {
     kafka::Subscription subscription{entry.source.topics, entry.source.excluded_topic};
     if (const std::string topic = output_topic();
         !topic.empty() && subscription.update({{topic, 1}})) {
@@ -126,6 +134,8 @@ class KafkaSink : public Base {
 
   [[nodiscard]] std::vector<Slot> slots() const final {
     std::vector<Slot> slots = message_slots(settings_.key, settings_.body);
+    if (settings_.timestamp.given)
+      slots.insert(slots.begin(), {Slot::Form::time, settings_.timestamp});
     if (settings_.topic && !is_fixed(settings_.topic))
       slots.insert(slots.begin(),
                    {Slot::Form::text, settings_.topic, append_as_is, check_filled_topic});

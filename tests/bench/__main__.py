@@ -49,7 +49,7 @@ def main() -> int:
         "--chart",
         type=Path,
         default=ROOT / "docs/images/throughput.svg",
-        help="drawn after all six works",
+        help="drawn after all the default works",
     )
     parser.add_argument("--minutes", type=int, default=10, help="for drift")
     parser.add_argument("--poll-interval", type=int, default=300, help="for cliff, in seconds")
@@ -59,7 +59,7 @@ def main() -> int:
         parser.error(f"no such work: {', '.join(unknown)}")
 
     results = []
-    with running(jvm=["-Xmx1g"]) as services:
+    with running(jvm=["-Xmx1g"], has_store=False) as services:
         runners = functools.cache(
             lambda: Runners(services, options.penstock, options.records or 2_000_000)
         )

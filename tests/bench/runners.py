@@ -1,12 +1,15 @@
 """Each way of getting the orders out of Kafka. Every one checks its output."""
 
 import itertools
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import duckdb
 
 from ..services.kafka import connect_standalone
 from ..services.machine import free_port, is_listening, wait_for
@@ -17,6 +20,10 @@ from .measure import Figures, measure
 
 SHAPE = [{"lua": str(Path(__file__).with_name("shape.lua"))}]
 SUMMARY = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
+ROWS_DIGEST = (
+    "count(*), sum(hash(event_id::text, order_id, status, epoch_us(placed_at), currency, "
+    "shipping_cents, customer, shipping, items, note))"
+)
 
 
 class Runners:
@@ -29,6 +36,9 @@ class Runners:
         self._groups = (f"bench-{number}" for number in itertools.count())
         self._table_size = 0
         self._table_digest = ""
+        self._lake = services.folder / "lake"
+        self._rows_digest: list[Any] = []
+        self._duckdb_size = 0
         services.kafka.create_topic("orders", 12)
         self._expected = orders.produce(services.kafka.address, "orders", count, self._rows)
 
@@ -109,6 +119,40 @@ class Runners:
 
     def shape(self, **settings: Any) -> Figures:
         return self._to_file("shape", self.penstock(self.file_sink(), transforms=SHAPE, **settings))
+
+    def _to_parquet(self, command: list[Any]) -> tuple[Figures, int]:
+        """Also gives the size of the files."""
+        shutil.rmtree(self._lake, ignore_errors=True)
+        self._lake.mkdir()
+        figures = measure(command, self.count)
+        digest = duckdb.sql(f"SELECT {ROWS_DIGEST} FROM '{self._lake}/*.parquet'").fetchall()
+        self._rows_digest = self._rows_digest or digest
+        if digest != self._rows_digest or digest[0][0] != self.count:
+            raise RuntimeError(f"the rows of {command[0]} are wrong")
+        return figures, sum(file.stat().st_size for file in self._lake.glob("*.parquet"))
+
+    def duckdb(self) -> Figures:
+        lines = self.services.folder / "orders.jsonl"
+        if not lines.exists():
+            self.kcat()
+            self.out.rename(lines)
+        copy = f"COPY (FROM '{lines}') TO '{self._lake}/all.parquet' (COMPRESSION zstd)"
+        figures, self._duckdb_size = self._to_parquet(
+            [sys.executable, "-c", f"import duckdb; duckdb.sql({copy!r})"]
+        )
+        return figures
+
+    def parquet(self) -> Figures:
+        """Follows `duckdb`, whose rows and size it is compared with."""
+        figures, size = self._to_parquet(
+            self.penstock({"type": "file", "dir": str(self._lake), "format": "parquet"})
+        )
+        print(
+            f"The Parquet files have {size / 2**20:.0f} MiB, and DuckDB's {self._duckdb_size / 2**20:.0f} MiB."
+        )
+        if size > 1.1 * self._duckdb_size:
+            raise RuntimeError("the Parquet files are more than a tenth larger than DuckDB's")
+        return figures
 
     def make_table(self, constraint: str = "") -> None:
         self.services.postgres.query(

@@ -1,4 +1,4 @@
-"""The six works, beside their yardsticks and peers."""
+"""The works, beside their yardsticks and peers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from . import chart
 from .measure import Figures
 from .runners import Runners
 
-WORKS = ["copy", "shape", "insert", "upsert", "http", "slow"]
+WORKS = ["copy", "shape", "insert", "upsert", "http", "slow", "parquet"]
 
 
 @dataclass
@@ -20,6 +20,8 @@ class Entry:
     # The least rate, of the yardstick's, and the most processor time, of kcat's.
     rate: float | None = None
     cpu: float | None = None
+    # In MiB.
+    memory: int = 100
 
     @property
     def is_ours(self) -> bool:
@@ -53,6 +55,8 @@ ENTRIES = [
     ),
     Entry("Penstock `http`", "http", Runners.http, "kcat", 1.3, 0.8),
     Entry("Penstock `slow`", "slow", Runners.slow, "5,120", 4600 / 5120),
+    Entry("DuckDB", "parquet", Runners.duckdb),
+    Entry("Penstock `parquet`", "parquet", Runners.parquet, "DuckDB", 0.8, memory=160),
 ]
 
 
@@ -60,7 +64,7 @@ def misses(entry: Entry, figures: Figures, ratio: float, cpu: float) -> list[str
     checks = {
         f"a rate of {entry.rate or 0:.2f}": ratio >= (entry.rate or 0),
         f"{entry.cpu} of kcat's processor time": entry.cpu is None or cpu <= entry.cpu,
-        "100 MiB": figures.peak_mib <= 100,
+        f"{entry.memory} MiB": figures.peak_mib <= entry.memory,
         "output within 0.5 s": figures.first_output <= 0.5,
     }
     return [f"{entry.name} misses {name}." for name, holds in checks.items() if not holds]

@@ -14,7 +14,7 @@ from . import exits
 from .campaign import Campaign
 from .checker import Findings
 from .crew import Crew
-from .workloads import WORKLOADS, Once, Plain
+from .workloads import WORKLOADS, Lake, Once, Plain, Workload
 
 
 def is_expected(cause: str) -> bool:
@@ -54,19 +54,20 @@ def run(
     count: int,
     seed: int,
     rate: int,
+    workloads: list[type[Workload]],
 ) -> bool:
     passed = True
-    totals = {workload.title: Findings() for workload in WORKLOADS}
+    totals = {workload.title: Findings() for workload in workloads}
     done: Counter[str] = Counter()
     replayed: Counter[str] = Counter()
     reloads: Counter[str] = Counter()
-    lost_commits = 0
+    lost_answers: Counter[str] = Counter()
     # A write that times out may be repeated, and a busy machine must not be a fault of its own.
     timeout = "2s" if kind == "faults" else "30s"
     for index, protocol in enumerate(protocols):
         topic = f"{kind}_{protocol.replace('-', '')}"
         with contextlib.closing(
-            Campaign(services, penstock, topic, protocol, WORKLOADS, seed + index, rate, timeout)
+            Campaign(services, penstock, topic, protocol, workloads, seed + index, rate, timeout)
         ) as campaign:
             share = -(-count // len(protocols))
             if kind == "faults":
@@ -88,15 +89,16 @@ def run(
             replayed += crew.replay_results()
             reloads["applied"] += sum(" reloaded, with " in line for line in crew.log_lines())
             reloads["refused"] += len(refusals_of(crew))
-            lost_commits += crew.workload.database.lost_commits * isinstance(crew.workload, Once)
+            if isinstance(crew.workload, Once | Lake):
+                lost_answers[crew.workload.title] += crew.workload.database.lost_commits
         done += campaign.done
     print(f"{done.total()} {kind} ({describe(done)})")
     print(f"  Reloads of members: {describe(reloads)}. Replayed letters: {describe(replayed)}.")
     for title, findings in totals.items():
         print(f"  {title}: {findings}", flush=True)
     if done["lose commit answers"]:
-        print(f"  The exactly-once sinks went without {lost_commits} answers to a COMMIT.")
-        passed = passed and lost_commits > 0
+        print(f"  Answers to a COMMIT or an upload that were lost: {describe(lost_answers)}.")
+        passed = passed and all(lost_answers.values())
     return passed
 
 
@@ -117,6 +119,9 @@ def main() -> int:
     )
     parser.add_argument("--rate", type=int, default=50, help="records a second")
     parser.add_argument("--protocol", help="only this one: eager, cooperative or kip-848")
+    parser.add_argument(
+        "--only", choices=[each.__name__.lower() for each in WORKLOADS], help="only this pipeline"
+    )
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
@@ -133,6 +138,7 @@ def main() -> int:
                 count,
                 options.seed,
                 options.rate,
+                [each for each in WORKLOADS if options.only in (None, each.__name__.lower())],
             )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count

@@ -7,7 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow
+from pyarrow.parquet import ParquetFile
+
+from ..services.buckets import Bucket
 from ..services.network import Proxy, Receiver
+from ..services.object_store import ACCESS_KEY, SECRET_KEY
 from ..services.scratch import Services
 from . import checker
 
@@ -262,4 +267,38 @@ class Routed(Workload):
         return findings
 
 
-WORKLOADS: list[type[Workload]] = [Plain, Once, Relay, Routed]
+class Lake(Workload):
+    title = "exactly once, Parquet on S3"
+
+    def set_up(self) -> None:
+        # It stands where the others have their database, so it loses the answers to writes.
+        self.database = Proxy(self._services.store.port, b"\r\nEtag: ")
+        self.proxies = [self.database]
+        self._bucket = Bucket(self._services.store.url, self.group.replace("_", "-")).create()
+
+    def sinks(self, version: int) -> dict[str, Settings]:
+        return {
+            # The checker expects a sink of this name to refuse the records that are not ok.
+            "table": {
+                "type": "file",
+                "dir": f"s3://{self._bucket.name}/half={{{{ tonumber(key) % 2 }}}}",
+                "format": "parquet",
+                "columns": {"n": "value.n", "ok": "value.ok and 1 or 'no'"},
+                "schema": {"n": "long", "ok": "int"},
+                "concurrency": 1 + version % 2,
+                "roll": {"age": f"{1000 + version % 3 * 500}ms"},
+                "delivery": "exactly_once",
+                "s3": {
+                    "endpoint": f"http://127.0.0.1:{self.database.port}",
+                    "access_key_id": ACCESS_KEY,
+                    "secret_access_key": SECRET_KEY,
+                },
+            }
+        }
+
+    def delivered(self) -> dict[str, list[int]]:
+        files = (pyarrow.py_buffer(self._bucket.read(key)) for key in self._bucket.files())
+        return {"table": [n for file in files for n in ParquetFile(file).read()["n"].to_pylist()]}
+
+
+WORKLOADS: list[type[Workload]] = [Plain, Once, Relay, Routed, Lake]

@@ -1,4 +1,5 @@
 // What every sink must do, shown by the real program on its real destination.
+#include "aws/bucket.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -7,6 +8,7 @@
 #include "support/plugin.h"
 #include "support/receiver.h"
 #include "support/test.h"
+#include "support/test_log.h"
 
 namespace penstock {
 namespace {
@@ -93,6 +95,44 @@ class Journal final : public Files {
   }
 };
 
+// It is down until its credentials are there.
+class Objects final : public Destination {
+ public:
+  Objects() {
+    aws::StoreClient{"lake", store(), test_log()}.send(
+        {.method = "PUT", .expected = {"BucketAlreadyExists", "BucketAlreadyOwnedByYou"}}, soon());
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread reads the environment yet.
+    setenv("AWS_SHARED_CREDENTIALS_FILE", live.scratch.path("credentials").c_str(), 1);
+  }
+
+ private:
+  static Deadline soon() { return Clock::now() + std::chrono::seconds{60}; }
+  static aws::StoreOptions store() {
+    return {.account = {.given = {service("S3_KEY"), service("S3_SECRET")}, .region = "us-east-1"},
+            .endpoint = service("S3")};
+  }
+
+  [[nodiscard]] std::string keys() const override {
+    return fmt::format(
+        "type: file, format: lines, dir: 's3://lake/{}', s3: {{endpoint: '{}', profile: test}}",
+        prefix_, service("S3"));
+  }
+  void open() override {
+    live.scratch.write("credentials",
+                       fmt::format("[test]\naws_access_key_id={}\naws_secret_access_key={}",
+                                   service("S3_KEY"), service("S3_SECRET")));
+  }
+  [[nodiscard]] Lines received() const override {
+    aws::Bucket bucket{"lake", store(), test_log()};
+    std::string text;
+    for (const auto& [key, size] : bucket.list(prefix_ + '/', "", soon())) {
+      if (!key.contains("/.")) text += bucket.read(key, 0, size, soon());
+    }
+    return lines_of(text);
+  }
+  std::string prefix_ = unique_name();
+};
+
 class Topic final : public Destination {
   [[nodiscard]] std::string keys() const override { return "type: kafka, topic: " + name_; }
   void open() override { broker::create_topic(name_, 1, {{"max.message.bytes", "10000"}}); }
@@ -132,6 +172,8 @@ std::unique_ptr<Destination> each_destination(bool with_stdout) {
       {make<Files>, "path: out/all.txt"},
       {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}"},
       {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}, delivery: exactly_once"},
+      {make<Objects>, "roll: {size: 100B, age: 50ms}"},
+      {make<Objects>, "roll: {size: 100B, age: 50ms}, delivery: exactly_once"},
       {make<Topic>, "delivery: at_least_once"},
       {make<Topic>, "delivery: exactly_once"},
       {make<Journal>, "options: {file: out/journal}"}};

@@ -125,3 +125,22 @@ class Services(FormatsRig):
         self.assertEqual(self.delivered(b"7", transforms=steps, sinks=sinks, retry=QUICK), [8])
         self.assertEqual((of_look_up, of_sink), ([], []))
         self.assertIn("dead-lettered 0", self.log)
+
+    def test_the_registry_with_a_token_and_headers(self):
+        def answer(request):
+            shown = request.headers["Authorization"], request.headers["target-sr-cluster"]
+            return (
+                (200, json.dumps({"schema": '"long"'}))
+                if shown == ("Bearer t-1", "lsrc-1")
+                else (401, "")
+            )
+
+        issuer = self.serve(lambda _: (200, '{"access_token": "t-1"}'))
+        oauth2 = {"token_url": issuer, "client_id": "app", "client_secret": "hush"}
+        registry = {
+            "url": self.serve(answer),
+            "oauth2": oauth2,
+            "headers": {"target-sr-cluster": "lsrc-1"},
+        }
+        self.source = {"format": "registry", "registry": registry}
+        self.assertEqual(self.delivered(b"\0\0\0\0\1\x0a"), [5])

@@ -7,13 +7,10 @@ import subprocess
 
 from ..services.kafka import connect_standalone
 from ..services.machine import ROOT
+from .manual import blocks
 from .rig import BROKERS, PROGRAM, Rig, eventually, numbered
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 def anchors(page):

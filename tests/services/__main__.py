@@ -11,6 +11,7 @@ from pathlib import Path
 from .kafka import LIBRARIES
 from .machine import ROOT, is_listening
 from .member import without_proxies
+from .object_store import ACCESS_KEY, SECRET_KEY
 from .postgres import Postgres
 from .scratch import Services, running
 
@@ -22,6 +23,9 @@ def environment(services: Services) -> dict[str, str]:
         "PENSTOCK_TEST_BROKERS": services.kafka.address,
         "PENSTOCK_TEST_KAFKA_LIBRARIES": str(LIBRARIES),
         "PENSTOCK_TEST_CERTIFICATES": str(services.folder / "kafka"),
+        "PENSTOCK_TEST_S3": services.store.url,
+        "PENSTOCK_TEST_S3_KEY": ACCESS_KEY,
+        "PENSTOCK_TEST_S3_SECRET": SECRET_KEY,
         "PENSTOCK_TEST_POSTGRES": services.postgres.url,
         "PENSTOCK_TEST_POSTGRES_POOLED": services.pooled_url,
         "PENSTOCK_TEST_POSTGRES_FOLDER": str(services.postgres.folder),

@@ -59,7 +59,8 @@ class Receiver:
 
 
 class Proxy:
-    def __init__(self, target_port: int) -> None:
+    def __init__(self, target_port: int, commit_answer: bytes = COMMIT_ANSWER) -> None:
+        self._commit_answer = commit_answer
         self._target_port = target_port
         self._writers: set[asyncio.StreamWriter] = set()
         self._hung_until = 0.0
@@ -75,7 +76,7 @@ class Proxy:
         self._hung_until = time.monotonic() + seconds
 
     def lose_commit_answers(self, count: int) -> None:
-        """Ends the connections on which Postgres is about to confirm its next commits."""
+        """Ends the connections on which the server is about to confirm its next commits."""
         self._commits_to_lose = count
 
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -89,7 +90,7 @@ class Proxy:
             while data := await reader.read(65536):
                 while (left := self._hung_until - time.monotonic()) > 0:
                     await asyncio.sleep(left)
-                if self._commits_to_lose > 0 and COMMIT_ANSWER in data:
+                if self._commits_to_lose > 0 and self._commit_answer in data:
                     self._commits_to_lose -= 1
                     self.lost_commits += 1
                     break

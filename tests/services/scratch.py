@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .kafka import Kafka
+from .object_store import SeaweedFS
 from .postgres import PgBouncer, Postgres
 
 
@@ -17,22 +18,29 @@ class Services:
     folder: Path
     kafka: Kafka
     postgres: Postgres
+    store: SeaweedFS
     pooled_url: str = ""
 
 
 @contextmanager
 def running(
-    brokers: int = 1, secure: bool = False, jvm: list[str] | None = None
+    brokers: int = 1, secure: bool = False, jvm: list[str] | None = None, has_store: bool = True
 ) -> Iterator[Services]:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="penstock-")))
         folder.chmod(0o755)
         services = Services(
-            folder, Kafka(folder / "kafka", brokers, secure, jvm), Postgres(folder / "postgres")
+            folder,
+            Kafka(folder / "kafka", brokers, secure, jvm),
+            Postgres(folder / "postgres"),
+            SeaweedFS(folder / "store"),
         )
         stack.callback(services.kafka.stop)
         stack.callback(services.postgres.crash)
+        stack.callback(services.store.stop)
+        if has_store:
+            services.store.start()
         services.postgres.create()
         if secure:
             services.postgres.offer_tls()
@@ -41,4 +49,6 @@ def running(
             services.pooled_url = pooler.url
         services.postgres.start()
         services.kafka.start()
+        if has_store:
+            services.store.wait_until_up()
         yield services

@@ -45,7 +45,7 @@ struct FailingFormat : FileFormat {
     void add(const Item& /*item*/) override {}
     [[nodiscard]] size_t size() const override { return 0; }
     [[nodiscard]] size_t buffered_bytes() const override { return 0; }
-    std::string take(bool /*is_last*/) override {
+    SinkResult<std::string> take(bool /*is_last*/) override {
       if (!std::exchange(has_failed, true)) throw std::bad_alloc{};
       return "the rest";
     }
@@ -64,9 +64,9 @@ TEST_CASE("after an exception in one lane, no other lane publishes the partition
           "[staging]") {
   Offline pipeline{"sinks: {o: {type: file, dir: out}}"};
   const auto settings = config::fields_of<file::FileSettings>(pipeline.plan().sinks[0].settings);
-  Staging staging =
-      file::make_disk_staging(file::Layout::read("o", settings, {}), file::real_disk());
-  staging.format = std::make_unique<FailingFormat>();
+  Staging staging{
+      std::make_unique<FailingFormat>(),
+      file::make_disk_publisher(file::Layout::read("o", settings, {}), file::real_disk()), MiB};
   auto writers = make_staged_writers(std::move(staging), MiB, 2);
   Owner failing{std::move(writers[0])};
   Owner other{std::move(writers[1])};

@@ -101,7 +101,7 @@ TEST_CASE("a faulty file gets its cause and its remedy", "[file]") {
       {"sinks: {a: {type: stdout, body: '{{ value.id }}'}}", "leave out {{ }}"},
       {"sinks: {a: {type: stdout, batch.records: 1}}", "nest it"},
       {"sinks: {a: {type: file, path: ~/a}}", "write ${HOME}"},
-      {"sinks: {a: {type: file, dir: 's3://bucket/events'}}", R"("s3://" starts a URL)"},
+      {"sinks: {a: {type: file, dir: 'gs://bucket/events'}}", R"("gs://" starts a URL)"},
       {"sinks: {a: {type: file, dir: 'gs://b/{{ key }}'}}", R"("gs://" starts a URL)"},
       {"sinks: {a: {type: file, path: 'file:///tmp/a'}}", R"("file://" starts a URL)"},
       {"sinks: {a: {type: file, path: 'HTTPS://host/a'}}", R"("HTTPS://" starts a URL)"},

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 #include "file/disk_publisher.h"
+#include "file/file_formats.h"
+#include "staging/staged_writer.h"
 #include "support/forgetful_disk.h"
 #include "support/offline.h"
 #include "support/owner.h"
@@ -24,7 +26,10 @@ struct Archive {
   // As a member would, from the commit to the end.
   void deliver() {
     Owner owner{
-        std::move(make_staged_writers(file::make_disk_staging(layout, disk), 16 * MiB, 1).front()),
+        std::move(make_staged_writers({file::make_file_format(layout),
+                                       file::make_disk_publisher(layout, disk), layout.roll_size},
+                                      16 * MiB, 1)
+                      .front()),
         committed};
     const auto insist = [&](Batch batch, bool flushes) {
       for (int tries = 0; !owner.write(batch, flushes); ++tries) REQUIRE(tries < 3);

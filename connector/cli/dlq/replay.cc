@@ -5,12 +5,12 @@
 #include "base/files.h"
 #include "base/json_report.h"
 #include "base/text.h"
+#include "cli/clean_stop.h"
 #include "cli/dlq/causes.h"
 #include "cli/loading.h"
 #include "cli/process.h"
 #include "cli/process_log.h"
 #include "cli/requirements.h"
-#include "cli/signals.h"
 
 namespace penstock::cli {
 namespace {
@@ -73,24 +73,10 @@ std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Resul
   return to_json_text(json) + '\n';
 }
 
-std::atomic<bool> stops = false;
-// The time allowed for a clean stop. Zero until the replay has started.
-std::atomic<Duration> stop_limit = Duration{0};
-
-void on_stop_signal(const char* name) {
-  if (stop_limit.load() == Duration{0}) {
-    process_log().error("{}: interrupted before the replay started", name);
-    exit_at_once(failed_while_running);
-  }
-  limit_stop(stop_limit);
-  process_log().info("finishing the work in progress; a second signal exits at once");
-  stops = true;
-}
-
 }  // namespace
 
 int replay_letters(const LetterOptions& options) {
-  watch_signals({.on_stop = on_stop_signal});
+  const auto& stops = watch_for_stop("replay");
   auto plan = options.to == "pipeline" ? load_for_running(options.file, {.unneeded = {"admin"}})
                                        : load_for_kafka(options.file);
   if (!plan) return wrong_usage;
@@ -114,7 +100,7 @@ int replay_letters(const LetterOptions& options) {
     return report(valid.error(), wrong_usage);
 
   // The sinks get limits.shutdown. Writing their results to the replay history needs extra time.
-  stop_limit = plan->shutdown_limit + std::chrono::seconds{2};
+  allow_clean_stop(plan->shutdown_limit + std::chrono::seconds{2});
   FILE* out =
       plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
   Replay replay{std::move(*plan),

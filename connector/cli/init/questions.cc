@@ -40,6 +40,8 @@ Result<const SinkDraft*> choose_sink(InitOptions& answers) {
       (implied == types.end() ? types.front() : *implied).name);
   const auto chosen = std::ranges::find(types, answers.sink, &SinkType::name);
   if (chosen == types.end()) return fail(R"(the sink must be {}, not "{}")", choices, answers.sink);
+  if (!answers.format.empty() && !chosen->draft->is_implied_by({.format = answers.format}))
+    return fail("--format is not for a {} sink; remove it", chosen->title);
   if (chosen->draft->table() != nullptr || (answers.key.empty() && answers.table.empty()))
     return chosen->draft;
   std::vector<std::string> with_table;

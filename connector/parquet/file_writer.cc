@@ -1,0 +1,179 @@
+#include "parquet/file_writer.h"
+
+#include <optional>
+
+#include "parquet/column_chunk.h"
+
+// The numbers in this file are those of parquet.thrift.
+namespace penstock::parquet {
+namespace {
+
+constexpr std::string_view magic = "PAR1";
+
+enum class Repetition : uint8_t { required, optional, repeated };
+
+// The two ways of saying what a column means. Older readers know only the converted type.
+struct Annotation {
+  std::optional<int> converted_type;
+  // The member of the union `LogicalType`, or 0 for none.
+  int logical_type = 0;
+  ThriftStruct details;
+};
+
+ThriftStruct time_details(bool is_utc, bool in_nanos) {
+  return ThriftStruct{}.boolean(1, is_utc).structure(
+      2, ThriftStruct{}.structure(in_nanos ? 3 : 2, {}));
+}
+
+Annotation annotation_of(const Column& column) {
+  switch (column.type) {
+    case Type::string:
+      return {0, 1};
+    case Type::map:
+      return {1, 2};
+    case Type::list:
+      return {3, 3};
+    case Type::decimal:
+      return {5, 5, ThriftStruct{}.i32(1, column.scale).i32(2, column.precision)};
+    case Type::date:
+      return {6, 6};
+    case Type::time:
+      return {std::nullopt, 7, time_details(false, false)};
+    case Type::timestamp:
+      return {10, 8, time_details(true, false)};
+    case Type::local_timestamp:
+      return {std::nullopt, 8, time_details(false, false)};
+    case Type::timestamp_ns:
+    case Type::local_timestamp_ns:
+      return {std::nullopt, 8, time_details(column.type == Type::timestamp_ns, true)};
+    case Type::null:
+      return {std::nullopt, 11};
+    case Type::json:
+      return {19, 12};
+    case Type::uuid:
+      return {std::nullopt, 14};
+    default:
+      return {};
+  }
+}
+
+// The schema as the footer has it: a `SchemaElement` for each field, depth first.
+class SchemaElements {
+ public:
+  explicit SchemaElements(const Column& root) {
+    add(ThriftStruct{}.binary(4, "schema").i32(5, std::ssize(root.children)));
+    for (const Column& child : root.children) add_column(child, child.name, Repetition::optional);
+  }
+
+  [[nodiscard]] size_t count() const { return count_; }
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  void add(const ThriftStruct& element) {
+    ++count_;
+    bytes_ += element.bytes();
+  }
+
+  void add_column(const Column& column, std::string_view name, Repetition repetition) {
+    ThriftStruct element;
+    if (!column.is_group()) {
+      const Physical physical = physical_type(column);
+      element.i32(1, std::to_underlying(physical));
+      if (physical == Physical::fixed_bytes)
+        element.i32(2, static_cast<int64_t>(physical_width(column)));
+    }
+    element.i32(3, std::to_underlying(repetition)).binary(4, name);
+    if (column.is_group()) element.i32(5, std::ssize(column.children));
+    const Annotation annotation = annotation_of(column);
+    if (annotation.converted_type) element.i32(6, *annotation.converted_type);
+    if (column.type == Type::decimal) element.i32(7, column.scale).i32(8, column.precision);
+    if (annotation.logical_type != 0)
+      element.structure(10, ThriftStruct{}.structure(annotation.logical_type, annotation.details));
+    add(element);
+    add_children(column);
+  }
+
+  void add_children(const Column& column) {
+    if (column.type != Type::list && column.type != Type::map) {
+      for (const Column& child : column.children)
+        add_column(child, child.name, Repetition::optional);
+      return;
+    }
+    const bool is_map = column.type == Type::map;
+    add(ThriftStruct{}
+            .i32(3, std::to_underlying(Repetition::repeated))
+            .binary(4, is_map ? "key_value" : "list")
+            .i32(5, is_map ? 2 : 1));
+    if (is_map) add_column({.type = Type::string}, "key", Repetition::required);
+    add_column(column.children.front(), is_map ? "value" : "element", Repetition::optional);
+  }
+
+  size_t count_ = 0;
+  std::string bytes_;
+};
+
+std::shared_ptr<const Column> with_a_column(std::shared_ptr<const Column> schema) {
+  if (!schema->children.empty()) return schema;
+  Column filled{.type = Type::structure};
+  filled.add({.name = "_empty"});
+  return std::make_shared<const Column>(std::move(filled));
+}
+
+}  // namespace
+
+FileWriter::FileWriter(std::shared_ptr<const Column> schema, Compression compression)
+    : schema_(with_a_column(std::move(schema))), compression_(compression) {}
+
+void FileWriter::append_row_group(std::string& out, Shredder& rows) {
+  const uint32_t count = rows.rows();
+  if (count == 0) return;
+  if (size_ == 0) {
+    out += magic;
+    size_ = magic.size();
+  }
+  const int64_t start = size_;
+  std::vector<ColumnBuffer> columns = rows.take_columns();
+  std::string chunks;
+  int64_t uncompressed_size = 0;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    // Moved, so that each column's memory is free before the next is encoded.
+    const ColumnBuffer column = std::move(columns[i]);
+    const size_t before = out.size();
+    const ColumnChunk chunk =
+        append_column_chunk(out, size_, rows.leaves()[i], column, compression_);
+    size_ += static_cast<int64_t>(out.size() - before);
+    chunks += chunk.metadata.bytes();
+    uncompressed_size += chunk.uncompressed_size;
+  }
+  row_group_metadata_ += ThriftStruct{}
+                             .list(1, ThriftStruct::Element::structure, columns.size(), chunks)
+                             .i64(2, uncompressed_size)
+                             .i64(3, count)
+                             .i64(5, start)
+                             .i64(6, size_ - start)
+                             .bytes();
+  ++row_groups_;
+  rows_ += count;
+}
+
+void FileWriter::append_footer(std::string& out) const {
+  const SchemaElements elements{*schema_};
+  // Says that each column's statistics are in the order that its type defines.
+  const std::string type_order = ThriftStruct{}.structure(1, {}).bytes();
+  const size_t leaves = schema_->leaves();
+  std::string orders;
+  for (size_t i = 0; i < leaves; ++i) orders += type_order;
+  const std::string footer =
+      ThriftStruct{}
+          .i32(1, 1)
+          .list(2, ThriftStruct::Element::structure, elements.count(), elements.bytes())
+          .i64(3, rows_)
+          .list(4, ThriftStruct::Element::structure, row_groups_, row_group_metadata_)
+          .binary(6, "penstock version " PENSTOCK_VERSION)
+          .list(7, ThriftStruct::Element::structure, leaves, orders)
+          .bytes();
+  const auto size = static_cast<uint32_t>(footer.size());
+  out.append(footer).append(reinterpret_cast<const char*>(&size), sizeof size).append(magic);
+}
+
+}  // namespace penstock::parquet

@@ -1,0 +1,53 @@
+"""A rig with a folder in a bucket, behind a proxy that can misbehave."""
+
+import contextlib
+import json
+import os
+from unittest import mock
+
+from botocore.exceptions import ClientError
+
+from ..services.buckets import Bucket
+from ..services.object_store import variables_for
+from .s3_proxy import S3Proxy
+from .topics import TopicRig
+
+STORE = os.environ["PENSTOCK_TEST_S3"]
+# The store sets room aside for each bucket, so the tests share one.
+BUCKET = Bucket(STORE, "lake")
+with contextlib.suppress(ClientError):
+    BUCKET.create()
+
+
+class LakeRig(TopicRig):
+    def setUp(self):
+        super().setUp()
+        self.proxy = self.enterContext(S3Proxy(STORE))
+        own = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+        own |= variables_for(self.proxy.url) | {"HOME": str(self.folder)}
+        self.enterContext(mock.patch.dict(os.environ, own, clear=True))
+        self.dir = f"s3://lake/{self.name}"
+
+    def archive(self, **settings):
+        sink = {
+            "type": "file",
+            "dir": self.dir,
+            "delivery": "exactly_once",
+            "roll": {"age": "200ms"},
+        }
+        return {"out": sink | settings}
+
+    def lake_pipeline(self, sink=None, **more):
+        retry = {"backoff": "20ms", "max_backoff": "100ms"}
+        self.pipeline(self.archive(**sink or {}), retry=retry, **more)
+
+    def files(self):
+        return BUCKET.files(f"{self.name}/")
+
+    def uploads(self):
+        return BUCKET.uploads(f"{self.name}/")
+
+    def archived(self):
+        return sorted(
+            json.loads(line)["n"] for key in self.files() for line in BUCKET.read(key).splitlines()
+        )

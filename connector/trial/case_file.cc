@@ -147,8 +147,9 @@ std::optional<std::vector<TestCase>> parse_cases(const std::string& text,
   const Value root = config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}},
                                   plan.log.secrets(), problems);
   std::vector<TestCase> cases;
-  cases.reserve(root["tests"].children.size());
-  for (const Value& section : root["tests"].children) {
+  const std::vector<Value>& sections = root["tests"].children;
+  cases.reserve(sections.size());
+  for (const Value& section : sections) {
     cases.push_back(config::fields_of<TestCase>(section));
     cases.back().where = section.where;
     check_case(cases.back(), plan, problems);

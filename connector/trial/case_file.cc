@@ -147,13 +147,13 @@ std::optional<std::vector<TestCase>> parse_cases(const std::string& text,
   const Value root = config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}},
                                   plan.log.secrets(), problems);
   std::vector<TestCase> cases;
-  const std::vector<Value>& sections = root["tests"].children;
-  cases.reserve(sections.size());
-  for (const Value& section : sections) {
-    cases.push_back(config::fields_of<TestCase>(section));
-    cases.back().where = section.where;
-    check_case(cases.back(), plan, problems);
-  }
+  std::ranges::transform(root["tests"].children, std::back_inserter(cases),
+                         [](const Value& section) {
+                           auto test = config::fields_of<TestCase>(section);
+                           test.where = section.where;
+                           return test;
+                         });
+  for (const TestCase& test : cases) check_case(test, plan, problems);
   if (problems.has_errors()) return std::nullopt;
   return cases;
 }
@@ -169,6 +169,7 @@ std::shared_ptr<const Chunk> input_record(const CaseInput& input, const Plan& pl
   const Partition partition{input.topic ? input.topic.text : first_topic(plan, "test"),
                             *input.partition};
   std::vector<Header> headers;
+  headers.reserve(input.headers.children.size());
   for (const Value& header : input.headers.children) headers.push_back({header.key, header.text});
   const auto key = bytes_of(input.key);
   const auto value = bytes_of(input.value);

@@ -28,6 +28,8 @@ void Checkpointer::forget_released() {
 
 Offset Checkpointer::furthest(const SinkCursor& cursor, std::optional<Offset> lacking) const {
   const PartitionState& state = *cursor.state;
+  // A claim that also moved the checkpoint would then find it ahead of the start.
+  if (!cursor.checkpoint->is_claimed()) return cursor.checkpoint->written;
   Offset to = std::min(lacking.value_or(state.admitted()), state.commit_limit());
   if (!all_.sink_commits_offsets) to = std::min(to, state.lowest_letter().value_or(to));
   if (state.phase() != PartitionState::Phase::running && !routing_.empty())

@@ -1,5 +1,7 @@
 #include "runtime/reloader.h"
 
+#include "delivery/rerouting.h"
+
 namespace penstock {
 
 using namespace std::chrono_literals;
@@ -15,10 +17,18 @@ bool Reloader::prepare(TimePoint now) {
   const Plan& plan = *engine_->plan();
   paused_since_ = paused_since_.value_or(now);
   waited_ = std::chrono::floor<Duration>(now - *paused_since_);
-  is_at_rest_ = engine_->pause(waited_ < plan.shutdown_limit / 2, now);
+  // A record that is left unfinished is routed again, and could reach a second sink in place of
+  // the one that has it. So such a change waits for every sink that is up, however slow.
+  is_at_rest_ = engine_->pause(waited_ < plan.shutdown_limit / 2 || may_reroute(), now);
   const Duration longest_write =
       std::ranges::max(plan.delivery.sinks, {}, &SinkPolicy::timeout).timeout;
   return is_at_rest_ || waited_ >= plan.shutdown_limit + longest_write;
+}
+
+bool Reloader::may_reroute() {
+  const std::scoped_lock lock{mutex_};
+  return routing_fingerprint(request_.plan->delivery) !=
+         routing_fingerprint(engine_->plan()->delivery);
 }
 
 void Reloader::finish() {
@@ -28,7 +38,7 @@ void Reloader::finish() {
   lock.unlock();
   const auto replaced =
       is_at_rest_ ? replace_engine(std::move(request))
-                  : fail("a write has not ended after {}, and would repeat. Try again once it has",
+                  : fail("a write has not ended after {}, and could repeat. Try again once it has",
                          format_span(waited_));
   postpone();
   if (!replaced) {

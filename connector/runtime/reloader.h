@@ -41,6 +41,7 @@ class Reloader {
   [[nodiscard]] uint64_t refused_reloads() const { return refused_reloads_; }
 
  private:
+  [[nodiscard]] bool may_reroute();
   Result<> replace_engine(Request request);
   void retire(std::unique_ptr<Engine> engine);
 

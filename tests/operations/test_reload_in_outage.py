@@ -78,6 +78,22 @@ class Rerouting(Outage):
         self.finish(member)
         self.assertEqual(self.written(), list(range(10)))
 
+    def test_a_slow_sink_is_waited_for_so_that_no_record_goes_both_ways(self):
+        self.mend()
+        self.service.delay = 1
+        slow = {"slow": self.down | {"batch": {"records": 1}, "concurrency": 3}}
+        a, b = ({"type": "file", "path": f"{name}.jsonl"} for name in "ab")
+        quick = {"limits": {"shutdown": "1s"}}
+        self.produce(numbered(0, 6))
+        self.pipeline(slow | {"a": a | EVEN, "b": b | ODD}, **quick)
+        member = self.member()
+        eventually(lambda: len(self.written("?.jsonl")) >= 2)
+        self.pipeline(slow | {"a": a | ODD, "b": b | EVEN}, **quick)
+        self.reload(member)
+        self.service.delay = 0
+        self.finish(member)
+        self.assertEqual((self.written("?.jsonl"), self.received()), (list(range(6)),) * 2)
+
     def test_a_sink_that_is_renamed_or_comes_back_gets_no_repeat(self):
         self.pipeline(FILE | {"a": self.down, "db": self.once})
         member = self.stuck_member(20, lambda: len(self.written()) == len(self.rows()) == 20)

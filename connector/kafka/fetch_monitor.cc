@@ -11,9 +11,10 @@ constexpr const char* interceptor_name = "penstock";
 constexpr int16_t fetch_api_key = 1;
 
 // The longest time between two fetch responses that is not an interruption. `fetch.wait.max.ms` is
-// added, because a broker answers a waiting fetch at once when its topic is deleted.
+// added, because a broker answers a waiting fetch at once when its topic is deleted. A local broker
+// can delete, create and fill a topic in under 100 ms, so the rest must be well below that.
 Duration longest_break(const Properties& properties) {
-  return 200ms + Duration{parse_integer(properties.at("fetch.wait.max.ms")).value_or(0)};
+  return 25ms + Duration{parse_integer(properties.at("fetch.wait.max.ms")).value_or(0)};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 import json
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from confluent_kafka import TopicPartition
 
@@ -23,6 +23,8 @@ def frozen(member):
     """The member sees neither that the topic is missing, nor that it is empty."""
     member.process.send_signal(signal.SIGSTOP)
     try:
+        # The fetch that is waiting at the broker would fail, and so show the deletion.
+        time.sleep(0.12)
         yield
     finally:
         member.process.send_signal(signal.SIGCONT)
@@ -44,9 +46,12 @@ class Recreated(TopicRig):
 
     def assert_goes_on(self, member, expected, delivered=None):
         delivered = delivered or self.written
-        eventually(lambda: len(delivered()) >= len(expected) or member.process.poll() is not None)
+        with suppress(TimeoutError):
+            eventually(
+                lambda: len(delivered()) >= len(expected) or member.process.poll() is not None
+            )
         self.assertEqual(member.stop(), 0, member.log)
-        self.assertEqual(delivered(), expected)
+        self.assertEqual(delivered(), expected, member.log)
         self.assertIn("made anew", member.log)
         self.assertIn("offset resets", member.log)
         self.assertEqual(Group(BROKERS, self.name, self.topic, self.partitions).lag(), 0)

@@ -119,6 +119,29 @@ void add_traffic(const Status& status, Scrape& out) {
   add_each([&](const Destination& each, const auto&) { return status.outages.count(each); });
 }
 
+void add_tables(const Totals& totals, Scrape& out) {
+  const auto add_count = [&](uint64_t TableTotals::* count) {
+    for (const auto& [sink, table] : totals.tables) out.add(table.*count, {{"sink", sink}});
+  };
+  const auto add_time = [&](std::optional<UnixMillis> TableTotals::* time) {
+    for (const auto& [sink, table] : totals.tables) {
+      if (const auto& at = table.*time)
+        out.add(in_seconds(at->time_since_epoch()), {{"sink", sink}});
+    }
+  };
+  out.counter("table_commits_total", "Snapshots that a sink has added to its tables.");
+  add_count(&TableTotals::commits);
+  out.counter("table_conflicts_total", "Commits that were tried again after another writer's.");
+  add_count(&TableTotals::conflicts);
+  out.counter("table_files_total", "Data files that a sink has added to its tables.");
+  add_count(&TableTotals::data_files);
+  out.gauge("table_commit_timestamp_seconds", "When this member last added a snapshot.");
+  add_time(&TableTotals::last_commit);
+  out.gauge("table_record_timestamp_seconds",
+            "Of the newest record that this member has committed.");
+  add_time(&TableTotals::newest_record);
+}
+
 void add_lag(const View& view, Scrape& out) {
   const auto add_each = [&](const auto& measure) {
     for (const Status::PartitionStatus& held : view.status.partitions) {
@@ -186,6 +209,7 @@ std::string to_metrics(const View& view) {
   Scrape out{*view.status.plan};
   add_records(view.status.totals, out);
   add_traffic(view.status, out);
+  add_tables(view.status.totals, out);
   add_lag(view, out);
   add_membership(view, out);
   add_process(view, out);

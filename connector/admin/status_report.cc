@@ -52,6 +52,17 @@ Json steps_of(const Status& status) {
   return steps;
 }
 
+Json table_of(const TableTotals& table) {
+  const auto age_of = [](const std::optional<UnixMillis>& time) {
+    return time ? Json(in_seconds(std::max(wall_time() - *time, Duration{0}))) : Json(nullptr);
+  };
+  return {{"commits", table.commits},
+          {"conflicts", table.conflicts},
+          {"files", table.data_files},
+          {"commit_age_seconds", age_of(table.last_commit)},
+          {"record_age_seconds", age_of(table.newest_record)}};
+}
+
 Json sinks_of(const Status& status) {
   Json sinks = Json::array();
   for (size_t i = 0; i < status.plan->sinks.size(); ++i) {
@@ -62,6 +73,9 @@ Json sinks_of(const Status& status) {
               {"delivered", delivered != status.totals.delivered.end() ? delivered->second : 0},
               {"dead_letters", letters_from(status.totals, Stage::sink, policy.name)}};
     sink.update(traffic_of(status, &policy));
+    if (const auto table = status.totals.tables.find(policy.name);
+        table != status.totals.tables.end())
+      sink["table"] = table_of(table->second);
     sinks.push_back(std::move(sink));
   }
   return sinks;

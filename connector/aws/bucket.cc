@@ -58,32 +58,40 @@ std::vector<Bucket::Entry> Bucket::list(const std::string& prefix, const std::st
   return entries;
 }
 
-Fields Bucket::encryption_headers() const {
+Fields Bucket::headers_of_new_object(bool is_data) const {
   const StoreOptions& options = client_.options();
   Fields headers;
   if (!options.encryption.empty()) headers["x-amz-server-side-encryption"] = options.encryption;
   if (!options.kms_key_id.empty())
     headers["x-amz-server-side-encryption-aws-kms-key-id"] = options.kms_key_id;
+  if (is_data && !options.storage_class.empty())
+    headers["x-amz-storage-class"] = options.storage_class;
   return headers;
 }
 
-StoreClient::Request Bucket::put_request(const std::string& key, std::string_view content) const {
-  StoreClient::Request request{"write", "PUT", key, {}, encryption_headers(), content};
+StoreClient::Request Bucket::put_request(const std::string& key, std::string_view content,
+                                         bool is_data) const {
+  StoreClient::Request request{"write", "PUT", key, {}, headers_of_new_object(is_data), content};
   request.headers.insert(content_md5(content));
   return request;
 }
 
-void Bucket::put(const std::string& key, std::string_view content, Deadline deadline) {
-  client_.send(put_request(key, content), deadline);
+void Bucket::put(const std::string& key, std::string_view content, bool is_data,
+                 Deadline deadline) {
+  client_.send(put_request(key, content, is_data), deadline);
 }
 
 std::optional<std::string> Bucket::put_if(const std::string& key, std::string_view content,
                                           const std::string& etag, Deadline deadline) {
-  StoreClient::Request request = put_request(key, content);
+  StoreClient::Request request = put_request(key, content, false);
   request.headers[etag.empty() ? "if-none-match" : "if-match"] = etag.empty() ? "*" : etag;
   request.expected = {"PreconditionFailed", "NoSuchKey"};
   auto response = client_.send(request, deadline);
-  if (!response.error.empty()) return std::nullopt;
+  if (!response.error.empty()) {
+    auto found = get(key, deadline);
+    if (!found || found->content != content) return std::nullopt;
+    response.etag = std::move(found->etag);
+  }
   if (response.etag.empty())
     throw StoreError{
         fmt::format("the store gives no ETag for {}; check that it is an S3 store", url_of(key))};
@@ -96,16 +104,12 @@ void Bucket::remove(const std::string& key, Deadline deadline) {
 }
 
 Upload Bucket::begin_upload(std::string key, bool is_data, Deadline deadline) {
-  Fields headers = encryption_headers();
-  if (const std::string& storage_class = client_.options().storage_class;
-      is_data && !storage_class.empty())
-    headers["x-amz-storage-class"] = storage_class;
   const Xml xml{client_
                     .send({"start the upload of",
                            "POST",
                            key,
                            {{"uploads", ""}},
-                           std::move(headers),
+                           headers_of_new_object(is_data),
                            "",
                            {},
                            "InitiateMultipartUploadResult"},

@@ -12,8 +12,6 @@ namespace penstock::aws {
 
 // A multipart upload. Readers see nothing of it until it is completed.
 struct Upload {
-  bool operator==(const Upload&) const = default;
-
   std::string key;
   std::string id;
   // The ETag of each part.
@@ -51,15 +49,17 @@ class Bucket {
   [[nodiscard]] std::vector<Entry> list(const std::string& prefix, const std::string& start_after,
                                         Deadline deadline);
 
-  void put(const std::string& key, std::string_view content, Deadline deadline);
+  // Only data gets the storage class. Penstock reads its own objects again, so they must not be
+  // archived.
+  void put(const std::string& key, std::string_view content, bool is_data, Deadline deadline);
   // Writes only if the object has that ETag, or with an empty one if there is no object. Returns
-  // the new ETag, or nothing if the condition has failed.
+  // the new ETag, or nothing if the condition has failed. An object that has this very content
+  // counts as written: the condition also fails if an earlier try has worked and its answer was
+  // lost.
   [[nodiscard]] std::optional<std::string> put_if(const std::string& key, std::string_view content,
                                                   const std::string& etag, Deadline deadline);
   void remove(const std::string& key, Deadline deadline);
 
-  // Only data gets the storage class. Penstock reads its own objects again, so they must not be
-  // archived.
   [[nodiscard]] Upload begin_upload(std::string key, bool is_data, Deadline deadline);
   // These two return false if the store no longer has the upload.
   [[nodiscard]] bool add_part(Upload& upload, std::string_view bytes, Deadline deadline);
@@ -72,9 +72,9 @@ class Bucket {
 
  private:
   [[nodiscard]] std::vector<std::string> list_parts(const Upload& upload, Deadline deadline);
-  [[nodiscard]] Fields encryption_headers() const;
-  [[nodiscard]] StoreClient::Request put_request(const std::string& key,
-                                                 std::string_view content) const;
+  [[nodiscard]] Fields headers_of_new_object(bool is_data) const;
+  [[nodiscard]] StoreClient::Request put_request(const std::string& key, std::string_view content,
+                                                 bool is_data) const;
 
   StoreClient client_;
 };

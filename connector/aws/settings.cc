@@ -26,7 +26,7 @@ Result<> check_endpoint(const Value& endpoint) {
       std::string_view{endpoint.text}.substr(endpoint.text.find("://") + 3);
   if (rest.find_first_of("/?#@") >= rest.size() - (rest.ends_with('/') ? 1 : 0)) return {};
   return fail(R"(an endpoint has only a host and a port, such as https://s3.example.com:9000; )"
-              R"(the bucket goes in "dir")");
+              R"(the bucket goes in "dir", or comes from the catalog)");
 }
 
 Result<> check_header_value(const Value& setting) {

@@ -10,6 +10,10 @@ struct AccountSettings {
   enum class Source : uint8_t { environment, instance };
 
   void declare(config::Binder& bind);
+  // Whether the file says which credentials to use.
+  [[nodiscard]] bool is_given() const {
+    return credentials.given || profile.given || access_key_id.given;
+  }
   // The region is empty if neither the file nor the environment has one.
   [[nodiscard]] CredentialSource read(config::Problems& problems) const;
 

@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #include <array>
 #include <cerrno>
@@ -14,6 +15,21 @@ std::string system_error_text() {
   const int error = errno;
   return std::generic_category().message(error) +
          (error == EMFILE ? " for RLIMIT_NOFILE (ulimit -n)" : "");
+}
+
+bool write_all(int descriptor, std::string_view data) {
+  while (!data.empty()) {
+    const ssize_t count = write(descriptor, data.data(), data.size());
+    if (count >= 0) {
+      data.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
 }
 
 Result<std::string> read_file(const std::filesystem::path& path, size_t limit) {

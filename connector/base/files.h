@@ -35,6 +35,9 @@ class Descriptor {
 // The text of `errno`.
 [[nodiscard]] std::string system_error_text();
 
+// Leaves `errno` set if it returns false.
+[[nodiscard]] bool write_all(int descriptor, std::string_view data);
+
 // Refuses a file of more than `limit` bytes.
 [[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path, size_t limit);
 

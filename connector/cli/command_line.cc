@@ -119,11 +119,12 @@ void add_init(CLI::App& app, int& status) {
   command
       .option("--sink", command->sink, "The type of the sink. Default: " + sinks_for_init().front())
       ->check(CLI::IsMember(sinks_for_init()));
-  command.option("--url", command->url,
-                 "The URL of the database or HTTP service. If it contains a secret, the pipeline "
-                 "file gets an environment variable instead");
+  command.option(
+      "--url", command->url,
+      "The URL of the database, HTTP service or catalog. If it contains a secret, the pipeline "
+      "file gets an environment variable instead");
   command.option("--table", command->table,
-                 "The Postgres table. By default it is named after the topic");
+                 "The Postgres or Iceberg table. By default it is named after the topic");
   command
       .option("--key", command->key,
               "Upsert rows by these fields, instead of inserting a row for each record")

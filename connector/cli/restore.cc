@@ -15,14 +15,12 @@ namespace {
 Json restore_plan_json(const Restore& restore) {
   Json partitions = Json::array();
   for (const auto& [partition, files] : restore.listing().partitions) {
-    uint64_t bytes = 0;
-    for (const ArchiveFile& file : files) bytes += file.size;
     const auto next = restore.resumes_at(partition);
     partitions.push_back(
         {{"topic", partition.topic},
          {"partition", partition.number},
          {"files", files.size()},
-         {"bytes", bytes},
+         {"bytes", size_of_files(files)},
          {"first_offset", files.front().first_offset},
          {"finished", next == RestoreProgress::finished},
          {"resumes_at", next == RestoreProgress::finished ? Json(nullptr) : or_null(next)}});

@@ -53,7 +53,9 @@ std::vector<SinkCursor*> Checkpointer::idle_cursors(TimePoint now) {
     const Offset to = furthest(*cursor, cursor->offsets.lowest_unfinished());
     const bool moves =
         to > checkpoint.written && now >= checkpoint.written_at + policy_.idle_interval;
-    const bool flushes = to > checkpoint.stored.next && must_flush(*cursor, to, now);
+    const bool flushes =
+        to > checkpoint.stored.next &&
+        (std::exchange(checkpoint.may_have_moved, false) || must_flush(*cursor, to, now));
     if (checkpoint.is_claimed() ? !moves && !flushes
                                 : !cursor->state->may_send(cursor->state->start()))
       continue;
@@ -157,6 +159,13 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     if (update.is_behind) checkpoint.flush_by = now;
     for (const DeadLetter& letter : state.take_sink_letters_below(stored))
       observer_.on_dead_letter(letter);
+  }
+  if (std::ranges::any_of(job.updates_, &CheckpointUpdate::has_moved_others)) {
+    for (SinkCursor* cursor : cursors_) {
+      CheckpointState& other = *cursor->checkpoint;
+      other.may_have_moved |=
+          other.stored.next < other.written && std::ranges::count(job.cursors_, cursor) == 0;
+    }
   }
   return checked;
 }

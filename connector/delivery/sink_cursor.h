@@ -56,8 +56,11 @@ struct CheckpointState {
   Checkpoint claimed;
   std::optional<TimePoint> flush_by;
   TimePoint written_at;
+  // Its staged records may have been published with those of another partition.
+  bool may_have_moved = false;
   // A marker is queued in place of an item when the checkpoint needs a write and there are no
-  // records to write: to claim it, to move it past records that the sink does not get, or to flush.
+  // records to write: to claim it, to move it past records that the sink does not get, to flush,
+  // or to learn of a flush.
   QueuedItem marker;
 };
 

@@ -135,6 +135,29 @@ Access read_access(const AccessSettings& settings, const Value& headers, const L
   return access;
 }
 
+config::Option fixed_headers_option(std::string help) {
+  const auto remember = [](const Value& header, const Secrets& secrets) {
+    remember_header_secrets(header.key, header.text, secrets);
+  };
+  const auto check = [](const Value& header) { return check_header(header.key, header.text); };
+  return {.name = "headers",
+          .type = Type::map,
+          .help = std::move(help),
+          .children = {{.name = "header", .remember_secrets = remember, .check = check}}};
+}
+
+void remember_header_secrets(std::string_view name, const std::string& value,
+                             const Secrets& secrets) {
+  if (!sounds_secret(name)) return;
+  secrets.remember(value);
+  secrets.remember(value.substr(value.rfind(' ') + 1));
+}
+
+Result<> check_header(std::string_view name, std::string_view value) {
+  if (fits_in_header(value)) return check_header_name(name);
+  return fail(R"(header "{}" has a line break or control character; remove it)", name);
+}
+
 Result<> check_header_name(std::string_view name) {
   const auto is_legal = [](char c) {
     return is_name_char(c) || std::string_view{"!#$%&'*+-.^`|~"}.contains(c);

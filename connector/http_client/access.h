@@ -81,6 +81,13 @@ struct AccessSettings {
 [[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,
                                  const Logger& log, config::Problems& problems);
 
+// A map of headers that have no record data.
+[[nodiscard]] config::Option fixed_headers_option(std::string help);
+// These two are for one header of any such map.
+void remember_header_secrets(std::string_view name, const std::string& value,
+                             const Secrets& secrets);
+[[nodiscard]] Result<> check_header(std::string_view name, std::string_view value);
+
 [[nodiscard]] Result<> check_header_name(std::string_view name);
 [[nodiscard]] bool fits_in_header(std::string_view text);
 

@@ -23,6 +23,8 @@ struct Leaf {
   const Column* column = nullptr;
   std::vector<std::string_view> path;
   Levels highest;
+  // Of each value, or 0 if it varies.
+  size_t width = 0;
 };
 
 // The values of one leaf in one row group, before they are encoded.

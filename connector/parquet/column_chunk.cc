@@ -102,10 +102,12 @@ class ChunkWriter {
         .i64(7, static_cast<int64_t>(out_.size() - start))
         .i64(9, data_position);
     if (dictionary_) metadata.i64(11, position);
-    metadata.structure(12, statistics_of(*leaf_.column, buffer_,
-                                         dictionary_ ? dictionary_->plain : buffer_.plain(),
-                                         levels_written_ - static_cast<int64_t>(buffer_.values())));
-    return {ThriftStruct{}.i64(2, 0).structure(3, metadata), uncompressed_size_};
+    auto bounds =
+        bounds_of(*leaf_.column, buffer_, dictionary_ ? dictionary_->plain : buffer_.plain());
+    const int64_t nulls = levels_written_ - static_cast<int64_t>(buffer_.values());
+    metadata.structure(12, statistics_of(bounds, nulls));
+    return {ThriftStruct{}.i64(2, 0).structure(3, metadata), uncompressed_size_, nulls,
+            std::move(bounds)};
   }
 
  private:
@@ -135,7 +137,7 @@ class ChunkWriter {
   void add_data_page() {
     page_.clear();
     if (leaf_.highest.repetition > 0) add_levels(repetitions_, leaf_.highest.repetition);
-    add_levels(definitions_, leaf_.highest.definition);
+    if (leaf_.highest.definition > 0) add_levels(definitions_, leaf_.highest.definition);
     if (dictionary_) {
       const auto width =
           static_cast<unsigned>(std::bit_width(std::max<size_t>(dictionary_->size - 1, 1)));

@@ -5,7 +5,7 @@
 
 #include "base/compression.h"
 #include "parquet/column_buffer.h"
-#include "parquet/thrift.h"
+#include "parquet/statistics.h"
 
 namespace penstock::parquet {
 
@@ -13,6 +13,8 @@ struct ColumnChunk {
   // Parquet's `ColumnChunk`, for the footer.
   ThriftStruct metadata;
   int64_t uncompressed_size = 0;
+  int64_t nulls = 0;
+  std::optional<Bounds> bounds;
 };
 
 // Appends the pages of one column of a row group to `out`. `position` is where in the file they

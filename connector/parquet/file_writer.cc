@@ -26,7 +26,7 @@ ThriftStruct time_details(bool is_utc, bool in_nanos) {
 }
 
 Annotation annotation_of(const Column& column) {
-  switch (column.type) {
+  switch (column.shown_as.value_or(column.type)) {
     case Type::string:
       return {0, 1};
     case Type::map:
@@ -62,7 +62,7 @@ class SchemaElements {
  public:
   explicit SchemaElements(const Column& root) {
     add(ThriftStruct{}.binary(4, "schema").i32(5, std::ssize(root.children)));
-    for (const Column& child : root.children) add_column(child, child.name, Repetition::optional);
+    for (const Column& child : root.children) add_column(child, child.name);
   }
 
   [[nodiscard]] size_t count() const { return count_; }
@@ -74,7 +74,8 @@ class SchemaElements {
     bytes_ += element.bytes();
   }
 
-  void add_column(const Column& column, std::string_view name, Repetition repetition) {
+  void add_column(const Column& column, std::string_view name) {
+    const Repetition repetition = column.is_required ? Repetition::required : Repetition::optional;
     ThriftStruct element;
     if (!column.is_group()) {
       const Physical physical = physical_type(column);
@@ -87,6 +88,7 @@ class SchemaElements {
     const Annotation annotation = annotation_of(column);
     if (annotation.converted_type) element.i32(6, *annotation.converted_type);
     if (column.type == Type::decimal) element.i32(7, column.scale).i32(8, column.precision);
+    if (column.id != 0) element.i32(9, column.id);
     if (annotation.logical_type != 0)
       element.structure(10, ThriftStruct{}.structure(annotation.logical_type, annotation.details));
     add(element);
@@ -95,8 +97,7 @@ class SchemaElements {
 
   void add_children(const Column& column) {
     if (column.type != Type::list && column.type != Type::map) {
-      for (const Column& child : column.children)
-        add_column(child, child.name, Repetition::optional);
+      for (const Column& child : column.children) add_column(child, child.name);
       return;
     }
     const bool is_map = column.type == Type::map;
@@ -104,8 +105,8 @@ class SchemaElements {
             .i32(3, std::to_underlying(Repetition::repeated))
             .binary(4, is_map ? "key_value" : "list")
             .i32(5, is_map ? 2 : 1));
-    if (is_map) add_column({.type = Type::string}, "key", Repetition::required);
-    add_column(column.children.front(), is_map ? "value" : "element", Repetition::optional);
+    if (is_map) add_column(column.key_column(), "key");
+    add_column(column.children.front(), is_map ? "value" : "element");
   }
 
   size_t count_ = 0;
@@ -124,39 +125,46 @@ std::shared_ptr<const Column> with_a_column(std::shared_ptr<const Column> schema
 FileWriter::FileWriter(std::shared_ptr<const Column> schema, Compression compression)
     : schema_(with_a_column(std::move(schema))), compression_(compression) {}
 
-void FileWriter::append_row_group(std::string& out, Shredder& rows) {
+void FileWriter::append_row_group(std::string& out, RowGroup& rows) {
   const uint32_t count = rows.rows();
   if (count == 0) return;
-  if (size_ == 0) {
+  if (summary_.size == 0) {
     out += magic;
-    size_ = magic.size();
+    summary_.size = magic.size();
   }
-  const int64_t start = size_;
+  const int64_t start = summary_.size;
   std::vector<ColumnBuffer> columns = rows.take_columns();
+  summary_.columns.resize(columns.size());
   std::string chunks;
   int64_t uncompressed_size = 0;
   for (size_t i = 0; i < columns.size(); ++i) {
     // Moved, so that each column's memory is free before the next is encoded.
     const ColumnBuffer column = std::move(columns[i]);
     const size_t before = out.size();
-    const ColumnChunk chunk =
-        append_column_chunk(out, size_, rows.leaves()[i], column, compression_);
-    size_ += static_cast<int64_t>(out.size() - before);
+    ColumnChunk chunk =
+        append_column_chunk(out, summary_.size, rows.leaves()[i], column, compression_);
+    summary_.size += static_cast<int64_t>(out.size() - before);
     chunks += chunk.metadata.bytes();
     uncompressed_size += chunk.uncompressed_size;
+    ColumnSummary& summary = summary_.columns[i];
+    summary.size += static_cast<int64_t>(out.size() - before);
+    summary.values += static_cast<int64_t>(column.values());
+    summary.nulls += chunk.nulls;
+    if (chunk.bounds) summary.bounds.push_back(std::move(*chunk.bounds));
+    summary.has_unbounded_values |= !chunk.bounds && column.values() > 0;
   }
   row_group_metadata_ += ThriftStruct{}
                              .list(1, ThriftStruct::Element::structure, columns.size(), chunks)
                              .i64(2, uncompressed_size)
                              .i64(3, count)
                              .i64(5, start)
-                             .i64(6, size_ - start)
+                             .i64(6, summary_.size - start)
                              .bytes();
-  ++row_groups_;
-  rows_ += count;
+  summary_.row_group_starts.push_back(start);
+  summary_.rows += count;
 }
 
-void FileWriter::append_footer(std::string& out) const {
+void FileWriter::append_footer(std::string& out) {
   const SchemaElements elements{*schema_};
   // Says that each column's statistics are in the order that its type defines.
   const std::string type_order = ThriftStruct{}.structure(1, {}).bytes();
@@ -167,13 +175,15 @@ void FileWriter::append_footer(std::string& out) const {
       ThriftStruct{}
           .i32(1, 1)
           .list(2, ThriftStruct::Element::structure, elements.count(), elements.bytes())
-          .i64(3, rows_)
-          .list(4, ThriftStruct::Element::structure, row_groups_, row_group_metadata_)
+          .i64(3, summary_.rows)
+          .list(4, ThriftStruct::Element::structure, summary_.row_group_starts.size(),
+                row_group_metadata_)
           .binary(6, "penstock version " PENSTOCK_VERSION)
           .list(7, ThriftStruct::Element::structure, leaves, orders)
           .bytes();
   const auto size = static_cast<uint32_t>(footer.size());
   out.append(footer).append(reinterpret_cast<const char*>(&size), sizeof size).append(magic);
+  summary_.size += static_cast<int64_t>(footer.size() + sizeof size + magic.size());
 }
 
 }  // namespace penstock::parquet

@@ -4,9 +4,30 @@
 #include <string>
 
 #include "base/compression.h"
-#include "parquet/shredder.h"
+#include "parquet/row_group.h"
+#include "parquet/statistics.h"
 
 namespace penstock::parquet {
+
+struct ColumnSummary {
+  // Compressed.
+  int64_t size = 0;
+  // Nulls do not count as values.
+  int64_t values = 0;
+  int64_t nulls = 0;
+  // Of each row group that has any.
+  std::vector<Bounds> bounds;
+  bool has_unbounded_values = false;
+};
+
+// What a table keeps about each of its files.
+struct FileSummary {
+  int64_t size = 0;
+  int64_t rows = 0;
+  std::vector<int64_t> row_group_starts;
+  // One for each leaf.
+  std::vector<ColumnSummary> columns;
+};
 
 // Gives the bytes of one Parquet file, in order. Between calls it keeps only the footer.
 class FileWriter {
@@ -18,16 +39,17 @@ class FileWriter {
   [[nodiscard]] const Column& schema() const { return *schema_; }
 
   // Moves the rows out of `rows`, which must have this schema. Does nothing if there are none.
-  void append_row_group(std::string& out, Shredder& rows);
+  void append_row_group(std::string& out, RowGroup& rows);
   // Ends the file. Requires a row group.
-  void append_footer(std::string& out) const;
+  void append_footer(std::string& out);
+
+  // Of the bytes that it has given so far.
+  [[nodiscard]] const FileSummary& summary() const { return summary_; }
 
  private:
   std::shared_ptr<const Column> schema_;
   Compression compression_;
-  int64_t size_ = 0;
-  int64_t rows_ = 0;
-  size_t row_groups_ = 0;
+  FileSummary summary_;
   // Parquet's `RowGroup` for each.
   std::string row_group_metadata_;
 };

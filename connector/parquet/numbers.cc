@@ -12,33 +12,6 @@
 namespace penstock::parquet {
 namespace {
 
-struct Significand {
-  // From the first digit that is not zero to the last. The point may lie between. Empty for zero.
-  std::string_view text;
-  int64_t count = 0;
-  // The power of ten of the last digit.
-  int64_t power = 0;
-};
-
-Significand significand_of(std::string_view number) {
-  constexpr int64_t farthest = int64_t{1} << 40;
-  int64_t exponent = 0;
-  const auto* e = std::ranges::find_if(number, [](char c) { return c == 'e' || c == 'E'; });
-  if (e != number.end()) {
-    const std::string_view written{e + (e[1] == '+' ? 2 : 1), number.end()};
-    exponent = std::clamp(parse_integer(written).value_or(farthest), -farthest, farthest);
-    number = {number.begin(), e};
-  }
-  const auto is_significant = [](char c) { return c > '0'; };
-  const auto* first = std::ranges::find_if(number, is_significant);
-  if (first == number.end()) return {};
-  const auto* end = std::ranges::find_if(number.rbegin(), number.rend(), is_significant).base();
-  const auto* point = std::ranges::find(number, '.');
-  return {.text = {first, end},
-          .count = end - first - (first < point && point < end ? 1 : 0),
-          .power = exponent + (point - end) + (point < end ? 1 : 0)};
-}
-
 template <class Float>
 std::optional<Float> to_floating(std::string_view number) {
   using Limits = std::numeric_limits<Float>;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <optional>
 
-#include "parquet/file_writer.h"
+#include "parquet/shredder.h"
 
 namespace penstock::parquet {
 namespace {
@@ -14,28 +14,18 @@ constexpr size_t json_per_column_byte = 2;
 constexpr size_t crowded_spool = 256 * MiB;
 constexpr size_t smallest_row_group = 4 * MiB;
 
-// Stands before a row's type marks and its JSON.
+// Stands before a row's type marks and its bytes.
 struct RowHeader {
   uint32_t marks = 0;
   uint32_t size = 0;
 };
 
-NodeId parse_row(Document& document, std::string_view json, std::vector<TypeMark> marks) {
-  // This is quicker, but refuses a name that is not UTF-8, which `columns` can make of an escape.
-  if (marks.empty()) {
-    if (const auto row = document.parse_record(json)) return *row;
-    document.clear();
-  }
-  return document.parse_in_pages(json, std::move(marks)).value();
-}
-
-class RowEncoder final : public Encoder {
+// Rows wait in memory or in the spool until a row group is due. So an open file takes no memory for
+// its columns.
+class SpoolingEncoder : public Encoder {
  public:
-  explicit RowEncoder(const EncoderOptions& options) : options_(options), spooled_(options.spool) {}
-
-  [[nodiscard]] bool takes_more() const override {
-    return !schema_ || schema_ == options_.tracker->schema();
-  }
+  explicit SpoolingEncoder(EncoderOptions options)
+      : options_(std::move(options)), spooled_(options_.spool) {}
 
   void add(const Item& item) override {
     const Cell& row = item.cells[options_.row_cell];
@@ -60,7 +50,15 @@ class RowEncoder final : public Encoder {
     return "";
   }
 
+ protected:
+  [[nodiscard]] const std::optional<FileWriter>& writer() const { return writer_; }
+
  private:
+  // It is asked once, for the first row group.
+  [[nodiscard]] virtual std::shared_ptr<const Column> fix_schema() = 0;
+  virtual void add_row(std::string_view row, std::vector<TypeMark> marks, Document& document,
+                       Shredder& shredder, RowGroup& group) = 0;
+
   [[nodiscard]] bool is_row_group_due() const {
     const size_t waiting = spooled_.size() + rows_.size();
     return waiting >= json_per_column_byte * options_.row_group_memory ||
@@ -68,30 +66,28 @@ class RowEncoder final : public Encoder {
   }
 
   SinkResult<std::string> encode(bool is_last) {
-    if (!writer_) {
-      schema_ = options_.tracker->schema();
-      writer_.emplace(schema_, options_.compression);
-    }
+    if (!writer_) writer_.emplace(fix_schema(), options_.compression);
     std::string out;
     Shredder shredder{writer_->schema()};
+    RowGroup group{shredder.leaves()};
     Document document;
     document.allow_written_depth();
     std::string block;
     for (size_t at = 0; at < spooled_.size(); at += MiB) {
       if (auto read = spooled_.read(at, MiB, block); !read)
         return std::unexpected(std::move(read.error()));
-      block.erase(0, shred_rows(block, document, shredder, out));
+      block.erase(0, shred_rows(block, document, shredder, group, out));
     }
-    shred_rows(rows_, document, shredder, out);
+    shred_rows(rows_, document, shredder, group, out);
     spooled_.clear();
     std::string{}.swap(rows_);
-    writer_->append_row_group(out, shredder);
+    writer_->append_row_group(out, group);
     if (is_last) writer_->append_footer(out);
     return out;
   }
 
   // Returns the size of the whole rows at the start of `rows`.
-  size_t shred_rows(std::string_view rows, Document& document, Shredder& shredder,
+  size_t shred_rows(std::string_view rows, Document& document, Shredder& shredder, RowGroup& group,
                     std::string& out) {
     size_t at = 0;
     for (RowHeader header; rows.size() - at >= sizeof header;) {
@@ -101,31 +97,89 @@ class RowEncoder final : public Encoder {
       std::vector<TypeMark> marks(header.marks);
       if (!marks.empty())
         std::memcpy(marks.data(), &rows[at + sizeof header], marks.size() * sizeof(TypeMark));
-      const std::string_view text = rows.substr(json, header.size);
-      document.clear();
-      shredder.add(document, parse_row(document, text, std::move(marks)));
+      add_row(rows.substr(json, header.size), std::move(marks), document, shredder, group);
       // With a little room, so that a row group that is due is not followed by a tiny one.
-      if (shredder.memory() >= options_.row_group_memory * 3 / 2)
-        writer_->append_row_group(out, shredder);
+      if (group.memory() >= options_.row_group_memory * 3 / 2)
+        writer_->append_row_group(out, group);
       at = json + header.size;
     }
     return at;
   }
 
-  const EncoderOptions& options_;
+  const EncoderOptions options_;
   // Rows that are not encoded yet. Those in memory follow those in the spool.
   SpoolBuffer spooled_;
   std::string rows_;
   size_t size_ = 0;
-  // Both are set by the first row group.
-  std::shared_ptr<const Column> schema_;
   std::optional<FileWriter> writer_;
+};
+
+class JsonEncoder final : public SpoolingEncoder {
+ public:
+  JsonEncoder(EncoderOptions options, std::shared_ptr<const SchemaTracker> tracker)
+      : SpoolingEncoder(std::move(options)), tracker_(std::move(tracker)) {}
+
+  [[nodiscard]] bool takes_more() const override {
+    return !schema_ || schema_ == tracker_->schema();
+  }
+
+ private:
+  std::shared_ptr<const Column> fix_schema() override { return schema_ = tracker_->schema(); }
+
+  void add_row(std::string_view row, std::vector<TypeMark> marks, Document& document,
+               Shredder& shredder, RowGroup& group) override {
+    shredder.add(document, parse_row(document, row, std::move(marks)), group);
+  }
+
+  std::shared_ptr<const SchemaTracker> tracker_;
+  std::shared_ptr<const Column> schema_;
+};
+
+class PackedEncoder final : public SpoolingEncoder {
+ public:
+  PackedEncoder(EncoderOptions options, PackedFile file)
+      : SpoolingEncoder(std::move(options)), file_(std::move(file)) {}
+
+  [[nodiscard]] bool takes_more() const override {
+    return !writer() || writer()->summary().size < file_.target_size;
+  }
+
+  SinkResult<std::string> take(bool is_last) override {
+    auto bytes = SpoolingEncoder::take(is_last);
+    if (bytes && is_last) *file_.summary = writer().value().summary();
+    return bytes;
+  }
+
+ private:
+  std::shared_ptr<const Column> fix_schema() override { return file_.schema; }
+
+  void add_row(std::string_view row, std::vector<TypeMark> /*marks*/, Document& /*document*/,
+               Shredder& /*shredder*/, RowGroup& group) override {
+    group.add_packed(row);
+  }
+
+  PackedFile file_;
 };
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_encoder(const EncoderOptions& options) {
-  return std::make_unique<RowEncoder>(options);
+NodeId parse_row(Document& document, std::string_view json, std::vector<TypeMark> marks) {
+  document.clear();
+  // This is quicker, but refuses a name that is not UTF-8, which `columns` can make of an escape.
+  if (marks.empty()) {
+    if (const auto row = document.parse_record(json)) return *row;
+    document.clear();
+  }
+  return document.parse_in_pages(json, std::move(marks)).value();
+}
+
+std::unique_ptr<Encoder> make_encoder(EncoderOptions options,
+                                      std::shared_ptr<const SchemaTracker> tracker) {
+  return std::make_unique<JsonEncoder>(std::move(options), std::move(tracker));
+}
+
+std::unique_ptr<Encoder> make_packed_encoder(EncoderOptions options, PackedFile file) {
+  return std::make_unique<PackedEncoder>(std::move(options), std::move(file));
 }
 
 }  // namespace penstock::parquet

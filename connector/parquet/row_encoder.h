@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/compression.h"
+#include "parquet/file_writer.h"
 #include "parquet/schema_tracker.h"
 #include "staging/encoder.h"
 #include "staging/spool.h"
@@ -10,8 +11,6 @@
 namespace penstock::parquet {
 
 struct EncoderOptions {
-  // Every item must have been admitted by it.
-  std::shared_ptr<SchemaTracker> tracker;
   // The item's cell that has the row.
   size_t row_cell = 0;
   Compression compression = Compression::zstd;
@@ -21,8 +20,25 @@ struct EncoderOptions {
   std::shared_ptr<Spool> spool;
 };
 
-// Rows are kept as JSON until a row group is due. So an open file takes no memory for its columns,
-// and its schema is fixed as late as possible. The encoder refers to `options`.
-[[nodiscard]] std::unique_ptr<Encoder> make_encoder(const EncoderOptions& options);
+// For rows that `tracker` has admitted. They are kept as JSON until a row group is due, so the
+// file's schema is fixed as late as possible.
+[[nodiscard]] std::unique_ptr<Encoder> make_encoder(EncoderOptions options,
+                                                    std::shared_ptr<const SchemaTracker> tracker);
+
+struct PackedFile {
+  std::shared_ptr<const Column> schema;
+  // Once its row groups have this size, it takes no more.
+  int64_t target_size = 0;
+  // Filled in when the last bytes are taken.
+  std::shared_ptr<FileSummary> summary;
+};
+
+// For rows that `Shredder::pack` has made for that schema.
+[[nodiscard]] std::unique_ptr<Encoder> make_packed_encoder(EncoderOptions options, PackedFile file);
+
+// Clears the document, and parses the cell of a `row` slot. The document must allow the written
+// depth.
+[[nodiscard]] NodeId parse_row(Document& document, std::string_view json,
+                               std::vector<TypeMark> marks);
 
 }  // namespace penstock::parquet

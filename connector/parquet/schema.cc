@@ -79,15 +79,6 @@ Result<Column> parse_column(Document& json, NodeId node, const std::string& path
   return group;
 }
 
-std::optional<Column> known_part(const Column& column) {
-  if (!column.is_group()) return column.type == Type::null ? std::nullopt : std::optional{column};
-  Column known{column.name, column.type};
-  for (const Column& child : column.children) {
-    if (auto part = known_part(child)) known.children.push_back(std::move(*part));
-  }
-  return known.children.empty() ? std::nullopt : std::optional{std::move(known)};
-}
-
 std::string name_in_yaml(const std::string& name) {
   if (!name.empty() && std::ranges::all_of(name, is_name_char)) return config::yaml_scalar(name);
   std::string quoted;
@@ -102,9 +93,14 @@ std::string in_flow_style(const Column& column) {
 }  // namespace
 
 size_t Column::leaves() const {
-  size_t count = type == Type::map || children.empty() ? 1 : 0;
+  size_t count = type == Type::map ? key_column().leaves() : children.empty() ? 1 : 0;
   for (const Column& child : children) count += child.leaves();
   return count;
+}
+
+const Column& Column::key_column() const {
+  static const Column text{.type = Type::string, .is_required = true};
+  return key.empty() ? text : key.front();
 }
 
 size_t Column::search(std::string_view field) const {
@@ -115,6 +111,15 @@ size_t Column::search(std::string_view field) const {
 Column& Column::add(Column child) {
   positions.emplace(child.name, children.size());
   return children.emplace_back(std::move(child));
+}
+
+std::optional<Column> known_part(const Column& column) {
+  if (!column.is_group()) return column.type == Type::null ? std::nullopt : std::optional{column};
+  Column known{column.name, column.type};
+  for (const Column& child : column.children) {
+    if (auto part = known_part(child)) known.add(std::move(*part));
+  }
+  return known.children.empty() ? std::nullopt : std::optional{std::move(known)};
 }
 
 Result<Column> parse_schema(std::string_view json) {

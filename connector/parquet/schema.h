@@ -41,7 +41,7 @@ inline constexpr size_t most_leaves = 5000;
 // Readers refuse much deeper schemas.
 inline constexpr int deepest_nesting = 24;
 
-// A column, or a group of columns. Every field may be null.
+// A column, or a group of columns.
 struct Column {
   [[nodiscard]] bool is_group() const { return type >= Type::structure; }
   // The number of columns that hold values.
@@ -55,6 +55,9 @@ struct Column {
   Column& add(Column child);
   [[nodiscard]] size_t search(std::string_view field) const;
 
+  // Requires a map.
+  [[nodiscard]] const Column& key_column() const;
+
   bool operator==(const Column&) const = default;
 
   std::string name;
@@ -64,11 +67,25 @@ struct Column {
   uint8_t scale = 0;
   // A structure's fields, or the one element of a list, or the one value of a map.
   std::vector<Column> children;
+  // A child may also be found under names that it had before.
   std::map<std::string, size_t, std::less<>> positions;
+
+  // Only the schema of a table sets the rest.
+  int32_t id = 0;
+  bool is_required = false;
+  // Of bytes that all have one length.
+  uint32_t length = 0;
+  // The type that the file shows, if it is not the one to which values are converted.
+  std::optional<Type> shown_as;
+  // The one key of a map. Without it, the keys are strings.
+  std::vector<Column> key;
 };
 
 // Reads the `schema` setting, which has been turned into JSON. The result is a structure.
 [[nodiscard]] Result<Column> parse_schema(std::string_view json);
+
+// Without the fields that have never had a value. Empty if nothing is left.
+[[nodiscard]] std::optional<Column> known_part(const Column& column);
 
 // As the setting spells it, on one line: `long`, `[{sku: string}]`.
 [[nodiscard]] std::string to_string(const Column& column);

@@ -12,6 +12,8 @@ namespace penstock::parquet {
 struct ObservedField {
   bool is_declared = false;
   Evidence evidence;
+  // As `Column::leaves`, which is too slow to call for each row.
+  size_t leaves = 0;
   std::vector<ObservedField> children;
   // The names in a structure that have been reported as ignored.
   std::set<std::string, std::less<>> ignored;
@@ -32,9 +34,16 @@ constexpr size_t longest_field_name = 1024;
 constexpr uint64_t most_values = 20'000'000;
 
 ObservedField declared_field(const Column& column) {
-  ObservedField field{.is_declared = true};
+  ObservedField field{.is_declared = true, .leaves = column.leaves()};
   for (const Column& child : column.children) field.children.push_back(declared_field(child));
   return field;
+}
+
+size_t count_leaves(const Column& column, ObservedField& field) {
+  field.leaves = column.type == Type::map || column.children.empty() ? 1 : 0;
+  for (size_t i = 0; i < column.children.size(); ++i)
+    field.leaves += count_leaves(column.children[i], field.children[i]);
+  return field.leaves;
 }
 
 bool is_null(const Document& document, NodeId node) {
@@ -75,7 +84,7 @@ class Coverage {
              field.evidence.with(document_, node) == field.evidence;
     }
     if (document_.kind(node) != kind_of_group(column)) return false;
-    if (column.type != Type::structure) values_ += document_.members(node).size() * column.leaves();
+    if (column.type != Type::structure) values_ += document_.members(node).size() * field.leaves;
     size_t next = 0;
     for (const Member member : document_.members(node)) {
       if (member.value == no_node) continue;
@@ -116,7 +125,8 @@ class Widening {
 
   RecordResult<> run(NodeId row) {
     auto widened = widen_structure(schema_.column, schema_.field, row, 0);
-    if (widened && schema_.column.leaves() > most_leaves) return too_many_columns();
+    if (widened && count_leaves(schema_.column, schema_.field) > most_leaves)
+      return too_many_columns();
     if (widened && values_ > most_values) {
       return refuse(
           "too_many_columns",
@@ -233,15 +243,11 @@ class Widening {
   }
 
   [[nodiscard]] std::unexpected<RecordError> mismatch(const Column& column, NodeId node) const {
-    std::string value = describe(document_, node);
-    if (!document_.is_container(node) && !document_.is(node, Kind::bytes)) {
-      const char* quote = document_.is(node, Kind::string) ? "\"" : "";
-      value = quote + printable(document_.text(node), 100) + quote;
-    }
-    return refuse("type_mismatch",
-                  fmt::format(R"(field "{}" is {}, which the type {} cannot hold unchanged; )"
-                              R"(convert it in a step, or change its type under "schema")",
-                              path_, value, printable(to_string(column), 200)));
+    return refuse(
+        "type_mismatch",
+        fmt::format(R"(field "{}" is {}, which the type {} cannot hold unchanged; )"
+                    R"(convert it in a step, or change its type under "schema")",
+                    path_, describe_value(document_, node), printable(to_string(column), 200)));
   }
 
   Document& document_;

@@ -1,57 +1,72 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "parquet/column_buffer.h"
+#include "parquet/row_group.h"
 #include "parquet/values.h"
 
 namespace penstock::parquet {
 
-// Takes rows apart into the columns of one row group. Not thread-safe.
+// Takes rows apart into the values of a schema's leaves. Not thread-safe.
 class Shredder {
  public:
-  // `schema` must be a structure with a field, and must outlive this.
-  explicit Shredder(const Column& schema);
+  // Why a schema cannot hold a row.
+  struct Misfit {
+    enum class Cause : uint8_t { wrong_type, missing, too_large };
 
-  // Requires a row that the schema holds. Fields that it lacks are left out.
-  void add(Document& document, NodeId row);
+    Cause cause = Cause::wrong_type;
+    const Column* column = nullptr;
+    // As in `items[].sku`.
+    std::string_view path;
+    NodeId value = no_node;
+  };
+  // A field for which a structure has no column.
+  struct Unknown {
+    [[nodiscard]] std::string path() const;
 
-  [[nodiscard]] uint32_t rows() const { return rows_; }
-  [[nodiscard]] size_t memory() const { return memory_; }
+    const Column* structure = nullptr;
+    std::string_view structure_path;
+    Member field;
+  };
+
+  // `schema` must be a structure, and must outlive this.
+  explicit Shredder(const Column& schema) : root_(plan(schema, {}, {}, "")) {}
+
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
 
-  // One for each leaf. The next row starts another row group.
-  [[nodiscard]] std::vector<ColumnBuffer> take_columns();
+  // Requires a row that the schema holds.
+  void add(Document& document, NodeId row, RowGroup& group);
+  // Appends the row as packed_row.h describes it. After a misfit, `out` ends with a part of the
+  // row.
+  [[nodiscard]] std::optional<Misfit> pack(Document& document, NodeId row, std::string& out);
+  // What the last row had that was left out.
+  [[nodiscard]] const std::vector<Unknown>& unknown_fields() const { return unknown_; }
 
  private:
   struct Node {
     const Column* column = nullptr;
-    // Its leaves. The first leaf of a map has the keys.
+    std::string path;
     size_t first_leaf = 0;
     size_t end_leaf = 0;
     // The definition level if it is present. For a list or map, the repetition level of its
     // elements.
     Levels levels;
+    // A map has its key and its value.
     std::vector<Node> children;
   };
+  template <class Output>
+  class Walk;
 
-  Node plan(const Column& column, std::vector<std::string_view> path, Levels levels);
-  void start_row_group();
-  // `levels` are those that its leaves get if it is null.
-  void shred(const Node& node, NodeId value, Levels levels);
-  void shred_fields(const Node& node, NodeId object, uint8_t repetition);
-  void shred_elements(const Node& node, NodeId container, uint8_t repetition);
-  void add_nulls(const Node& node, Levels levels);
+  Node plan(const Column& column, std::vector<std::string_view> names, Levels levels,
+            std::string path);
 
   std::vector<Leaf> leaves_;
   Node root_;
-  std::vector<ColumnBuffer> columns_;
-  uint32_t rows_ = 0;
-  size_t memory_ = 0;
-  Document* document_ = nullptr;
   ValueConverter converter_;
   // For each structure that is being shredded, the value of each of its fields.
   std::vector<NodeId> fields_;
+  std::vector<Unknown> unknown_;
 };
 
 }  // namespace penstock::parquet

@@ -10,13 +10,6 @@ namespace {
 
 constexpr size_t longest_bound = 64;
 
-struct Bounds {
-  std::string lowest;
-  std::string highest;
-  bool is_lowest_exact = true;
-  bool is_highest_exact = true;
-};
-
 template <class Number>
 std::string bytes_of(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
@@ -71,8 +64,12 @@ std::optional<Bounds> bounds_of_bytes(const Column& column, const ColumnBuffer& 
     if (is_below(value, lowest)) lowest = value;
     if (is_below(highest, value)) highest = value;
   }
+  // A value of a fixed length cannot be cut.
+  if (column.length > longest_bound) return std::nullopt;
   return shortened(lowest, highest);
 }
+
+}  // namespace
 
 std::optional<Bounds> bounds_of(const Column& column, const ColumnBuffer& buffer,
                                 std::string_view values) {
@@ -91,13 +88,10 @@ std::optional<Bounds> bounds_of(const Column& column, const ColumnBuffer& buffer
   }
 }
 
-}  // namespace
-
-ThriftStruct statistics_of(const Column& column, const ColumnBuffer& buffer,
-                           std::string_view values, int64_t nulls) {
+ThriftStruct statistics_of(const std::optional<Bounds>& bounds, int64_t nulls) {
   ThriftStruct statistics;
   statistics.i64(3, nulls);
-  if (const auto bounds = bounds_of(column, buffer, values)) {
+  if (bounds) {
     statistics.binary(5, bounds->highest)
         .binary(6, bounds->lowest)
         .boolean(7, bounds->is_highest_exact)

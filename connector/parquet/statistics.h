@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "parquet/column_buffer.h"
@@ -8,9 +10,20 @@
 
 namespace penstock::parquet {
 
-// Parquet's `Statistics` for a column chunk, by which readers skip it. `values` are in the encoding
-// of `buffer`, and must include each of its values at least once.
-[[nodiscard]] ThriftStruct statistics_of(const Column& column, const ColumnBuffer& buffer,
-                                         std::string_view values, int64_t nulls);
+// In the plain encoding, with no length in front. Long ones are cut so that they still are bounds.
+struct Bounds {
+  std::string lowest;
+  std::string highest;
+  bool is_lowest_exact = true;
+  bool is_highest_exact = true;
+};
+
+// `values` are in the encoding of `buffer`, and must include each of its values at least once.
+// Empty if there are none, or if they have no order, as with a NaN among them.
+[[nodiscard]] std::optional<Bounds> bounds_of(const Column& column, const ColumnBuffer& buffer,
+                                              std::string_view values);
+
+// Parquet's `Statistics` for a column chunk, by which readers skip it.
+[[nodiscard]] ThriftStruct statistics_of(const std::optional<Bounds>& bounds, int64_t nulls);
 
 }  // namespace penstock::parquet

@@ -50,8 +50,9 @@ Physical physical_type(const Column& column) {
                                                         : Physical::fixed_bytes;
     case Type::uuid:
       return Physical::fixed_bytes;
-    case Type::string:
     case Type::bytes:
+      return column.length > 0 ? Physical::fixed_bytes : Physical::byte_array;
+    case Type::string:
     case Type::json:
       return Physical::byte_array;
     default:
@@ -61,7 +62,15 @@ Physical physical_type(const Column& column) {
 
 size_t physical_width(const Column& column) {
   constexpr auto widths = std::to_array<size_t>({1, 4, 8, 0, 4, 8, 0, 16});
+  if (column.length > 0) return column.length;
   return widths.at(std::to_underlying(physical_type(column)));
+}
+
+std::string describe_value(Document& document, NodeId node) {
+  if (node == no_node || document.is_container(node) || document.is(node, Kind::bytes))
+    return describe(document, node);
+  const char* quote = document.is(node, Kind::string) ? "\"" : "";
+  return quote + printable(document.text(node), 100) + quote;
 }
 
 template <class Number>
@@ -118,7 +127,8 @@ ValueConverter::Bytes ValueConverter::from_number(const Column& column, std::str
 }
 
 ValueConverter::Bytes ValueConverter::from_text(const Column& column, std::string_view text) {
-  if (column.type == Type::bytes) return text;
+  if (column.type == Type::bytes)
+    return column.length == 0 || text.size() == column.length ? Bytes{text} : std::nullopt;
   if (column.type == Type::uuid) return to_uuid(text);
   if (column.type == Type::time) return store(read_time_of_day(text));
   if (!is_time_type(column.type)) {

@@ -31,6 +31,9 @@ enum class Physical : uint8_t {
   return !text.contains('\xED') || is_utf8(text);
 }
 
+// For a message: a scalar as it is written, and anything else by its kind.
+[[nodiscard]] std::string describe_value(Document& document, NodeId node);
+
 // Turns scalars into the bytes that Parquet stores. Not thread-safe.
 class ValueConverter {
  public:

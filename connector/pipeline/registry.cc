@@ -190,15 +190,6 @@ class Fetch {
   size_t text_size_ = 0;
 };
 
-void remember_secret_header(const Value& header, const Secrets& secrets) {
-  if (sounds_secret(header.key)) secrets.remember(header.text.substr(header.text.rfind(' ') + 1));
-}
-
-Result<> check_registry_header(const Value& header) {
-  if (http::fits_in_header(header.text)) return http::check_header_name(header.key);
-  return fail(R"(header "{}" has a line break or control character; remove it)", header.key);
-}
-
 Result<> check_registry_url(const Value& url) {
   if (url.text.contains(",http")) return fail("give one URL, such as that of a load balancer");
   return http::check_url(url.text);
@@ -219,14 +210,9 @@ void RegistrySettings::declare(config::Binder& bind) {
        {.name = "password", .help = "The password for Basic authentication.", .secret = true});
   bind(oauth2,
        {.name = "oauth2", .help = "Signs in to the registry with OAuth 2 client credentials."});
-  bind(
-      headers,
-      {.name = "headers",
-       .type = config::Type::map,
-       .help = "Headers for every request, such as those that Confluent Cloud needs with `oauth2`.",
-       .children = {{.name = "header",
-                     .remember_secrets = remember_secret_header,
-                     .check = check_registry_header}}});
+  bind(headers,
+       http::fixed_headers_option(
+           "Headers for every request, such as those that Confluent Cloud needs with `oauth2`."));
   bind(tls, {.name = "tls"});
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,

@@ -12,41 +12,38 @@
 namespace penstock {
 namespace {
 
-// sign × 0.digits × 10^exponent, with no zero at either end of the digits.
-struct Decimal {
-  int sign = 0;
-  int64_t exponent = 0;
-  std::string digits;
+int sign_of(std::string_view number, const Significand& digits) {
+  return digits.count == 0 ? 0 : number.starts_with('-') ? -1 : 1;
+}
 
-  bool operator==(const Decimal&) const = default;
-};
-
-Decimal to_decimal(std::string_view number) {
-  constexpr int64_t farthest = int64_t{1} << 60;
-  Decimal decimal{.sign = number.starts_with('-') ? -1 : 1};
-  if (const size_t e = number.find_first_of("eE"); e != std::string_view::npos) {
-    const auto power = number.substr(e + (number[e + 1] == '+' ? 2 : 1));
-    decimal.exponent =
-        std::clamp(parse_integer(power).value_or(power.starts_with('-') ? -farthest : farthest),
-                   -farthest, farthest);
-    number = number.substr(0, e);
-  }
-  bool in_fraction = false;
-  for (const char c : number) {
-    in_fraction |= c == '.';
-    if (!is_digit(c)) continue;
-    if (c != '0' || !decimal.digits.empty()) {
-      decimal.digits += c;
-      if (!in_fraction) ++decimal.exponent;
-    } else if (in_fraction) {
-      --decimal.exponent;
-    }
-  }
-  decimal.digits.erase(decimal.digits.find_last_not_of('0') + 1);
-  return decimal.digits.empty() ? Decimal{} : decimal;
+std::string without_point(const Significand& digits) {
+  std::string text{digits.text};
+  std::erase(text, '.');
+  return text;
 }
 
 }  // namespace
+
+Significand significand_of(std::string_view number) {
+  constexpr int64_t farthest = int64_t{1} << 60;
+  int64_t exponent = 0;
+  const auto* e = std::ranges::find_if(number, [](char c) { return c == 'e' || c == 'E'; });
+  if (e != number.end()) {
+    const std::string_view written{e + (e[1] == '+' ? 2 : 1), number.end()};
+    exponent =
+        std::clamp(parse_integer(written).value_or(written.starts_with('-') ? -farthest : farthest),
+                   -farthest, farthest);
+    number = {number.begin(), e};
+  }
+  const auto is_significant = [](char c) { return c > '0'; };
+  const auto* first = std::ranges::find_if(number, is_significant);
+  if (first == number.end()) return {};
+  const auto* end = std::ranges::find_if(number.rbegin(), number.rend(), is_significant).base();
+  const auto* point = std::ranges::find(number, '.');
+  return {.text = {first, end},
+          .count = end - first - (first < point && point < end ? 1 : 0),
+          .power = exponent + (point - end) + (point < end ? 1 : 0)};
+}
 
 std::optional<double> exact_double(std::string_view number) {
   using Limits = std::numeric_limits<double>;
@@ -55,31 +52,32 @@ std::optional<double> exact_double(std::string_view number) {
   if (std::from_chars(number.begin(), number.end(), value).ec != std::errc{}) return std::nullopt;
   if (number.size() <= Limits::digits10 && std::isnormal(value)) return value;
 
-  const Decimal written = to_decimal(number);
-  if (written.digits.size() > Limits::max_digits10) return std::nullopt;
+  const int64_t count = significand_of(number).count;
+  if (count > Limits::max_digits10) return std::nullopt;
   std::array<char, 32> text{};
   char* end = std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific,
-                            std::max(static_cast<int>(written.digits.size()) - 1, 0))
+                            std::max(static_cast<int>(count) - 1, 0))
                   .ptr;
-  return to_decimal({text.data(), end}) == written ? std::optional{value} : std::nullopt;
+  return compare_numbers({text.data(), end}, number) == 0 ? std::optional{value} : std::nullopt;
 }
 
 std::optional<int64_t> exact_integer(std::string_view number) {
   if (const auto plain = parse_integer(number)) return plain;
-  Decimal decimal = to_decimal(number);
-  if (decimal.sign == 0) return 0;
-  if (decimal.exponent < std::ssize(decimal.digits) || decimal.exponent > 19) return std::nullopt;
-  decimal.digits.resize(static_cast<size_t>(decimal.exponent), '0');
-  return parse_integer((decimal.sign < 0 ? "-" : "") + decimal.digits);
+  const Significand digits = significand_of(number);
+  if (digits.count == 0) return 0;
+  if (digits.power < 0 || digits.count + digits.power > 19) return std::nullopt;
+  return parse_integer((number.starts_with('-') ? "-" : "") +
+                       without_point(digits).append(static_cast<size_t>(digits.power), '0'));
 }
 
 int compare_numbers(std::string_view a, std::string_view b) {
-  const Decimal left = to_decimal(a);
-  const Decimal right = to_decimal(b);
-  if (left.sign != right.sign) return left.sign - right.sign;
-  if (left.exponent != right.exponent)
-    return left.exponent < right.exponent ? -left.sign : left.sign;
-  return left.sign * std::clamp(left.digits.compare(right.digits), -1, 1);
+  const Significand left = significand_of(a);
+  const Significand right = significand_of(b);
+  const int sign = sign_of(a, left);
+  if (sign != sign_of(b, right)) return sign - sign_of(b, right);
+  if (left.count + left.power != right.count + right.power)
+    return left.count + left.power < right.count + right.power ? -sign : sign;
+  return sign * std::clamp(without_point(left).compare(without_point(right)), -1, 1);
 }
 
 }  // namespace penstock

@@ -8,6 +8,17 @@
 // Questions about a JSON number's exact value. Each requires a valid spelling.
 namespace penstock {
 
+// The digits of a number, without its sign.
+struct Significand {
+  // From the first digit that is not zero to the last. The point may lie between. Empty for zero.
+  std::string_view text;
+  int64_t count = 0;
+  // The power of ten of the last digit.
+  int64_t power = 0;
+};
+
+[[nodiscard]] Significand significand_of(std::string_view number);
+
 // The number as a double, if printing that double gives the same digits. Empty for a plain integer,
 // because that is either read as a 64-bit integer or keeps its digits.
 [[nodiscard]] std::optional<double> exact_double(std::string_view number);

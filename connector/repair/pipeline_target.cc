@@ -1,15 +1,12 @@
 #include <algorithm>
 #include <mutex>
 
-#include "base/wakeup.h"
 #include "repair/replay_targets.h"
+#include "repair/round_runner.h"
 #include "runtime/dead_letter_topic.h"
-#include "runtime/engine.h"
 
 namespace penstock {
 namespace {
-
-using namespace std::chrono_literals;
 
 class PipelineTarget final : public ReplayTarget, private Reporter {
  public:
@@ -18,28 +15,23 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
       : Reporter(plan->log),
         plan_(std::move(plan)),
         run_(std::move(run)),
-        stops_(stops),
-        engine_(plan_, sink_context(), std::move(letters), *this, memory_,
-                {.on_progress = [this] { wakeup_.signal(); },
-                 .on_failure = std::bind_front(&PipelineTarget::halt, this),
-                 .filter_items = std::bind_front(&PipelineTarget::filter_items, this)}) {
-    engine_.start();
-  }
+        runner_(plan_, sink_context(), std::move(letters), *this, stops,
+                std::bind_front(&PipelineTarget::filter_items, this)) {}
 
   Result<> deliver(ReplayRound& round) override {
     if (auto known = read_gaps(*plan_, round); !known) return known;
-    begin(round);
-    std::optional<Deadline> stop_by;
-    for (TimePoint now = Clock::now(); now < stop_by.value_or(TimePoint::max());
-         now = Clock::now()) {
-      if (auto reason = engine_.tick(now, stop_by.has_value())) halt(std::move(*reason));
-      if (stops_) halt("interrupted");
-      if (!stop_by && has_halted_) stop_by = now + plan_->shutdown_limit;
-      if (is_over(round, stop_by.has_value())) break;
-      engine_.notice_freed_memory();
-      wakeup_.wait_until(now + 10ms);
+    std::map<Partition, RoundRunner::Range> ranges;
+    for (const auto& [partition, records] : round) {
+      auto& range = ranges[partition] = {records.begin()->first, records.rbegin()->first + 1};
+      for (const auto& [offset, record] : records) range.chunks.push_back(record.chunk);
     }
-    return end(round);
+    set_round(&round);
+    const Offsets finished = runner_.deliver(ranges);
+    set_round(nullptr);
+    for (auto& [partition, records] : round) {
+      for (auto& [offset, record] : records) record.is_done = offset < finished.at(partition);
+    }
+    return runner_.status();
   }
 
   [[nodiscard]] bool writes_events() const override { return plan_->delivery.sink_commits_offsets; }
@@ -51,53 +43,12 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
     return context;
   }
 
-  void begin(ReplayRound& round) {
-    {
-      const std::scoped_lock lock{mutex_};
-      round_ = &round;
-    }
-    for (auto& [partition, records] : round) {
-      const Epoch epoch = epochs_[partition] = Epoch{++last_epoch_};
-      const Assignment assignment{partition, records.begin()->first};
-      const Offset end = records.rbegin()->first + 1;
-      engine_.open(epoch, assignment);
-      engine_.flush_at(epoch, end);
-      for (auto& [offset, record] : records) {
-        record.chunk->charge = {memory_, record.chunk->bytes()};
-        engine_.submit(epoch, record.chunk);
-      }
-    }
-  }
-
-  bool is_over(const ReplayRound& round, bool is_stopping) {
-    bool is_all_over = true;
-    for (const auto& [partition, epoch] : epochs_) {
-      if (is_stopping) engine_.drain(epoch, Delivery::Leaving::stop);
-      is_all_over &= is_stopping ? engine_.all_drained({&epoch, 1})
-                                 : engine_.committable({&epoch, 1}).front() >
-                                       round.at(partition).rbegin()->first;
-    }
-    return is_all_over;
-  }
-
-  Result<> end(ReplayRound& round) {
-    for (const auto& [partition, epoch] : std::exchange(epochs_, {})) {
-      const Offset finished = engine_.release({&epoch, 1}).front();
-      for (auto& [offset, record] : round.at(partition)) record.is_done = offset < finished;
-    }
+  void set_round(ReplayRound* round) {
     const std::scoped_lock lock{mutex_};
-    round_ = nullptr;
-    if (has_halted_) return std::unexpected(halt_reason_);
-    return {};
+    round_ = round;
   }
 
   // The engine's threads also call the methods below.
-
-  void halt(std::string reason) {
-    const std::scoped_lock lock{mutex_};
-    if (!has_halted_) halt_reason_ = std::move(reason);
-    has_halted_ = true;
-  }
 
   // Requires the lock. Null once the message's round is over.
   [[nodiscard]] ReplayRecord* replay_record_of(const Message& message) const {
@@ -136,17 +87,10 @@ class PipelineTarget final : public ReplayTarget, private Reporter {
 
   std::shared_ptr<const Plan> plan_;
   ReplayRun run_;
-  const std::atomic<bool>& stops_;
-  std::map<Partition, Epoch> epochs_;
-  uint64_t last_epoch_ = 0;
-  Wakeup wakeup_;
-  std::shared_ptr<MemoryAccount> memory_ = std::make_shared<MemoryAccount>();
-  std::atomic<bool> has_halted_ = false;
-  // Guards the next two, and the round's replay items.
+  // Guards the round and its replay items.
   std::mutex mutex_;
   ReplayRound* round_ = nullptr;
-  std::string halt_reason_;
-  Engine engine_;
+  RoundRunner runner_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "repair/replay.h"
 
 #include <algorithm>
-#include <random>
 
+#include "base/digest.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "repair/replay_targets.h"
@@ -16,8 +16,7 @@ std::shared_ptr<const Plan> adapted(Plan plan) {
 }
 
 ReplayRun new_run(const Plan& plan, const ReplayRequest& request) {
-  std::random_device random;
-  return {.id = fmt::format("{:08x}{:08x}", random(), random()),
+  return {.id = random_hex(8),
           .group = plan.source.group,
           .by = user_at_host(),
           .to = request.to,

@@ -71,6 +71,7 @@ void ReplayRecord::filter_items(ProcessedChunk& processed, const Plan& plan) {
   for (ReplayItem& replay_item : items)
     replay_item.result =
         is_present(*this, replay_item, "", replay_item.part, plan) ? "present" : "dropped";
+  for (Item& item : processed.items) item.is_lacking = is_lacking;
   std::erase_if(processed.items, [&](const Item& item) {
     const auto& own_gaps = gaps->at(item.sink);
     const bool has_it = own_gaps && own_gaps->has_any_of(message(), item.part);

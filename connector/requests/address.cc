@@ -31,19 +31,14 @@ Result<> check_url_template(const Value& url) {
   return check_url(sample);
 }
 
-void remember_header_secrets(const Value& header, const Secrets& secrets) {
-  if (!sounds_secret(header.key) || !is_fixed(header)) return;
-  const std::string text = with_sample_data(header);
-  secrets.remember(text);
-  secrets.remember(text.substr(text.rfind(' ') + 1));
+void remember_template_secrets(const Value& header, const Secrets& secrets) {
+  if (is_fixed(header)) remember_header_secrets(header.key, with_sample_data(header), secrets);
 }
 
-Result<> check_header(const Value& header) {
-  if (!fits_in_header(with_sample_data(header)))
-    return fail(R"(header "{}" has a line break or control character; remove it)", header.key);
+Result<> check_header_template(const Value& header) {
   if (to_lower(header.key) == "host" && !is_fixed(header))
     return fail("record data may not choose the host; make it a fixed text");
-  return check_header_name(header.key);
+  return check_header(header.key, with_sample_data(header));
 }
 
 // From `100`, `100/s`, `600/m` or `1000/h`.
@@ -84,8 +79,8 @@ config::Option Address::headers_option() {
               "name.",
           .children = {{.name = "header",
                         .type = Type::text_template,
-                        .remember_secrets = remember_header_secrets,
-                        .check = check_header}}};
+                        .remember_secrets = remember_template_secrets,
+                        .check = check_header_template}}};
 }
 
 Address::Address(const Value& url, const Value& headers, const Value& tls,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,12 @@ struct ArchiveFile {
   Offset first_offset = 0;
   Compression compression = Compression::none;
 };
+
+[[nodiscard]] inline uint64_t size_of_files(std::span<const ArchiveFile> files) {
+  uint64_t size = 0;
+  for (const ArchiveFile& file : files) size += file.size;
+  return size;
+}
 
 struct ArchiveListing {
   // By the topic and partition in their names, and sorted by their first offsets.

@@ -31,12 +31,6 @@ std::shared_ptr<const Plan> plan_for_restore(Plan plan, Formats archived) {
   return std::make_shared<const Plan>(std::move(plan));
 }
 
-uint64_t size_of_files(std::span<const ArchiveFile> files) {
-  uint64_t size = 0;
-  for (const ArchiveFile& file : files) size += file.size;
-  return size;
-}
-
 }  // namespace
 
 std::string RestoreRequest::selection() const {

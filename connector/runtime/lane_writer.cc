@@ -1,33 +1,12 @@
 #include "runtime/lane_writer.h"
 
-#include "kafka/offset_queries.h"
+#include "sink/foreign_checkpoints.h"
 
 namespace penstock {
-namespace {
-
-Result<std::vector<Partition>> find_foreign(const kafka::SourceSettings& source,
-                                            const Checkpoints& checkpoints, Deadline deadline) {
-  Offsets log_fingerprints;
-  for (const auto& [partition, stored] : checkpoints)
-    log_fingerprints[partition] = stored.log_fingerprint.offset;
-  std::vector<Partition> foreign;
-  const auto compare = [&](const Message& message) {
-    if (LogFingerprint::of(message).hash != checkpoints.at(*message.partition).log_fingerprint.hash)
-      foreign.push_back(*message.partition);
-  };
-  const auto logs = kafka::look_up_records(source, log_fingerprints, compare, deadline);
-  if (!logs) return std::unexpected(logs.error());
-  foreign.insert(foreign.end(), logs->never_held.begin(), logs->never_held.end());
-  for (const auto& [partition, end] : logs->ends) {
-    if (checkpoints.at(partition).next > end) foreign.push_back(partition);
-  }
-  return foreign;
-}
-
-}  // namespace
 
 LaneWriter::LaneWriter(Sink::AnyWriter writer, const SinkContext& context)
-    : writer_(std::move(writer)), check_logs_(std::bind_front(find_foreign, context.source)) {}
+    : writer_(std::move(writer)),
+      check_logs_(std::bind_front(find_foreign_checkpoints, context.source)) {}
 
 SinkResult<> LaneWriter::prepare(Deadline deadline) {
   return std::visit([&](const auto& writer) { return writer->prepare(deadline); }, writer_);

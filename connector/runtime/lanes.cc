@@ -34,7 +34,10 @@ Lanes::Lanes(const Plan& plan, const SinkContext& context,
       work_(plan.sinks.size() + 1) {
   try {
     for (size_t sink = 0; sink < plan.sinks.size(); ++sink) {
-      auto writers = plan.sinks[sink].sink->open(context, plan.delivery.sinks[sink].concurrency);
+      SinkContext own = context;
+      own.on_table_commit =
+          std::bind_front(&Reporter::on_table_commit, &reporter_, plan.delivery.sinks[sink].name);
+      auto writers = plan.sinks[sink].sink->open(own, plan.delivery.sinks[sink].concurrency);
       for (size_t lane = 0; lane < writers.size(); ++lane) {
         threads_.push_back(try_start_thread(
             [this, sink, lane, writer = LaneWriter{std::move(writers[lane]), context}]() mutable {

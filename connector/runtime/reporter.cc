@@ -31,6 +31,16 @@ void Reporter::on_write(const SinkPolicy* destination, Clock::duration taken) {
   totals_.traffic[Destination::of(destination)].writes.observe(taken);
 }
 
+void Reporter::on_table_commit(const std::string& sink, const TableCommit& commit) {
+  const std::scoped_lock lock{mutex_};
+  TableTotals& totals = totals_.tables[sink];
+  ++(commit.is_conflict ? totals.conflicts : totals.commits);
+  if (commit.is_conflict) return;
+  totals.data_files += commit.data_files;
+  totals.last_commit = wall_time();
+  totals.newest_record = std::max(totals.newest_record, commit.newest_record);
+}
+
 void Reporter::on_read(const RecordCounts& counts) {
   const std::scoped_lock lock{mutex_};
   totals_.records += counts;

@@ -23,6 +23,8 @@ class Reporter : public DeliveryObserver {
   // One write or call has ended, well or not.
   void on_write(const SinkPolicy* destination, Clock::duration taken);
 
+  void on_table_commit(const std::string& sink, const TableCommit& commit);
+
   void on_read(const RecordCounts& counts) override;
   void on_delivered(const SinkPolicy& sink, size_t items, const Written& written) override;
   void on_ahead(const SinkPolicy& sink, const Partition& partition, Offset start,

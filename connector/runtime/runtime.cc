@@ -149,7 +149,10 @@ void Runtime::check_fenced() {
     fenced.push_back(partition);
   }
   if (!fenced.empty())
-    log_.warn("another member has claimed {} in a sink; this one is fenced off", to_string(fenced));
+    log_.warn(
+        "another member has claimed {} in a sink, or a partition whose records are in the same "
+        "files; this one is fenced off",
+        to_string(fenced));
 }
 
 void Runtime::note_commits(const Offsets& stored) {
@@ -229,7 +232,8 @@ void Runtime::tick(TimePoint now) {
   check_fenced();
   const Offsets processed = assigned_.processed();
   assigned_.balance(processed, now);
-  if (until_end_) until_end_->tick(processed, revoke_.has_value(), now);
+  if (until_end_)
+    until_end_->tick(processed, plan().delivery.shares_files, revoke_.has_value(), now);
   log_progress(now);
 }
 

@@ -38,6 +38,16 @@ struct Traffic {
   uint64_t outages = 0;
 };
 
+// Of a sink that commits to tables.
+struct TableTotals {
+  uint64_t commits = 0;
+  uint64_t conflicts = 0;
+  uint64_t data_files = 0;
+  std::optional<UnixMillis> last_commit;
+  // Kafka's timestamp of the newest record that is committed.
+  std::optional<UnixMillis> newest_record;
+};
+
 // What dead letters are counted by.
 struct Cause {
   std::strong_ordering operator<=>(const Cause&) const = default;
@@ -56,6 +66,7 @@ struct Totals {
   RecordCounts records;
   // By the sink's name.
   std::map<std::string, uint64_t> delivered;
+  std::map<std::string, TableTotals> tables;
   uint64_t ignored_fields = 0;
   std::map<Destination, Traffic> traffic;
   std::map<Cause, uint64_t> dead_letters;

@@ -2,9 +2,8 @@
 
 namespace penstock {
 
-void UntilEnd::tick(const Offsets& processed, bool is_revoking, TimePoint now) {
+void UntilEnd::tick(const Offsets& processed, bool shares_files, bool is_revoking, TimePoint now) {
   using namespace std::chrono_literals;
-  assigned_.flush_at(ends_.unfinished_ends());
   for (const auto& [partition, offset] : processed) ends_.note_position(partition, offset);
   if (on_progress_) on_progress_(ends_.progress());
 
@@ -12,6 +11,7 @@ void UntilEnd::tick(const Offsets& processed, bool is_revoking, TimePoint now) {
   const bool is_own_part_done = std::ranges::all_of(unfinished, [&](const Partition& partition) {
     return !processed.contains(partition) || ends_.would_finish(partition, processed.at(partition));
   });
+  if (is_own_part_done || !shares_files) assigned_.flush_at(ends_.unfinished_ends());
   if (!is_own_part_done) return;
   committer_.hurry();
   if (now < next_group_query_ || is_revoking) return;

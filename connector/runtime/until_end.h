@@ -26,7 +26,9 @@ class UntilEnd {
   void note_commits(const Offsets& stored) { ends_.note_commits(stored); }
   // Call a few times a second. Once this member's partitions are finished, it asks the group about
   // the others, which may take a second. It does not ask while a revoke is being drained.
-  void tick(const Offsets& processed, bool is_revoking, TimePoint now);
+  // With `shares_files`, all partitions are flushed together, since each flush publishes every
+  // file.
+  void tick(const Offsets& processed, bool shares_files, bool is_revoking, TimePoint now);
 
   [[nodiscard]] bool is_done() const { return ends_.are_reached(); }
 

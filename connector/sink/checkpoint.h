@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -55,15 +56,22 @@ struct CheckpointUpdate {
   int64_t previous_fence = 0;
   // Nothing may stay staged.
   bool must_flush = false;
-  // Only write_once() sets these two: from `WriteProgress`, and once it has found that another
-  // owner has raised the fence.
+  // Only write_once() sets these three: the first two from `WriteProgress`, and the last once it
+  // has found the fence raised.
   bool is_behind = false;
+  bool has_moved_others = false;
   bool is_fenced = false;
   // Turns true before the group can give the partition to another member.
   const std::atomic<bool>* is_released = nullptr;
 
   [[nodiscard]] Checkpoint target() const { return {stored.fence, to, log_fingerprint, routing}; }
 };
+
+// The checkpoint that a claim stores, given the one that it has found.
+[[nodiscard]] Checkpoint claimed_checkpoint(const std::optional<Checkpoint>& found,
+                                            const CheckpointUpdate& claim, bool is_exactly_once);
+// The one that a reset to `offset` stores.
+[[nodiscard]] Checkpoint reset_checkpoint(const Checkpoint& before, Offset offset);
 
 // A write to a sink with checkpoints. It holds whole records, or none at all.
 struct CheckpointBatch {
@@ -88,6 +96,8 @@ struct WriteProgress {
   // One for each update, in order.
   std::vector<OfPartition> partitions;
   Written written;
+  // It may have changed the checkpoints of other partitions, which share files with these.
+  bool has_moved_others = false;
 };
 
 // The writer of a sink that stores offsets with its data, or that stages data before it is durable.
@@ -105,6 +115,12 @@ class CheckpointWriter {
   virtual SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                         Deadline deadline) = 0;
 
+  // The most partitions for one claim(). What it has claimed is kept if a later call fails, so a
+  // writer that claims them one by one can get through any number within its timeouts.
+  [[nodiscard]] virtual size_t most_claims() const { return SIZE_MAX; }
+
+  // A writer that has had to drop a partition's staged records reports a higher fence too, so that
+  // they are read again.
   virtual SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
                                        Deadline deadline) = 0;
 

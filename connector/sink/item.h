@@ -88,6 +88,8 @@ struct Item {
   uint32_t bytes = 0;
   uint16_t sink = 0;
   bool is_tombstone = false;
+  // In a replay: the sink lacks it, whatever its gaps say.
+  bool is_lacking = false;
 };
 
 // Never empty, except in a `CheckpointBatch`. The items of one partition are in offset order. Under

@@ -42,6 +42,8 @@ struct WriteLimits {
   Clock::duration write_interval{};
   // How long a record may stay staged.
   Duration longest_staging{};
+  // A flush of one partition publishes the records of all.
+  bool shares_files = false;
 };
 
 // What a sink takes from the process and from the source's cluster.

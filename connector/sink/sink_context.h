@@ -16,6 +16,15 @@ struct ReplayEvent {
   std::string value;
 };
 
+// One try to commit to a table.
+struct TableCommit {
+  // Another writer was first. The rest is then not set.
+  bool is_conflict = false;
+  size_t data_files = 0;
+  // Kafka's timestamp of the newest record in them.
+  std::optional<UnixMillis> newest_record;
+};
+
 // What a sink may know of the pipeline that opens it.
 struct SinkContext {
   // The group that Kafka knows, under which sinks store what they have.
@@ -29,6 +38,8 @@ struct SinkContext {
   bool is_replay = false;
   // This sink's share of `limits.memory`, for data that it stages.
   size_t staging_memory = 0;
+  // For the metrics of a sink that commits to tables. It may be called from any thread.
+  std::function<void(const TableCommit&)> on_table_commit = [](const TableCommit& /*commit*/) {};
   // The next two are for a transactional sink, and may be called from any thread.
   // Only outside a replay.
   std::function<Membership()> membership;

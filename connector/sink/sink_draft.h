@@ -50,6 +50,9 @@ class SinkDraft {
   [[nodiscard]] virtual std::string draft_entry(const SinkAnswers& answers, const std::string& url,
                                                 const SampleGuesses& guesses) const = 0;
 
+  // Whether it takes `--table`.
+  [[nodiscard]] virtual bool has_table_name() const { return table() != nullptr; }
+
   // A sink that has a table takes `--table` and `--key`, and gets a file that creates the table.
   class Table {
    public:

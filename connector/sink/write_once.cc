@@ -1,6 +1,8 @@
 #include "sink/write_once.h"
 
 #include <algorithm>
+
+#include "sink/foreign_checkpoints.h"
 #include "sink/selection.h"
 
 namespace penstock {
@@ -21,12 +23,8 @@ std::unexpected<Failure> lies_behind(const CheckpointWriter& writer, const Parti
       writer.how_to_forget(partition)));
 }
 
-SinkResult<> claim_new(CheckpointWriter& writer, std::span<CheckpointUpdate> updates,
-                       const LogCheck& check_logs, Deadline deadline) {
-  std::vector<CheckpointUpdate> fresh;
-  std::ranges::copy_if(updates, std::back_inserter(fresh),
-                       [](const CheckpointUpdate& each) { return each.stored.fence == 0; });
-  if (fresh.empty()) return {};
+SinkResult<> claim(CheckpointWriter& writer, std::span<CheckpointUpdate> fresh,
+                   const LogCheck& check_logs, Deadline deadline) {
   const auto claimed = writer.claim(fresh, deadline);
   if (!claimed) return std::unexpected(claimed.error());
   Checkpoints ahead;
@@ -37,19 +35,29 @@ SinkResult<> claim_new(CheckpointWriter& writer, std::span<CheckpointUpdate> upd
     if (stored.next > update.stored.next) ahead[update.partition] = stored;
   }
   const auto foreign = ahead.empty() ? std::vector<Partition>{} : check_logs(ahead, deadline);
-  if (!foreign) {
-    return std::unexpected(Failure::down(
-        "stored_offset", "cannot compare its stored offsets with Kafka's log: " + foreign.error()));
-  }
+  if (!foreign) return std::unexpected(cannot_compare_logs(foreign.error()));
   if (!foreign->empty()) {
     const Partition& partition = foreign->front();
-    return mismatch(fmt::format(
-        "its stored offset {} for {} comes from an earlier topic of that name, or from a log that "
-        "was cut short since. To deliver this topic's records, {}",
-        ahead.at(partition).next, to_string(partition), writer.how_to_forget(partition)));
+    return std::unexpected(
+        foreign_checkpoint(partition, ahead.at(partition).next, writer.how_to_forget(partition)));
   }
-  for (CheckpointUpdate& update : updates) {
-    if (update.stored.fence == 0) update.stored = claimed->at(update.partition);
+  for (CheckpointUpdate& update : fresh) update.stored = claimed->at(update.partition);
+  return {};
+}
+
+SinkResult<> claim_new(CheckpointWriter& writer, std::span<CheckpointUpdate> updates,
+                       const LogCheck& check_logs, Deadline deadline) {
+  for (auto next = updates.begin(); next != updates.end();) {
+    std::vector<CheckpointUpdate*> places;
+    std::vector<CheckpointUpdate> fresh;
+    for (; next != updates.end() && fresh.size() < writer.most_claims(); ++next) {
+      if (next->stored.fence != 0) continue;
+      places.push_back(&*next);
+      fresh.push_back(*next);
+    }
+    if (fresh.empty()) break;
+    if (auto claimed = claim(writer, fresh, check_logs, deadline); !claimed) return claimed;
+    for (size_t i = 0; i < fresh.size(); ++i) places[i]->stored = fresh[i].stored;
   }
   return {};
 }
@@ -110,6 +118,7 @@ WriteResult write_what_is_lacking(CheckpointWriter& writer, const CheckpointWrit
   for (size_t i = 0; i < write.updates.size(); ++i) {
     write.updates[i].stored = progress->partitions.at(i).stored;
     write.updates[i].is_behind = progress->partitions.at(i).is_behind;
+    write.updates[i].has_moved_others = progress->has_moved_others;
   }
   for (Failure& failure : progress->written.failed) lacking.renumber(failure);
   return std::move(progress->written);

@@ -6,7 +6,7 @@
 
 namespace penstock {
 
-// Gives the partitions whose log cannot be the one that their checkpoint was made from.
+// As `find_foreign_checkpoints`.
 using LogCheck = std::function<Result<std::vector<Partition>>(const Checkpoints&, Deadline)>;
 
 // A `CheckpointBatch` whose updates write_once() keeps up to date, even if the write fails.

@@ -10,6 +10,9 @@
 // verdict `stale` means that another member has claimed the partition.
 namespace penstock {
 
+// For `CheckpointWriter::most_claims`, where each partition takes requests or syncs of its own.
+inline constexpr size_t claims_at_once = 8;
+
 // One partition, from a claim until the next. Used by one thread at a time. A call that has failed
 // is made again with the same arguments before any other, and must then do no harm.
 class PartitionPublisher {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/units.h"
+#include "base/machine.h"
 
 namespace penstock {
 namespace {
@@ -15,6 +15,12 @@ namespace {
 constexpr size_t spool_block_size = 256 * KiB;
 
 }  // namespace
+
+std::shared_ptr<Spool> Spool::in_temporary_folder() {
+  const std::string folder = environment("TMPDIR");
+  return std::make_shared<Spool>(folder.empty() ? "/var/tmp" : folder,
+                                 "set TMPDIR to a writable folder that has room");
+}
 
 SinkResult<> Spool::open() {
   const std::scoped_lock lock{mutex_};

@@ -10,9 +10,13 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/units.h"
 #include "sink/failure.h"
 
 namespace penstock {
+
+// Files are finished early while a spool has more. It bounds the work of a stop.
+inline constexpr size_t largest_spool = 512 * MiB;
 
 // A scratch file for staged bytes that do not fit in memory and cannot be published yet. It has no
 // name and is never synced: after a crash, Kafka still has the records. One descriptor serves any
@@ -22,6 +26,9 @@ class Spool {
   // `remedy` ends the message of each failure.
   Spool(std::filesystem::path folder, std::string remedy)
       : folder_(std::move(folder)), remedy_(std::move(remedy)) {}
+
+  // In `TMPDIR`, or else in /var/tmp, which unlike /tmp is seldom kept in memory.
+  [[nodiscard]] static std::shared_ptr<Spool> in_temporary_folder();
 
   // Makes the file, if there is none yet. The first append does that too.
   [[nodiscard]] SinkResult<> open();

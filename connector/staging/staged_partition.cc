@@ -73,8 +73,7 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
     settled = spill(*at, true, deadline);
   for (auto at = open_.begin(); settled && at != open_.end(); ++at) {
     File& file = at->second;
-    if (!file.unsent.empty() || file.encoder->buffered_bytes() >= spill_size)
-      settled = spill(file, false, deadline);
+    if (file.is_spill_due(spill_size)) settled = spill(file, false, deadline);
   }
   if (!settled && settled.error().verdict == Verdict::stale) {
     is_fenced_ = true;
@@ -90,17 +89,9 @@ SinkResult<> StagedPartition::settle(size_t spill_size, Deadline deadline) {
 }
 
 SinkResult<> StagedPartition::spill(File& file, bool is_last, Deadline deadline) {
-  // A file with unsent bytes has failed, so it has not been added to or sealed since.
-  if (file.encoder && file.unsent.empty()) {
-    auto taken = file.encoder->take(is_last);
-    if (!taken) return std::unexpected(std::move(taken.error()));
-    file.unsent = std::move(*taken);
-    if (is_last) file.encoder.reset();
-  }
-  if (file.unsent.empty()) return {};
-  if (auto sent = publisher_->append(file.id, file.unsent, deadline); !sent) return sent;
-  std::string{}.swap(file.unsent);
-  return {};
+  return file.spill(is_last, [&](uint64_t id, std::string_view bytes) {
+    return publisher_->append(id, bytes, deadline);
+  });
 }
 
 SinkResult<> StagedPartition::publish(Deadline deadline) {

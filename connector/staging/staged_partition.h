@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "staging/encoder.h"
 #include "staging/publisher.h"
+#include "staging/staged_file.h"
 
 namespace penstock {
 
@@ -37,13 +37,7 @@ class StagedPartition {
   [[nodiscard]] size_t buffered_bytes() const;
 
  private:
-  struct File {
-    PartitionPublisher::FileId id = 0;
-    // Null once it has given its last bytes.
-    std::unique_ptr<Encoder> encoder;
-    // Taken from the encoder, and kept until the publisher has them.
-    std::string unsent;
-  };
+  using File = StagedFile;
 
   File& file_for(const Item& item);
   void seal_open_files();

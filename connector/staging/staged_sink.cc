@@ -8,8 +8,12 @@ std::vector<Sink::AnyWriter> StagedSink::open(const SinkContext& context, size_t
     while (writers.size() < lanes) writers.emplace_back(make_replay_writer(context));
     return writers;
   }
-  for (auto& writer :
-       make_staged_writers(make_staging(context, lanes), context.staging_memory, lanes))
+  AnyStaging staging = make_staging(context, lanes);
+  auto* shared = std::get_if<SharedStaging>(&staging);
+  for (auto& writer : shared != nullptr
+                          ? make_shared_writers(std::move(*shared), context.staging_memory, lanes)
+                          : make_staged_writers(std::get<Staging>(std::move(staging)),
+                                                context.staging_memory, lanes))
     writers.emplace_back(std::move(writer));
   return writers;
 }

@@ -12,20 +12,13 @@
 namespace penstock {
 namespace {
 
-constexpr size_t buffer_per_file = 2 * MiB;
 constexpr size_t most_open_files = 8192;
-constexpr size_t largest_spool = 512 * MiB;
-
-using ClaimArguments = std::tuple<const std::atomic<bool>*, Offset, bool, int64_t>;
 
 struct PartitionEntry {
   // A lane that takes several takes them in the order of their partitions.
   std::mutex mutex;
   // Null until a claim has worked.
   std::unique_ptr<StagedPartition> staged;
-  // Set while the call that has claimed it has not succeeded for all its partitions. Its retry does
-  // not claim this one again, or many partitions could never be claimed within one timeout.
-  std::optional<ClaimArguments> unreported_claim;
   // Copies for the other lanes, which read them without waiting for the lock.
   std::atomic<size_t> open_files = 0;
   std::atomic<bool> is_behind = false;
@@ -92,24 +85,17 @@ class StagedWriter final : public CheckpointWriter {
   SinkResult<Checkpoints> claim(std::span<const CheckpointUpdate> partitions,
                                 Deadline deadline) override {
     std::vector<SinkResult<Checkpoint>> results(partitions.size());
-    std::atomic<bool> has_failed = false;
-    run_side_by_side(partitions.size(), publisher().parallel_claims(), [&](size_t i) {
-      if (has_failed) return;
-      results[i] = claim_one(partitions[i], deadline);
-      if (!results[i]) has_failed = true;
-    });
+    run_side_by_side(partitions.size(), publisher().parallel_claims(),
+                     [&](size_t i) { results[i] = claim_one(partitions[i], deadline); });
     Checkpoints claimed;
     for (size_t i = 0; i < partitions.size(); ++i) {
       if (!results[i]) return std::unexpected(std::move(results[i].error()));
       claimed[partitions[i].partition] = *results[i];
     }
-    for (const CheckpointUpdate& each : partitions) {
-      PartitionEntry& entry = area_->entry(each.partition);
-      const std::scoped_lock lock{entry.mutex};
-      entry.unreported_claim.reset();
-    }
     return claimed;
   }
+
+  [[nodiscard]] size_t most_claims() const override { return claims_at_once; }
 
   SinkResult<Checkpoints> read(std::span<const CheckpointUpdate> partitions,
                                Deadline deadline) override {
@@ -175,10 +161,6 @@ class StagedWriter final : public CheckpointWriter {
     // Another lane may have claimed it by now, for a later assignment to this member.
     if (claim.is_released != nullptr && *claim.is_released)
       return std::unexpected(Failure::stale());
-    const ClaimArguments arguments{claim.is_released, claim.stored.next, claim.may_skip,
-                                   claim.previous_fence};
-    if (entry.unreported_claim == arguments) return entry.staged->stored();
-    entry.unreported_claim.reset();
     entry.staged.reset();
     entry.is_behind = false;
     entry.open_files = 0;
@@ -186,7 +168,6 @@ class StagedWriter final : public CheckpointWriter {
     if (!own) return std::unexpected(std::move(own.error()));
     entry.staged = std::make_unique<StagedPartition>(*area_->staging.format,
                                                      area_->staging.roll_size, std::move(*own));
-    entry.unreported_claim = arguments;
     return entry.staged->stored();
   }
 

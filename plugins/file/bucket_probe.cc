@@ -9,14 +9,11 @@ namespace penstock::file {
 std::string ignored_condition(const Layout& layout, Deadline deadline) {
   aws::Bucket& bucket = *layout.bucket;
   const std::string key = layout.root / hidden_folder / ("probe-" + random_hex(8));
-  // Gives the ETag if the object has that content afterwards. libcurl may send a request twice, and
-  // the second is then refused because of the first.
+  // Gives the new ETag, or nothing.
   const auto write = [&](std::string_view content, const std::string& etag) {
     for (;; std::this_thread::sleep_for(std::chrono::seconds{1})) {
       try {
-        if (auto written = bucket.put_if(key, content, etag, deadline)) return *written;
-        const auto found = bucket.get(key, deadline);
-        return found && found->content == content ? found->etag : "";
+        return bucket.put_if(key, content, etag, deadline).value_or("");
       } catch (const aws::StoreError& error) {
         // Some stores take one write a second to a key.
         if (error.status != 429) throw;

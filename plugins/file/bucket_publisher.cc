@@ -1,65 +1,14 @@
 #include "file/bucket_publisher.h"
 
-#include <atomic>
 #include <map>
 
-#include "base/resources.h"
 #include "file/bucket_probe.h"
 #include "file/gap_files.h"
 
 namespace penstock::file {
 namespace {
 
-// One file on its way into a bucket. A call that has failed goes on where it stopped.
-class FileUpload {
- public:
-  enum class Sent : uint8_t { all, was_aborted };
-
-  FileUpload(aws::Bucket& bucket, std::string key, bool is_data, std::shared_ptr<Spool> spool)
-      : bucket_(bucket), upload_{std::move(key)}, is_data_(is_data), tail_(std::move(spool)) {}
-
-  [[nodiscard]] const aws::Upload& upload() const { return upload_; }
-  [[nodiscard]] size_t unsent() const { return tail_.size(); }
-
-  SinkResult<Sent> append(std::string_view bytes, Deadline deadline) {
-    while (tail_.size() + bytes.size() - taken_ >= aws::Bucket::part_size) {
-      const size_t count = aws::Bucket::part_size - tail_.size();
-      if (auto sent = send_part(bytes.substr(taken_, count), deadline); sent != Sent::all)
-        return sent;
-      taken_ += count;
-    }
-    if (auto kept = tail_.append(bytes.substr(taken_)); !kept)
-      return std::unexpected(std::move(kept.error()));
-    taken_ = 0;
-    return Sent::all;
-  }
-
-  SinkResult<Sent> send_last_part(Deadline deadline) {
-    return tail_.size() == 0 ? Sent::all : send_part("", deadline);
-  }
-
- private:
-  SinkResult<Sent> send_part(std::string_view end, Deadline deadline) {
-    if (upload_.id.empty()) upload_ = bucket_.begin_upload(upload_.key, is_data_, deadline);
-    std::string part;
-    part.reserve(tail_.size() + end.size());
-    if (auto read = tail_.read(0, tail_.size(), part); !read)
-      return std::unexpected(std::move(read.error()));
-    if (!bucket_.add_part(upload_, part.append(end), deadline)) return Sent::was_aborted;
-    tail_.clear();
-    return Sent::all;
-  }
-
-  aws::Bucket& bucket_;
-  aws::Upload upload_;
-  bool is_data_;
-  // The bytes after the last whole part.
-  SpoolBuffer tail_;
-  // How much of the bytes of an append() that has failed is sent already.
-  size_t taken_ = 0;
-};
-
-class PartitionObjects final : public PartitionPublisher {
+class PartitionObjects final : public Participant {
  public:
   PartitionObjects(const Layout& layout, std::shared_ptr<Spool> spool, const Partition& partition,
                    Deadline deadline)
@@ -73,7 +22,7 @@ class PartitionObjects final : public PartitionPublisher {
     const auto before = prefix_.recover(!layout_.is_exactly_once && claim.previous_fence == 0);
     if (claim.is_released != nullptr && *claim.is_released)
       return std::unexpected(Failure::stale());
-    stored_ = {claimed_checkpoint(before, claim, layout_.is_exactly_once)};
+    stored_ = {claimed_checkpoint(checkpoint_of(before), claim, layout_.is_exactly_once)};
     if (!layout_.is_exactly_once) return prefix_.take_over(stored_);
     const auto moved = move_checkpoint(prefix_, before, stored_.checkpoint);
     if (moved) stored_ = *moved;
@@ -88,8 +37,9 @@ class PartitionObjects final : public PartitionPublisher {
 
   SinkResult<> append(FileId file, std::string_view bytes, Deadline deadline) override {
     prefix_.set_deadline(deadline);
-    return as_outage(
-        [&] { return judge(files_.at(file).append(bytes, deadline), files_.at(file)); });
+    return as_outage([&] {
+      return judge(files_.at(file).append(*layout_.bucket, bytes, deadline), files_.at(file));
+    });
   }
 
   SinkResult<> publish(std::span<const FileId> files, std::span<const Gap> gaps,
@@ -97,55 +47,88 @@ class PartitionObjects final : public PartitionPublisher {
     prefix_.set_deadline(deadline);
     return as_outage([&]() -> SinkResult<> {
       if (!incomplete_) {
-        if (auto decided = decide(files, gaps, to, deadline); !decided) return decided;
+        if (auto decided = decide(files, gaps, {.checkpoint = to}, nullptr, deadline); !decided)
+          return decided;
       }
-      prefix_.complete(*incomplete_);
-      if (!incomplete_->empty()) {
-        // The next owner may have completed it, and a reader moved it away.
-        if (!holds_fence()) return std::unexpected(Failure::stale());
-        prefix_.report_lost(incomplete_->front());
-      }
-      stored_.checkpoint = to;
-      // If this write finds another owner, the files are published all the same.
-      if (names_uploads_) std::ignore = prefix_.write(stored_);
-      incomplete_.reset();
+      return complete(to, names_uploads_);
+    });
+  }
+
+  SinkResult<> prepare(std::span<const FileId> files, const Advance& advance,
+                       const std::string& transaction, State& decision,
+                       Deadline deadline) override {
+    prefix_.set_deadline(deadline);
+    prepared_ = advance.to;
+    return as_outage([&] {
+      return decide(
+          files, advance.gaps,
+          {.checkpoint = advance.to, .condition = Condition{transaction, stored_.checkpoint}},
+          &decision, deadline);
+    });
+  }
+
+  SinkResult<> commit(const std::string& transaction, const State& decision,
+                      Deadline deadline) override {
+    if (!transaction_) transaction_.emplace(prefix_.transaction(transaction));
+    transaction_->set_deadline(deadline);
+    return as_outage([&]() -> SinkResult<> {
+      if (transaction_->decide(decision, false)) return {};
+      return std::unexpected(Failure::stale());
+    });
+  }
+
+  SinkResult<> finish(Deadline deadline) override {
+    prefix_.set_deadline(deadline);
+    return as_outage([&] { return complete(prepared_, true); });
+  }
+
+  void remove_decision(const std::string& /*transaction*/, Deadline /*deadline*/) override {
+    std::ignore = as_outage([&]() -> SinkResult<> {
+      transaction_->remove();
       return {};
     });
+    transaction_.reset();
   }
 
   SinkResult<std::optional<Checkpoint>> read(Deadline deadline) override {
     prefix_.set_deadline(deadline);
-    return as_outage([&]() -> SinkResult<std::optional<Checkpoint>> {
-      const auto state = prefix_.peek();
-      return state ? std::optional{state->checkpoint} : std::nullopt;
-    });
+    return as_outage(
+        [&]() -> SinkResult<std::optional<Checkpoint>> { return checkpoint_of(prefix_.peek()); });
   }
 
  private:
   FileId add_file(const std::string& name, bool is_data) {
-    files_.try_emplace(++files_made_, *layout_.bucket, prefix_.unique_key(name), is_data, spool_);
+    files_.try_emplace(++files_made_, prefix_.unique_key(name), is_data, spool_);
     return files_made_;
   }
 
-  // Uploads what is left of the files, and writes the state that names them. That is the point of
-  // no return: from then on, whoever owns the partition completes them.
-  SinkResult<> decide(std::span<const FileId> files, std::span<const Gap> gaps,
-                      const Checkpoint& to, Deadline deadline) {
+  // Uploads what is left of the files, and writes the state. Without a `decision` the state names
+  // the files, which is the point of no return: from then on, whoever owns the partition completes
+  // them.
+  SinkResult<> decide(std::span<const FileId> files, std::span<const Gap> gaps, State state,
+                      State* decision, Deadline deadline) {
     std::vector<FileId> all{files.begin(), files.end()};
     if (!gaps.empty()) {
-      if (!gap_list_) gap_list_ = add_file(GapFiles{prefix_}.name_for(gaps, to.fence), false);
+      if (!gap_list_)
+        gap_list_ = add_file(GapFiles{prefix_}.name_for(gaps, state.checkpoint.fence), false);
       if (!has_gap_lines_) {
         FileUpload& list = files_.at(*gap_list_);
-        if (auto added = judge(list.append(GapFiles::to_text(gaps), deadline), list); !added)
+        if (auto added =
+                judge(list.append(*layout_.bucket, GapFiles::to_text(gaps), deadline), list);
+            !added)
           return added;
         has_gap_lines_ = true;
       }
       all.push_back(*gap_list_);
     }
     if (auto sent = send_last_parts(all, deadline); !sent) return sent;
-    State state{.checkpoint = to, .gaps_origin = stored_.gaps_origin};
-    for (const FileId file : all) state.uploads.push_back(files_.at(file).upload());
+    state.gaps_origin = stored_.gaps_origin;
+    std::vector<aws::Upload> shared;
+    for (const FileId file : all)
+      (decision != nullptr && file != gap_list_ ? shared : state.uploads)
+          .push_back(files_.at(file).upload());
     if (!prefix_.write(state)) return std::unexpected(Failure::stale());
+    if (decision != nullptr) decision->uploads = std::move(shared);
     for (const FileId file : all) files_.erase(file);
     gap_list_.reset();
     has_gap_lines_ = false;
@@ -154,23 +137,28 @@ class PartitionObjects final : public PartitionPublisher {
     return {};
   }
 
-  SinkResult<> send_last_parts(std::span<const FileId> files, Deadline deadline) {
-    // Each request has its part in memory, so only small parts go side by side.
-    const auto is_small = [&](FileId file) {
-      return files_.at(file).unsent() <= aws::Bucket::part_size / parallel_requests;
-    };
-    std::vector<FileId> ordered{files.begin(), files.end()};
-    const size_t small = ordered.size() - std::ranges::partition(ordered, is_small).size();
-    std::vector<SinkResult<FileUpload::Sent>> results(ordered.size());
-    const auto send = [&](size_t i) {
-      results[i] = files_.at(ordered[i]).send_last_part(deadline);
-    };
-    run_side_by_side(small, parallel_requests, send);
-    for (size_t i = small; i < ordered.size(); ++i) send(i);
-    for (size_t i = 0; i < ordered.size(); ++i) {
-      if (auto judged = judge(results[i], files_.at(ordered[i])); !judged) return judged;
+  // Completes the uploads that the state names.
+  SinkResult<> complete(const Checkpoint& to, bool rewrites_state) {
+    prefix_.complete(*incomplete_);
+    if (!incomplete_->empty()) {
+      // The next owner may have completed it, and a reader moved it away.
+      if (!holds_fence()) return std::unexpected(Failure::stale());
+      prefix_.report_lost(incomplete_->front());
     }
+    stored_.checkpoint = to;
+    // If this write finds another owner, the files are published all the same.
+    if (rewrites_state) std::ignore = prefix_.write(stored_);
+    incomplete_.reset();
     return {};
+  }
+
+  SinkResult<> send_last_parts(std::span<const FileId> files, Deadline deadline) {
+    return send_each(
+        files.size(), [&](size_t i) { return files_.at(files[i]).has_small_rest(); },
+        [&](size_t i) {
+          FileUpload& file = files_.at(files[i]);
+          return judge(file.send_last_part(*layout_.bucket, deadline), file);
+        });
   }
 
   SinkResult<> judge(const SinkResult<FileUpload::Sent>& sent, const FileUpload& file) {
@@ -204,9 +192,12 @@ class PartitionObjects final : public PartitionPublisher {
   // Set once the state is written.
   std::optional<std::vector<aws::Upload>> incomplete_;
   bool names_uploads_ = false;
+  Checkpoint prepared_;
+  // Only for the participant that commits.
+  std::optional<BucketState> transaction_;
 };
 
-class BucketPublisher final : public Publisher {
+class BucketPublisher final : public FolderPublisher {
  public:
   BucketPublisher(Layout layout, std::shared_ptr<Spool> spool)
       : layout_(std::move(layout)), spool_(std::move(spool)) {}
@@ -223,10 +214,10 @@ class BucketPublisher final : public Publisher {
     });
   }
 
-  SinkResult<std::unique_ptr<PartitionPublisher>> claim(const CheckpointUpdate& claim,
-                                                        Deadline deadline) override {
+  SinkResult<std::unique_ptr<Participant>> claim_participant(const CheckpointUpdate& claim,
+                                                             Deadline deadline) override {
     if (auto ready = prepare(deadline); !ready) return std::unexpected(std::move(ready.error()));
-    return as_outage([&]() -> SinkResult<std::unique_ptr<PartitionPublisher>> {
+    return as_outage([&]() -> SinkResult<std::unique_ptr<Participant>> {
       constexpr int most_tries = 3;
       for (int tries = 0; tries < most_tries; ++tries) {
         auto objects =
@@ -273,8 +264,8 @@ std::optional<State> move_checkpoint(BucketState& prefix, const std::optional<St
   return state;
 }
 
-std::unique_ptr<Publisher> make_bucket_publisher(const Layout& layout,
-                                                 std::shared_ptr<Spool> spool) {
+std::unique_ptr<FolderPublisher> make_bucket_publisher(const Layout& layout,
+                                                       std::shared_ptr<Spool> spool) {
   return std::make_unique<BucketPublisher>(layout, std::move(spool));
 }
 

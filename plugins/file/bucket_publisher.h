@@ -3,15 +3,15 @@
 #include <memory>
 
 #include "file/bucket_state.h"
-#include "staging/publisher.h"
+#include "file/shared_files.h"
 #include "staging/spool.h"
 
 namespace penstock::file {
 
 // Write-once objects, which appear only once the partition's state names them. Bytes that do not
 // fill a part wait in `spool`. Requires a layout with a bucket.
-[[nodiscard]] std::unique_ptr<Publisher> make_bucket_publisher(const Layout& layout,
-                                                               std::shared_ptr<Spool> spool);
+[[nodiscard]] std::unique_ptr<FolderPublisher> make_bucket_publisher(const Layout& layout,
+                                                                     std::shared_ptr<Spool> spool);
 
 // For a claim or a reset, after `BucketState::recover`. Returns the state that it has written, or
 // nothing if another has written one meanwhile. Throws `aws::StoreError`.

@@ -16,27 +16,47 @@ BucketState::BucketState(const Layout& layout, const Path& folder, Deadline dead
 
 std::optional<State> BucketState::parse(const std::optional<aws::Bucket::Object>& object) const {
   if (!object) return std::nullopt;
-  auto state = parse_state(object->content);
-  if (state) return std::move(*state);
-  throw DiskError{
-      fmt::format(
-          "{} {}. To go on from the group's commit, which may repeat records, delete its folder",
-          bucket_.url_of(state_key_), state.error()),
-      true};
+  return parse_state_or_throw(object->content, bucket_.url_of(state_key_));
+}
+
+std::optional<State> BucketState::load() {
+  const auto object = bucket_.get(state_key_, deadline_);
+  etag_ = object ? object->etag : "";
+  return parse(object);
+}
+
+std::optional<State> BucketState::peek() const {
+  auto state = parse(bucket_.get(state_key_, deadline_));
+  if (!state || !state->condition) return state;
+  return resolved(*state, is_commit(transaction(state->condition->transaction).peek()));
 }
 
 bool BucketState::write(State state) {
   state.writer = writer_;
-  const std::string text = to_text(state);
-  if (auto etag = bucket_.put_if(state_key_, text, etag_, deadline_)) {
-    etag_ = std::move(*etag);
-    return true;
+  auto etag = bucket_.put_if(state_key_, to_text(state), etag_, deadline_);
+  if (etag) etag_ = std::move(*etag);
+  return etag.has_value();
+}
+
+BucketState BucketState::transaction(const std::string& id) const {
+  return {layout_, folder_.parent_path() / transactions_folder / id, deadline_};
+}
+
+bool BucketState::decide(const State& proposal, bool accepts_loss) {
+  if (!decision_) {
+    // It is read first, because a store without conditions would let it be replaced.
+    auto found = load();
+    if (!found) found = write(proposal) ? proposal : load();
+    if (!found) throw aws::StoreError{bucket_.url_of(state_key_) + " has just been removed"};
+    decision_ = std::move(found);
   }
-  // The condition also fails if an earlier try has worked and its answer was lost.
-  const auto found = bucket_.get(state_key_, deadline_);
-  if (!found || found->content != text) return false;
-  etag_ = found->etag;
-  return true;
+  if (!decision_->uploads.empty()) {
+    complete(decision_->uploads);
+    if (!decision_->uploads.empty() && !accepts_loss) report_lost(decision_->uploads.front());
+    // Otherwise a file that a reader has moved away would later pass for lost.
+    std::ignore = write(commit_decision());
+  }
+  return is_commit(decision_);
 }
 
 void BucketState::complete(std::vector<aws::Upload>& uploads) const {
@@ -65,9 +85,9 @@ aws::Upload BucketState::upload(const std::string& name, std::string_view conten
 }
 
 std::optional<State> BucketState::recover(bool accepts_loss) {
-  const auto object = bucket_.get(state_key_, deadline_);
-  etag_ = object ? object->etag : "";
-  auto state = parse(object);
+  auto state = load();
+  if (state && state->condition)
+    state = resolved(*state, transaction(state->condition->transaction).decide({}, accepts_loss));
   if (state) {
     complete(state->uploads);
     if (!state->uploads.empty() && !accepts_loss) report_lost(state->uploads.front());
@@ -126,7 +146,7 @@ std::string BucketState::read(const std::string& name) const {
 }
 
 void BucketState::replace(const std::string& name, std::string_view content) const {
-  bucket_.put(folder_ / name, content, deadline_);
+  bucket_.put(folder_ / name, content, false, deadline_);
 }
 
 std::string BucketState::from_root(const std::string& name) const {

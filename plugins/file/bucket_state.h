@@ -9,11 +9,9 @@
 #include "file/layout.h"
 #include "file/offset_lists.h"
 #include "file/state_file.h"
+#include "staging/file_upload.h"
 
 namespace penstock::file {
-
-// For each lane.
-inline constexpr size_t parallel_requests = 8;
 
 // Turns an `aws::StoreError` into an outage.
 template <class Step>
@@ -37,9 +35,8 @@ class BucketState final : public ListStore {
   // For all later calls.
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
 
-  [[nodiscard]] std::optional<State> peek() const {
-    return parse(bucket_.get(state_key_, deadline_));
-  }
+  // A transaction that is not decided counts as aborted here.
+  [[nodiscard]] std::optional<State> peek() const;
   // False if the state has changed since this object recovered or wrote it. After an exception,
   // call it again with the same state.
   [[nodiscard]] bool write(State state);
@@ -54,12 +51,21 @@ class BucketState final : public ListStore {
   [[nodiscard]] aws::Upload upload(const std::string& name, std::string_view content,
                                    bool is_data) const;
 
-  // Reads the state, completes its uploads, and notes the uploads of this prefix that it does not
-  // name. If the store has lost an upload, it throws, unless `accepts_loss`.
+  // Reads the state, decides its transaction, completes its uploads, and notes the uploads of this
+  // prefix that it does not name. If the store has lost an upload, it throws, unless
+  // `accepts_loss`.
   std::optional<State> recover(bool accepts_loss);
   // After recover(): writes the state, completes its uploads and aborts those that were noted.
   // False if another has written the state meanwhile.
   [[nodiscard]] bool take_over(State state);
+
+  // The prefix that holds a transaction's decision.
+  [[nodiscard]] BucketState transaction(const std::string& id) const;
+  // For such a prefix. Writes the decision unless there is one, and completes the uploads of a
+  // commit. Returns whether it is a commit. After an exception, it goes on where it stopped.
+  [[nodiscard]] bool decide(const State& proposal, bool accepts_loss);
+  // Once no partition's state names the transaction.
+  void remove() const { bucket_.remove(state_key_, deadline_); }
 
   [[noreturn]] void report_lost(const aws::Upload& upload) const;
 
@@ -70,6 +76,8 @@ class BucketState final : public ListStore {
 
  private:
   [[nodiscard]] std::optional<State> parse(const std::optional<aws::Bucket::Object>& object) const;
+  // Also notes the ETag, for the next write().
+  [[nodiscard]] std::optional<State> load();
 
   const Layout& layout_;
   aws::Bucket& bucket_;
@@ -83,6 +91,7 @@ class BucketState final : public ListStore {
   // Empty if there was no state.
   std::string etag_;
   std::vector<aws::Upload> strays_;
+  std::optional<State> decision_;
 };
 
 }  // namespace penstock::file

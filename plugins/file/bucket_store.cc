@@ -1,4 +1,3 @@
-#include "base/machine.h"
 #include "base/resources.h"
 #include "file/bucket_probe.h"
 #include "file/bucket_publisher.h"
@@ -19,13 +18,10 @@ class BucketStore final : public Store {
   explicit BucketStore(Layout layout) : layout_(std::move(layout)) {}
 
   [[nodiscard]] std::shared_ptr<Spool> make_spool() const override {
-    // Unlike /tmp, /var/tmp is seldom kept in memory.
-    const std::string folder = environment("TMPDIR");
-    return std::make_shared<Spool>(folder.empty() ? "/var/tmp" : folder,
-                                   "set TMPDIR to a writable folder that has room");
+    return Spool::in_temporary_folder();
   }
 
-  [[nodiscard]] std::unique_ptr<Publisher> make_publisher(
+  [[nodiscard]] std::unique_ptr<FolderPublisher> make_publisher(
       std::shared_ptr<Spool> spool) const override {
     return make_bucket_publisher(layout_, std::move(spool));
   }

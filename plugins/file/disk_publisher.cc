@@ -10,7 +10,7 @@ namespace {
 
 // Files wait in the partition's state folder. Writing the state file, which lists their renames, is
 // the step that publishes them.
-class PartitionFiles final : public PartitionPublisher {
+class PartitionFiles final : public Participant {
  public:
   // Throws `DiskError`.
   PartitionFiles(const Layout& layout, Disk& disk, const CheckpointUpdate& claim)
@@ -18,7 +18,7 @@ class PartitionFiles final : public PartitionPublisher {
     folder_.create();
     const auto lock = folder_.lock();
     const auto state = folder_.recover();
-    stored_ = claimed_checkpoint(state, claim, layout.is_exactly_once);
+    stored_ = claimed_checkpoint(checkpoint_of(state), claim, layout.is_exactly_once);
     if (layout.is_exactly_once) {
       gaps_origin_ = move_checkpoint(folder_, state, stored_);
     } else {
@@ -41,13 +41,8 @@ class PartitionFiles final : public PartitionPublisher {
                        const Checkpoint& to, Deadline /*deadline*/) override {
     return guarded([&]() -> SinkResult<> {
       std::vector<FileId> all{files.begin(), files.end()};
-      if (!gaps.empty()) {
-        if (!gap_list_) gap_list_ = add_part(GapFiles{folder_}.name_for(gaps, stored_.fence));
-        all.push_back(*gap_list_);
-        Part& list = parts_.at(*gap_list_);
-        auto written = list.size > 0 ? SinkResult<>{} : append_to(list, GapFiles::to_text(gaps));
-        if (!written) return written;
-      }
+      if (auto listed = list_gaps(gaps); !listed) return listed;
+      if (gap_list_) all.push_back(*gap_list_);
       if (auto renamed = rename_all(all, to); !renamed) return renamed;
       stored_ = to;
       for (const FileId file : all) parts_.erase(file);
@@ -57,10 +52,62 @@ class PartitionFiles final : public PartitionPublisher {
   }
 
   SinkResult<std::optional<Checkpoint>> read(Deadline /*deadline*/) override {
-    return guarded([&]() -> SinkResult<std::optional<Checkpoint>> {
-      const auto state = folder_.read();
-      return state ? std::optional{state->checkpoint} : std::nullopt;
+    return guarded(
+        [&]() -> SinkResult<std::optional<Checkpoint>> { return checkpoint_of(folder_.read()); });
+  }
+
+  SinkResult<> prepare(std::span<const FileId> files, const Advance& advance,
+                       const std::string& transaction, State& decision,
+                       Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<> {
+      if (auto listed = list_gaps(advance.gaps); !listed) return listed;
+      const auto lock = folder_.lock();
+      if (!holds_fence(folder_.read())) return std::unexpected(Failure::stale());
+      prepared_ = {.checkpoint = advance.to,
+                   .gaps_origin = gaps_origin_,
+                   .condition = Condition{transaction, stored_}};
+      if (gap_list_) prepared_.renames.push_back(whole_part(*gap_list_).names);
+      const Path from_decision =
+          folder_.folder().lexically_relative(folder_.transaction(transaction).folder());
+      std::vector<Rename> renames;
+      for (const FileId file : files) {
+        const Rename& names = whole_part(file).names;
+        renames.push_back({from_decision / names.from, names.to});
+      }
+      folder_.write(prepared_);
+      decision.renames = std::move(renames);
+      return {};
     });
+  }
+
+  SinkResult<> commit(const std::string& transaction, const State& decision,
+                      Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<> {
+      if (folder_.transaction(transaction).decide(decision)) return {};
+      return std::unexpected(Failure::stale());
+    });
+  }
+
+  SinkResult<> finish(Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<> {
+      const auto lock = folder_.lock();
+      if (holds_fence(folder_.read())) {
+        folder_.finish_renames(prepared_);
+        folder_.write({prepared_.checkpoint, {}, gaps_origin_});
+      } else {
+        // The next owner's state must be durable before the decision is removed.
+        disk_.sync_folder(folder_.folder());
+      }
+      stored_ = prepared_.checkpoint;
+      parts_.clear();
+      gap_list_.reset();
+      return {};
+    });
+  }
+
+  void remove_decision(const std::string& transaction, Deadline /*deadline*/) override {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_.transaction(transaction).folder(), ignored);
   }
 
  private:
@@ -87,6 +134,19 @@ class PartitionFiles final : public PartitionPublisher {
     return {};
   }
 
+  SinkResult<> list_gaps(std::span<const Gap> gaps) {
+    if (gaps.empty()) return {};
+    if (!gap_list_) gap_list_ = add_part(GapFiles{folder_}.name_for(gaps, stored_.fence));
+    Part& list = parts_.at(*gap_list_);
+    return list.size > 0 ? SinkResult<>{} : append_to(list, GapFiles::to_text(gaps));
+  }
+
+  [[nodiscard]] const Part& whole_part(FileId file) const {
+    const Part& part = parts_.at(file);
+    if (disk_.size(folder_.folder() / part.names.from) != part.size) report_lost(part);
+    return part;
+  }
+
   SinkResult<> rename_all(std::span<const FileId> files, const Checkpoint& to) {
     const auto lock = folder_.lock();
     const auto found = folder_.read();
@@ -98,10 +158,7 @@ class PartitionFiles final : public PartitionPublisher {
     if (found->checkpoint.next == to.next) {
       disk_.sync_folder(folder_.folder());
     } else {
-      for (const FileId file : files) {
-        const Part& part = parts_.at(file);
-        if (disk_.size(folder_.folder() / part.names.from) != part.size) report_lost(part);
-      }
+      for (const FileId file : files) std::ignore = whole_part(file);
       folder_.write(state);
     }
     folder_.finish_renames(state);
@@ -130,9 +187,11 @@ class PartitionFiles final : public PartitionPublisher {
   FileId parts_made_ = 0;
   // The gap list of a publish() that has not finished.
   std::optional<FileId> gap_list_;
+  // As prepare() has written it.
+  State prepared_;
 };
 
-class DiskPublisher final : public Publisher {
+class DiskPublisher final : public FolderPublisher {
  public:
   DiskPublisher(Layout layout, Disk& disk) : layout_(std::move(layout)), disk_(disk) {}
 
@@ -143,9 +202,9 @@ class DiskPublisher final : public Publisher {
     });
   }
 
-  SinkResult<std::unique_ptr<PartitionPublisher>> claim(const CheckpointUpdate& claim,
-                                                        Deadline /*deadline*/) override {
-    return guarded([&]() -> SinkResult<std::unique_ptr<PartitionPublisher>> {
+  SinkResult<std::unique_ptr<Participant>> claim_participant(const CheckpointUpdate& claim,
+                                                             Deadline /*deadline*/) override {
+    return guarded([&]() -> SinkResult<std::unique_ptr<Participant>> {
       return std::make_unique<PartitionFiles>(layout_, disk_, claim);
     });
   }
@@ -175,7 +234,7 @@ GapsOrigin move_checkpoint(const StateFolder& folder, const std::optional<State>
   return state.gaps_origin.value();
 }
 
-std::unique_ptr<Publisher> make_disk_publisher(const Layout& layout, Disk& disk) {
+std::unique_ptr<FolderPublisher> make_disk_publisher(const Layout& layout, Disk& disk) {
   return std::make_unique<DiskPublisher>(layout, disk);
 }
 

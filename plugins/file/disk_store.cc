@@ -16,7 +16,7 @@ class DiskStore final : public Store {
     return std::make_shared<Spool>(layout_.root / hidden_folder, "make room there");
   }
 
-  [[nodiscard]] std::unique_ptr<Publisher> make_publisher(
+  [[nodiscard]] std::unique_ptr<FolderPublisher> make_publisher(
       std::shared_ptr<Spool> /*spool*/) const override {
     return make_disk_publisher(layout_, real_disk());
   }

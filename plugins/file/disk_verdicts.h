@@ -1,8 +1,8 @@
 #pragma once
 
-#include "file/disk.h"
 #include "file/layout.h"
 #include "sink/failure.h"
+#include "staging/disk.h"
 
 // Turns disk problems into the failures of a file sink.
 namespace penstock::file {
@@ -13,9 +13,7 @@ auto guarded(const Step& step) -> decltype(step()) {
   try {
     return step();
   } catch (const DiskError& error) {
-    Failure failure = Failure::down("file_error", error.what());
-    if (error.is_fatal) failure.verdict = Verdict::fatal;
-    return std::unexpected(failure);
+    return std::unexpected(failure_of(error));
   }
 }
 

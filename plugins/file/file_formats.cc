@@ -48,14 +48,14 @@ class ParquetFiles final : public FileFormat {
  public:
   ParquetFiles(Layout layout, std::shared_ptr<Spool> spool, size_t row_group_memory)
       : layout_(std::move(layout)),
-        options_{layout_.tracker, layout_.format.first_cell, layout_.compression, row_group_memory,
+        options_{layout_.format.first_cell, layout_.compression, row_group_memory,
                  std::move(spool)} {}
 
   [[nodiscard]] std::string_view group_of(const Item& item) const override {
     return layout_.folder_of(item);
   }
   [[nodiscard]] std::unique_ptr<Encoder> make_encoder() const override {
-    return parquet::make_encoder(options_);
+    return parquet::make_encoder(options_, layout_.tracker);
   }
   [[nodiscard]] uint64_t take_ignored_fields() const override {
     return layout_.tracker->take_ignored_fields();

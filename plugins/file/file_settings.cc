@@ -1,6 +1,7 @@
 #include "file/file_settings.h"
 
 #include "file/layout.h"
+#include "parquet/row_settings.h"
 
 namespace penstock::file {
 namespace {
@@ -24,12 +25,6 @@ Result<> check_path(const Value& path) {
     return fail(R"("path" names one file and takes no template; use "dir")");
   if (path.text.ends_with('/'))
     return fail(R"("path" names a folder; add the file's name, or use "dir")");
-  return {};
-}
-
-Result<> check_schema(const Value& schema) {
-  if (const auto parsed = parquet::parse_schema(schema.text); !parsed)
-    return std::unexpected(parsed.error());
   return {};
 }
 
@@ -71,7 +66,7 @@ void FileSettings::declare(config::Binder& bind) {
                 .type = Type::data,
                 .help = "For `parquet`: the type of each field; see [Parquet](sinks/parquet.md).",
                 .computed_default = "taken from the records",
-                .check = check_schema});
+                .check = parquet::check_schema});
   bind(unknown_fields,
        {.name = "unknown_fields",
         .type = Type::choice,

@@ -1,12 +1,12 @@
 #include "file/file_sink.h"
 
-#include "base/text.h"
 #include "config/combinations.h"
 #include "config/templates.h"
 #include "config/yaml_text.h"
 #include "file/folder_sink.h"
 #include "file/inspection.h"
 #include "file/writers.h"
+#include "parquet/row_settings.h"
 
 namespace penstock::file {
 namespace {
@@ -78,20 +78,6 @@ LineFormat add_line_slots(const FileSettings& settings, std::vector<Slot>& slots
   return format;
 }
 
-std::shared_ptr<parquet::SchemaTracker> make_tracker(const SinkEntry& entry,
-                                                     const FileSettings& settings) {
-  std::optional<parquet::Column> declared;
-  if (settings.schema) declared = parquet::parse_schema(settings.schema.text).value();
-  const auto usual =
-      declared ? parquet::UnknownFields::ignore : parquet::UnknownFields::add_columns;
-  return std::make_shared<parquet::SchemaTracker>(
-      declared, settings.unknown_fields ? *settings.unknown_fields : usual,
-      [log = entry.log, sink = entry.name()](const std::string& field) {
-        log.info(R"(sink "{}": field "{}" is left out, since "schema" does not have it)", sink,
-                 field);
-      });
-}
-
 LineFormat add_row_slot(const FileSettings& settings,
                         std::shared_ptr<parquet::SchemaTracker> tracker, std::vector<Slot>& slots) {
   slots.push_back({.form = Slot::Form::row,
@@ -161,8 +147,9 @@ std::unique_ptr<Sink> make_file_sink(const SinkEntry& entry, Problems& problems)
   std::vector<Slot> slots;
   if (settings.dir && !is_fixed(settings.dir))
     slots.push_back({Slot::Form::text, settings.dir, escape_for_folder, check_filled_folder});
-  const auto tracker =
-      *settings.format == Encoding::parquet ? make_tracker(entry, settings) : nullptr;
+  const auto tracker = *settings.format == Encoding::parquet
+                           ? parquet::make_tracker(entry, settings.schema, settings.unknown_fields)
+                           : nullptr;
   const LineFormat format =
       tracker ? add_row_slot(settings, tracker, slots) : add_line_slots(settings, slots);
   if (!settings.dir || !settings.format || !settings.compression)
@@ -193,13 +180,7 @@ class FileDraft final : public SinkDraft {
                                         const SampleGuesses& guesses) const override {
     std::string format =
         answers.format.empty() ? "" : fmt::format("    format: {}\n", answers.format);
-    if (!guesses.schema.empty()) {
-      format += fmt::format(
-          "    # The types are taken from the newest records. A record that does not fit is a dead "
-          "letter.\n"
-          "    schema:\n      {}\n    unknown_fields: add_columns\n",
-          config::without_variables(join(guesses.schema, "\n      ")));
-    }
+    format += parquet::draft_schema(guesses);
     return fmt::format(R"(  archive:
     type: file
     dir: {}

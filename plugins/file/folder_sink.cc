@@ -68,10 +68,13 @@ class FolderSink final : public StagedSink, private OffsetStore {
 
   [[nodiscard]] WriteLimits write_limits() const override {
     // Encoding Parquet takes a core, and a request to a bucket takes a while.
-    return {.default_concurrency = layout_.tracker  ? 2
-                                   : layout_.bucket ? 4
-                                                    : 1,
-            .longest_staging = roll_age_};
+    // With shared files, each lane adds files.
+    return {.default_concurrency = layout_.shares_files() ? 1
+                                   : layout_.tracker      ? 2
+                                   : layout_.bucket       ? 4
+                                                          : 1,
+            .longest_staging = roll_age_,
+            .shares_files = layout_.shares_files()};
   }
 
   [[nodiscard]] const OffsetStore* offset_store() const override {
@@ -100,16 +103,18 @@ class FolderSink final : public StagedSink, private OffsetStore {
                          : make_disk_store(std::move(layout));
   }
 
-  [[nodiscard]] Staging make_staging(const SinkContext& context, size_t lanes) const override {
+  [[nodiscard]] AnyStaging make_staging(const SinkContext& context, size_t lanes) const override {
     const auto store = store_for(context);
     const auto spool = store->make_spool();
     // Parquet's rows wait in the spool, so most of its memory goes to the size of the row groups.
     const size_t for_encoding = layout_.tracker ? context.staging_memory / 4 * 3 : 0;
-    return {.format = make_file_format(layout_, spool, for_encoding / lanes),
-            .publisher = store->make_publisher(spool),
-            .roll_size = layout_.roll_size,
-            .spool = spool,
-            .encoding_memory = for_encoding};
+    auto format = make_file_format(layout_, spool, for_encoding / lanes);
+    auto publisher = store->make_publisher(spool);
+    if (layout_.shares_files()) {
+      return SharedStaging{make_shared_files(std::move(publisher), std::move(format)),
+                           layout_.roll_size, spool, for_encoding};
+    }
+    return Staging{std::move(format), std::move(publisher), layout_.roll_size, spool, for_encoding};
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_replay_writer(

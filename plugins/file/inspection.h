@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/findings.h"
-#include "file/disk.h"
+#include "staging/disk.h"
 
 namespace penstock::file {
 

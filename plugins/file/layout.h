@@ -7,11 +7,11 @@
 #include "base/compression.h"
 #include "base/result.h"
 #include "config/value.h"
-#include "file/disk.h"
 #include "file/file_settings.h"
 #include "file/lines.h"
 #include "parquet/schema_tracker.h"
 #include "record/message.h"
+#include "staging/disk.h"
 
 namespace penstock::file {
 
@@ -20,6 +20,10 @@ struct Layout {
   // Requires a usable `dir`, `format` and `compression`. Leaves `bucket` and `tracker` null.
   [[nodiscard]] static Layout read(const std::string& sink_name, const FileSettings& settings,
                                    LineFormat format);
+
+  // Parquet files in folders that the records choose are shared by all of a member's partitions.
+  // Small files would be slow to query, and late records can open hundreds of folders.
+  [[nodiscard]] bool shares_files() const { return tracker && format.first_cell > 0; }
 
   // The folder that an item goes to, relative to `root`. Empty for `root` itself.
   [[nodiscard]] std::string_view folder_of(const Item& item) const;

@@ -1,11 +1,11 @@
 #include "file/lines.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -49,21 +49,6 @@ void LineFormat::append(const Item& item, std::string& out) const {
   } else {
     append_csv_row(item.cells.subspan(first_cell), out);
   }
-}
-
-bool write_all(int descriptor, std::string_view data) {
-  while (!data.empty()) {
-    const ssize_t count = write(descriptor, data.data(), data.size());
-    if (count >= 0) {
-      data.remove_prefix(static_cast<size_t>(count));
-    } else if (errno == EAGAIN) {
-      pollfd writable{.fd = descriptor, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
 }
 
 bool write_lines(int descriptor, Batch batch, const LineFormat& format, std::string& buffer,

@@ -22,9 +22,8 @@ struct LineFormat {
 // Quotes as RFC 4180 does, and keeps a spreadsheet from taking text for a formula.
 void append_csv_row(std::span<const Cell> cells, std::string& out);
 
-// Both leave `errno` set if they return false.
-[[nodiscard]] bool write_all(int descriptor, std::string_view data);
-// Writes through `buffer`, and calls `on_block` after each block of whole lines.
+// Writes through `buffer`, and calls `on_block` after each block of whole lines. Leaves `errno` set
+// if it returns false.
 [[nodiscard]] bool write_lines(int descriptor, Batch batch, const LineFormat& format,
                                std::string& buffer, const std::function<void(size_t)>& on_block);
 

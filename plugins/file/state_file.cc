@@ -6,11 +6,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/document.h"
+#include "staging/disk.h"
 
 namespace penstock::file {
 namespace {
 
-constexpr int64_t format_version = 1;
+// Only a state with a condition has version 2, so that earlier releases can read all others.
+constexpr int64_t format_version = 2;
 
 std::string to_json(const std::vector<aws::Upload>& uploads) {
   std::vector<std::string> objects;
@@ -45,7 +47,8 @@ std::string to_text(const State& state) {
   const auto& [fence, next, log_fingerprint, routing] = state.checkpoint;
   std::string text = fmt::format(
       R"({{"version":{},"fence":{},"next":{},"landmark_offset":{},"landmark_hash":"{}","renames":{{)",
-      format_version, fence, next, log_fingerprint.offset, log_fingerprint.hash);
+      state.condition ? format_version : 1, fence, next, log_fingerprint.offset,
+      log_fingerprint.hash);
   for (const Rename& rename : state.renames) {
     if (&rename != state.renames.data()) text += ',';
     append_json_string(text, rename.from);
@@ -60,6 +63,10 @@ std::string to_text(const State& state) {
   if (!routing.empty()) append_json_string(text += R"(,"routing":)", routing);
   if (!state.writer.empty()) append_json_string(text += R"(,"writer":)", state.writer);
   if (!state.uploads.empty()) text += R"(,"uploads":)" + to_json(state.uploads);
+  if (const auto& condition = state.condition) {
+    text += fmt::format(R"(,"transaction":{},"otherwise":{})", json_string(condition->transaction),
+                        trim(to_text({condition->otherwise})));
+  }
   return text + "}\n";
 }
 
@@ -94,28 +101,35 @@ Result<State> parse_state(std::string_view text) {
   const NodeId uploads = document.find(*root, "uploads");
   if (uploads != no_node && !read_uploads(document, uploads, state.uploads))
     return fail("is damaged");
+  if (*version == 1) return state;
+  const std::string transaction{document.field_text(*root, "transaction")};
+  const NodeId before = document.find(*root, "otherwise");
+  const auto otherwise =
+      parse_state(before == no_node ? "" : document.verbatim(before).value_or(""));
+  if (!otherwise || transaction.empty() || !std::ranges::all_of(transaction, is_name_char))
+    return fail("is damaged");
+  state.condition = {transaction, otherwise->checkpoint};
   return state;
 }
 
-Checkpoint claimed_checkpoint(const std::optional<State>& found, const CheckpointUpdate& claim,
-                              bool is_exactly_once) {
-  Checkpoint claimed = claim.stored;
-  if (found) {
-    const bool skips = claim.may_skip && found->checkpoint.next < claim.stored.next;
-    // This member was publishing files before a reload. recover() has finished their renames, so
-    // their checkpoint counts.
-    const bool is_own = found->checkpoint.fence == claim.previous_fence &&
-                        found->checkpoint.next > claim.stored.next;
-    if ((is_exactly_once && !skips) || is_own) claimed = found->checkpoint;
-    claimed.fence = found->checkpoint.fence;
-  }
-  ++claimed.fence;
-  return claimed;
+State parse_state_or_throw(std::string_view text, const std::string& name) {
+  auto state = parse_state(text);
+  if (state) return std::move(*state);
+  throw DiskError{
+      fmt::format(
+          "{} {}. To go on from the group's commit, which may repeat records, delete its folder",
+          name, state.error()),
+      true};
 }
 
-Checkpoint reset_checkpoint(const Checkpoint& before, Offset offset) {
-  return {before.fence + 1, offset,
-          offset == before.next ? before.log_fingerprint : LogFingerprint{}};
+std::optional<Checkpoint> checkpoint_of(const std::optional<State>& state) {
+  return state ? std::optional{state->checkpoint} : std::nullopt;
+}
+
+State resolved(State state, bool is_committed) {
+  const Condition condition = *std::exchange(state.condition, std::nullopt);
+  return is_committed ? std::move(state)
+                      : State{.checkpoint = condition.otherwise, .gaps_origin = state.gaps_origin};
 }
 
 }  // namespace penstock::file

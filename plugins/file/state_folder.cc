@@ -15,16 +15,27 @@ void StateFolder::create() const {
     disk_.sync_folder(at.parent_path());
 }
 
-std::optional<State> StateFolder::read() const {
+std::optional<State> StateFolder::read_as_written() const {
   const auto text = disk_.read(folder_ / ".state");
   if (!text) return std::nullopt;
-  auto state = parse_state(*text);
-  if (state) return std::move(*state);
-  throw DiskError{
-      fmt::format(
-          "{} {}. To go on from the group's commit, which may repeat records, delete its folder",
-          (folder_ / ".state").string(), state.error()),
-      true};
+  return parse_state_or_throw(*text, folder_ / ".state");
+}
+
+std::optional<State> StateFolder::read() const {
+  auto state = read_as_written();
+  if (!state || !state->condition) return state;
+  return resolved(*state, is_commit(transaction(state->condition->transaction).read()));
+}
+
+StateFolder StateFolder::transaction(const std::string& id) const {
+  return {layout_, disk_, folder_.parent_path() / transactions_folder / id};
+}
+
+bool StateFolder::decide(const State& proposal) const {
+  create();
+  const auto held = lock();
+  if (!read_as_written()) write(proposal);
+  return is_commit(recover());
 }
 
 std::unique_ptr<Disk::File> StateFolder::lock() const {
@@ -52,7 +63,7 @@ void StateFolder::add_rename(State& state, const std::string& name,
 
 void StateFolder::write(const State& state) const {
   // A missing .part file counts as renamed, so its name must be durable before the state lists it.
-  if (!state.renames.empty()) disk_.sync_folder(folder_);
+  if (!state.renames.empty() || state.condition) disk_.sync_folder(folder_);
   replace(".state", to_text(state));
 }
 
@@ -65,10 +76,12 @@ void StateFolder::replace(const std::string& name, std::string_view content) con
 }
 
 std::optional<State> StateFolder::recover() const {
-  auto state = read();
+  auto state = read_as_written();
   if (!state) return state;
   // The last owner may have died before its state was durable.
   disk_.sync_folder(folder_);
+  if (state->condition)
+    state = resolved(*state, transaction(state->condition->transaction).decide({}));
   finish_renames(*state);
   return state;
 }
@@ -78,10 +91,12 @@ void StateFolder::finish_renames(const State& state) const {
   std::vector<const Rename*> pending;
   std::set<Path> targets;
   std::set<Path> parents;
+  std::set<Path> sources;
   for (const Rename& rename : state.renames) {
     const Path target = (layout_.root / rename.to).parent_path();
     targets.insert(target);
-    if (!disk_.size(folder_ / rename.from)) continue;
+    sources.insert(source_of(rename).parent_path());
+    if (!disk_.size(source_of(rename))) continue;
     pending.push_back(&rename);
     disk_.make_folders(target);
     for (Path at = Path{rename.to}.parent_path(); at.has_relative_path(); at = at.parent_path())
@@ -90,12 +105,15 @@ void StateFolder::finish_renames(const State& state) const {
   for (const Path& parent : parents) disk_.sync_folder(parent);
   for (const Rename* rename : pending) {
     std::string name = rename->to;
-    for (int attempt = 2; !disk_.move_if_free(folder_ / rename->from, layout_.root / name);
-         ++attempt)
+    for (int attempt = 2; !disk_.move_if_free(source_of(*rename), layout_.root / name); ++attempt)
       name = with_suffix(rename->to, fmt::format("_{}", attempt));
   }
   for (const Path& target : targets) disk_.sync_folder(target);
-  disk_.sync_folder(folder_);
+  for (const Path& source : sources) disk_.sync_folder(source);
+}
+
+Path StateFolder::source_of(const Rename& rename) const {
+  return (folder_ / rename.from).lexically_normal();
 }
 
 void StateFolder::remove_parts() const {

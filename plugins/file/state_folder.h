@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "file/disk.h"
 #include "file/layout.h"
 #include "file/offset_lists.h"
+#include "staging/disk.h"
 
 namespace penstock::file {
 
@@ -18,6 +18,7 @@ class StateFolder final : public ListStore {
 
   [[nodiscard]] const Path& folder() const { return folder_; }
   void create() const;
+  // A transaction that is not decided counts as aborted here.
   [[nodiscard]] std::optional<State> read() const;
   // Empty if the folder has no such file.
   [[nodiscard]] std::string read(const std::string& name) const override {
@@ -28,6 +29,12 @@ class StateFolder final : public ListStore {
     return folder_.lexically_relative(layout_.root) / name;
   }
 
+  // The folder that holds a transaction's decision.
+  [[nodiscard]] StateFolder transaction(const std::string& id) const;
+  // For such a folder. Writes the decision unless there is one, and finishes the renames of a
+  // commit. Returns whether it is a commit.
+  [[nodiscard]] bool decide(const State& proposal) const;
+
   // The functions below require that the caller holds this lock.
   [[nodiscard]] std::unique_ptr<Disk::File> lock() const;
   // Writes and syncs a file, and adds its rename to `state`. `name` is relative to `Layout::root`.
@@ -37,11 +44,15 @@ class StateFolder final : public ListStore {
   // Does the state's remaining renames, durably. It is safe to call again.
   void finish_renames(const State& state) const;
   void remove_parts() const;
-  // Reads the state, and finishes the renames that its writer may have left.
+  // Reads the state, decides its transaction, and finishes the renames that its writer may have
+  // left.
   [[nodiscard]] std::optional<State> recover() const;
   void replace(const std::string& name, std::string_view content) const override;
 
  private:
+  [[nodiscard]] std::optional<State> read_as_written() const;
+  [[nodiscard]] Path source_of(const Rename& rename) const;
+
   const Layout& layout_;
   Disk& disk_;
   Path folder_;

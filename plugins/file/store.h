@@ -5,7 +5,7 @@
 
 #include "base/findings.h"
 #include "file/layout.h"
-#include "staging/publisher.h"
+#include "file/shared_files.h"
 #include "staging/spool.h"
 
 namespace penstock::file {
@@ -17,7 +17,7 @@ class Store {
   virtual ~Store() = default;
 
   [[nodiscard]] virtual std::shared_ptr<Spool> make_spool() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Publisher> make_publisher(
+  [[nodiscard]] virtual std::unique_ptr<FolderPublisher> make_publisher(
       std::shared_ptr<Spool> spool) const = 0;
 
   // As `Sink::inspect`.

@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "file/disk.h"
 #include "file/layout.h"
 #include "file/lines.h"
 #include "sink/sink.h"
+#include "staging/disk.h"
 
 namespace penstock::file {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "postgres/binary_values.h"

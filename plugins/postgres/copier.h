@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "postgres/statements.h"
 
 namespace penstock::postgres {

@@ -1,5 +1,6 @@
 #include "postgres/row_sender.h"
 
+#include "base/files.h"
 #include "postgres/copier.h"
 #include "postgres/row_groups.h"
 

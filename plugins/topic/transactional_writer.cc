@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <deque>
-#include <random>
 #include <thread>
 
+#include "base/digest.h"
 #include "kafka/offset_queries.h"
 #include "sink/dead_letter_record.h"
 #include "topic/writers.h"
@@ -22,12 +22,10 @@ kafka::Properties transaction_properties(const TopicSettings& destination,
   // A static member keeps its transactional.id, so its restart ends its own open transaction. The
   // open transaction of any other member has to time out.
   const auto instance = context.source.membership.find("group.instance.id");
-  std::random_device random;
   // All replays share one id, so a replay ends the open transaction of the replay before it.
-  const std::string name = context.is_replay ? "replay"
-                           : instance != context.source.membership.end()
-                               ? instance->second
-                               : fmt::format("{:08x}{:08x}", random(), random());
+  const std::string name = context.is_replay                             ? "replay"
+                           : instance != context.source.membership.end() ? instance->second
+                                                                         : random_hex(8);
   return {{"transactional.id", context.group() + "-" + name},
           {"transaction.timeout.ms",
            std::to_string(std::clamp<Duration>(destination.timeout, 2s, 15min).count())}};

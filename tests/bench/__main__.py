@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..services.machine import ROOT
 from ..services.scratch import running
-from . import formats, light_load, restart, shaping, slow_sinks, strain, throughput
+from . import formats, light_load, restart, shaping, slow_sinks, strain, tables, throughput
 from .runners import Runners
 
 # Each gets the services, the options and a function that makes the input and gives its runners.
@@ -20,6 +20,7 @@ OTHER_WORKS = {
     "workers": lambda _, options, runners: strain.workers(runners(), options.rounds),
     "formats": lambda _, options, runners: formats.run(runners(), options.rounds),
     "replay": lambda _, options, runners: strain.replay(runners()),
+    "commits": lambda services, options, _: tables.commits(services, options.penstock),
     "restart": lambda services, options, _: restart.run(services, options.penstock),
     "look_up": lambda services, options, _: shaping.look_up(services, options.penstock),
     "fields": lambda services, options, _: shaping.fields(services.folder, options.penstock),
@@ -44,7 +45,7 @@ def main() -> int:
         "--records", type=int, help="by default 2 million, or for backlog 10 million"
     )
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-peers", action="store_true", help="without Kafka Connect and Python")
+    parser.add_argument("--no-peers", action="store_true", help="without Kafka Connect, its sinks and Python")
     parser.add_argument(
         "--chart",
         type=Path,
@@ -59,7 +60,7 @@ def main() -> int:
         parser.error(f"no such work: {', '.join(unknown)}")
 
     results = []
-    with running(jvm=["-Xmx1g"], has_store=False) as services:
+    with running(jvm=["-Xmx1g"], has_store=bool({"iceberg", "commits"} & set(works))) as services:
         runners = functools.cache(
             lambda: Runners(services, options.penstock, options.records or 2_000_000)
         )

@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
@@ -34,10 +34,11 @@ def measure(
     size: int = 0,
     runs_to_exit: bool = False,
     stdout: Any = subprocess.DEVNULL,
+    is_done: Callable[[], bool] | None = None,
 ) -> Figures:
     """The clock runs from the first tenth of `size` to all of it, or to the runner's exit.
 
-    With nothing to watch, it runs from the runner's start to its exit.
+    With nothing to watch, it runs from the runner's start to its exit, or until `is_done`.
     """
     os.sync()
     runs_to_exit = runs_to_exit or watched is None
@@ -70,9 +71,11 @@ def measure(
                     break
                 if reached >= 1 and not runs_to_exit:
                     break
+                if is_done is not None and is_done():
+                    break
                 if now - started > 900:
                     raise failure()
-                time.sleep(0.01)
+                time.sleep(0.01 if is_done is None else 0.5)
         finally:
             process.kill()
     if tenth is None or now == tenth[0]:

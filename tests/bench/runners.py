@@ -17,6 +17,7 @@ from ..services.member import write_pipeline
 from ..services.scratch import Services
 from . import orders
 from .measure import Figures, measure
+from .tables import tables_of
 
 SHAPE = [{"lua": str(Path(__file__).with_name("shape.lua"))}]
 SUMMARY = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
@@ -125,11 +126,19 @@ class Runners:
         shutil.rmtree(self._lake, ignore_errors=True)
         self._lake.mkdir()
         figures = measure(command, self.count)
-        digest = duckdb.sql(f"SELECT {ROWS_DIGEST} FROM '{self._lake}/*.parquet'").fetchall()
+        self._check_rows(duckdb.sql(f"FROM '{self._lake}/*.parquet'"), command[0])
+        return figures, sum(file.stat().st_size for file in self._lake.glob("*.parquet"))
+
+    def _check_rows(self, rows: duckdb.DuckDBPyRelation, runner: str) -> None:
+        digest = rows.aggregate(ROWS_DIGEST).fetchall()
         self._rows_digest = self._rows_digest or digest
         if digest != self._rows_digest or digest[0][0] != self.count:
-            raise RuntimeError(f"the rows of {command[0]} are wrong")
-        return figures, sum(file.stat().st_size for file in self._lake.glob("*.parquet"))
+            raise RuntimeError(f"the rows of {runner} are wrong")
+
+    def _check_size(self, size: int) -> None:
+        print(f"The files have {size / 2**20:.1f} MiB, and DuckDB's {self._duckdb_size / 2**20:.1f} MiB.")
+        if size > 1.1 * self._duckdb_size:
+            raise RuntimeError("the files are more than a tenth larger than DuckDB's")
 
     def duckdb(self) -> Figures:
         lines = self.services.folder / "orders.jsonl"
@@ -147,11 +156,16 @@ class Runners:
         figures, size = self._to_parquet(
             self.penstock({"type": "file", "dir": str(self._lake), "format": "parquet"})
         )
-        print(
-            f"The Parquet files have {size / 2**20:.0f} MiB, and DuckDB's {self._duckdb_size / 2**20:.0f} MiB."
-        )
-        if size > 1.1 * self._duckdb_size:
-            raise RuntimeError("the Parquet files are more than a tenth larger than DuckDB's")
+        self._check_size(size)
+        return figures
+
+    def iceberg(self) -> Figures:
+        """Likewise."""
+        tables = tables_of(self.services)
+        figures = measure(self.penstock(tables.sink()), self.count)
+        rows = tables.client.load_table(tables.latest).scan().to_arrow_batch_reader()
+        self._check_rows(duckdb.from_arrow(rows), "Penstock")
+        self._check_size(tables.total("files-size"))
         return figures
 
     def make_table(self, constraint: str = "") -> None:

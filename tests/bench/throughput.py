@@ -7,8 +7,9 @@ from pathlib import Path
 from . import chart
 from .measure import Figures
 from .runners import Runners
+from .tables import apache_sink
 
-WORKS = ["copy", "shape", "insert", "upsert", "http", "slow", "parquet"]
+WORKS = ["copy", "shape", "insert", "upsert", "http", "slow", "parquet", "iceberg"]
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Entry:
     cpu: float | None = None
     # In MiB.
     memory: int = 100
+    # For a peer that takes minutes.
+    runs_once: bool = False
 
     @property
     def is_ours(self) -> bool:
@@ -55,8 +58,10 @@ ENTRIES = [
     ),
     Entry("Penstock `http`", "http", Runners.http, "kcat", 1.3, 0.8),
     Entry("Penstock `slow`", "slow", Runners.slow, "5,120", 4600 / 5120),
-    Entry("DuckDB", "parquet", Runners.duckdb),
+    Entry("DuckDB", "parquet iceberg", Runners.duckdb),
     Entry("Penstock `parquet`", "parquet", Runners.parquet, "DuckDB", 0.8, memory=160),
+    Entry("Penstock `iceberg`", "iceberg", Runners.iceberg, "DuckDB", 0.6, memory=160),
+    Entry("Apache's sink `iceberg`", "iceberg", apache_sink, "DuckDB", runs_once=True),
 ]
 
 
@@ -73,10 +78,11 @@ def misses(entry: Entry, figures: Figures, ratio: float, cpu: float) -> list[str
 def run(runners: Runners, works: list[str], rounds: int, chart_file: Path, ours_only: bool) -> bool:
     entries = [each for each in ENTRIES if set(each.works.split()) & set(works)]
     entries = [each for each in entries if each.is_ours or not (ours_only and each.yardstick)]
-    results = [[entry.run(runners) for entry in entries] for _ in range(rounds)]
-    medians = {
-        entry.name: Figures.median(runs) for entry, *runs in zip(entries, *results, strict=True)
-    }
+    results: dict[str, list[Figures]] = {entry.name: [] for entry in entries}
+    for entry in entries * rounds:
+        if not (entry.runs_once and results[entry.name]):
+            results[entry.name].append(entry.run(runners))
+    medians = {name: Figures.median(runs) for name, runs in results.items()}
     rates = {name: figures.rate for name, figures in medians.items()} | {"5,120": 5120}
     to_file = min({"kcat", "dd"} & set(rates), key=rates.__getitem__)
     missed = []

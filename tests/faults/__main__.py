@@ -14,7 +14,7 @@ from . import exits
 from .campaign import Campaign
 from .checker import Findings
 from .crew import Crew
-from .workloads import WORKLOADS, Lake, Once, Plain, Workload
+from .workloads import WORKLOADS, Iceberg, Lake, Once, Plain, Workload
 
 
 def is_expected(cause: str) -> bool:
@@ -89,7 +89,7 @@ def run(
             replayed += crew.replay_results()
             reloads["applied"] += sum(" reloaded, with " in line for line in crew.log_lines())
             reloads["refused"] += len(refusals_of(crew))
-            if isinstance(crew.workload, Once | Lake):
+            if isinstance(crew.workload, Once | Lake | Iceberg):
                 lost_answers[crew.workload.title] += crew.workload.database.lost_commits
         done += campaign.done
     print(f"{done.total()} {kind} ({describe(done)})")
@@ -97,7 +97,7 @@ def run(
     for title, findings in totals.items():
         print(f"  {title}: {findings}", flush=True)
     if done["lose commit answers"]:
-        print(f"  Answers to a COMMIT or an upload that were lost: {describe(lost_answers)}.")
+        print(f"  Answers to a commit or an upload that were lost: {describe(lost_answers)}.")
         passed = passed and all(lost_answers.values())
     return passed
 
@@ -120,7 +120,10 @@ def main() -> int:
     parser.add_argument("--rate", type=int, default=50, help="records a second")
     parser.add_argument("--protocol", help="only this one: eager, cooperative or kip-848")
     parser.add_argument(
-        "--only", choices=[each.__name__.lower() for each in WORKLOADS], help="only this pipeline"
+        "--only",
+        nargs="+",
+        choices=[each.__name__.lower() for each in WORKLOADS],
+        help="only these pipelines",
     )
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
@@ -138,7 +141,7 @@ def main() -> int:
                 count,
                 options.seed,
                 options.rate,
-                [each for each in WORKLOADS if options.only in (None, each.__name__.lower())],
+                [each for each in WORKLOADS if not options.only or each.__name__.lower() in options.only],
             )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count

@@ -68,6 +68,7 @@ class Campaign:
         self._load.stop()
         for crew in self.crews:
             crew.kill()
+            crew.workload.close()
 
     def inject(self, count: int) -> None:
         faults = [

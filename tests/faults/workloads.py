@@ -1,8 +1,12 @@
 """The pipelines that a campaign runs side by side on one topic, and what each has delivered."""
 
+import contextlib
+import functools
 import gzip
+import itertools
 import json
 import subprocess
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -11,14 +15,26 @@ import pyarrow
 from pyarrow.parquet import ParquetFile
 
 from ..services.buckets import Bucket
+from ..services.catalogs import Reference
 from ..services.network import Proxy, Receiver
-from ..services.object_store import ACCESS_KEY, SECRET_KEY
+from ..services.object_store import ACCESS_KEY, SECRET_KEY, keep_empty_folders
 from ..services.scratch import Services
 from . import checker
 
 Settings = dict[str, Any]
 
 HOLD = "return function(record) if record.value.held then reject('held') end end"
+
+# The checker expects the sink "table" to refuse the records that are not ok.
+TYPED_ROWS = {
+    "columns": {"n": "value.n", "ok": "value.ok and 1 or 'no'"},
+    "schema": {"n": "long", "ok": "int"},
+}
+
+
+def store_settings(port: int) -> Settings:
+    keys = {"access_key_id": ACCESS_KEY, "secret_access_key": SECRET_KEY}
+    return {"endpoint": f"http://127.0.0.1:{port}"} | keys
 
 
 class Workload(ABC):
@@ -54,6 +70,9 @@ class Workload(ABC):
     @abstractmethod
     def delivered(self) -> dict[str, list[int]]:
         """Each sink's records in order of arrival."""
+
+    def close(self) -> None:  # noqa: B027
+        """Stops what set_up() has started."""
 
     def full_disk_size(self) -> int:
         """A limit on the size of files that the next write passes."""
@@ -268,37 +287,96 @@ class Routed(Workload):
 
 
 class Lake(Workload):
-    title = "exactly once, Parquet on S3"
+    title = "exactly once, files on S3"
+    # The Parquet files are shared by the partitions, so their names give no order.
+    unordered = ("table",)
 
     def set_up(self) -> None:
         # It stands where the others have their database, so it loses the answers to writes.
         self.database = Proxy(self._services.store.port, b"\r\nEtag: ")
         self.proxies = [self.database]
         self._bucket = Bucket(self._services.store.url, self.group.replace("_", "-")).create()
+        keep_empty_folders(self._services.store.filer_url, self._bucket.name)
 
     def sinks(self, version: int) -> dict[str, Settings]:
-        return {
-            # The checker expects a sink of this name to refuse the records that are not ok.
-            "table": {
-                "type": "file",
-                "dir": f"s3://{self._bucket.name}/half={{{{ tonumber(key) % 2 }}}}",
-                "format": "parquet",
-                "columns": {"n": "value.n", "ok": "value.ok and 1 or 'no'"},
-                "schema": {"n": "long", "ok": "int"},
-                "concurrency": 1 + version % 2,
-                "roll": {"age": f"{1000 + version % 3 * 500}ms"},
-                "delivery": "exactly_once",
-                "s3": {
-                    "endpoint": f"http://127.0.0.1:{self.database.port}",
-                    "access_key_id": ACCESS_KEY,
-                    "secret_access_key": SECRET_KEY,
-                },
-            }
+        common = {
+            "type": "file",
+            "concurrency": 1 + version % 2,
+            "roll": {"age": f"{1000 + version % 3 * 500}ms"},
+            "delivery": "exactly_once",
+            "s3": store_settings(self.database.port),
         }
+        root = f"s3://{self._bucket.name}"
+        shared = {"dir": root + "/table/half={{ tonumber(key) % 2 }}", "format": "parquet"}
+        return {"table": common | shared | TYPED_ROWS, "files": common | {"dir": root + "/files"}}
 
     def delivered(self) -> dict[str, list[int]]:
-        files = (pyarrow.py_buffer(self._bucket.read(key)) for key in self._bucket.files())
-        return {"table": [n for file in files for n in ParquetFile(file).read()["n"].to_pylist()]}
+        tables = (pyarrow.py_buffer(self._bucket.read(key)) for key in self._bucket.files("table/"))
+        return {
+            "table": [n for file in tables for n in ParquetFile(file).read()["n"].to_pylist()],
+            "files": [n for key in self._bucket.files("files/") for n in numbers_in(self._bucket.read(key))],
+        }
 
 
-WORKLOADS: list[type[Workload]] = [Plain, Once, Relay, Routed, Lake]
+class Iceberg(Workload):
+    """Meanwhile Apache's Java library appends rows, rewrites all files and expires snapshots."""
+
+    title = "exactly once, Iceberg"
+    unordered = ("table",)
+
+    def set_up(self) -> None:
+        store = self._services.store
+        self._reference = Reference(self._services.folder / self.group, store.url)
+        self._table = f"{self.group}.t"
+        self._bucket = Bucket(store.url, self.group.replace("_", "-")).create()
+        keep_empty_folders(store.filer_url, self._bucket.name)
+        self.database = Proxy(self._reference.port, b'{"metadata-location"', asked_by=b"add-snapshot")
+        self.proxies = [self.database, Proxy(store.port)]
+        self._appended = 0
+        self.rewrites = 0
+        self._stopping = threading.Event()
+        self._rival = threading.Thread(target=self._write_beside, daemon=True)
+        self._rival.start()
+
+    def _write_beside(self) -> None:
+        engine = functools.partial(self._reference.engine, catalog=self._reference.catalog, table=self._table)
+        for turn in itertools.count(1):
+            if self._stopping.wait(3):
+                return
+            # It fails while the table is missing, and after too many conflicts.
+            with contextlib.suppress(RuntimeError):
+                self._appended += engine("append", row={"n": -1})
+                if turn % 4 == 0:
+                    self.rewrites += engine("compact")
+                    engine("expire")
+
+    def sinks(self, version: int) -> dict[str, Settings]:
+        sink = {
+            "type": "iceberg",
+            "catalog": {"url": f"http://127.0.0.1:{self.database.port}"},
+            "table": self._table,
+            "create": True,
+            "location": f"s3://{self._bucket.name}/t",
+            "partition_by": ["bucket(2, n)"],
+            "concurrency": 1 + version % 2,
+            "commit_every": f"{1000 + version % 3 * 500}ms",
+            "s3": store_settings(self.proxies[1].port),
+        }
+        return {"table": sink | TYPED_ROWS | ({"expire_snapshots": "20s"} if version % 2 else {})}
+
+    def delivered(self) -> dict[str, list[int]]:
+        self._stopping.set()
+        self._rival.join()
+        table = self._reference.catalog.client().load_table(self._table)
+        numbers = table.scan().to_arrow()["n"].to_pylist()
+        if numbers.count(-1) != self._appended or not self.rewrites:
+            raise RuntimeError("the other writer's rows are wrong, or it has never rewritten the files")
+        print(f"  The other writer made {self._appended} appends and {self.rewrites} rewrites.")
+        return {"table": [n for n in numbers if n >= 0]}
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._reference.stop()
+
+
+WORKLOADS: list[type[Workload]] = [Plain, Once, Relay, Routed, Lake, Iceberg]

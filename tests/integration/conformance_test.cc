@@ -1,5 +1,6 @@
 // What every sink must do, shown by the real program on its real destination.
 #include "aws/bucket.h"
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -133,6 +134,29 @@ class Objects final : public Destination {
   std::string prefix_ = unique_name();
 };
 
+// It is down until its table is there.
+class IcebergTable final : public Destination {
+  [[nodiscard]] std::string keys() const override {
+    return fmt::format(
+        "type: iceberg, table: {}.t, columns: {{n: value, text: value}}, compression: none, "
+        "commit_every: 50ms, catalog: {{url: '{}', prefix: conformance, sigv4: {{service: s3}}}}, "
+        "s3: {{endpoint: '{}', access_key_id: {}, secret_access_key: {}}}",
+        namespace_, service("S3_CATALOG"), service("S3"), service("S3_KEY"), service("S3_SECRET"));
+  }
+  void open() override { std::ignore = run_tool("create"); }
+  [[nodiscard]] Lines received() const override { return lines_of(run_tool("print")); }
+
+  [[nodiscard]] std::string run_tool(const char* action) const {
+    Program tool{{source_file("packaging/python.sh"), "-m", "tests.services.table_tool", action, namespace_},
+                 {{"PYTHONPATH", PENSTOCK_SOURCE_DIR}}};
+    const int status = tool.wait();
+    INFO(tool.log());
+    REQUIRE(status == 0);
+    return tool.out();
+  }
+  std::string namespace_ = "n" + random_hex(6);
+};
+
 class Topic final : public Destination {
   [[nodiscard]] std::string keys() const override { return "type: kafka, topic: " + name_; }
   void open() override { broker::create_topic(name_, 1, {{"max.message.bytes", "10000"}}); }
@@ -174,6 +198,8 @@ std::unique_ptr<Destination> each_destination(bool with_stdout) {
       {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}, delivery: exactly_once"},
       {make<Objects>, "roll: {size: 100B, age: 50ms}"},
       {make<Objects>, "roll: {size: 100B, age: 50ms}, delivery: exactly_once"},
+      {make<IcebergTable>, "delivery: at_least_once"},
+      {make<IcebergTable>, "delivery: exactly_once"},
       {make<Topic>, "delivery: at_least_once"},
       {make<Topic>, "delivery: exactly_once"},
       {make<Journal>, "options: {file: out/journal}"}};

@@ -12,8 +12,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ..operations.lake import BUCKET, STORE, LakeRig
-from ..operations.rig import eventually, producer
-from ..services.member import usage_of
+from ..operations.rig import WATCHED, eventually, fetch, producer
 from . import random_rows
 
 READERS = {
@@ -314,23 +313,21 @@ class Schemas(ParquetRig):
 
 
 class LateEvents(ParquetRig):
-    partitions = 20
+    partitions = 100
 
-    def test_many_open_files_stay_within_the_memory(self):
+    def test_400_days_from_100_partitions_stay_within_the_memory_and_share_files(self):
         chance = random.Random(1)
         count = 90_000
-        self.produce({"n": n, "day": chance.randrange(40), "pad": "x" * 900} for n in range(count))
+        self.produce({"n": n, "day": chance.randrange(400), "pad": "x" * 900} for n in range(count))
         sink = parquet("out/day={{ value.day }}", delivery="exactly_once")
-        self.pipeline(
-            {"out": sink},
-            limits={"memory": "8MiB", "shutdown": "50s"},
-            admin={"listen": "127.0.0.1:0"},
-        )
+        self.pipeline({"out": sink}, limits={"memory": "8MiB"}, admin=WATCHED)
         member = self.member()
-        eventually(lambda: f"read {count:,}" in member.log)
-        with open(f"/proc/{member.process.pid}/maps") as maps:
-            if "libasan" not in maps.read():
-                self.assertLess(usage_of(member.process.pid)[1], 110)
+        eventually(lambda: f'"delivered":{count}' in fetch(member.url + "/status")[1])
+        self.assertLess(member.peak_mib(), 110)
         self.assertEqual(member.stop(), 0)
-        self.assertEqual(len(self.files()), 800)
+        self.assertEqual(len(self.files()), 400)
         self.assertEqual(self.query("count(*), count(DISTINCT n)"), [(count, count)])
+
+
+class LateEventsOnADisk(LateEvents):
+    uses_bucket = False

@@ -8,7 +8,7 @@ from unittest import mock
 from botocore.exceptions import ClientError
 
 from ..services.buckets import Bucket
-from ..services.object_store import variables_for
+from ..services.object_store import keep_empty_folders, variables_for
 from .s3_proxy import S3Proxy
 from .topics import TopicRig
 
@@ -17,6 +17,7 @@ STORE = os.environ["PENSTOCK_TEST_S3"]
 BUCKET = Bucket(STORE, "lake")
 with contextlib.suppress(ClientError):
     BUCKET.create()
+keep_empty_folders(os.environ["PENSTOCK_TEST_S3_FILER"], BUCKET.name)
 
 
 class LakeRig(TopicRig):

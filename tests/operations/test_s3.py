@@ -12,7 +12,6 @@ from pathlib import Path
 import duckdb
 
 from ..services.buckets import Bucket
-from ..services.member import usage_of
 from ..services.object_store import Garage
 from .lake import BUCKET, STORE, LakeRig
 from .manual import blocks
@@ -83,11 +82,10 @@ class Objects(LakeRig):
         member = self.member()
         self.produce({"n": n, "noise": noise} for n in range(400))
         eventually(lambda: len(parts) >= 7)
-        early = usage_of(member.process.pid)[1]
+        early = member.peak_mib()
         self.produce({"n": n, "noise": noise} for n in range(400, 1600))
         eventually(lambda: len(parts) >= 30)
-        if "libasan" not in Path(f"/proc/{member.process.pid}/maps").read_text():
-            self.assertLess(usage_of(member.process.pid)[1], early + 50)
+        self.assertLess(member.peak_mib(), early + 50)
         self.assertEqual(self.files(), [])
         self.assertEqual(member.stop(), 0)
         self.assertEqual(set(parts[:-1]), {5 * 2**20})

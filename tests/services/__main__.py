@@ -24,6 +24,8 @@ def environment(services: Services) -> dict[str, str]:
         "PENSTOCK_TEST_KAFKA_LIBRARIES": str(LIBRARIES),
         "PENSTOCK_TEST_CERTIFICATES": str(services.folder / "kafka"),
         "PENSTOCK_TEST_S3": services.store.url,
+        "PENSTOCK_TEST_S3_CATALOG": services.store.catalog_url,
+        "PENSTOCK_TEST_S3_FILER": services.store.filer_url,
         "PENSTOCK_TEST_S3_KEY": ACCESS_KEY,
         "PENSTOCK_TEST_S3_SECRET": SECRET_KEY,
         "PENSTOCK_TEST_POSTGRES": services.postgres.url,

@@ -77,6 +77,11 @@ class Member:
     def log(self) -> str:
         return self._log.read_text()
 
+    def peak_mib(self) -> float:
+        """0 under a sanitizer, which takes far more."""
+        is_sanitized = "libasan" in Path(f"/proc/{self.process.pid}/maps").read_text()
+        return 0 if is_sanitized else usage_of(self.process.pid)[1]
+
     def threads(self) -> str:
         """The name of each thread, and where in the kernel it waits."""
         return ", ".join(

@@ -59,7 +59,9 @@ class Receiver:
 
 
 class Proxy:
-    def __init__(self, target_port: int, commit_answer: bytes = COMMIT_ANSWER) -> None:
+    def __init__(self, target_port: int, commit_answer: bytes = COMMIT_ANSWER, asked_by: bytes = b"") -> None:
+        """An answer counts only if it is the first after `asked_by` on its connection."""
+        self._asked_by = asked_by
         self._commit_answer = commit_answer
         self._target_port = target_port
         self._writers: set[asyncio.StreamWriter] = set()
@@ -82,18 +84,23 @@ class Proxy:
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
         self._writers |= {writer, far_writer}
-        await asyncio.gather(self._pipe(reader, far_writer), self._pipe(far_reader, writer))
+        asked = asyncio.Event()
+        await asyncio.gather(self._pipe(reader, far_writer, asked), self._pipe(far_reader, writer, asked))
         self._writers -= {writer, far_writer}
 
-    async def _pipe(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _pipe(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, asked: asyncio.Event) -> None:
         with contextlib.suppress(OSError):
             while data := await reader.read(65536):
                 while (left := self._hung_until - time.monotonic()) > 0:
                     await asyncio.sleep(left)
-                if self._commits_to_lose > 0 and self._commit_answer in data:
-                    self._commits_to_lose -= 1
-                    self.lost_commits += 1
-                    break
+                if self._asked_by in data:
+                    asked.set()
+                if asked.is_set() and self._commit_answer in data:
+                    asked.clear()
+                    if self._commits_to_lose > 0:
+                        self._commits_to_lose -= 1
+                        self.lost_commits += 1
+                        break
                 writer.write(data)
                 await writer.drain()
         writer.close()

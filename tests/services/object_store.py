@@ -37,6 +37,17 @@ def variables_for(endpoint: str) -> dict[str, str]:
     }
 
 
+def keep_empty_folders(filer_url: str, bucket: str) -> None:
+    """After some minutes SeaweedFS 4.18 removes them, and can take a new upload or object with
+    one (seaweedfs#10270 and #10779). A long run meets that."""
+    request = urllib.request.Request(
+        f"{filer_url}/buckets/{bucket}?tagging",
+        headers={"Seaweed-X-Amz-Allow-Empty-Folders": "true"},
+        method="PUT",
+    )
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, None, 30).close()
+
+
 class ObjectStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -71,6 +82,13 @@ class ObjectStore:
 
 
 class SeaweedFS(ObjectStore):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._catalog_port = free_port()
+        self._filer_port = free_port()
+        self.filer_url = f"http://127.0.0.1:{self._filer_port}"
+        self.catalog_url = f"http://127.0.0.1:{self._catalog_port}"
+
     def start(self) -> None:
         self.folder.mkdir(parents=True)
         credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
@@ -80,7 +98,7 @@ class SeaweedFS(ObjectStore):
             f"-{part}.port{kind}={free_port()}"
             for part in ("master", "volume", "filer", "s3")
             for kind in ("", ".grpc")
-            if (part, kind) != ("s3", "")
+            if kind or part in ("master", "volume")
         ]
         self._launch(
             [
@@ -94,9 +112,10 @@ class SeaweedFS(ObjectStore):
                 "-master.electionTimeout=500ms",
                 "-master.volumeSizeLimitMB=1000",
                 "-volume.max=2000",
+                f"-filer.port={self._filer_port}",
                 "-s3",
                 f"-s3.port={self.port}",
-                "-s3.port.iceberg=0",
+                f"-s3.port.iceberg={self._catalog_port}",
                 f"-s3.config={self.folder}/identities.json",
                 *ports,
             ]

@@ -8,6 +8,7 @@ namespace penstock {
 class ForgetfulDisk::OpenFile final : public File {
  public:
   OpenFile(ForgetfulDisk& disk, std::shared_ptr<Node> node) : disk_(disk), node_(std::move(node)) {}
+  ~OpenFile() override { disk_.locks_ -= is_locked_ ? 1 : 0; }
   void append(std::string_view data) override {
     node_->data += data.substr(0, data.size() / 2);
     disk_.on_step();
@@ -17,11 +18,15 @@ class ForgetfulDisk::OpenFile final : public File {
     disk_.on_step();
     node_->synced = node_->data;
   }
-  bool try_lock() override { return true; }
+  bool try_lock() override {
+    ++disk_.locks_;
+    return is_locked_ = true;
+  }
 
  private:
   ForgetfulDisk& disk_;
   std::shared_ptr<Node> node_;
+  bool is_locked_ = false;
 };
 
 void ForgetfulDisk::change(Names names) {
@@ -67,9 +72,9 @@ std::map<std::string, std::string> ForgetfulDisk::visible_files(const Path& root
   return files;
 }
 
-std::unique_ptr<file::Disk::File> ForgetfulDisk::open(const Path& path, uint64_t keep) {
+std::unique_ptr<Disk::File> ForgetfulDisk::open(const Path& path, uint64_t keep) {
   if (keep > 0 && size(path) < keep) return nullptr;
-  if (!names_.contains(path.parent_path())) throw file::DiskError{"no folder for " + path.string()};
+  if (!names_.contains(path.parent_path())) throw DiskError{"no folder for " + path.string()};
   if (!names_.contains(path)) change({{path, std::make_shared<Node>()}});
   names_.at(path)->data.resize(keep);
   return std::make_unique<OpenFile>(*this, names_.at(path));

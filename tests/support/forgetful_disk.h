@@ -4,19 +4,19 @@
 #include <map>
 #include <set>
 
-#include "file/disk.h"
+#include "staging/disk.h"
 
 namespace penstock {
 
 // A file system in memory that can forget whatever was not synced. A rename is atomic.
-class ForgetfulDisk final : public file::Disk {
+class ForgetfulDisk final : public Disk {
  public:
-  using Path = file::Path;
-
   // `survives` decides for each change that was not synced.
   void cut_power(const std::function<bool()>& survives);
   // Those whose paths have no hidden name below `root`, by their paths from it.
   [[nodiscard]] std::map<std::string, std::string> visible_files(const Path& root) const;
+
+  [[nodiscard]] bool is_any_locked() const { return locks_ > 0; }
 
   std::unique_ptr<File> open(const Path& path, uint64_t keep) override;
   std::optional<std::string> read(const Path& path) override;
@@ -45,6 +45,7 @@ class ForgetfulDisk final : public file::Disk {
   void change(Names names);
   void make_durable(const std::function<bool(const Path&)>& is_chosen);
 
+  int locks_ = 0;
   Names names_;
   Names durable_;
   std::vector<Names> pending_;

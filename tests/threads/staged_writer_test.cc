@@ -64,9 +64,9 @@ TEST_CASE("after an exception in one lane, no other lane publishes the partition
           "[staging]") {
   Offline pipeline{"sinks: {o: {type: file, dir: out}}"};
   const auto settings = config::fields_of<file::FileSettings>(pipeline.plan().sinks[0].settings);
-  Staging staging{
-      std::make_unique<FailingFormat>(),
-      file::make_disk_publisher(file::Layout::read("o", settings, {}), file::real_disk()), MiB};
+  Staging staging{std::make_unique<FailingFormat>(),
+                  file::make_disk_publisher(file::Layout::read("o", settings, {}), real_disk()),
+                  MiB};
   auto writers = make_staged_writers(std::move(staging), MiB, 2);
   Owner failing{std::move(writers[0])};
   Owner other{std::move(writers[1])};

@@ -127,7 +127,7 @@ TEST_CASE("a disk that is full at any step loses and repeats nothing", "[file si
     CAPTURE(step);
     Archive archive;
 
-    if (!archive.deliver_until(step, [] { throw file::DiskError{"full"}; })) break;
+    if (!archive.deliver_until(step, [] { throw DiskError{"full"}; })) break;
     archive.disk.cut_power([] { return false; });
     REQUIRE(archive.content() == archive.values);
   }

@@ -61,15 +61,32 @@ function card(title, kind, figure, part, ...lines) {
               'p', 'bad', `Unavailable for ${span(part.outage.seconds)}: ${part.outage.message}`));
 }
 
+/** @param {Object|undefined} table @return {string[]} */
+function tableLines(table) {
+  if (!table) return [];
+  return [
+    [
+      counted(table.commits, 'commit'), counted(table.conflicts, 'conflict'),
+      counted(table.files, 'file')
+    ].join(' · '),
+    `last commit ${span(table.commit_age_seconds)} ago · newest record ${
+        span(table.record_age_seconds)} old`
+  ];
+}
+
 /** @return {HTMLElement} */
 function sinkCard(sink) {
   const of = (figure) => (status) => status.sinks.find((each) => each.name === sink.name)?.[figure];
   const latency = change(of('write_seconds')) / change(of('writes'));
-  return card(sink.name, sink.type, rate(of('delivered')), sink, [
-    sink.outage ? '' : 'up', `${count(sink.delivered)} delivered`,
-    Number.isFinite(latency) ? `${span(latency)} a write` : '',
-    sink.retries > 0 ? `${count(sink.retries)} retried` : ''
-  ].filter(Boolean).join(' · '));
+  return card(
+      sink.name, sink.type, rate(of('delivered')), sink,
+      [
+        sink.outage ? '' : 'up', `${count(sink.delivered)} delivered`,
+        Number.isFinite(latency) ? `${span(latency)} a write` : '',
+        sink.retries > 0 ? `${count(sink.retries)} retried` : ''
+      ].filter(Boolean)
+          .join(' · '),
+      ...tableLines(sink.table));
 }
 
 function drawFlow({source, records, steps, sinks, dead_letters: letters}) {

@@ -108,7 +108,10 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
   std::vector<std::string> texts{draft_pipeline(answers, sink, guesses), ""};
   auto plan = plan_of(texts.front(), answers);
   if (!plan) return std::unexpected(plan.error());
-  if (const auto shown = values_of(sample, *plan); !shown) return std::unexpected(shown.error());
+  const auto has_schema = [](const Slot& slot) { return slot.form == Slot::Form::row; };
+  if (std::ranges::any_of(plan->sinks.front().slots, has_schema)) {
+    if (const auto shown = values_of(sample, *plan); !shown) return std::unexpected(shown.error());
+  }
   guesses.schema = plan->sinks.front().sink->schema();
   if (std::ranges::any_of(guesses.schema,
                           [](const std::string& line) { return !line.starts_with('#'); })) {

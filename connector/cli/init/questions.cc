@@ -44,6 +44,10 @@ Result<const SinkDraft*> choose_sink(InitOptions& answers) {
     return fail("--format is not for a {} sink; remove it", chosen->title);
   if (chosen->draft->table() != nullptr || (answers.key.empty() && answers.table.empty()))
     return chosen->draft;
+  if (chosen->draft->has_table_name()) {
+    if (answers.key.empty()) return chosen->draft;
+    return fail("--key is not for the {} sink, which only appends; remove it", chosen->title);
+  }
   std::vector<std::string> with_table;
   for (const SinkType& type : types) {
     if (type.draft->table() != nullptr) with_table.push_back(type.title);

@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
-namespace penstock::file {
+#include "sink/failure.h"
+
+namespace penstock {
 
 using Path = std::filesystem::path;
 
@@ -21,6 +23,8 @@ struct DiskError : std::runtime_error {
   // the data, and a second sync would not report that.
   bool is_fatal;
 };
+
+[[nodiscard]] Failure failure_of(const DiskError& error);
 
 // From `errno`.
 [[nodiscard]] DiskError disk_error(std::string_view action, const Path& path);
@@ -60,4 +64,4 @@ class Disk {
 
 [[nodiscard]] Disk& real_disk();
 
-}  // namespace penstock::file
+}  // namespace penstock

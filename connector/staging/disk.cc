@@ -1,4 +1,4 @@
-#include "file/disk.h"
+#include "staging/disk.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,9 +9,8 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "file/lines.h"
 
-namespace penstock::file {
+namespace penstock {
 namespace {
 
 namespace fs = std::filesystem;
@@ -121,10 +120,16 @@ class RealDisk final : public Disk {
 
 }  // namespace
 
+Failure failure_of(const DiskError& error) {
+  Failure failure = Failure::down("file_error", error.what());
+  if (error.is_fatal) failure.verdict = Verdict::fatal;
+  return failure;
+}
+
 DiskError disk_error(std::string_view action, const Path& path) {
   const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
   const char* remedy = is_full          ? "make room"
-                       : errno == EXDEV ? R"(keep all of "dir" on one file system)"
+                       : errno == EXDEV ? "keep all its folders on one file system"
                                         : "check the path and its rights";
   return DiskError{
       fmt::format("cannot {} {}: {}; {}", action, path.string(), system_error_text(), remedy)};
@@ -135,4 +140,4 @@ Disk& real_disk() {
   return disk;
 }
 
-}  // namespace penstock::file
+}  // namespace penstock

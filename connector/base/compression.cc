@@ -30,10 +30,11 @@ void append_gzip(std::string& out, std::string_view data) {
   deflateEnd(&stream);
 }
 
-void append_zstd(std::string& out, std::string_view data) {
+void append_zstd(std::string& out, std::string_view data, Effort effort) {
   const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context{ZSTD_createCCtx()};
   if (!context) throw std::bad_alloc{};
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  if (effort == Effort::least) ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   const size_t start = out.size();
   out.resize(start + ZSTD_compressBound(data.size()));
   const size_t size =
@@ -52,9 +53,10 @@ void append_snappy(std::string& out, std::string_view data) {
 
 }  // namespace
 
-void append_compressed(std::string& out, std::string_view data, Compression compression) {
+void append_compressed(std::string& out, std::string_view data, Compression compression,
+                       Effort effort) {
   if (compression == Compression::gzip) return append_gzip(out, data);
-  if (compression == Compression::zstd) return append_zstd(out, data);
+  if (compression == Compression::zstd) return append_zstd(out, data, effort);
   if (compression == Compression::snappy) return append_snappy(out, data);
   out += data;
 }

@@ -68,8 +68,8 @@ struct DeliveryPolicy {
   bool dead_letters_enabled = true;
   // The one sink writes the dead letters and the group's commits together with its data.
   bool sink_commits_offsets = false;
-  // Some sink has files that all partitions share.
-  bool shares_files = false;
+  // See `WriteLimits::shares_files`.
+  size_t sinks_sharing_files = 0;
   size_t stop_after = std::numeric_limits<size_t>::max();
   // For the dead-letter topic.
   RetryPolicy retry;

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <cstring>
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "parquet/byte_buffer.h"
 #include "parquet/schema.h"
 
 namespace penstock::parquet {
@@ -46,11 +46,8 @@ class ColumnBuffer {
     return padding + extend(levels, 1);
   }
   size_t add(uint32_t row, Levels levels, std::string_view value) {
-    if (width_ == 0) {
-      const auto size = static_cast<uint32_t>(value.size());
-      plain_.append(reinterpret_cast<const char*>(&size), sizeof size);
-    }
-    plain_ += value;
+    if (width_ == 0) plain_.append_value(static_cast<uint32_t>(value.size()));
+    plain_.append(value);
     ++values_;
     return value.size() + sizeof(uint32_t) + add_null(row, levels);
   }
@@ -64,7 +61,7 @@ class ColumnBuffer {
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
   [[nodiscard]] size_t values() const { return values_; }
   // The values in Parquet's plain encoding, except that a boolean takes a byte.
-  [[nodiscard]] std::string_view plain() const { return plain_; }
+  [[nodiscard]] std::string_view plain() const { return plain_.view(); }
 
   // The next value in `rest`, which is an end of plain() or has its encoding. Moves past it.
   [[nodiscard]] std::string_view next_value(std::string_view& rest) const {
@@ -90,7 +87,7 @@ class ColumnBuffer {
 
   size_t width_;
   std::vector<Run> runs_;
-  std::string plain_;
+  ByteBuffer plain_;
   size_t values_ = 0;
   uint32_t rows_ = 0;
 };

@@ -32,6 +32,18 @@ struct Dictionary {
   std::vector<uint32_t> indexes;
 };
 
+// Most values with a dictionary are numbers and short words, for which the library's hash is slow.
+size_t quick_hash(std::string_view value) {
+  if (value.size() > sizeof(uint64_t)) return std::hash<std::string_view>{}(value);
+  uint64_t word = 0;
+  if (value.size() == sizeof word) {
+    std::memcpy(&word, value.data(), sizeof word);
+  } else {
+    for (const char c : value) word = word << 8 | static_cast<uint8_t>(c);
+  }
+  return ((word ^ (word >> 32)) * 0x9E3779B97F4A7C15) >> 32;
+}
+
 // Empty if too few values repeat. Then the compression finds more in the plain values.
 std::optional<Dictionary> dictionary_of(const ColumnBuffer& buffer) {
   constexpr size_t first_look = 4096;
@@ -44,7 +56,7 @@ std::optional<Dictionary> dictionary_of(const ColumnBuffer& buffer) {
   for (std::string_view rest = buffer.plain(); !rest.empty();) {
     const char* start = rest.begin();
     const std::string_view value = buffer.next_value(rest);
-    size_t slot = std::hash<std::string_view>{}(value) & (slots.size() - 1);
+    size_t slot = quick_hash(value) & (slots.size() - 1);
     while (slots[slot] != 0 && entries[slots[slot] - 1] != value)
       slot = (slot + 1) & (slots.size() - 1);
     if (slots[slot] == 0) {
@@ -114,14 +126,19 @@ class ChunkWriter {
   void add_data_pages() {
     for (const auto& [count, levels] : buffer_.runs()) {
       const bool has_value = levels.definition == leaf_.highest.definition;
-      for (uint32_t i = 0; i < count; ++i) {
+      for (size_t left = count; left > 0;) {
         // Some readers need a page to start with a row.
         if (levels.repetition == 0 && is_page_full()) add_data_page();
-        if (leaf_.highest.repetition > 0) repetitions_.push_back(levels.repetition);
-        definitions_.push_back(levels.definition);
+        // So a page may pass its size by a few values.
+        constexpr size_t most_at_once = 16;
+        const size_t taken = std::min(left, most_at_once);
+        left -= taken;
+        if (leaf_.highest.repetition > 0)
+          repetitions_.insert(repetitions_.end(), taken, levels.repetition);
+        definitions_.insert(definitions_.end(), taken, levels.definition);
         if (!has_value) continue;
-        std::ignore = buffer_.next_value(rest_);
-        ++values_in_page_;
+        values_in_page_ += taken;
+        for (size_t i = 0; i < taken && !dictionary_; ++i) std::ignore = buffer_.next_value(rest_);
       }
     }
     add_data_page();
@@ -174,7 +191,8 @@ class ChunkWriter {
   // `field` is where the page's header has `details`.
   void add_page(int type, int field, const ThriftStruct& details, std::string_view content) {
     compressed_.clear();
-    append_compressed(compressed_, content, compression_);
+    // The dictionaries have taken out the repeats that a higher level would find.
+    append_compressed(compressed_, content, compression_, Effort::least);
     const std::string header = ThriftStruct{}
                                    .i32(1, type)
                                    .i32(2, std::ssize(content))

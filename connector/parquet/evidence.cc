@@ -47,8 +47,12 @@ Evidence Evidence::of_conflict() {
 
 Evidence Evidence::with(Document& document, NodeId scalar) const {
   if (types_ == bit(Type::json)) return *this;
-  Evidence next = *this;
   const Kind kind = document.kind(scalar);
+  // Most strings belong to a field that is known to be text.
+  if (kind == Kind::string && std::countr_zero(types_) == std::to_underlying(Type::string) &&
+      is_whole_text(document.text(scalar)))
+    return *this;
+  Evidence next = *this;
   const uint32_t types =
       kind == Kind::number   ? next.add_number(document.text(scalar), document.type(scalar))
       : kind == Kind::string ? types_of_text(document.text(scalar), document.type(scalar))
@@ -101,8 +105,6 @@ uint32_t Evidence::add_number(std::string_view number, LogicalType type) {
 uint32_t Evidence::types_of_text(std::string_view text, LogicalType type) const {
   constexpr uint32_t of_any_text = bit(Type::string) | bit(Type::bytes);
   if (!is_whole_text(text)) return 0;
-  // Most strings belong to a field that is known to be text.
-  if ((types_ & (bit(Type::string) - 1)) == 0) return of_any_text;
   switch (type.id) {
     case SchemaType::float32:
     case SchemaType::float64:

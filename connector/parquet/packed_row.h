@@ -3,7 +3,6 @@
 #include <cstring>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "parquet/column_buffer.h"
 
@@ -21,20 +20,16 @@ static_assert(most_leaves <= UINT16_MAX);
 // Appends entries to `bytes`.
 struct RowPacker {
   void add_null(size_t leaf, Levels levels) {
-    const PackedHeader header{static_cast<uint16_t>(leaf), levels};
-    bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
+    bytes.append_value(PackedHeader{static_cast<uint16_t>(leaf), levels});
   }
   void add(size_t leaf, Levels levels, std::string_view value) {
     add_null(leaf, levels);
-    if (leaves[leaf].width == 0) {
-      const auto size = static_cast<uint32_t>(value.size());
-      bytes.append(reinterpret_cast<const char*>(&size), sizeof size);
-    }
-    bytes += value;
+    if (leaves[leaf].width == 0) bytes.append_value(static_cast<uint32_t>(value.size()));
+    bytes.append(value);
   }
 
   std::span<const Leaf> leaves;
-  std::string& bytes;
+  ByteBuffer& bytes;
 };
 
 // Calls `visit` with each entry's leaf, levels and optional value.

@@ -168,7 +168,7 @@ void Shredder::add(Document& document, NodeId row, RowGroup& group) {
   group.end_row();
 }
 
-std::optional<Shredder::Misfit> Shredder::pack(Document& document, NodeId row, std::string& out) {
+std::optional<Shredder::Misfit> Shredder::pack(Document& document, NodeId row, ByteBuffer& out) {
   RowPacker packer{leaves_, out};
   return Walk{*this, document, packer, most_packed_elements}.run(row);
 }

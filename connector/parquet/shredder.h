@@ -39,7 +39,7 @@ class Shredder {
   void add(Document& document, NodeId row, RowGroup& group);
   // Appends the row as packed_row.h describes it. After a misfit, `out` ends with a part of the
   // row.
-  [[nodiscard]] std::optional<Misfit> pack(Document& document, NodeId row, std::string& out);
+  [[nodiscard]] std::optional<Misfit> pack(Document& document, NodeId row, ByteBuffer& out);
   // What the last row had that was left out.
   [[nodiscard]] const std::vector<Unknown>& unknown_fields() const { return unknown_; }
 

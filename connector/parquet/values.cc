@@ -95,6 +95,11 @@ std::optional<std::string_view> ValueConverter::convert(const Column& column, Do
   if (kind == Kind::boolean)
     return column.type == Type::boolean ? store(std::optional{text == "true"}) : std::nullopt;
   if (kind != Kind::number) return from_text(column, text);
+  // The usual number.
+  if (int64_t whole = 0;
+      column.type == Type::int64 &&
+      std::from_chars(text.begin(), text.end(), whole) == std::from_chars_result{text.end(), {}})
+    return store(std::optional{whole});
   const LogicalType::Id id = document.type(node).id;
   if (column.type == Type::float32 && id == LogicalType::Id::float32)
     return store(nearest<float>(text));

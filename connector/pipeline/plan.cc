@@ -75,7 +75,7 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
        .idle_interval = plan.commit_interval,
        .is_exactly_once = sink->offset_store() != nullptr,
        .routing = routing_of(section, common, type)});
-  plan.delivery.shares_files |= limits.shares_files;
+  plan.delivery.sinks_sharing_files += limits.shares_files ? 1 : 0;
   if (sink->commit_mode() == CommitMode::transactional)
     plan.delivery.sink_commits_offsets = plan.source.commits_in_transactions = true;
   plan.sinks.push_back({section, std::move(common), type.title, std::move(sink), std::move(slots)});

@@ -77,7 +77,7 @@ Result<> Replay::read_stored_offsets() {
     if ((store == nullptr && sink.sink->commit_mode() != CommitMode::transactional) ||
         (!wanted.empty() && std::ranges::count(wanted, sink.name()) == 0))
       continue;
-    auto stored = store == nullptr
+    auto stored = store == nullptr || !store->has_one_offset_each()
                       ? Offsets{}
                       : store->read_offsets(plan_->sink_context(), partitions, sink.deadline());
     if (!stored) return fail(R"(sink "{}": {})", sink.name(), stored.error().message);

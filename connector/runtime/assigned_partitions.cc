@@ -110,9 +110,15 @@ void AssignedPartitions::flush_at(const Offsets& offsets) {
 
 Offsets AssignedPartitions::take_fenced() {
   const std::vector<bool> is_fenced = engine_->is_fenced(epochs());
+  // A claim drops the shared files that have records of its partition, which fences the others in
+  // them. With two such sinks, partitions that are claimed one by one could do that to each other
+  // for ever.
+  const bool takes_all =
+      engine_->plan()->delivery.sinks_sharing_files > 1 && std::ranges::count(is_fenced, true) > 0;
   Offsets fenced;
   for (size_t i = 0; auto& [partition, owned] : owned_) {
-    if (is_fenced[i++] && !owned.is_draining && !std::exchange(owned.is_fenced, true))
+    if ((is_fenced[i++] || takes_all) && !owned.is_draining &&
+        !std::exchange(owned.is_fenced, true))
       fenced[partition] = engine_->committable({&owned.epoch, 1}).front();
   }
   return fenced;

@@ -233,7 +233,7 @@ void Runtime::tick(TimePoint now) {
   const Offsets processed = assigned_.processed();
   assigned_.balance(processed, now);
   if (until_end_)
-    until_end_->tick(processed, plan().delivery.shares_files, revoke_.has_value(), now);
+    until_end_->tick(processed, plan().delivery.sinks_sharing_files > 0, revoke_.has_value(), now);
   log_progress(now);
 }
 

@@ -14,6 +14,9 @@ namespace penstock {
 // The offsets that an exactly-once sink stores with its data.
 class OffsetStore {
  public:
+  // Otherwise the sink has several for a partition, of which read_offsets() gives the highest. It
+  // is then known to be finished only with what the group has committed.
+  [[nodiscard]] virtual bool has_one_offset_each() const { return true; }
   // Leaves out the partitions that have none.
   [[nodiscard]] virtual SinkResult<Offsets> read_offsets(const SinkContext& context,
                                                          const std::vector<Partition>& partitions,

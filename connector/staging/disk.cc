@@ -15,12 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-DiskError sync_error(const Path& path) {
+DiskError sync_error(const FilePath& path) {
   return DiskError{
       fmt::format("cannot sync {}: {}; check the disk", path.string(), system_error_text()), true};
 }
 
-void throw_if(const std::error_code& error, std::string_view action, const Path& path) {
+void throw_if(const std::error_code& error, std::string_view action, const FilePath& path) {
   if (!error) return;
   errno = error.value();
   throw disk_error(action, path);
@@ -28,7 +28,7 @@ void throw_if(const std::error_code& error, std::string_view action, const Path&
 
 class RealFile final : public Disk::File {
  public:
-  RealFile(Path path, Descriptor descriptor)
+  RealFile(FilePath path, Descriptor descriptor)
       : path_(std::move(path)), descriptor_(std::move(descriptor)) {}
 
   void append(std::string_view data) override {
@@ -46,13 +46,13 @@ class RealFile final : public Disk::File {
   }
 
  private:
-  Path path_;
+  FilePath path_;
   Descriptor descriptor_;
 };
 
 class RealDisk final : public Disk {
  public:
-  std::unique_ptr<File> open(const Path& path, uint64_t keep) override {
+  std::unique_ptr<File> open(const FilePath& path, uint64_t keep) override {
     if (keep > 0 && size(path) < keep) return nullptr;
     Descriptor file{
         ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | (keep == 0 ? O_CREAT : 0), 0666)};
@@ -61,20 +61,20 @@ class RealDisk final : public Disk {
     return std::make_unique<RealFile>(path, std::move(file));
   }
 
-  std::optional<std::string> read(const Path& path) override {
+  std::optional<std::string> read(const FilePath& path) override {
     if (!size(path)) return std::nullopt;
     auto text = read_file(path, GiB);
     if (!text) throw DiskError{path.string() + ": " + text.error()};
     return std::move(*text);
   }
 
-  std::optional<uint64_t> size(const Path& path) override {
+  std::optional<uint64_t> size(const FilePath& path) override {
     if (struct stat status{}; lstat(path.c_str(), &status) == 0) return status.st_size;
     if (errno != ENOENT) throw disk_error("look at", path);
     return std::nullopt;
   }
 
-  std::vector<std::string> list(const Path& folder) override {
+  std::vector<std::string> list(const FilePath& folder) override {
     std::vector<std::string> names;
     std::error_code error;
     for (fs::directory_iterator at{folder, error}; !error && at != end(at); at.increment(error))
@@ -83,28 +83,28 @@ class RealDisk final : public Disk {
     return names;
   }
 
-  bool is_obstructed(const Path& folder) override {
+  bool is_obstructed(const FilePath& folder) override {
     return access((folder / "").c_str(), F_OK) != 0 && errno == ENOTDIR;
   }
 
-  void make_folders(const Path& folder) override {
+  void make_folders(const FilePath& folder) override {
     std::error_code error;
     fs::create_directories(folder, error);
     throw_if(error, "make the folder", folder);
   }
 
-  void sync_folder(const Path& path) override {
+  void sync_folder(const FilePath& path) override {
     const Descriptor folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     if (!folder && errno != ENOENT && errno != EACCES) throw disk_error("open", path);
     if (folder && fsync(folder.get()) != 0 && errno != EINVAL && errno != EROFS)
       throw sync_error(path);
   }
 
-  void replace(const Path& from, const Path& to) override {
+  void replace(const FilePath& from, const FilePath& to) override {
     if (std::rename(from.c_str(), to.c_str()) != 0) throw disk_error("move a file to", to);
   }
 
-  bool move_if_free(const Path& from, const Path& to) override {
+  bool move_if_free(const FilePath& from, const FilePath& to) override {
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
     // NFS does not support RENAME_NOREPLACE, and fails with EINVAL.
     if (errno != EEXIST && errno != EINVAL) throw disk_error("move a file to", to);
@@ -113,7 +113,7 @@ class RealDisk final : public Disk {
     return true;
   }
 
-  void remove(const Path& path) override {
+  void remove(const FilePath& path) override {
     if (unlink(path.c_str()) != 0 && errno != ENOENT) throw disk_error("remove", path);
   }
 };
@@ -126,7 +126,7 @@ Failure failure_of(const DiskError& error) {
   return failure;
 }
 
-DiskError disk_error(std::string_view action, const Path& path) {
+DiskError disk_error(std::string_view action, const FilePath& path) {
   const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
   const char* remedy = is_full          ? "make room"
                        : errno == EXDEV ? "keep all its folders on one file system"

@@ -13,7 +13,7 @@
 
 namespace penstock {
 
-using Path = std::filesystem::path;
+using FilePath = std::filesystem::path;
 
 // Its message names the path, the cause and the remedy.
 struct DiskError : std::runtime_error {
@@ -27,7 +27,7 @@ struct DiskError : std::runtime_error {
 [[nodiscard]] Failure failure_of(const DiskError& error);
 
 // From `errno`.
-[[nodiscard]] DiskError disk_error(std::string_view action, const Path& path);
+[[nodiscard]] DiskError disk_error(std::string_view action, const FilePath& path);
 
 // The file operations that decide what survives a power cut, so that a test can cut the power at
 // each. Data is durable once its file is synced, and a name once its folder is. All functions throw
@@ -46,20 +46,20 @@ class Disk {
   virtual ~Disk() = default;
   // Truncates the file to `keep` bytes. If `keep` is 0, a missing file is created. Otherwise the
   // result is null if the file is missing or shorter than `keep`.
-  [[nodiscard]] virtual std::unique_ptr<File> open(const Path& path, uint64_t keep) = 0;
+  [[nodiscard]] virtual std::unique_ptr<File> open(const FilePath& path, uint64_t keep) = 0;
   // These two return nothing if there is no such file.
-  [[nodiscard]] virtual std::optional<std::string> read(const Path& path) = 0;
-  [[nodiscard]] virtual std::optional<uint64_t> size(const Path& path) = 0;
-  [[nodiscard]] virtual std::vector<std::string> list(const Path& folder) = 0;
+  [[nodiscard]] virtual std::optional<std::string> read(const FilePath& path) = 0;
+  [[nodiscard]] virtual std::optional<uint64_t> size(const FilePath& path) = 0;
+  [[nodiscard]] virtual std::vector<std::string> list(const FilePath& folder) = 0;
   // Whether a file has the name of this folder, or of one above it.
-  [[nodiscard]] virtual bool is_obstructed(const Path& folder) = 0;
-  virtual void make_folders(const Path& folder) = 0;
+  [[nodiscard]] virtual bool is_obstructed(const FilePath& folder) = 0;
+  virtual void make_folders(const FilePath& folder) = 0;
   // Skips a folder that is gone, or that this user may not read.
-  virtual void sync_folder(const Path& folder) = 0;
-  virtual void replace(const Path& from, const Path& to) = 0;
+  virtual void sync_folder(const FilePath& folder) = 0;
+  virtual void replace(const FilePath& from, const FilePath& to) = 0;
   // Does nothing, and returns false, if `to` exists.
-  [[nodiscard]] virtual bool move_if_free(const Path& from, const Path& to) = 0;
-  virtual void remove(const Path& path) = 0;
+  [[nodiscard]] virtual bool move_if_free(const FilePath& from, const FilePath& to) = 0;
+  virtual void remove(const FilePath& path) = 0;
 };
 
 [[nodiscard]] Disk& real_disk();

@@ -199,7 +199,7 @@ class Appender final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format, Logger log) {
+std::unique_ptr<Writer> make_appender(const FilePath& path, LineFormat format, Logger log) {
   return std::make_unique<Appender>(path, std::move(format), std::move(log));
 }
 

@@ -5,7 +5,7 @@
 
 namespace penstock::file {
 
-BucketState::BucketState(const Layout& layout, const Path& folder, Deadline deadline)
+BucketState::BucketState(const Layout& layout, const FilePath& folder, Deadline deadline)
     : layout_(layout),
       bucket_(*layout.bucket),
       folder_(folder),

@@ -30,7 +30,7 @@ auto as_outage(const Step& step) -> decltype(step()) {
 class BucketState final : public ListStore {
  public:
   // `folder` is a key prefix with no slash at its end. `layout` must outlive this.
-  BucketState(const Layout& layout, const Path& folder, Deadline deadline);
+  BucketState(const Layout& layout, const FilePath& folder, Deadline deadline);
 
   // For all later calls.
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
@@ -81,7 +81,7 @@ class BucketState final : public ListStore {
 
   const Layout& layout_;
   aws::Bucket& bucket_;
-  const Path folder_;
+  const FilePath folder_;
   const std::string state_key_;
   // In the keys of this prefix's uploads.
   const std::string tag_;

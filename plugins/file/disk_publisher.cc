@@ -67,7 +67,7 @@ class PartitionFiles final : public Participant {
                    .gaps_origin = gaps_origin_,
                    .condition = Condition{transaction, stored_}};
       if (gap_list_) prepared_.renames.push_back(whole_part(*gap_list_).names);
-      const Path from_decision =
+      const FilePath from_decision =
           folder_.folder().lexically_relative(folder_.transaction(transaction).folder());
       std::vector<Rename> renames;
       for (const FileId file : files) {

@@ -98,7 +98,7 @@ std::shared_ptr<aws::Bucket> make_bucket(const SinkEntry& entry, const FileSetti
 // The sink with `path`.
 class AppendSink final : public DirectSink {
  public:
-  AppendSink(Path path, LineFormat format, std::vector<Slot> slots)
+  AppendSink(FilePath path, LineFormat format, std::vector<Slot> slots)
       : path_(std::move(path)), format_(std::move(format)), slots_(std::move(slots)) {}
 
   [[nodiscard]] std::vector<Slot> slots() const override { return slots_; }
@@ -115,7 +115,7 @@ class AppendSink final : public DirectSink {
     return make_appender(path_, format_, context.log);
   }
 
-  Path path_;
+  FilePath path_;
   LineFormat format_;
   std::vector<Slot> slots_;
 };

@@ -8,9 +8,9 @@ namespace penstock::file {
 
 namespace fs = std::filesystem;
 
-void inspect_place(const Path& place, bool is_file, Findings& findings) {
+void inspect_place(const FilePath& place, bool is_file, Findings& findings) {
   std::error_code ignored;
-  Path existing = fs::absolute(place);
+  FilePath existing = fs::absolute(place);
   while (!fs::exists(existing, ignored) && existing.has_relative_path())
     existing = existing.parent_path();
   const bool wants_file = is_file && existing == fs::absolute(place);

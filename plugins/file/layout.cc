@@ -41,10 +41,10 @@ size_t length_of_root(const config::Value& dir) {
   return is_fixed(dir) ? start.size() : start.rfind('/') + 1;
 }
 
-Path root_of(const config::Value& dir) {
+FilePath root_of(const config::Value& dir) {
   const std::string start = dir.children.front().text.substr(0, length_of_root(dir));
   if (aws::Location::is_url(start)) return aws::Location::parse(start).value().prefix;
-  const Path pipeline_folder = std::filesystem::absolute(dir.where.file).parent_path();
+  const FilePath pipeline_folder = std::filesystem::absolute(dir.where.file).parent_path();
   return (pipeline_folder / start / "").lexically_normal().parent_path();
 }
 
@@ -90,11 +90,11 @@ std::string Layout::file_name(std::string_view folder, const Message& first) con
   // The topic's name is shortened, since it alone could fill a file name. It is escaped, since a
   // leading dot would hide the file.
   const std::string topic = escaped(first.partition->topic.substr(0, 200));
-  return Path{folder} /
+  return FilePath{folder} /
          fmt::format("{}-{}-{:020}{}", topic, first.partition->number, first.offset, extension);
 }
 
-Path Layout::state_folder(const Partition& partition) const {
+FilePath Layout::state_folder(const Partition& partition) const {
   return root / hidden_folder / escaped(group) / escaped(sink_name) / to_string(partition);
 }
 

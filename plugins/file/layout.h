@@ -30,15 +30,15 @@ struct Layout {
   // The path, relative to `root`, of a file whose first record is `first`.
   [[nodiscard]] std::string file_name(std::string_view folder, const Message& first) const;
   // The hidden folder with a partition's state and unfinished files.
-  [[nodiscard]] Path state_folder(const Partition& partition) const;
+  [[nodiscard]] FilePath state_folder(const Partition& partition) const;
   // Replays have one of their own, so that they leave the members' state alone.
-  [[nodiscard]] Path replay_folder(const Partition& partition) const {
+  [[nodiscard]] FilePath replay_folder(const Partition& partition) const {
     return state_folder(partition) / "replays";
   }
 
   // The folders of `dir` that come before any expression. Absolute on a disk. In a bucket, a key
   // prefix that may be empty.
-  Path root;
+  FilePath root;
   // The length of the start of the filled `dir` template that names `root`.
   size_t root_length = 0;
   std::string group;

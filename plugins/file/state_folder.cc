@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 void StateFolder::create() const {
   disk_.make_folders(folder_);
-  for (Path at = folder_; at.has_relative_path(); at = at.parent_path())
+  for (FilePath at = folder_; at.has_relative_path(); at = at.parent_path())
     disk_.sync_folder(at.parent_path());
 }
 
@@ -89,30 +89,31 @@ std::optional<State> StateFolder::recover() const {
 void StateFolder::finish_renames(const State& state) const {
   if (state.renames.empty()) return;
   std::vector<const Rename*> pending;
-  std::set<Path> targets;
-  std::set<Path> parents;
-  std::set<Path> sources;
+  std::set<FilePath> targets;
+  std::set<FilePath> parents;
+  std::set<FilePath> sources;
   for (const Rename& rename : state.renames) {
-    const Path target = (layout_.root / rename.to).parent_path();
+    const FilePath target = (layout_.root / rename.to).parent_path();
     targets.insert(target);
     sources.insert(source_of(rename).parent_path());
     if (!disk_.size(source_of(rename))) continue;
     pending.push_back(&rename);
     disk_.make_folders(target);
-    for (Path at = Path{rename.to}.parent_path(); at.has_relative_path(); at = at.parent_path())
+    for (FilePath at = FilePath{rename.to}.parent_path(); at.has_relative_path();
+         at = at.parent_path())
       parents.insert((layout_.root / at).parent_path());
   }
-  for (const Path& parent : parents) disk_.sync_folder(parent);
+  for (const FilePath& parent : parents) disk_.sync_folder(parent);
   for (const Rename* rename : pending) {
     std::string name = rename->to;
     for (int attempt = 2; !disk_.move_if_free(source_of(*rename), layout_.root / name); ++attempt)
       name = with_suffix(rename->to, fmt::format("_{}", attempt));
   }
-  for (const Path& target : targets) disk_.sync_folder(target);
-  for (const Path& source : sources) disk_.sync_folder(source);
+  for (const FilePath& target : targets) disk_.sync_folder(target);
+  for (const FilePath& source : sources) disk_.sync_folder(source);
 }
 
-Path StateFolder::source_of(const Rename& rename) const {
+FilePath StateFolder::source_of(const Rename& rename) const {
   return (folder_ / rename.from).lexically_normal();
 }
 

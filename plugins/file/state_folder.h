@@ -13,10 +13,10 @@ namespace penstock::file {
 // files that are not yet published. Throws `DiskError`.
 class StateFolder final : public ListStore {
  public:
-  StateFolder(const Layout& layout, Disk& disk, Path folder)
+  StateFolder(const Layout& layout, Disk& disk, FilePath folder)
       : layout_(layout), disk_(disk), folder_(std::move(folder)) {}
 
-  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] const FilePath& folder() const { return folder_; }
   void create() const;
   // A transaction that is not decided counts as aborted here.
   [[nodiscard]] std::optional<State> read() const;
@@ -51,11 +51,11 @@ class StateFolder final : public ListStore {
 
  private:
   [[nodiscard]] std::optional<State> read_as_written() const;
-  [[nodiscard]] Path source_of(const Rename& rename) const;
+  [[nodiscard]] FilePath source_of(const Rename& rename) const;
 
   const Layout& layout_;
   Disk& disk_;
-  Path folder_;
+  FilePath folder_;
 };
 
 inline constexpr std::string_view part_extension = ".part";

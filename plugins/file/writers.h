@@ -13,7 +13,7 @@ namespace penstock::file {
 // Each write syncs before it returns. The writer reopens the path when the file is renamed or
 // deleted, cuts off a half-written last line, and can share the file with other processes that do
 // the same.
-[[nodiscard]] std::unique_ptr<Writer> make_appender(const Path& path, LineFormat format,
+[[nodiscard]] std::unique_ptr<Writer> make_appender(const FilePath& path, LineFormat format,
                                                     Logger log);
 
 [[nodiscard]] std::unique_ptr<Writer> make_stdout_writer();

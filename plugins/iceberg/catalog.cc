@@ -107,7 +107,7 @@ std::optional<std::string> Catalog::send(const Request& request, Deadline deadli
                                                  printable(http::excerpt(said, secrets_), 400),
                                                  remedy_for(status, !type.empty())));
   if (reply->retry_after > Duration{0}) failure.wait = reply->retry_after;
-  throw TableError{std::move(failure)};
+  throw TableError{std::move(failure), status == 400 && !type.empty() && !request.body.empty()};
 }
 
 const std::string& Catalog::namespaces_path(Deadline deadline) {

@@ -11,9 +11,13 @@
 namespace penstock::iceberg {
 
 struct TableError : std::runtime_error {
-  explicit TableError(Failure its_failure)
-      : std::runtime_error(its_failure.message), failure(std::move(its_failure)) {}
+  explicit TableError(Failure its_failure, bool is_request_invalid = false)
+      : std::runtime_error(its_failure.message),
+        failure(std::move(its_failure)),
+        is_invalid(is_request_invalid) {}
   Failure failure;
+  // The catalog has refused what the request says.
+  bool is_invalid;
 };
 
 template <class... Args>

@@ -77,6 +77,8 @@ class IcebergSink final : public StagedSink, private OffsetStore {
     return iceberg::make_replay_writer(target_, context);
   }
 
+  [[nodiscard]] bool has_one_offset_each() const override { return !target_.is_template; }
+
   [[nodiscard]] SinkResult<Offsets> read_offsets(const SinkContext& context,
                                                  const std::vector<Partition>& partitions,
                                                  Deadline deadline) const override {

@@ -68,7 +68,7 @@ void inspect_rows(const Table& table, Batch sample, Findings& findings) {
   std::vector<RecordError> errors;
   std::set<std::string> ignored;
   for_each_row(sample, [&](Document& document, NodeId row) {
-    std::string packed;
+    parquet::ByteBuffer packed;
     if (const auto misfit = shredder.pack(document, row, packed))
       return errors.push_back(explain(*misfit, document, table));
     for (const auto& unknown : shredder.unknown_fields()) {

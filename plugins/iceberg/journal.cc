@@ -15,6 +15,12 @@ constexpr size_t most_merged_entries = 32'768;
 Journal::Journal(const Table& table, std::string name) : table_(table), name_(std::move(name)) {
   const Json value = read_own_property(table, name_);
   if (value.is_null()) return;
+  sequence_ = value.at("sequence");
+  // The keys would keep a replay from adding records that the table has lost.
+  if (name_ == "replays" && is_rolled_back(table, sequence_)) {
+    sequence_ = 0;
+    return;
+  }
   complete_since_ = UnixMillis{Duration{value.at("complete_since").get<int64_t>()}};
   for (const Json& file : value.at("files"))
     files_.push_back({file.at(0), file.at(1), file.at(2), file.at(3), file.at(4)});
@@ -27,13 +33,14 @@ void Journal::store(Changes& changes) const {
   changes.properties[property_prefix(table_.warehouse()) + name_] = Json{
       {"version", 1},
       {"complete_since", complete_since_.time_since_epoch().count()},
+      {"sequence", sequence_},
       {"files", files}}.dump();
 }
 
 // Spark's removal of orphan files skips a folder whose name starts with an underscore.
 std::string Journal::location_of(const File& file) const {
   return fmt::format("{}/_penstock/{}.avro", table_.metadata().data_folder(),
-                     Path{file.name}.filename().string());
+                     FilePath{file.name}.filename().string());
 }
 
 void Journal::forget(const File& file) {
@@ -88,6 +95,7 @@ void Journal::add(std::vector<Entry> entries, Changes& changes, Deadline deadlin
     changes.old_files.push_back(location_of(files_.back()));
   }
   files_.push_back(write_file(entries, changes, deadline));
+  sequence_ = table_.metadata().last_sequence + 1;
   if (files_.size() > most_journal_files) {
     forget(files_.front());
     changes.old_files.push_back(location_of(files_.front()));
@@ -125,7 +133,7 @@ void add_gap_entries(const Partition& partition, std::span<const Gap> gaps,
     entries.push_back({to_string(partition), first, end, part});
 }
 
-std::optional<GapList> read_gaps(const Table& table, const Partition& partition, Offset first,
+std::optional<GapList> read_gaps(Table& table, const Partition& partition, Offset first,
                                  Offset last, Deadline deadline) {
   const auto stored = read_offset(table, partition);
   if (!stored || !stored->gaps_origin) return std::nullopt;
@@ -139,6 +147,13 @@ std::optional<GapList> read_gaps(const Table& table, const Partition& partition,
           gaps.push_back({entry.first, entry.end, std::move(entry.text)});
       },
       deadline);
+  if (journal.complete_since() != Journal::of_gaps(table).complete_since()) {
+    // A member may have just merged the missing file into another.
+    const Json before = read_own_property(table, "gaps");
+    table.load(deadline);
+    if (read_own_property(table, "gaps") != before)
+      return read_gaps(table, partition, first, last, deadline);
+  }
   // The table has nothing from its offset on.
   gaps.push_back({stored->checkpoint.next, INT64_MAX});
   return GapList{

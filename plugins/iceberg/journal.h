@@ -55,13 +55,15 @@ class Journal {
   // Oldest first.
   std::vector<File> files_;
   UnixMillis complete_since_;
+  // Of the last commit that added entries.
+  int64_t sequence_ = 0;
 };
 
 void add_gap_entries(const Partition& partition, std::span<const Gap> gaps,
                      std::vector<Journal::Entry>& entries);
 
 // As `OffsetStore::read_gaps`, for one table.
-[[nodiscard]] std::optional<GapList> read_gaps(const Table& table, const Partition& partition,
+[[nodiscard]] std::optional<GapList> read_gaps(Table& table, const Partition& partition,
                                                Offset first, Offset last, Deadline deadline);
 
 }  // namespace penstock::iceberg

@@ -47,8 +47,8 @@ void move_offsets_in(Table& table, const Offsets& offsets, Deadline deadline) {
       std::vector<Gap> skipped;
       StoredOffset moved =
           moved_offset(found, reset_checkpoint(found->checkpoint, to), true, skipped);
-      // The operator has accepted any rollback.
-      moved.sequence = 0;
+      // The operator has accepted the rollback.
+      if (is_rolled_back(table, moved.sequence)) moved.sequence = 0;
       write_offset(table, partition, moved, changes);
       add_gap_entries(partition, skipped, gaps);
     }

@@ -10,7 +10,6 @@ namespace {
 
 // Beyond these, a table that has had no record since takes the whole range for a gap.
 constexpr size_t most_remembered_gaps = 10'000;
-constexpr size_t most_idle_tables = 256;
 
 class TablePublisher final : public SharedPublisher {
  public:
@@ -108,7 +107,7 @@ class TablePublisher final : public SharedPublisher {
   void discard() override {
     files_.clear();
     for (auto& [table, writer] : writers_) writer.clear();
-    if (rows_.table_count() <= most_idle_tables) return;
+    if (!rows_.has_many_tables()) return;
     writers_.clear();
     rows_.forget_tables();
   }

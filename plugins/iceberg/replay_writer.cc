@@ -37,7 +37,7 @@ bool remove_replayed(const Table& table, std::vector<const Item*>& rows, Deadlin
 }
 
 // For a fixed table the replay has done this, but it cannot know which table a template will give.
-void remove_delivered(const Table& table, std::vector<const Item*>& rows, Deadline deadline) {
+void remove_delivered(Table& table, std::vector<const Item*>& rows, Deadline deadline) {
   const auto [first, last] = offset_range(rows);
   std::map<Partition, std::optional<GapList>> gaps;
   for (const Item* row : rows) {
@@ -79,14 +79,32 @@ class ReplayWriter final : public Writer {
       : warehouse_(std::move(target), std::move(context)), rows_(warehouse_) {}
 
   WriteResult write(Batch batch, Deadline deadline) override {
-    if (warehouse_.target.is_template) rows_.forget_tables();
-    return guarded([&] {
-      for (Rows::OfTable& each : rows_.admit(batch, deadline)) add(each, deadline);
-      return Written{.ignored_fields = rows_.ignored_fields()};
-    });
+    if (rows_.has_many_tables()) rows_.forget_tables();
+    auto admitted = guarded([&] { return rows_.admit(batch, deadline); });
+    if (!admitted) return std::unexpected(std::move(admitted.error()));
+    std::set<std::string_view> finished;
+    for (Rows::OfTable& each : *admitted) {
+      if (const auto added = guarded([&] { add(each, deadline); }); !added)
+        return progress_before(added.error(), finished, batch);
+      finished.insert(each.table->name());
+    }
+    return Written{.ignored_fields = rows_.ignored_fields()};
   }
 
  private:
+  // The tables that are done stay done, so any number of them gets through within the timeouts.
+  [[nodiscard]] WriteResult progress_before(const Failure& failure,
+                                            const std::set<std::string_view>& finished,
+                                            Batch batch) const {
+    if (finished.empty() || failure.verdict == Verdict::fatal) return std::unexpected(failure);
+    Written written;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (!finished.contains(warehouse_.target.table_of(*batch[i])))
+        written.failed.emplace_back(failure).item = i;
+    }
+    return written;
+  }
+
   void add(Rows::OfTable& admitted, Deadline deadline) const {
     Table& table = *admitted.table;
     std::vector<const Item*>& rows = admitted.rows;

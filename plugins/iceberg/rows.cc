@@ -25,6 +25,18 @@ constexpr size_t most_packed_bytes = 32 * MiB;
   throw TableError{Failure::of_item(position, std::move(error))};
 }
 
+// A catalog may have rules of its own for names and types. With no item to blame, the batch is
+// halved until the record that asks for such a change is alone.
+template <class Step>
+auto blaming_records(const Step& step) {
+  try {
+    return step();
+  } catch (const TableError& error) {
+    if (!error.is_invalid) throw;
+    throw TableError{Failure::rejected("invalid_table", error.failure.message)};
+  }
+}
+
 std::string missing_table(const Table& table) {
   return fmt::format("table {} does not exist; create it, or set create: true", table.name());
 }
@@ -85,12 +97,14 @@ std::vector<Rows::OfTable> Rows::admit(Batch batch, Deadline deadline) {
   std::map<std::string_view, std::vector<size_t>> by_table;
   for (size_t i = 0; i < batch.size(); ++i)
     by_table[warehouse_.target.table_of(*batch[i])].push_back(i);
-  bytes_.clear();
+  bytes_.truncate(0);
   packed_.clear();
   ignored_fields_ = 0;
+  // Otherwise a batch for many tables could use up its time on each try.
+  const Deadline refresh_until = Clock::now() + (deadline - Clock::now()) / 4;
   std::vector<OfTable> admitted;
   for (const auto& [name, positions] : by_table) {
-    if (tables_.size() >= most_tables && !tables_.contains(name)) {
+    if (tables_.size() >= most_tables + most_idle_tables && !tables_.contains(name)) {
       reject(
           positions.front(),
           {"too_many_tables",
@@ -99,7 +113,11 @@ std::vector<Rows::OfTable> Rows::admit(Batch batch, Deadline deadline) {
                name, most_tables)});
     }
     Table& own = table(name);
-    if (!open(own, usual_table_age, deadline)) create(own, batch, positions, deadline);
+    const auto open_own = [&] {
+      return open(own, Clock::now() < refresh_until ? usual_table_age : forever, deadline);
+    };
+    if (!(warehouse_.target.is_template ? blaming_records(open_own) : open_own()))
+      blaming_records([&, &all = positions] { create(own, batch, all, deadline); });
     if (!pack(own, batch, positions, false)) {
       own.load(deadline, table_age_to_decide);
       if (own.unknown_fields() == UnknownFields::add_columns)
@@ -113,7 +131,7 @@ std::vector<Rows::OfTable> Rows::admit(Batch batch, Deadline deadline) {
   rows_.clear();
   cells_.reserve(2 * packed_.size());
   rows_.reserve(packed_.size());
-  const std::string_view bytes = bytes_;
+  const std::string_view bytes = bytes_.view();
   for (OfTable& each : admitted) {
     for (const Item*& row : each.rows) {
       const auto& [position, start, group, end] = packed_[rows_.size()];
@@ -158,8 +176,15 @@ void Rows::create(Table& table, Batch batch, std::span<const size_t> positions, 
 
 void Rows::widen(Table& table, Batch batch, std::span<const size_t> positions, Deadline deadline) {
   for (int conflicts = 1;; ++conflicts) {
+    const Layout& layout = *table.layout();
+    if (const auto named = check_new_columns(
+            SchemaChange{&layout, warehouse_.target.declared}.columns(), layout.partition_names);
+        !named)
+      throw_fatal(R"("schema" does not go with table {}: {})", table.name(), named.error().message);
     const Column columns = columns_for(table.layout().get(), batch, positions);
-    if (columns == *table.layout()->columns || commit_schema(table, columns, deadline)) return;
+    if (columns == *table.layout()->columns ||
+        blaming_records([&] { return commit_schema(table, columns, deadline); }))
+      return;
     wait_after_conflict(table, conflicts, deadline);
     table.load(deadline);
   }
@@ -181,18 +206,17 @@ bool Rows::pack(const Table& table, Batch batch, std::span<const size_t> positio
     if (misfit || !std::ranges::all_of(shredder.unknown_fields(), [&](const auto& unknown) {
           return leave_out(unknown, table, position, is_final);
         })) {
-      bytes_.resize(std::get<0>(before));
+      bytes_.truncate(std::get<0>(before));
       packed_.resize(std::get<1>(before));
       ignored_fields_ = std::get<2>(before);
       return false;
     }
     group = single_value(layout.serial);
-    if (auto keyed =
-            layout.spec.append_key(std::string_view{bytes_}.substr(start), layout.leaves, group);
+    if (auto keyed = layout.spec.append_key(bytes_.view().substr(start), layout.leaves, group);
         !keyed)
       reject(position, std::move(keyed.error()));
     packed_.push_back({position, start, bytes_.size(), bytes_.size() + group.size()});
-    bytes_ += group;
+    bytes_.append(group);
   }
   return true;
 }

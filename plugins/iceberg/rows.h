@@ -35,7 +35,8 @@ class Rows {
   [[nodiscard]] Table& table(std::string_view name);
   // Loads it, or creates it from the declared schema. False if it can only be created from records.
   bool open(Table& table, Duration max_age, Deadline deadline) const;
-  [[nodiscard]] size_t table_count() const { return tables_.size(); }
+  // Whether it is time for forget_tables().
+  [[nodiscard]] bool has_many_tables() const { return tables_.size() > most_idle_tables; }
   void forget_tables() { tables_.clear(); }
 
   // Rejects the first item that does not fit. The result is valid until the next call.
@@ -54,6 +55,8 @@ class Rows {
                                                              std::shared_ptr<Spool> spool);
 
  private:
+  static constexpr size_t most_idle_tables = 256;
+
   struct Packed {
     size_t position = 0;
     // In `bytes_`: the row, and after it the group.
@@ -78,7 +81,7 @@ class Rows {
   std::set<std::string> reported_ignored_;
 
   // Of the last batch.
-  std::string bytes_;
+  parquet::ByteBuffer bytes_;
   std::vector<Packed> packed_;
   std::vector<Cell> cells_;
   std::vector<Item> rows_;

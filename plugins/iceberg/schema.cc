@@ -1,7 +1,7 @@
 #include "iceberg/schema.h"
 
 #include <array>
-#include <set>
+#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -150,37 +150,42 @@ Json write_type(Json type, const Column& column, int32_t& last_id) {
   return type;
 }
 
-// Engines find a column by its whole name with dots, most of them ignoring case.
+// Engines find a column by its whole name with dots, most of them ignoring case. Inside a list or a
+// map, that name has `element`, `key` or `value` in it.
 class NameCheck {
  public:
   explicit NameCheck(std::span<const std::string> reserved) {
-    for (const std::string& name : reserved) names_.insert(to_lower(name));
+    for (const std::string& name : reserved) owners_[to_lower(name)] = nullptr;
   }
 
-  void add_old(const Column& group, const std::string& prefix) {
-    for (const Column& child : group.children) {
-      if (child.id == 0) continue;
-      if (group.type == Type::structure) names_.insert(to_lower(prefix + child.name));
-      add_old(child, group.type == Type::structure ? prefix + child.name + '.' : prefix);
-    }
-  }
-
-  RecordResult<> add_new(const Column& group, const std::string& prefix, int depth) {
-    for (const Column& child : group.children) {
-      const std::string path = prefix + child.name;
-      const bool is_field = group.type == Type::structure;
-      if (depth >= deepest_column)
-        return refusal(path, fmt::format("would lie more than {} deep", deepest_column));
-      if (is_field && child.id == 0 && child.name.empty()) return refusal(path, "has no name");
-      if (is_field && child.id == 0 && !names_.insert(to_lower(path)).second)
-        return refusal(path, "has a name that engines cannot tell from another column's");
-      if (auto added = add_new(child, is_field ? path + '.' : prefix, depth + 1); !added)
-        return added;
+  // The old columns go first, since they may clash among themselves.
+  RecordResult<> add(const Column& group, bool are_new, const std::string& prefix, int depth) {
+    for (const std::vector<Column>* children : {&group.children, &group.key}) {
+      for (const Column& child : *children) {
+        if (child.id == 0 && !are_new) continue;
+        const bool is_field = group.type == Type::structure;
+        const std::string name = is_field                   ? child.name
+                                 : group.type == Type::list ? "element"
+                                 : children == &group.key   ? "key"
+                                                            : "value";
+        const std::string path = prefix + name;
+        if (depth >= deepest_column)
+          return refusal(path, fmt::format("would lie more than {} deep", deepest_column));
+        if (name.empty() && child.id == 0) return refusal(path, "has no name");
+        const bool is_free = take(path, child);
+        if (!is_free && child.id == 0)
+          return refusal(path, "has a name that engines cannot tell from another column's");
+        if (auto added = add(child, are_new, path + '.', depth + 1); !added) return added;
+      }
     }
     return {};
   }
 
  private:
+  bool take(const std::string& name, const Column& column) {
+    return owners_.try_emplace(to_lower(name), &column).first->second == &column;
+  }
+
   static std::unexpected<RecordError> refusal(const std::string& path, const std::string& why) {
     return refuse(
         "invalid_field_name",
@@ -189,7 +194,7 @@ class NameCheck {
             printable(path, 200), why));
   }
 
-  std::set<std::string> names_;
+  std::map<std::string, const Column*> owners_;
 };
 
 }  // namespace
@@ -236,8 +241,8 @@ RecordResult<> check_new_columns(const Column& columns, std::span<const std::str
                               parquet::most_leaves));
   }
   NameCheck check{reserved};
-  check.add_old(columns, "");
-  return check.add_new(columns, "", 0);
+  if (auto old = check.add(columns, false, "", 0); !old) return old;
+  return check.add(columns, true, "", 0);
 }
 
 }  // namespace penstock::iceberg

@@ -43,15 +43,13 @@ bool needs_promotion(const parquet::Shredder::Misfit& misfit, Document& document
 
 SchemaChange::SchemaChange(const Layout* layout, const std::optional<Column>& declared)
     : columns_(columns_to_start_with(layout, declared)), shredder_(columns_) {
-  if (layout == nullptr) return;
-  for (const PartitionSpec::Field& field : layout->spec.fields())
-    partition_names_.push_back(field.name);
+  if (layout != nullptr) partition_names_ = layout->partition_names;
 }
 
 bool SchemaChange::promote_for(Document& document, NodeId row) {
   std::vector<std::pair<Column*, Column>> before;
   for (;;) {
-    scratch_.clear();
+    scratch_.truncate(0);
     const auto misfit = shredder_.pack(document, row, scratch_);
     if (!misfit) return true;
     if (!needs_promotion(*misfit, document)) break;

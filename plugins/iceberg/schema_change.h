@@ -34,7 +34,7 @@ class SchemaChange {
   parquet::Shredder shredder_;
   // For each structure in `columns_`, the fields that it lacks.
   std::map<const Column*, parquet::SchemaTracker> new_fields_;
-  std::string scratch_;
+  parquet::ByteBuffer scratch_;
 };
 
 // Makes `columns` the table's schema. False if another writer has changed that meanwhile.

@@ -14,16 +14,16 @@ std::optional<std::string_view> in_bucket(std::string_view location) {
   return std::nullopt;
 }
 
-std::optional<Path> on_disk(std::string_view location) {
+std::optional<FilePath> on_disk(std::string_view location) {
   if (location.starts_with("file:"))
     location.remove_prefix(location.starts_with("file://") ? 7 : 5);
-  return location.starts_with('/') ? std::optional{Path{location}} : std::nullopt;
+  return location.starts_with('/') ? std::optional{FilePath{location}} : std::nullopt;
 }
 
 // The folders up to the table's own may be new too.
-void sync_folders_of(const Path& file) {
+void sync_folders_of(const FilePath& file) {
   constexpr int levels = 5;
-  Path folder = file;
+  FilePath folder = file;
   for (int level = 0; level < levels; ++level)
     real_disk().sync_folder(folder = folder.parent_path());
 }
@@ -144,7 +144,7 @@ OutputFile::OutputFile(const Storage& storage, std::string location, std::shared
 void OutputFile::append(std::string_view bytes, Deadline deadline) {
   const auto [bucket, name] = storage_.place_of(location_);
   if (bucket) return expect_sent(upload_.append(*bucket, bytes, deadline));
-  if (size_ == 0) real_disk().make_folders(Path{name}.parent_path());
+  if (size_ == 0) real_disk().make_folders(FilePath{name}.parent_path());
   const auto file = real_disk().open(name, size_);
   if (!file) throw TableError{Failure::stale()};
   file->append(bytes);

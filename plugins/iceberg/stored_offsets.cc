@@ -134,6 +134,10 @@ StoredOffset moved_offset(const std::optional<StoredOffset>& before, Checkpoint 
   return moved;
 }
 
+bool is_rolled_back(const Table& table, int64_t sequence) {
+  return !Lineage{table.metadata()}.has(sequence);
+}
+
 void check_not_rolled_back(const Table& table, const std::vector<Partition>& partitions) {
   const Lineage lineage{table.metadata()};
   std::vector<std::string> losses;
@@ -144,14 +148,25 @@ void check_not_rolled_back(const Table& table, const std::vector<Partition>& par
     losses.push_back(fmt::format("--topic {} --partition {} --to {}", partition.topic,
                                  partition.number, offset ? std::to_string(*offset) : "earliest"));
   }
+  if (const Json replays = read_own_property(table, "replays");
+      losses.empty() && !replays.is_null() && !lineage.has(replays.at("sequence"))) {
+    throw_fatal(
+        "table {} was rolled back or replaced, and has lost records that a replay added. Stop all "
+        "members "
+        "and run penstock offsets reset --to +0; then dlq replay --again can deliver them again",
+        table.name());
+  }
   if (losses.empty()) return;
   throw_fatal(
       "table {} was rolled back or replaced, and has lost records that were delivered to it. To go "
       "on "
       "without them, stop all members and run penstock offsets reset --to +0; to deliver them "
       "again, "
-      "run it with each of: {}",
-      table.name(), join(losses, "; "));
+      "run it with each of: {}{}",
+      table.name(), join(losses, "; "),
+      table.warehouse().target.is_template ? ". The sink's other tables then get those records "
+                                             "twice, unless you roll them back to the same time"
+                                           : "");
 }
 
 std::string data_location(const Table& table, const std::string& writer, const Message& first) {

@@ -42,7 +42,10 @@ void write_offset(const Table& table, const Partition& partition, const StoredOf
 [[nodiscard]] StoredOffset moved_offset(const std::optional<StoredOffset>& before, Checkpoint to,
                                         bool is_exactly_once, std::vector<Gap>& skipped);
 
-// Fails for good if the table has lost records of these partitions that its offsets still count.
+// Whether the commit with that sequence number is no longer part of the main branch.
+[[nodiscard]] bool is_rolled_back(const Table& table, int64_t sequence);
+// Fails for good if the table has lost records of these partitions that its offsets still count, or
+// records that a replay has added.
 void check_not_rolled_back(const Table& table, const std::vector<Partition>& partitions);
 
 // Where a file goes whose first record is `first`.

@@ -84,6 +84,9 @@ Result<std::shared_ptr<const Layout>> Table::read_layout(const Metadata& metadat
   auto bound = PartitionSpec::read(layout->spec_fields, layout->leaves);
   if (!bound) return std::unexpected(std::move(bound.error()));
   layout->spec = std::move(*bound);
+  for (const Json& each : specs) {
+    for (const Json& field : each.at("fields")) layout->partition_names.push_back(field.at("name"));
+  }
   return layout;
 }
 

@@ -32,6 +32,8 @@ struct Layout {
   std::shared_ptr<const Column> columns;
   std::vector<parquet::Leaf> leaves;
   PartitionSpec spec;
+  // Of all specs that the table has had. No new column may have one of them.
+  std::vector<std::string> partition_names;
 };
 
 // One table, as the catalog has last shown it. Every call that asks the catalog fails for good if

@@ -45,7 +45,9 @@ def main() -> int:
         "--records", type=int, help="by default 2 million, or for backlog 10 million"
     )
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-peers", action="store_true", help="without Kafka Connect, its sinks and Python")
+    parser.add_argument(
+        "--no-peers", action="store_true", help="without Kafka Connect, its sinks and Python"
+    )
     parser.add_argument(
         "--chart",
         type=Path,

@@ -136,7 +136,9 @@ class Runners:
             raise RuntimeError(f"the rows of {runner} are wrong")
 
     def _check_size(self, size: int) -> None:
-        print(f"The files have {size / 2**20:.1f} MiB, and DuckDB's {self._duckdb_size / 2**20:.1f} MiB.")
+        print(
+            f"The files have {size / 2**20:.1f} MiB, and DuckDB's {self._duckdb_size / 2**20:.1f} MiB."
+        )
         if size > 1.1 * self._duckdb_size:
             raise RuntimeError("the files are more than a tenth larger than DuckDB's")
 

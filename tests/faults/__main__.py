@@ -141,7 +141,11 @@ def main() -> int:
                 count,
                 options.seed,
                 options.rate,
-                [each for each in WORKLOADS if not options.only or each.__name__.lower() in options.only],
+                [
+                    each
+                    for each in WORKLOADS
+                    if not options.only or each.__name__.lower() in options.only
+                ],
             )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count

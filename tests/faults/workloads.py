@@ -314,7 +314,11 @@ class Lake(Workload):
         tables = (pyarrow.py_buffer(self._bucket.read(key)) for key in self._bucket.files("table/"))
         return {
             "table": [n for file in tables for n in ParquetFile(file).read()["n"].to_pylist()],
-            "files": [n for key in self._bucket.files("files/") for n in numbers_in(self._bucket.read(key))],
+            "files": [
+                n
+                for key in self._bucket.files("files/")
+                for n in numbers_in(self._bucket.read(key))
+            ],
         }
 
 
@@ -330,7 +334,9 @@ class Iceberg(Workload):
         self._table = f"{self.group}.t"
         self._bucket = Bucket(store.url, self.group.replace("_", "-")).create()
         keep_empty_folders(store.filer_url, self._bucket.name)
-        self.database = Proxy(self._reference.port, b'{"metadata-location"', asked_by=b"add-snapshot")
+        self.database = Proxy(
+            self._reference.port, b'{"metadata-location"', asked_by=b"add-snapshot"
+        )
         self.proxies = [self.database, Proxy(store.port)]
         self._appended = 0
         self.rewrites = 0
@@ -339,7 +345,9 @@ class Iceberg(Workload):
         self._rival.start()
 
     def _write_beside(self) -> None:
-        engine = functools.partial(self._reference.engine, catalog=self._reference.catalog, table=self._table)
+        engine = functools.partial(
+            self._reference.engine, catalog=self._reference.catalog, table=self._table
+        )
         for turn in itertools.count(1):
             if self._stopping.wait(3):
                 return
@@ -370,7 +378,9 @@ class Iceberg(Workload):
         table = self._reference.catalog.client().load_table(self._table)
         numbers = table.scan().to_arrow()["n"].to_pylist()
         if numbers.count(-1) != self._appended or not self.rewrites:
-            raise RuntimeError("the other writer's rows are wrong, or it has never rewritten the files")
+            raise RuntimeError(
+                "the other writer's rows are wrong, or it has never rewritten the files"
+            )
         print(f"  The other writer made {self._appended} appends and {self.rewrites} rewrites.")
         return {"table": [n for n in numbers if n >= 0]}
 

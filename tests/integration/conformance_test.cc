@@ -147,8 +147,9 @@ class IcebergTable final : public Destination {
   [[nodiscard]] Lines received() const override { return lines_of(run_tool("print")); }
 
   [[nodiscard]] std::string run_tool(const char* action) const {
-    Program tool{{source_file("packaging/python.sh"), "-m", "tests.services.table_tool", action, namespace_},
-                 {{"PYTHONPATH", PENSTOCK_SOURCE_DIR}}};
+    Program tool{
+        {source_file("packaging/python.sh"), "-m", "tests.services.table_tool", action, namespace_},
+        {{"PYTHONPATH", PENSTOCK_SOURCE_DIR}}};
     const int status = tool.wait();
     INFO(tool.log());
     REQUIRE(status == 0);

@@ -190,11 +190,18 @@ class Tables(TableRig):
             self.assertEqual(value, transform.transform(kinds[name])(by_column[name]), name)
         # Java takes the values of identity partitions from the manifest.
         row = self.java_rows()[0]
-        self.assertEqual({name: row[name] for name in SCALARS}, {k: v[3] for k, v in SCALARS.items()})
+        self.assertEqual(
+            {name: row[name] for name in SCALARS}, {k: v[3] for k, v in SCALARS.items()}
+        )
 
     def test_both_readers_prune_by_partition_and_by_statistics(self):
         sink = {
-            "schema": {"n": "long", "at": "timestamp", "who": {"id": "int"}, "cost": "decimal(20,2)"},
+            "schema": {
+                "n": "long",
+                "at": "timestamp",
+                "who": {"id": "int"},
+                "cost": "decimal(20,2)",
+            },
             "partition_by": ["days(at)", "bucket(2, who.id)"],
         }
         self.lake_pipeline(sink)
@@ -223,11 +230,18 @@ class Tables(TableRig):
     def test_json_without_a_schema_gets_real_types_and_later_fields_become_columns(self):
         self.lake_pipeline({"partition_by": ["day(at)"]})
         first = {"at": "2026-03-15T08:00:00Z", "items": [{"sku": "a"}], "later": None}
-        self.produce([first | {"n": 0, "price": 20, "any": 20}, {"n": 1, "price": 19.9, "any": "n/a"}])
+        self.produce(
+            [first | {"n": 0, "price": 20, "any": 20}, {"n": 1, "price": 19.9, "any": "n/a"}]
+        )
         self.catch_up()
         self.produce(
             [
-                {"n": 2, "items": [None, {"sku": "b", "qty": 2}], "later": "2026-03-16", "tags": []},
+                {
+                    "n": 2,
+                    "items": [None, {"sku": "b", "qty": 2}],
+                    "later": "2026-03-16",
+                    "tags": [],
+                },
                 {"n": 3, "price": "n/a", "unseen": 1},
                 {"n": 4, "Price": 1},
                 {"n": 5, "any": {"a": [1]}, "tags": None},
@@ -235,7 +249,9 @@ class Tables(TableRig):
         )
         log = self.catch_up()
         types = self.types()
-        self.assertRegex(types.pop("items"), r"list<struct<\d+: sku: .* string, \d+: qty: .* long>>")
+        self.assertRegex(
+            types.pop("items"), r"list<struct<\d+: sku: .* string, \d+: qty: .* long>>"
+        )
         expected = {"at": "timestamptz", "n": "long", "price": "double", "any": "string"}
         self.assertEqual(types, expected | {"later": "date"})
         self.assertIn('field "tags" is left out', log)
@@ -259,7 +275,9 @@ class Tables(TableRig):
         columns = {"count": t.IntegerType(), "cost": t.DecimalType(4, 2), "box": inner}
         self.create(schema_of(columns))
         wide = {"count": 2**40, "cost": 12345.5, "box": {"size": 0.123456789, "colour": "red"}}
-        self.produce([{"n": 0, "count": 1, "cost": 1, "box": {"size": 1}, "more": 1}, {"n": 1} | wide])
+        self.produce(
+            [{"n": 0, "count": 1, "cost": 1, "box": {"size": 1}, "more": 1}, {"n": 1} | wide]
+        )
         self.lake_pipeline()
         self.assertIn("fields ignored 1", self.catch_up())
         self.assertIn("set unknown_fields: add_columns", self.letters()[0][1])

@@ -67,10 +67,13 @@ class Access(TableRig):
     def test_sigv4_is_as_botocore_signs_it(self):
         def answer(request):
             names, signature = re.search(
-                "/eu-west-1/glue/.*SignedHeaders=(.*), Signature=(.*)", request.headers["authorization"]
+                "/eu-west-1/glue/.*SignedHeaders=(.*), Signature=(.*)",
+                request.headers["authorization"],
             ).groups()
             signed = {name: request.headers[name] for name in names.split(";")}
-            expected = AWSRequest(request.method, self.gate.url + request.target, signed, request.body)
+            expected = AWSRequest(
+                request.method, self.gate.url + request.target, signed, request.body
+            )
             expected.context["timestamp"] = signed["x-amz-date"]
             signer = SigV4Auth(Credentials(ACCESS_KEY, SECRET_KEY), "glue", "eu-west-1")
             text = signer.string_to_sign(expected, signer.canonical_request(expected))
@@ -93,7 +96,9 @@ class Access(TableRig):
             status, headers, body = self.gate.forward(request)
             answer = json.loads(body)
             if request.method == "GET" and "metadata" in answer:
-                self.assertEqual(request.headers["x-iceberg-access-delegation"], "vended-credentials")
+                self.assertEqual(
+                    request.headers["x-iceberg-access-delegation"], "vended-credentials"
+                )
                 own = {"access-key-id": keys[-1], "secret-access-key": "s", "session-token": "t"}
                 answer["config"] = {"s3.endpoint": self.proxy.url, "s3.access-key-id": "general"}
                 answer["storage-credentials"] = [
@@ -126,7 +131,9 @@ class Access(TableRig):
             return error(404, "NoSuchUpload")
 
         self.proxy.intercept = abort_first
-        self.produce({"n": n, "noise": random.Random(n).randbytes(25_000).hex()} for n in range(600))
+        self.produce(
+            {"n": n, "noise": random.Random(n).randbytes(25_000).hex()} for n in range(600)
+        )
         sink = {"schema": {"n": "long", "noise": "string"}, "location": self.dir}
         self.lake_pipeline(sink | {"commit_every": "3s", "concurrency": 2, "compression": "none"})
         self.member()

@@ -61,7 +61,9 @@ class Commits(TableRig):
         self.await_commits()
         self.assertEqual((self.numbers(), self.strays()), (list(range(-1, 10)), []))
         self.assertLessEqual(ours, self.stored(".parquet"))
-        eventually(lambda: re.search("table_conflicts_total.* 1\n", fetch(member.url + "/metrics")[1]))
+        eventually(
+            lambda: re.search("table_conflicts_total.* 1\n", fetch(member.url + "/metrics")[1])
+        )
 
     def test_every_answer_to_a_commit_can_be_lost(self):
         # The second stands for libcurl, which sends a request again if a connection breaks.
@@ -83,7 +85,9 @@ class Commits(TableRig):
         self.assertEqual(self.numbers(), list(range(30)))
 
     def test_a_crash_leaves_nothing_that_the_next_owner_does_not_clean_up(self):
-        self.lake_pipeline(DECLARED | {"partition_by": ["bucket(4, n)"]}, source={"instance_id": "a"})
+        self.lake_pipeline(
+            DECLARED | {"partition_by": ["bucket(4, n)"]}, source={"instance_id": "a"}
+        )
         for turn, is_forwarded in enumerate((False, True)):
             self.fill(turn * 10, turn * 10 + 10)
             arrived, _ = self.hold_first(self.gate, adds_rows, is_forwarded)
@@ -164,6 +168,55 @@ class Commits(TableRig):
             self.penstock("offsets reset", *flags.split(), "--execute")
         self.catch_up()
         self.assertEqual(self.numbers(), list(range(-1, 30)))
+
+    def test_a_rollback_of_a_replay_is_noticed_also_after_a_reset(self):
+        self.fill(0, 10)
+        self.lake_pipeline(DECLARED, script=REFUSES_SEVENS)
+        self.catch_up()
+        good = self.load().current_snapshot().snapshot_id
+        self.lake_pipeline(DECLARED)
+        self.report("dlq replay", "--execute")
+        self.penstock("offsets reset", "--to", "+0", "--execute")
+        self.load().manage_snapshots().rollback_to_snapshot(good).commit()
+        self.assertIn("that a replay added", self.penstock("run", status=1))
+        self.penstock("offsets reset", "--to", "+0", "--execute")
+        self.report("dlq replay", "--again", "--execute")
+        self.assertEqual(self.numbers(), list(range(10)))
+
+    def test_two_sinks_go_on_after_one_has_had_to_drop_its_files(self):
+        other = self.lake(**DECLARED, table=self.table_name + "2", commit_every="3s")["out"]
+        self.pipeline(self.lake(**DECLARED) | {"other": other})
+        member = self.member()
+        self.fill(0, 10)
+        self.await_commits()
+        key = f"penstock.{self.name}/out/{self.topic}-0"
+        stored = json.loads(self.load().properties[key])
+        with self.load().transaction() as rival:
+            rival.set_properties({key: json.dumps(stored | {"fence": stored["fence"] + 1})})
+        for end in itertools.count(12, 2):
+            self.fill(end - 2, end)
+            if self.group.committed() > 10 or end > 400:
+                break
+        self.assertLess(end, 400, member.log)
+        self.await_commits()
+        self.assertIn("claiming it again", member.log)
+        self.assertEqual([self.numbers(), self.numbers(other["table"])], [list(range(end))] * 2)
+
+    def test_a_change_that_the_catalog_refuses_is_that_records_dead_letter(self):
+        self.gate.intercept = lambda request: (
+            refusal(400, "BadRequestException")
+            if b'"odd"' in request.body
+            else self.gate.forward(request)
+        )
+        self.produce(
+            [{"n": 0}, {"n": 1, "odd": 1}, {"n": 2, "a": [1], "a.element": 2}, {"n": 3, "b": 1}]
+        )
+        self.lake_pipeline(DECLARED | {"unknown_fields": "add_columns"})
+        self.catch_up()
+        self.assertEqual(self.numbers(), [0, 3])
+        self.assertEqual(
+            sorted(kind for kind, _ in self.letters()), ["invalid_field_name", "invalid_table"]
+        )
 
     def test_a_table_that_is_dropped_or_made_again_stops_it(self):
         self.lake_pipeline(DECLARED)
@@ -246,7 +299,9 @@ class Commits(TableRig):
                 member = self.member()
                 eventually(lambda: len(self.consume(self.dlq)) == 2)
                 member.kill()
-                self.lake_pipeline(sink, script="if value.n == 17 then reject('no') end", source=source)
+                self.lake_pipeline(
+                    sink, script="if value.n == 17 then reject('no') end", source=source
+                )
                 self.catch_up()
                 self.lake_pipeline(sink, source=source)
                 self.report("dlq replay", "--execute")
@@ -256,7 +311,9 @@ class Commits(TableRig):
         names = [f"{self.table_name}_{kind}" for kind in "ab"]
         self.produce({"n": n, "kind": "ab"[n % 4 // 2]} for n in range(20))
         self.produce([{"n": -1, "kind": "a.b"}])
-        self.lake_pipeline({"table": self.table_name + "_{{ value.kind }}"}, source={"instance_id": "a"})
+        self.lake_pipeline(
+            {"table": self.table_name + "_{{ value.kind }}"}, source={"properties": SHORT_SESSION}
+        )
         # One table has the records, and the other and the group do not.
         seen = itertools.count()
         arrived, _ = self.hold_first(self.gate, lambda each: adds_rows(each) and next(seen) == 1)
@@ -311,7 +368,9 @@ class Commits(TableRig):
     def test_late_events_over_400_days_from_100_partitions(self):
         self.grow(100)
         day = 86_400_000
-        self.produce({"n": n, "at": 1_700_000_000_000 + n // 100 % 400 * day} for n in range(40_000))
+        self.produce(
+            {"n": n, "at": 1_700_000_000_000 + n // 100 % 400 * day} for n in range(40_000)
+        )
         sink = {"schema": {"n": "long", "at": "timestamp"}, "partition_by": ["day(at)"]}
         store = {"s3": {"endpoint": self.catalog.store_url}, "commit_every": "1h"}
         self.lake_pipeline(sink | store, admin=WATCHED)

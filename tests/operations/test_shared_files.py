@@ -22,7 +22,15 @@ def step_of(request):
     return request.kind
 
 
-STEPS = ["part", "prepare", "transaction decide", "complete", "transaction state", "state", "remove"]
+STEPS = [
+    "part",
+    "prepare",
+    "transaction decide",
+    "complete",
+    "transaction state",
+    "state",
+    "remove",
+]
 
 
 class SharedFiles(LakeRig):

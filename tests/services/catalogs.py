@@ -88,7 +88,16 @@ class Reference:
         source = HERE / "IcebergReference.java"
         with (folder / "log").open("ab") as log:
             self._process = subprocess.Popen(
-                ["java", *SMALL_JVM, quiet, "-cp", f"{LIBRARIES}/*", source, str(self.port), folder],
+                [
+                    "java",
+                    *SMALL_JVM,
+                    quiet,
+                    "-cp",
+                    f"{LIBRARIES}/*",
+                    source,
+                    str(self.port),
+                    folder,
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

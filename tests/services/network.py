@@ -59,7 +59,9 @@ class Receiver:
 
 
 class Proxy:
-    def __init__(self, target_port: int, commit_answer: bytes = COMMIT_ANSWER, asked_by: bytes = b"") -> None:
+    def __init__(
+        self, target_port: int, commit_answer: bytes = COMMIT_ANSWER, asked_by: bytes = b""
+    ) -> None:
         """An answer counts only if it is the first after `asked_by` on its connection."""
         self._asked_by = asked_by
         self._commit_answer = commit_answer
@@ -85,10 +87,14 @@ class Proxy:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
         self._writers |= {writer, far_writer}
         asked = asyncio.Event()
-        await asyncio.gather(self._pipe(reader, far_writer, asked), self._pipe(far_reader, writer, asked))
+        await asyncio.gather(
+            self._pipe(reader, far_writer, asked), self._pipe(far_reader, writer, asked)
+        )
         self._writers -= {writer, far_writer}
 
-    async def _pipe(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, asked: asyncio.Event) -> None:
+    async def _pipe(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, asked: asyncio.Event
+    ) -> None:
         with contextlib.suppress(OSError):
             while data := await reader.read(65536):
                 while (left := self._hung_until - time.monotonic()) > 0:

@@ -18,7 +18,9 @@ with contextlib.suppress(ClientError):
 client = Catalog(url, store, "conformance").client()
 if action == "create":
     client.create_namespace(name)
-    client.create_table(f"{name}.t", pyarrow.schema([("n", pyarrow.int64()), ("text", pyarrow.string())]))
+    client.create_table(
+        f"{name}.t", pyarrow.schema([("n", pyarrow.int64()), ("text", pyarrow.string())])
+    )
 else:
     table = client.load_table(f"{name}.t")
     for entry in table.inspect.entries().sort_by("sequence_number").to_pylist():

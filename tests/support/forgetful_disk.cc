@@ -37,8 +37,8 @@ void ForgetfulDisk::change(Names names) {
 }
 
 // A change takes the earlier ones of the same names along.
-void ForgetfulDisk::make_durable(const std::function<bool(const Path&)>& is_chosen) {
-  std::set<Path> decided;
+void ForgetfulDisk::make_durable(const std::function<bool(const FilePath&)>& is_chosen) {
+  std::set<FilePath> decided;
   for (size_t i = pending_.size(); i-- > 0;) {
     if (std::ranges::none_of(pending_[i], [&](const auto& each) {
           return decided.contains(each.first) || is_chosen(each.first);
@@ -52,7 +52,7 @@ void ForgetfulDisk::make_durable(const std::function<bool(const Path&)>& is_chos
 }
 
 void ForgetfulDisk::cut_power(const std::function<bool()>& survives) {
-  make_durable([&](const Path&) { return survives(); });
+  make_durable([&](const FilePath&) { return survives(); });
   pending_.clear();
   names_.clear();
   for (const auto& [path, node] : durable_) {
@@ -63,7 +63,7 @@ void ForgetfulDisk::cut_power(const std::function<bool()>& survives) {
   durable_ = names_;
 }
 
-std::map<std::string, std::string> ForgetfulDisk::visible_files(const Path& root) const {
+std::map<std::string, std::string> ForgetfulDisk::visible_files(const FilePath& root) const {
   std::map<std::string, std::string> files;
   for (const auto& [path, node] : names_) {
     const std::string name = path.lexically_relative(root);
@@ -72,7 +72,7 @@ std::map<std::string, std::string> ForgetfulDisk::visible_files(const Path& root
   return files;
 }
 
-std::unique_ptr<Disk::File> ForgetfulDisk::open(const Path& path, uint64_t keep) {
+std::unique_ptr<Disk::File> ForgetfulDisk::open(const FilePath& path, uint64_t keep) {
   if (keep > 0 && size(path) < keep) return nullptr;
   if (!names_.contains(path.parent_path())) throw DiskError{"no folder for " + path.string()};
   if (!names_.contains(path)) change({{path, std::make_shared<Node>()}});
@@ -80,15 +80,15 @@ std::unique_ptr<Disk::File> ForgetfulDisk::open(const Path& path, uint64_t keep)
   return std::make_unique<OpenFile>(*this, names_.at(path));
 }
 
-std::optional<std::string> ForgetfulDisk::read(const Path& path) {
+std::optional<std::string> ForgetfulDisk::read(const FilePath& path) {
   return names_.contains(path) ? std::optional{names_.at(path)->data} : std::nullopt;
 }
 
-std::optional<uint64_t> ForgetfulDisk::size(const Path& path) {
+std::optional<uint64_t> ForgetfulDisk::size(const FilePath& path) {
   return names_.contains(path) ? std::optional{names_.at(path)->data.size()} : std::nullopt;
 }
 
-std::vector<std::string> ForgetfulDisk::list(const Path& folder) {
+std::vector<std::string> ForgetfulDisk::list(const FilePath& folder) {
   std::vector<std::string> names;
   for (const auto& [path, node] : names_) {
     if (path.parent_path() == folder) names.push_back(path.filename());
@@ -96,27 +96,27 @@ std::vector<std::string> ForgetfulDisk::list(const Path& folder) {
   return names;
 }
 
-void ForgetfulDisk::make_folders(const Path& folder) {
+void ForgetfulDisk::make_folders(const FilePath& folder) {
   if (folder == "/" || names_.contains(folder)) return;
   make_folders(folder.parent_path());
   change({{folder, std::make_shared<Node>(Node{.is_folder = true})}});
 }
 
-void ForgetfulDisk::sync_folder(const Path& folder) {
+void ForgetfulDisk::sync_folder(const FilePath& folder) {
   on_step();
-  make_durable([&](const Path& path) { return path.parent_path() == folder; });
+  make_durable([&](const FilePath& path) { return path.parent_path() == folder; });
 }
 
-void ForgetfulDisk::replace(const Path& from, const Path& to) {
+void ForgetfulDisk::replace(const FilePath& from, const FilePath& to) {
   change({{from, nullptr}, {to, names_.at(from)}});
 }
 
-bool ForgetfulDisk::move_if_free(const Path& from, const Path& to) {
+bool ForgetfulDisk::move_if_free(const FilePath& from, const FilePath& to) {
   if (names_.contains(to)) return false;
   replace(from, to);
   return true;
 }
 
-void ForgetfulDisk::remove(const Path& path) { change({{path, nullptr}}); }
+void ForgetfulDisk::remove(const FilePath& path) { change({{path, nullptr}}); }
 
 }  // namespace penstock

@@ -14,20 +14,20 @@ class ForgetfulDisk final : public Disk {
   // `survives` decides for each change that was not synced.
   void cut_power(const std::function<bool()>& survives);
   // Those whose paths have no hidden name below `root`, by their paths from it.
-  [[nodiscard]] std::map<std::string, std::string> visible_files(const Path& root) const;
+  [[nodiscard]] std::map<std::string, std::string> visible_files(const FilePath& root) const;
 
   [[nodiscard]] bool is_any_locked() const { return locks_ > 0; }
 
-  std::unique_ptr<File> open(const Path& path, uint64_t keep) override;
-  std::optional<std::string> read(const Path& path) override;
-  std::optional<uint64_t> size(const Path& path) override;
-  std::vector<std::string> list(const Path& folder) override;
-  bool is_obstructed(const Path& /*folder*/) override { return false; }
-  void make_folders(const Path& folder) override;
-  void sync_folder(const Path& folder) override;
-  void replace(const Path& from, const Path& to) override;
-  bool move_if_free(const Path& from, const Path& to) override;
-  void remove(const Path& path) override;
+  std::unique_ptr<File> open(const FilePath& path, uint64_t keep) override;
+  std::optional<std::string> read(const FilePath& path) override;
+  std::optional<uint64_t> size(const FilePath& path) override;
+  std::vector<std::string> list(const FilePath& folder) override;
+  bool is_obstructed(const FilePath& /*folder*/) override { return false; }
+  void make_folders(const FilePath& folder) override;
+  void sync_folder(const FilePath& folder) override;
+  void replace(const FilePath& from, const FilePath& to) override;
+  bool move_if_free(const FilePath& from, const FilePath& to) override;
+  void remove(const FilePath& path) override;
 
   // Called before each step that changes something, and in the middle of each write. It may throw.
   std::function<void()> on_step = [] {};
@@ -40,10 +40,10 @@ class ForgetfulDisk final : public Disk {
     std::string synced;
   };
   // A null node removes the name.
-  using Names = std::map<Path, std::shared_ptr<Node>>;
+  using Names = std::map<FilePath, std::shared_ptr<Node>>;
 
   void change(Names names);
-  void make_durable(const std::function<bool(const Path&)>& is_chosen);
+  void make_durable(const std::function<bool(const FilePath&)>& is_chosen);
 
   int locks_ = 0;
   Names names_;

@@ -1,4 +1,5 @@
-// Files that two partitions share, with the power cut, the disk full or a rival's claim at every step.
+// Files that two partitions share, with the power cut, the disk full or a rival's claim at every
+// step.
 #include <random>
 
 #include "file/disk_publisher.h"
@@ -23,7 +24,8 @@ struct SharedArchive {
     layout.group = "g";
     for (size_t number = 0; number < partitions.size(); ++number) {
       Lines values;
-      for (Offset offset = 40; offset < end; ++offset) values.push_back(fmt::format("{}{}", number + 1, offset));
+      for (Offset offset = 40; offset < end; ++offset)
+        values.push_back(fmt::format("{}{}", number + 1, offset));
       const auto& chunk = chunks.emplace_back(pipeline.process(records_of(values)));
       for (Item item : chunk->items) {
         Message& message = messages.emplace_back(*item.message);
@@ -36,14 +38,16 @@ struct SharedArchive {
   }
 
   std::unique_ptr<CheckpointWriter> new_member() {
-    return std::move(make_shared_writers({file::make_shared_files(file::make_disk_publisher(layout, disk),
-                                                                  file::make_file_format(layout)),
-                                          SIZE_MAX, std::make_shared<Spool>("", "")},
-                                         16 * MiB, 1)
-                         .front());
+    return std::move(
+        make_shared_writers({file::make_shared_files(file::make_disk_publisher(layout, disk),
+                                                     file::make_file_format(layout)),
+                             SIZE_MAX, std::make_shared<Spool>("", "")},
+                            16 * MiB, 1)
+            .front());
   }
 
-  static WriteResult write(CheckpointWriter& member, Batch batch, std::span<CheckpointUpdate> updates) {
+  static WriteResult write(CheckpointWriter& member, Batch batch,
+                           std::span<CheckpointUpdate> updates) {
     const auto trust_log = [](const Checkpoints&, Deadline) { return std::vector<Partition>{}; };
     return write_once(member, {batch, updates}, trust_log, Clock::now() + std::chrono::seconds{20});
   }
@@ -51,11 +55,13 @@ struct SharedArchive {
   // As a member would, in two rounds. Returns false if it was fenced.
   bool deliver() {
     const auto member = new_member();
-    std::array<CheckpointUpdate, 2> updates{{{partitions[0], {.next = 40}}, {partitions[1], {.next = 40}}}};
+    std::array<CheckpointUpdate, 2> updates{
+        {{partitions[0], {.next = 40}}, {partitions[1], {.next = 40}}}};
     for (const Offset to : {Offset{44}, end}) {
       std::vector<const Item*> batch;
       for (size_t number = 0; number < updates.size(); ++number) {
-        for (Offset offset = to - 4; offset < to; ++offset) batch.push_back(&items.at(number).at(offset - 40));
+        for (Offset offset = to - 4; offset < to; ++offset)
+          batch.push_back(&items.at(number).at(offset - 40));
         updates.at(number).to = to;
         updates.at(number).must_flush = true;
       }
@@ -100,7 +106,8 @@ struct SharedArchive {
 
   Offline pipeline{"sinks: {o: {type: file, dir: 'out/{{ value % 2 }}', delivery: exactly_once}}"};
   file::Layout layout = file::Layout::read(
-      "o", config::fields_of<file::FileSettings>(pipeline.plan().sinks.front().settings), {.first_cell = 1});
+      "o", config::fields_of<file::FileSettings>(pipeline.plan().sinks.front().settings),
+      {.first_cell = 1});
   ForgetfulDisk disk;
   std::array<Partition, 2> partitions{{{"orders", 0}, {"orders", 1}}};
   std::vector<std::unique_ptr<ProcessedChunk>> chunks;
@@ -146,7 +153,8 @@ TEST_CASE("shared files lose and repeat nothing if the disk is full at any step"
   CHECK(step > 100);
 }
 
-TEST_CASE("shared files lose and repeat nothing if a rival claims either partition at any step", "[file sink]") {
+TEST_CASE("shared files lose and repeat nothing if a rival claims either partition at any step",
+          "[file sink]") {
   const size_t taken = GENERATE(0, 1);
   int fenced = 0;
   for (int step = 1;; ++step) {

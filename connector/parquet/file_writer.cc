@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "parquet/column_chunk.h"
+#include "parquet/values.h"
 
 // The numbers in this file are those of parquet.thrift.
 namespace penstock::parquet {

@@ -1,6 +1,7 @@
 #include "staging/shared_writer.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <shared_mutex>

@@ -9,7 +9,7 @@ import time
 import pyarrow
 from pyiceberg.transforms import BucketTransform
 
-from .rig import WATCHED, eventually, fetch, numbered
+from .rig import WATCHED, eventually, fetch
 from .s3_proxy import LOST, error
 from .tables import TableRig, adds_rows, is_commit, refusal
 

@@ -145,7 +145,7 @@ TEST_CASE("a state file of format 1 opens, and its renames are finished", "[file
 
 TEST_CASE("a state file that cannot be trusted stops the sink", "[file sink]") {
   const auto [state, message] = GENERATE(table<std::string, std::string>(
-      {{R"({"version":2})", "has format 2, which needs a newer Penstock"},
+      {{R"({"version":3})", "has format 3, which needs a newer Penstock"},
        {R"({"version":1,"fence")", "is damaged"},
        {R"({"version":1,"fence":1,"next":30,"landmark_offset":-1,"landmark_hash":"","renames":{}})",
         "up to offset 30, but the group is at 40"}}));

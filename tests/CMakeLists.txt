@@ -40,6 +40,10 @@ foreach(module ${modules})
            COMMAND packaging/python.sh -m unittest tests/${module})
   set_tests_properties(${module} PROPERTIES TIMEOUT 900
                        ENVIRONMENT PENSTOCK_PROGRAM=${PROJECT_BINARY_DIR}/penstock)
+  # The longest start first, so that none is left to run alone at the end.
+  if(module MATCHES "iceberg_commits")
+    set_tests_properties(${module} PROPERTIES COST 300)
+  endif()
 endforeach()
 
 add_executable(bench_receiver bench/receiver.cc)

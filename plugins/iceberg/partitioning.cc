@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "iceberg/avro.h"
 #include "iceberg/schema.h"
 #include "parquet/packed_row.h"

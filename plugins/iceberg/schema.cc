@@ -78,7 +78,7 @@ Result<Column> read_structure(const Json& type, const std::string& path, const O
   for (const Json& field : type.at("fields")) {
     const std::string name = field.at("name");
     auto child = read_child(field.at("type"), field.at("id"), field.at("required"),
-                            path + (depth == 0 ? "" : ".") + name, old, depth);
+                            fmt::format("{}{}{}", path, depth == 0 ? "" : ".", name), old, depth);
     if (!child) return child;
     child->name = name;
     if (child->type == Type::string && field.contains("doc") && field.at("doc") == json_comment) {

@@ -19,7 +19,7 @@ using parquet::Type;
 template <class Number>
 [[nodiscard]] Number number_from(std::string_view value) {
   Number number{};
-  std::memcpy(&number, value.data(), std::min(sizeof number, value.size()));
+  value.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 

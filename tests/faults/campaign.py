@@ -143,6 +143,7 @@ class Campaign:
         """One for each crew."""
         while self._broken:
             self._pause(0.1)
+        self._wait_for("the other writer", lambda crew: crew.workload.is_exercised())
         self._load.stop()
         self._count_partitions()
         self._wait_for("the groups to catch up", Crew.has_caught_up)

@@ -67,6 +67,10 @@ class Workload(ABC):
         }
         return [{"filter": "value.keep == true"}, hold]
 
+    def is_exercised(self) -> bool:
+        """Whether all that it does beside the members has happened at least once."""
+        return True
+
     @abstractmethod
     def delivered(self) -> dict[str, list[int]]:
         """Each sink's records in order of arrival."""
@@ -372,15 +376,16 @@ class Iceberg(Workload):
         }
         return {"table": sink | TYPED_ROWS | ({"expire_snapshots": "20s"} if version % 2 else {})}
 
+    def is_exercised(self) -> bool:
+        return self.rewrites > 0
+
     def delivered(self) -> dict[str, list[int]]:
         self._stopping.set()
         self._rival.join()
         table = self._reference.catalog.client().load_table(self._table)
         numbers = table.scan().to_arrow()["n"].to_pylist()
-        if numbers.count(-1) != self._appended or not self.rewrites:
-            raise RuntimeError(
-                "the other writer's rows are wrong, or it has never rewritten the files"
-            )
+        if numbers.count(-1) != self._appended:
+            raise RuntimeError("the other writer's rows are wrong")
         print(f"  The other writer made {self._appended} appends and {self.rewrites} rewrites.")
         return {"table": [n for n in numbers if n >= 0]}
 

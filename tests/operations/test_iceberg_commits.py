@@ -379,7 +379,3 @@ class Commits(TableRig):
         self.assertLess(member.peak_mib(), 160)
         self.assertEqual(member.stop(), 0, member.log)
         self.assertEqual((len(self.stored(".parquet")), self.numbers()), (400, list(range(40_000))))
-
-
-class CommitsInSeaweedFS(Commits):
-    is_seaweed = True

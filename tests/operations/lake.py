@@ -1,6 +1,7 @@
 """A rig with a folder in a bucket, behind a proxy that can misbehave."""
 
 import contextlib
+import itertools
 import json
 import os
 from unittest import mock
@@ -47,6 +48,20 @@ class LakeRig(TopicRig):
 
     def uploads(self):
         return BUCKET.uploads(f"{self.name}/")
+
+    def check_crashes(self, steps, hold_first):
+        """Kills a member at each step, before and after the store has the request."""
+        for turn, (step, is_forwarded) in enumerate(itertools.product(steps, (False, True))):
+            with self.subTest(step=step, is_forwarded=is_forwarded):
+                self.fill(turn * 10, turn * 10 + 10)
+                arrived, _ = hold_first(step, is_forwarded)
+                member = self.member()
+                self.assertTrue(arrived.wait(60))
+                member.kill()
+                self.assertEqual(len(found := self.archived()), len(set(found)))
+                self.catch_up()
+                self.assertEqual(self.archived(), list(range(turn * 10 + 10)))
+                self.assertEqual(self.uploads(), [])
 
     def archived(self):
         return sorted(

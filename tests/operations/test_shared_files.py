@@ -91,17 +91,7 @@ class SharedFiles(LakeRig):
 
     def test_a_crash_at_any_step_leaves_no_half_object_and_no_upload(self):
         self.lake_pipeline(self.sink, source={"instance_id": "a"})
-        for turn, (step, is_forwarded) in enumerate(itertools.product(STEPS, (False, True))):
-            with self.subTest(step=step, is_forwarded=is_forwarded):
-                self.fill(turn * 10, turn * 10 + 10)
-                arrived, _ = self.hold_first(step, is_forwarded)
-                member = self.member()
-                self.assertTrue(arrived.wait(60))
-                member.kill()
-                self.assertEqual(len(found := self.archived()), len(set(found)))
-                self.catch_up()
-                self.assertEqual(self.archived(), list(range(turn * 10 + 10)))
-                self.assertEqual(self.uploads(), [])
+        self.check_crashes(STEPS, self.hold_first)
 
     def test_a_frozen_member_replaces_no_object_and_adds_no_row(self):
         quick = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}

@@ -41,6 +41,8 @@ class Commits(TableRig):
         def table():
             return json.loads(fetch(member.url + "/status")[1])["sinks"][0]["table"]
 
+        # The status is a moment old, and may still tell the age of the commit before.
+        eventually(lambda: table()["commits"] == commits)
         eventually(lambda: table()["commit_age_seconds"] > 2.5)
         self.assertEqual((table()["commits"], table()["files"]), (commits, commits - 1))
         metrics = fetch(member.url + "/metrics")[1]

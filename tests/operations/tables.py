@@ -6,7 +6,6 @@ import http.client
 import json
 import os
 import tempfile
-import threading
 import uuid
 from pathlib import Path
 
@@ -127,19 +126,3 @@ class TableRig(LakeRig):
         listed = {Path(task.file.file_path).name for task in self.load().scan().plan_files()}
         bucket = Bucket(STORE, self.catalog.bucket) if self.is_seaweed else BUCKET
         return [*(self.stored(".parquet") - listed), *bucket.uploads(f"{self.name}/")]
-
-    def hold_first(self, proxy, matches, is_forwarded=False):
-        """Holds the first such request. Returns the events for its arrival and its release."""
-        arrived, released = threading.Event(), threading.Event()
-        self.addCleanup(released.set)
-
-        def hold(request):
-            if not matches(request) or arrived.is_set():
-                return proxy.forward(request)
-            reply = proxy.forward(request) if is_forwarded else None
-            arrived.set()
-            released.wait()
-            return reply or proxy.forward(request)
-
-        proxy.intercept = hold
-        return arrived, released

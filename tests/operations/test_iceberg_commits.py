@@ -9,17 +9,12 @@ import time
 import pyarrow
 from pyiceberg.transforms import BucketTransform
 
+from .lake import REFUSES_SEVENS, SHORT_SESSION, without_sevens
 from .rig import WATCHED, eventually, fetch
 from .s3_proxy import LOST, error
 from .tables import TableRig, adds_rows, is_commit, refusal
 
 DECLARED = {"schema": {"n": "long"}}
-REFUSES_SEVENS = "if value.n % 10 == 7 then reject('seven') end"
-SHORT_SESSION = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
-
-
-def without_sevens(end):
-    return [n for n in range(end) if n % 10 != 7]
 
 
 class Commits(TableRig):
@@ -266,25 +261,7 @@ class Commits(TableRig):
         self.assertEqual(self.numbers(), list(range(83)))
 
     def test_replays_resets_and_reloads(self):
-        self.fill(0, 20)
-        self.lake_pipeline(script=REFUSES_SEVENS)
-        member = self.member()
-        self.await_commits()
-        self.lake_pipeline({"commit_every": "1h"}, script=REFUSES_SEVENS)
-        self.reload(member)
-        self.fill(20, 30)
-        eventually(lambda: len(self.consume(self.dlq)) == 3)
-        self.lake_pipeline()
-        self.reload(member)
-        self.await_commits()
-        self.assertEqual(self.numbers(), without_sevens(30))
-        self.assertEqual(self.report("dlq replay", "--execute")["results"], {"delivered": 3})
-        self.report("dlq replay", "--again", "--execute")
-        self.assertEqual(self.numbers(), list(range(30)))
-        self.assertEqual(member.stop(), 0)
-        self.penstock("offsets reset", "--to", "10", "--execute")
-        self.catch_up()
-        self.assertEqual(self.numbers(), sorted([*range(30), *range(20, 30)]))
+        self.check_replays_resets_and_reloads({"commit_every": "1h"}, self.numbers)
 
     def test_a_replay_leaves_out_a_dead_letter_whose_record_was_delivered_after_all(self):
         for table in (self.table_name, self.table_name + "{{ value.n % 1 }}"):

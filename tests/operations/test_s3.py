@@ -4,22 +4,19 @@ import itertools
 import json
 import os
 import random
-import signal
 import subprocess
-import threading
 from pathlib import Path
 
 import duckdb
 
 from ..services.buckets import Bucket
 from ..services.object_store import Garage
-from .lake import BUCKET, STORE, LakeRig
+from .lake import BUCKET, REFUSES_SEVENS, SHORT_SESSION, STORE, LakeRig
 from .manual import blocks
 from .rig import BROKERS, PROGRAM, eventually, numbered
 from .s3_proxy import LOST, S3Proxy, error
 
 STEPS = ["begin", "part", "decide", "complete", "state"]
-REFUSES_SEVENS = "if value.n % 10 == 7 then reject('seven') end"
 
 
 class Objects(LakeRig):
@@ -138,26 +135,7 @@ class Objects(LakeRig):
         self.assertEqual(self.archived(), list(range(8)))
 
     def test_replays_resets_and_reloads(self):
-        self.fill(0, 20)
-        self.lake_pipeline(script=REFUSES_SEVENS)
-        member = self.member()
-        self.await_commits()
-        self.lake_pipeline({"roll": {"age": "1h"}}, script=REFUSES_SEVENS)
-        self.reload(member)
-        self.fill(20, 30)
-        eventually(lambda: len(self.consume(self.dlq)) == 3)
-        self.lake_pipeline()
-        self.reload(member)
-        self.await_commits()
-        self.assertEqual(self.archived(), [n for n in range(30) if n % 10 != 7])
-        self.assertEqual(self.report("dlq replay", "--execute")["results"], {"delivered": 3})
-        self.report("dlq replay", "--again", "--execute")
-        self.assertEqual(self.archived(), list(range(30)))
-
-        self.assertEqual(member.stop(), 0)
-        self.penstock("offsets reset", "--to", "10", "--execute")
-        self.catch_up()
-        self.assertEqual(self.archived(), sorted([*range(30), *range(20, 30)]))
+        self.check_replays_resets_and_reloads({"roll": {"age": "1h"}}, self.archived)
 
     def test_the_gaps_are_found_among_more_than_a_thousand_lists(self):
         self.fill(0, 10)
@@ -209,47 +187,13 @@ class Faults(LakeRig):
         self.catch_up()
         self.assertEqual(self.uploads(), [])
 
-    def hold_first(self, kind, is_forwarded):
-        """Holds the first such request of a publish. Returns the events for its arrival and its release."""
-        arrived, released, begun = threading.Event(), threading.Event(), threading.Event()
-        self.addCleanup(released.set)
-
-        def hold(request):
-            if request.kind == "begin":
-                begun.set()
-            if request.kind != kind or not begun.is_set() or arrived.is_set():
-                return self.proxy.forward(request)
-            reply = self.proxy.forward(request) if is_forwarded else None
-            arrived.set()
-            released.wait()
-            return reply or self.proxy.forward(request)
-
-        self.proxy.intercept = hold
-        return arrived, released
-
     def test_a_crash_at_any_step_leaves_no_half_object_and_no_upload(self):
         self.lake_pipeline({"dir": self.dir + "/{{ value.n % 2 }}"}, source={"instance_id": "a"})
-        self.check_crashes(STEPS, self.hold_first)
+        self.check_crashes(STEPS)
 
     def test_a_frozen_member_replaces_no_object_and_adds_no_row(self):
-        quick = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
-        self.lake_pipeline(source={"properties": quick})
-        for turn, kind in enumerate(STEPS[1:]):
-            with self.subTest(kind=kind):
-                self.fill(turn * 20, turn * 20 + 10)
-                arrived, released = self.hold_first(kind, False)
-                frozen = self.member()
-                self.assertTrue(arrived.wait(60))
-                frozen.process.send_signal(signal.SIGSTOP)
-                self.fill(turn * 20 + 10, turn * 20 + 20)
-                self.catch_up()
-                before = {key: BUCKET.read(key) for key in self.files()}
-                released.set()
-                frozen.process.send_signal(signal.SIGCONT)
-                eventually(lambda member=frozen: " lost " in member.log)
-                frozen.stop()
-                self.assertEqual({key: BUCKET.read(key) for key in self.files()}, before)
-                self.assertEqual(self.archived(), list(range(turn * 20 + 20)))
+        self.lake_pipeline(source={"properties": SHORT_SESSION})
+        self.check_freezes(STEPS[1:])
 
     def test_an_upload_that_a_lifecycle_rule_aborts_is_never_committed(self):
         def abort_first(request):

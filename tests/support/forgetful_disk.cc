@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/test.h"
+#include "support/scratch.h"
+
 namespace penstock {
 
 class ForgetfulDisk::OpenFile final : public File {
@@ -49,6 +52,30 @@ void ForgetfulDisk::make_durable(const std::function<bool(const FilePath&)>& is_
     }
   }
   std::erase_if(pending_, [](const Names& each) { return each.empty(); });
+}
+
+bool ForgetfulDisk::run_until(int step, const std::function<void()>& interfere,
+                              const std::function<void()>& work) {
+  on_step = [&] {
+    if (--step == 0) interfere();
+  };
+  try {
+    work();
+  } catch (const PowerCut&) {
+    step = 0;
+  }
+  on_step = [] {};
+  return step <= 0;
+}
+
+std::vector<std::string> ForgetfulDisk::visible_lines(const FilePath& root) const {
+  Lines lines;
+  for (const auto& [name, text] : visible_files(root)) {
+    REQUIRE(text.ends_with('\n'));
+    std::ranges::move(lines_of(text), std::back_inserter(lines));
+  }
+  std::ranges::sort(lines);
+  return lines;
 }
 
 void ForgetfulDisk::cut_power(const std::function<bool()>& survives) {

@@ -11,10 +11,18 @@ namespace penstock {
 // A file system in memory that can forget whatever was not synced. A rename is atomic.
 class ForgetfulDisk final : public Disk {
  public:
+  // Not a std::exception, which a writer would take for a failure before it goes on.
+  struct PowerCut {};
+
+  // Runs `work`, and calls `interfere` at that step. Returns whether the work came to it.
+  bool run_until(int step, const std::function<void()>& interfere,
+                 const std::function<void()>& work);
   // `survives` decides for each change that was not synced.
   void cut_power(const std::function<bool()>& survives);
   // Those whose paths have no hidden name below `root`, by their paths from it.
   [[nodiscard]] std::map<std::string, std::string> visible_files(const FilePath& root) const;
+  // Their lines, sorted. Each file must end with a whole line.
+  [[nodiscard]] std::vector<std::string> visible_lines(const FilePath& root) const;
 
   [[nodiscard]] bool is_any_locked() const { return locks_ > 0; }
 

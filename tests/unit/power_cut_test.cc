@@ -13,8 +13,6 @@
 namespace penstock {
 namespace {
 
-struct PowerCut : std::exception {};
-
 struct Archive {
   Archive() {
     layout.group = "g";
@@ -48,29 +46,11 @@ struct Archive {
     }
   }
 
-  // Returns whether it came to that step.
-  bool deliver_until(int step, const std::function<void()>& fail) {
-    disk.on_step = [&] {
-      if (--step == 0) fail();
-    };
-    try {
-      deliver();
-    } catch (const PowerCut&) {
-      step = 0;
-    }
-    disk.on_step = [] {};
-    return step <= 0;
+  bool deliver_until(int step, const std::function<void()>& interfere) {
+    return disk.run_until(step, interfere, [this] { deliver(); });
   }
 
-  [[nodiscard]] Lines content() const {
-    Lines lines;
-    for (const auto& [name, text] : disk.visible_files(layout.root)) {
-      REQUIRE(text.ends_with('\n'));
-      std::ranges::move(lines_of(text), std::back_inserter(lines));
-    }
-    std::ranges::sort(lines);
-    return lines;
-  }
+  [[nodiscard]] Lines content() const { return disk.visible_lines(layout.root); }
 
   void check_promise() const {
     Lines found = content();
@@ -100,7 +80,7 @@ TEST_CASE("a power cut at any step, and another in the recovery, loses and repea
   const bool first_is_a_kill = GENERATE(false, true);
   std::mt19937 random{percent_surviving};
   const auto survives = [&] { return random() % 100 < percent_surviving; };
-  const auto cut = [] { throw PowerCut{}; };
+  const auto cut = [] { throw ForgetfulDisk::PowerCut{}; };
   int step = 1;
   for (;; ++step) {
     CAPTURE(percent_surviving, first_is_a_kill, step);

@@ -13,9 +13,6 @@
 namespace penstock {
 namespace {
 
-// The writer would take an exception of the usual kind for a failure, and go on.
-struct Blackout {};
-
 // The records from offset 40 on of two partitions. Each line is its partition and its offset.
 struct SharedArchive {
   static constexpr Offset end = 48;
@@ -75,27 +72,11 @@ struct SharedArchive {
     return true;
   }
 
-  // Returns whether it came to that step.
   bool deliver_until(int step, const std::function<void()>& interfere) {
-    disk.on_step = [&] {
-      if (--step == 0) interfere();
-    };
-    try {
-      deliver();
-    } catch (const Blackout&) {
-      step = 0;
-    }
-    disk.on_step = [] {};
-    return step <= 0;
+    return disk.run_until(step, interfere, [this] { deliver(); });
   }
 
-  [[nodiscard]] Lines content() const {
-    Lines lines;
-    for (const auto& [name, text] : disk.visible_files(layout.root))
-      std::ranges::move(lines_of(text), std::back_inserter(lines));
-    std::ranges::sort(lines);
-    return lines;
-  }
+  [[nodiscard]] Lines content() const { return disk.visible_lines(layout.root); }
 
   void check_promise() const {
     const Lines found = content();
@@ -123,7 +104,7 @@ TEST_CASE("shared files lose and repeat nothing in a power cut at any step", "[f
   const unsigned percent_surviving = GENERATE(0, 50, 100);
   std::mt19937 random{percent_surviving};
   const auto survives = [&] { return random() % 100 < percent_surviving; };
-  const auto cut = [] { throw Blackout{}; };
+  const auto cut = [] { throw ForgetfulDisk::PowerCut{}; };
   int step = 1;
   for (;; ++step) {
     CAPTURE(percent_surviving, step);

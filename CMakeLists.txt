@@ -83,7 +83,7 @@ penstock_library(pipeline connector/pipeline requests transform delivery)
 penstock_library(trial connector/trial pipeline)
 penstock_library(runtime connector/runtime pipeline)
 penstock_library(admin connector/admin runtime PkgConfig::prometheus)
-penstock_library(repair connector/repair runtime)
+penstock_library(repair connector/repair runtime trial)
 penstock_library(restore connector/restore repair)
 penstock_library(checks connector/checks runtime trial)
 penstock_library(plugins plugins parquet requests PkgConfig::pqxx PostgreSQL::PostgreSQL

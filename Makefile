@@ -81,7 +81,8 @@ fuzz:
 
 debezium: all
 	@packaging/install-packages.sh test
-	$(python) -m tests.interop.debezium $(BUILD)/penstock
+	PENSTOCK_TEST_ROUNDS=40 PENSTOCK_PROGRAM=$(CURDIR)/$(BUILD)/penstock \
+	  python3 -m tests.services run $(python) -m unittest tests/interop/test_debezium.py
 
 deb:
 	@$(MAKE) --no-print-directory TOOLCHAIN=system

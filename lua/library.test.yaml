@@ -165,6 +165,22 @@ tests:
     input: {topic: connect, value: {payload: 1}}
     expect: {dead_letter: script_error, message: schemas.enable}
 
+  - name: fields are renamed at any depth, also in arrays
+    input: {topic: snake_case, value: {eventId: 1, lineItems: [{unitPrice: null}, [{SKU: a}]]}}
+    expect: {sinks: {out: [{event_id: 1, line_items: [{unit_price: null}, [{sku: a}]]}]}}
+  - name: two fields must not get one name
+    input: {topic: snake_case, value: {a: {eventId: 1, event_id: 2}}}
+    expect: {dead_letter: script_error, message: would both be called}
+
+  - name: a heartbeat is dropped
+    input: {topic: debezium, value: {ts_ms: 1}}
+    expect: {dropped: true}
+  - name: and so is a transaction marker
+    input: {topic: debezium, value: {status: END, id: "571:53195832", event_count: 2}}
+    expect: {dropped: true}
+  - name: but not a row that only looks like one
+    input: {topic: debezium, value: {ts_ms: 1, id: 2}}
+    expect: {dead_letter: script_error, message: not a Debezium change event}
   - name: Debezium's own tombstone has its key unwrapped too
     input: {topic: debezium, key: {schema: null, payload: {id: 1}}}
     expect: {sinks: {out: [null]}, to: {out: [{key: {id: 1}}]}}

@@ -6,6 +6,8 @@ transforms:
     params: {fields: [value.id, value.customer.name, "value.items[*].sku"]}
   - use: flatten
     when: topic == "flatten"
+  - use: snake_case
+    when: topic == "snake_case"
   - use: split
     when: topic == "split"
   - use: split

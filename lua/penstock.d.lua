@@ -2,6 +2,13 @@
 -- What a script sees beside Lua's own libraries, for editors that use LuaLS. Add this folder to
 -- `workspace.library`. docs/lua.md has the rules.
 
+---What a change event said beside its row.
+---@class Change
+---@field schema table|string? the row's schema from Kafka Connect's JSON converter, or its JSON
+---@field connector string? the kind of source database, such as "mysql"
+---@field position integer? in the source's log
+---@field truncate true? the record is a tombstone for all rows of its table
+
 ---@class Record
 ---@field value any nil for a tombstone
 ---@field key any
@@ -11,6 +18,8 @@
 ---@field offset integer read-only
 ---@field timestamp integer read-only, in milliseconds
 ---@field id string read-only, and the same on every redelivery
+---@field change Change? set by `unwrap_debezium`, for the sinks
+---@field row_schema string? read-only; for a change event in Avro, what `Change.schema` takes
 local Record = {}
 
 ---A copy with another value, as that is now. Return a list of them to split the record.
@@ -89,6 +98,15 @@ function json.bytes(bytes) end
 ---@param schema table
 ---@return any # what to assign in its place, or nil if the value stays as it is
 function json.from_connect(value, schema) end
+
+---Marks the plain numbers and strings of a row, and of its arrays, as a change event's. A sink then
+---refuses to guess what they stand for.
+---@param row table a part of the record
+function json.mark_undeclared(row) end
+
+---@param name string such as eventId
+---@return string # such as event_id
+function json.snake_case(name) end
 
 ---@param text string such as value.items[1].sku
 ---@return (string|integer)[]? # nil if the text is no path

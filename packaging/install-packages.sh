@@ -10,7 +10,8 @@ case "${1:-}" in
       zlib1g-dev libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev libsnappy-dev
       libpugixml-dev tzdata catch2) ;;
   test) packages=(default-jdk-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
-    protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd) ;;
+    protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd
+    mariadb-server-core mariadb-client-core) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;
   package) packages=(dpkg-dev gettext-base patchelf binutils python3) ;;
   inspect) packages=(lintian debootstrap buildah umoci runc systemd-container git zsh fish) ;;

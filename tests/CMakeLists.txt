@@ -41,7 +41,7 @@ foreach(module ${modules})
   set_tests_properties(${module} PROPERTIES TIMEOUT 900
                        ENVIRONMENT PENSTOCK_PROGRAM=${PROJECT_BINARY_DIR}/penstock)
   # The longest start first, so that none is left to run alone at the end.
-  if(module MATCHES "iceberg_commits")
+  if(module MATCHES "iceberg_commits|debezium")
     set_tests_properties(${module} PROPERTIES COST 300)
   endif()
 endforeach()

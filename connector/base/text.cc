@@ -41,7 +41,36 @@ std::string_view visible_character(std::string_view text) {
   return is_utf8(character) && character >= "\u00A0" ? character : std::string_view{};
 }
 
+bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+
+// Requires a capital at `at`, and a character before it. `HTTPStatus` has two words, `URLs` one.
+bool starts_word(std::string_view name, size_t at) {
+  const auto is_lower_at = [&](size_t i) { return i < name.size() && is_lower(name[i]); };
+  if (!is_upper(name[at - 1])) return true;
+  return is_lower_at(at + 1) && (name[at + 1] != 's' || is_lower_at(at + 2));
+}
+
 }  // namespace
+
+std::string to_snake_case(std::string_view name) {
+  std::string snake;
+  bool has_gap = false;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const char c = name[i];
+    if (is_ascii(c) && !is_name_char(c)) {
+      has_gap = true;
+      continue;
+    }
+    if (!snake.empty() && snake.back() != '_' && c != '_' &&
+        (has_gap || (is_upper(c) && starts_word(name, i))))
+      snake += '_';
+    snake += is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
+    has_gap = false;
+  }
+  return snake.empty() ? std::string{name} : snake;
+}
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 

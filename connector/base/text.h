@@ -13,6 +13,9 @@ namespace penstock {
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string_view without_bom(std::string_view text);
 [[nodiscard]] std::string to_lower(std::string_view text);
+// `eventId`, `Event ID` and `event-id` give `event_id`. Only ASCII changes, and a name that has
+// neither a letter nor a digit stays as it is.
+[[nodiscard]] std::string to_snake_case(std::string_view name);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
 void replace_all(std::string& text, std::string_view from, std::string_view to);

@@ -5,8 +5,8 @@
 
 #include "base/network.h"
 #include "checks/kafka_checks.h"
-#include "checks/live_trial.h"
 #include "kafka/sample.h"
+#include "runtime/live_trial.h"
 
 namespace penstock {
 namespace {
@@ -78,8 +78,7 @@ class Check {
       findings.fail("{}", sample.error());
       return {};
     }
-    if (std::ranges::any_of(plan_.look_ups,
-                            [](const auto& each) { return each.second.method != "GET"; })) {
+    if (plan_.has_look_up_other_than_get()) {
       findings.warn(
           "none was tried, since a look-up that is not a GET might change something; penstock "
           "preview tries them");

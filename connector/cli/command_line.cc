@@ -384,6 +384,9 @@ void add_dlq(CLI::App& app, int& status) {
   replay.app()
       .add_flag("--again", replay->again, "Also replay dead letters that were replayed before")
       ->excludes("--pending");
+  replay.flag("--superseded", replay->writes_superseded,
+              "Also write dead letters whose rows a later record has written or deleted. This "
+              "puts old data in place of newer data");
   replay.option("--to", replay->to,
                 "Where to send them: pipeline (the default), original (their source topics), or "
                 "the name of a topic");

@@ -106,6 +106,7 @@ struct LetterOptions {
   std::string to = "pipeline";
   std::string report;
   bool again = false;
+  bool writes_superseded = false;
   bool executes = false;
 };
 int list_letters(const LetterOptions& options);

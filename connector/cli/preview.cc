@@ -5,9 +5,9 @@
 #include "base/json_text.h"
 #include "base/line_reader.h"
 #include "base/text.h"
-#include "checks/live_trial.h"
 #include "cli/loading.h"
 #include "cli/process_log.h"
+#include "runtime/live_trial.h"
 
 namespace penstock::cli {
 namespace {

@@ -44,6 +44,8 @@ std::string describe_type(const Option& option) {
       return "template";
     case Type::data:
       return "any YAML";
+    case Type::by_key:
+      return option.name + "s";
     case Type::list:
       return "list of " + describe_type(option.children.front());
     case Type::map:
@@ -69,6 +71,9 @@ Rows rows_of(const Option& section, const std::string& prefix = "") {
     }
     if (option.type == Type::section || option.type == Type::toggle) {
       std::ranges::move(rows_of(option, prefix + option.name + "."), std::back_inserter(rows));
+    } else if (option.type == Type::list && option.children.front().type == Type::section) {
+      std::ranges::move(rows_of(option.children.front(), prefix + option.name + "[]."),
+                        std::back_inserter(rows));
     }
   }
   return rows;

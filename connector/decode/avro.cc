@@ -49,6 +49,8 @@ class AvroReader {
       case Form::float32:
         return values_.real(take_as<float>());
       case Form::float64:
+        // Debezium sends some durations in this form.
+        if (type.encoding) return make_microseconds(document_, fmt::to_string(take_as<double>()));
         return values_.real(take_as<double>());
       case Form::bytes:
         return from_bytes(type, take_bytes());
@@ -170,7 +172,7 @@ class AvroReader {
 
 class AvroSchema final : public Schema {
  public:
-  explicit AvroSchema(Types types) : types_(std::move(types)) {}
+  explicit AvroSchema(Types types) : types_(std::move(types)), row_schema_(row_schema_of(types_)) {}
 
   RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
     return ValueBuilder::build(document, "invalid_avro", [&](ValueBuilder& values) {
@@ -178,8 +180,11 @@ class AvroSchema final : public Schema {
     });
   }
 
+  [[nodiscard]] std::string_view row_schema() const override { return row_schema_; }
+
  private:
   Types types_;
+  std::string row_schema_;
 };
 
 }  // namespace

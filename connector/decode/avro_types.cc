@@ -13,6 +13,8 @@ constexpr auto primitive_names = std::to_array<std::string_view>(
 
 bool can_hold(const Type& type, TypeEncoding encoding) {
   switch (encoding) {
+    case TypeEncoding::number:
+      return type.form == Form::float64;
     case TypeEncoding::text:
       return type.form == Form::string;
     case TypeEncoding::count32:
@@ -110,7 +112,14 @@ class TypeReader {
   }
 
   size_t add(Type type, NodeId details) {
-    if (details != no_node) read_logical_type(type, details);
+    if (details != no_node) {
+      read_logical_type(type, details);
+      type.connect_type = json_.field_text(details, "connect.type");
+      type.connect_name = json_.field_text(details, "connect.name");
+      const NodeId parameters = json_.find(details, "connect.parameters");
+      if (parameters != no_node && !json_.write(parameters, type.connect_parameters))
+        type.connect_parameters.clear();
+    }
     types_.table.push_back(std::move(type));
     return types_.table.size() - 1;
   }

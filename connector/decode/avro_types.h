@@ -43,6 +43,11 @@ struct Type {
   std::vector<size_t> children;
   // The names of a record's fields, or an enum's symbols.
   std::vector<std::string> names;
+  // What Kafka Connect's converter has noted of its own schema. Each may be empty.
+  std::string connect_type;
+  std::string connect_name;
+  // JSON.
+  std::string connect_parameters;
 };
 
 struct Types {
@@ -52,5 +57,8 @@ struct Types {
 
 // `texts` is as for `compile_avro`. No union in the result has a union as a branch.
 [[nodiscard]] Result<Types> read_types(std::span<const SchemaText> texts);
+
+// See `Schema::row_schema`.
+[[nodiscard]] std::string row_schema_of(const Types& types);
 
 }  // namespace penstock::avro

@@ -70,7 +70,10 @@ RecordResult<Record> decode(const Message& message, Formats formats, Schemas sch
   if (!value) return std::unexpected(std::move(value.error()));
   auto key = decode_side(message, Side::key, formats.key, schemas.key, document);
   if (!key) return std::unexpected(std::move(key.error()));
-  return Record{.message = &message, .value = *value, .key = *key};
+  Record record{.message = &message, .value = *value, .key = *key};
+  if (schemas.value != nullptr && !schemas.value->row_schema().empty())
+    record.row_schema = document.make(Kind::string, schemas.value->row_schema());
+  return record;
 }
 
 }  // namespace penstock

@@ -28,6 +28,9 @@ class Schema {
   // Builds the value in `document`, which points into the payload and the schema from then on.
   [[nodiscard]] virtual RecordResult<NodeId> decode(const Payload& payload,
                                                     Document& document) const = 0;
+  // For a Debezium change event: the schema of its row, as Kafka Connect's JSON would spell it.
+  // Otherwise empty.
+  [[nodiscard]] virtual std::string_view row_schema() const { return {}; }
 };
 
 struct SchemaText {

@@ -60,6 +60,9 @@ class Job {
   std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is split.
   bool was_in_doubt_ = false;
+  // See `Failure::retry_for`. It goes on when a record is given up, since the job's later records
+  // have waited just as long.
+  std::optional<TimePoint> waiting_since_;
 };
 
 }  // namespace penstock

@@ -120,6 +120,7 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
     for (const QueuedItem* marker : piece) queue_.give_back(*marker);
     return job.next_piece();
   }
+  if (job.attempts_.tries > 1) job.waiting_since_.reset();
   const auto turn = policy_.write_interval * static_cast<int64_t>(policy_.concurrency);
   rate_.record(piece.size(), std::max(now - job.started_, turn));
   lane_budget_ = std::max(policy_.batch_records, rate_.items_within(run_ahead_ / 2));
@@ -167,9 +168,20 @@ void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
     health_.answered(job.attempts_.write, now);
     // Finding bad records is part of how long a drain takes.
     rate_.record(0, now - job.started_);
-    if (job.is_single(policy_.has_checkpoints)) return reject_piece(job, failure);
+    if (job.is_single(policy_.has_checkpoints)) return wait_or_reject(job, failure, now);
     job.split(failure.item, policy_.has_checkpoints);
   }
+}
+
+void SinkScheduler::wait_or_reject(Job& job, const Failure& failure, TimePoint now) {
+  constexpr Duration longest_backoff{1000};
+  if (!failure.retry_for) return reject_piece(job, failure);
+  job.waiting_since_ = job.waiting_since_.value_or(now);
+  const TimePoint end = *job.waiting_since_ + *failure.retry_for;
+  if (now >= end) return reject_piece(job, failure);
+  observer_.on_retry(policy_, job.batch(), failure);
+  back_off(job,
+           std::min(now + std::min(health_.backoff(job.attempts_.tries), longest_backoff), end));
 }
 
 void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
@@ -180,6 +192,8 @@ void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
   if (is_single && failure.item) job.suspect_ = failure.item;
   if (decision.is_outage) {
     only_markers_fail_ = false;
+    // No other record could be written meanwhile.
+    job.waiting_since_.reset();
     if (!was_down) stuck_record_.clear();
     if (is_single && may_blame_record(failure) && stuck_record_.empty())
       stuck_record_ = record_id(*job.batch_.front()->message, job.batch_.front()->part);
@@ -190,9 +204,11 @@ void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool goes_again_whole = failure.is_in_doubt && !std::exchange(job.was_in_doubt_, true);
   if (!is_single && may_blame_record(failure) && !goes_again_whole)
     job.split(failure.item, policy_.has_checkpoints);
-  if (!is_single && !decision.is_outage) return;
+  if (is_single || decision.is_outage) back_off(job, now + decision.backoff);
+}
 
-  job.due_ = now + decision.backoff;
+void SinkScheduler::back_off(Job& job, TimePoint until) {
+  job.due_ = until;
   auto rest = std::make_unique<Job>(job.detach_independent(policy_.order));
   rest->due_ = job.started_;
   drop_unsendable(*rest, true);

@@ -60,6 +60,10 @@ class SinkScheduler {
   void accept(Job& job, const Written& written, TimePoint now);
   void fail(Job& job, const Failure& failure, TimePoint now);
   void retry(Job& job, const Failure& failure, TimePoint now);
+  // Requires a rejection of a single record.
+  void wait_or_reject(Job& job, const Failure& failure, TimePoint now);
+  // The job's items that need not follow its current piece go on as a job of their own.
+  void back_off(Job& job, TimePoint until);
 
   void reject_piece(Job& job, const Failure& failure);
   void reject(const QueuedItem& entry, const Failure& failure, int attempts);

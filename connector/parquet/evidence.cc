@@ -53,9 +53,10 @@ Evidence Evidence::with(Document& document, NodeId scalar) const {
       is_whole_text(document.text(scalar)))
     return *this;
   Evidence next = *this;
-  const uint32_t types =
-      kind == Kind::number   ? next.add_number(document.text(scalar), document.type(scalar))
-      : kind == Kind::string ? types_of_text(document.text(scalar), document.type(scalar))
+  const LogicalType type = document.type(scalar).is_plain() ? LogicalType{} : document.type(scalar);
+  const uint32_t types = kind == Kind::number ? next.add_number(document.text(scalar), type)
+                         : kind == Kind::string
+                             ? types_of_text(document.text(scalar), type)
                              : bit(kind == Kind::bytes ? Type::bytes : Type::boolean);
   next.types_ &= types | bit(Type::json);
   return next;

@@ -18,6 +18,16 @@ std::string spelled_out(const config::Value& setting) {
   return text + '}';
 }
 
+std::string spelled_out(const std::vector<StepPlan>& steps) {
+  std::string text;
+  for (const StepPlan& step : steps) {
+    // A script in the pipeline file begins with as many empty lines as precede it there.
+    text +=
+        spelled_out(step.section) + digest("sha256", step.script ? trim(step.script->text) : "");
+  }
+  return text;
+}
+
 }  // namespace
 
 Routing routing_of(const config::Value& sink, const SinkSettings& common, const SinkType& type) {
@@ -27,16 +37,17 @@ Routing routing_of(const config::Value& sink, const SinkSettings& common, const 
   routing.destination = digest("sha256", routing.destination);
   if (common.when.given) routing.when = common.when.text;
   if (routing.when.contains("params")) routing.when += digest("sha256", spelled_out(common.params));
+  // Its own steps may drop records, as a condition does.
+  if (!common.transforms.children.empty()) routing.when += " and its steps";
   return routing;
 }
 
 std::string fingerprint_of_steps(const Plan& plan, std::string_view modules) {
   std::string text = fmt::format("{} {} {}", std::to_underlying(plan.formats.value),
                                  std::to_underlying(plan.formats.key), modules);
-  for (const StepPlan& step : plan.steps) {
-    // A script in the pipeline file begins with as many empty lines as precede it there.
-    text +=
-        spelled_out(step.section) + digest("sha256", step.script ? trim(step.script->text) : "");
+  text += spelled_out(plan.steps);
+  for (const SinkPlan& sink : plan.sinks) {
+    if (!sink.steps.empty()) text += fmt::format("{}[{}]", sink.name(), spelled_out(sink.steps));
   }
   return digest("sha256", text);
 }

@@ -47,9 +47,20 @@ RetryPolicy read_retry(const RetrySettings& own, const RetrySettings& inherited,
   return retry;
 }
 
+std::vector<StepPlan> plan_sink_steps(const Value& transforms, Problems& problems) {
+  std::vector<StepPlan> steps = plan_steps(transforms, problems);
+  for (const StepPlan& step : steps) {
+    if (step.kind() != look_up_key) continue;
+    problems.error(
+        step.section.where,
+        R"(a look-up cannot stand under a sink; move it to the pipeline's "transforms")");
+  }
+  return steps;
+}
+
 void add_sink(Plan& plan, const Value& section, const SinkType& type, const PipelineSettings& file,
               Problems& problems) {
-  auto common = config::fields_of<SinkSettings>(section, type, params_option());
+  auto common = config::fields_of<SinkSettings>(section, type, lua_options_of_sinks());
   const RetryPolicy retry = read_retry(*common.retry, *file.retry, problems);
   common.retry.fields = inherit_retry(*common.retry, *file.retry);
   std::shared_ptr<const Sink> sink = type.make(
@@ -78,7 +89,9 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
   plan.delivery.sinks_sharing_files += limits.shares_files ? 1 : 0;
   if (sink->commit_mode() == CommitMode::transactional)
     plan.delivery.sink_commits_offsets = plan.source.commits_in_transactions = true;
-  plan.sinks.push_back({section, std::move(common), type.title, std::move(sink), std::move(slots)});
+  std::vector<StepPlan> steps = plan_sink_steps(common.transforms, problems);
+  plan.sinks.push_back({section, std::move(common), type.title, std::move(sink), std::move(slots),
+                        std::move(steps)});
 }
 
 void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) {
@@ -232,6 +245,11 @@ Sender Plan::sender() const { return {source.group, name, host_name()}; }
 bool Plan::writes_to_stdout() const {
   return std::ranges::any_of(
       sinks, [](const SinkPlan& each) { return each.sink->resources().uses_stdout; });
+}
+
+bool Plan::has_look_up_other_than_get() const {
+  return std::ranges::any_of(look_ups,
+                             [](const auto& each) { return each.second.method != "GET"; });
 }
 
 std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,

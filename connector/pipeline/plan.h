@@ -28,6 +28,8 @@ struct SinkPlan {
   std::string type_title;
   std::shared_ptr<const Sink> sink;
   std::vector<Slot> slots;
+  // Its own, which come after the pipeline's.
+  std::vector<StepPlan> steps;
 };
 
 // Replaces `admin.listen`, so that an image's health check knows the port whatever the file says.
@@ -48,6 +50,8 @@ struct LagSnapshotsPlan {
 // A pipeline file that has passed every check. Threads share it, read-only.
 struct Plan {
   [[nodiscard]] bool writes_to_stdout() const;
+  // Such a look-up might change something, so only a delivery may call it.
+  [[nodiscard]] bool has_look_up_other_than_get() const;
   [[nodiscard]] Sender sender() const;
   // Without the membership, which only a running member has.
   [[nodiscard]] SinkContext sink_context() const;

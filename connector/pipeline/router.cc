@@ -3,11 +3,14 @@
 namespace penstock {
 
 Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems)
-    : plan_(plan), document_(sandbox.document()) {
+    : plan_(plan), sandbox_(sandbox), document_(sandbox.document()) {
   for (const SinkPlan& sink : plan.sinks) {
     Route route{.name = &sink.name(),
                 .tombstones = *sink.common.tombstones,
                 .when = {sink.common.when, sink.common.params, sandbox, problems}};
+    for (const StepPlan& step : sink.steps) route.steps.emplace_back(step, sandbox, problems);
+    route.skips_tombstones = route.tombstones == Tombstones::skip &&
+                             std::ranges::none_of(route.steps, &Step::includes_tombstones);
     for (const Slot& slot : sink.slots)
       route.slots.emplace_back(slot, plan.formats, sink.common.params, sandbox, problems);
     routes_.push_back(std::move(route));
@@ -17,25 +20,14 @@ Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems)
 void Router::route(Record& record, ProcessedChunk& processed) {
   cells_.storage = &processed.storage;
   cells_.message_value = record.message->value.value_or("");
-  bool is_skipped = false;
-  bool is_routed = false;
+  Outcome outcome = Outcome::unmatched;
   const auto sink_count = static_cast<uint16_t>(routes_.size());
-  for (uint16_t sink = 0; sink < sink_count; ++sink) {
-    if (record.is_tombstone() && routes_[sink].tombstones == Tombstones::skip) {
-      is_skipped = true;
-      continue;
-    }
-    auto offered = offer(record, sink, processed);
-    is_routed |= offered.value_or(true);
-    if (!offered) {
-      reject(record, sink, std::move(offered.error()), processed);
-    } else if (*offered) {
-      processed.ends_with_pass[component_index_of(sink)] = 1;
-    }
-  }
-  if (is_routed) {
+  for (uint16_t sink = 0; sink < sink_count; ++sink)
+    outcome = std::max(outcome, offer(record, sink, processed));
+  if (outcome >= Outcome::dropped) {
     processed.ends_with_pass.back() = 1;
-  } else if (is_skipped) {
+    processed.counts.dropped += outcome == Outcome::dropped ? 1 : 0;
+  } else if (outcome == Outcome::skipped) {
     ++processed.counts.skipped_tombstones;
   } else if (plan_.dead_letters_unrouted) {
     reject(record, routes_.size(), {"unrouted", R"(the record matches no sink's "when")"},
@@ -45,10 +37,83 @@ void Router::route(Record& record, ProcessedChunk& processed) {
   }
 }
 
-RecordResult<bool> Router::offer(Record& record, uint16_t sink, ProcessedChunk& processed) {
+Router::Outcome Router::offer(Record& record, uint16_t sink, ProcessedChunk& processed) {
   const Route& route = routes_[sink];
+  if (record.is_tombstone() && route.skips_tombstones) return Outcome::skipped;
   auto matches = route.when.holds(record);
-  if (!matches || !*matches) return matches;
+  if (!matches) {
+    reject(record, sink, std::move(matches.error()), processed);
+    return Outcome::routed;
+  }
+  if (!*matches) return Outcome::unmatched;
+  return route.steps.empty() ? deliver(record, sink, processed)
+                             : transform(record, sink, processed);
+}
+
+// The other sinks must not see what this one's steps change.
+std::optional<Record> Router::copy_of(Record record, size_t limit) {
+  for (NodeId* field : {&record.value, &record.key, &record.headers, &record.change}) {
+    const auto copy = document_.clone(*field, limit);
+    if (!copy) return std::nullopt;
+    *field = *copy;
+  }
+  return record;
+}
+
+Router::Outcome Router::transform(const Record& record, uint16_t sink, ProcessedChunk& processed) {
+  const size_t items = processed.items.size();
+  const size_t rejections = processed.rejections.size();
+  const size_t bytes = processed.bytes();
+  const size_t room = sandbox_.document_limit();
+  // Parts share their record's text until they are written out, so a cheap split can be huge.
+  const auto fits = [&] { return document_.memory() + processed.bytes() <= room + bytes; };
+  const auto too_large = [&] {
+    processed.items.resize(items);
+    processed.rejections.resize(rejections);
+    reject(record, sink, sandbox_.memory_error(), processed);
+    return Outcome::routed;
+  };
+  const auto copy = copy_of(record, room);
+  if (!copy) return too_large();
+  parts_.assign(1, *copy);
+  const auto& steps = routes_[sink].steps;
+  for (size_t step = 0; step < steps.size(); ++step) {
+    next_parts_.clear();
+    for (Record& part : parts_) {
+      if (auto applied = steps[step].apply(part, next_parts_); !applied) {
+        applied.error().message.insert(
+            0, describe_component(Stage::transform, plan_.sinks[sink].steps[step].name) + ": ");
+        reject(part, sink, std::move(applied.error()), processed);
+      }
+      if (parts_.size() > 1 && !fits()) return too_large();
+    }
+    parts_.swap(next_parts_);
+  }
+  const bool has_failed = processed.rejections.size() > rejections;
+  if (parts_.empty() && !has_failed) processed.ends_with_pass[component_index_of(sink)] = 1;
+  Outcome outcome = has_failed       ? Outcome::routed
+                    : parts_.empty() ? Outcome::dropped
+                                     : Outcome::skipped;
+  for (Record& part : parts_) {
+    outcome = std::max(outcome, deliver(part, sink, processed));
+    if (parts_.size() > 1 && !fits()) return too_large();
+  }
+  return outcome;
+}
+
+Router::Outcome Router::deliver(Record& record, uint16_t sink, ProcessedChunk& processed) {
+  if (record.is_tombstone() && routes_[sink].tombstones == Tombstones::skip)
+    return Outcome::skipped;
+  if (auto added = add_item(record, sink, processed)) {
+    processed.ends_with_pass[component_index_of(sink)] = 1;
+  } else {
+    reject(record, sink, std::move(added.error()), processed);
+  }
+  return Outcome::routed;
+}
+
+RecordResult<> Router::add_item(Record& record, uint16_t sink, ProcessedChunk& processed) {
+  const Route& route = routes_[sink];
   if (record.is_tombstone() && route.tombstones == Tombstones::dead_letter) {
     return refuse("tombstone",
                   "the record has no value, and the sink says tombstones: dead_letter");
@@ -69,7 +134,7 @@ RecordResult<bool> Router::offer(Record& record, uint16_t sink, ProcessedChunk& 
        .bytes = static_cast<uint32_t>(cells_.bytes),
        .sink = sink,
        .is_tombstone = record.is_tombstone()});
-  return true;
+  return {};
 }
 
 uint64_t Router::key_hash(const Record& record) {

@@ -16,7 +16,7 @@ constexpr int64_t hour = 3'600'000;
 Option sink_option(const SinkType& type) {
   Option sink{
       .name = type.name, .type = Type::section, .help = type.help, .children = type.options};
-  std::ranges::move(config::options_of<SinkSettings>(type, params_option()),
+  std::ranges::move(config::options_of<SinkSettings>(type, lua_options_of_sinks()),
                     std::back_inserter(sink.children));
   return sink;
 }
@@ -35,6 +35,14 @@ Option sinks_option(const SinkTypes& types) {
 }
 
 }  // namespace
+
+SinkSettings::LuaOptions lua_options_of_sinks() {
+  Option transforms = transforms_option(look_up_option());
+  transforms.help =
+      "[Steps](#transforms) for this sink alone, other than look-ups. They run on the records that "
+      "pass its `when`.";
+  return {params_option(), std::move(transforms)};
+}
 
 void SourceSection::declare(config::Binder& bind) {
   const std::vector<std::string> formats{"json", "text", "bytes", "registry"};

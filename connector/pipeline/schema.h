@@ -9,6 +9,8 @@
 // The keys of a pipeline file, as typed settings. See config/setting.h.
 namespace penstock {
 
+[[nodiscard]] SinkSettings::LuaOptions lua_options_of_sinks();
+
 struct SourceSection {
   void declare(config::Binder& bind);
 

@@ -22,12 +22,15 @@ SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& p
                       (slot.form == Slot::Form::key && formats.key == Format::json)),
       document_(&sandbox.document()) {
   const bool has_columns = slot.form == Slot::Form::row && !slot.source.children.empty();
-  if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers && !has_columns)
+  if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers &&
+      slot.form != Slot::Form::change && !has_columns)
     expressions_.emplace_back(slot.source, params, sandbox, problems);
   for (const config::Value& piece : slot.source.children) {
     if (has_columns || piece.key == config::expression_piece)
       expressions_.emplace_back(piece, params, sandbox, problems);
   }
+  for (const config::Value& column : slot.columns.children)
+    expressions_.emplace_back(column, params, sandbox, problems);
 }
 
 RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) const {
@@ -36,6 +39,12 @@ RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) c
   if (slot_->form == Slot::Form::headers) return add_headers(record, out);
   if (slot_->form == Slot::Form::text) return fill_template(record, out);
   if (slot_->form == Slot::Form::row) return fill_row(record, out);
+  if (slot_->form == Slot::Form::rows) return fill_rows(record, out);
+  if (slot_->form == Slot::Form::change) {
+    return add_value(
+        record.change == no_node ? no_node : document_->find(record.change, slot_->source.text),
+        out);
+  }
   const Expression& expression = expressions_.front();
   const auto node = expression.evaluate(record, slot_->source.key);
   if (!node) return std::unexpected(node.error());
@@ -68,14 +77,15 @@ RecordResult<NodeId> SlotFiller::evaluate_object(const Expression& expression,
           expression.text(), describe(*document_, *node)));
 }
 
-RecordResult<> SlotFiller::fill_row(Record& record, CellBuffer& out) const {
-  const auto& columns = slot_->source.children;
+RecordResult<NodeId> SlotFiller::make_row(const std::vector<config::Value>& columns,
+                                          std::span<const Expression> expressions,
+                                          Record& record) const {
   const auto all_fields = std::ranges::find(columns, "*", &config::Value::key);
   auto row =
       columns.empty() || all_fields != columns.end()
-          ? evaluate_object(expressions_[static_cast<size_t>(all_fields - columns.begin())], record)
+          ? evaluate_object(expressions[static_cast<size_t>(all_fields - columns.begin())], record)
           : document_->make(Kind::object);
-  if (!row) return std::unexpected(std::move(row.error()));
+  if (!row) return row;
   if (all_fields != columns.end()) {
     // The other sinks must not see this one's columns in the record.
     const NodeId fields = std::exchange(*row, document_->make(Kind::object));
@@ -85,19 +95,63 @@ RecordResult<> SlotFiller::fill_row(Record& record, CellBuffer& out) const {
   }
   for (size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].key == "*") continue;
-    const auto node = expressions_[i].evaluate(record, columns[i].key);
-    if (!node) return std::unexpected(node.error());
-    document_->set(*row, columns[i].key, *node == no_node ? document_->make_null() : *node);
+    const auto node = expressions[i].evaluate(record, columns[i].key);
+    if (!node) return node;
+    const bool is_null = *node == no_node && slot_->form == Slot::Form::row;
+    document_->set(*row, columns[i].key, is_null ? document_->make_null() : *node);
   }
+  return row;
+}
+
+RecordResult<> SlotFiller::fill_row(Record& record, CellBuffer& out) const {
+  const auto row = make_row(slot_->source.children, expressions_, record);
+  if (!row) return std::unexpected(row.error());
   if (auto added = add_json(*row, out); !added) return added;
   return slot_->admit(*document_, *row);
+}
+
+RecordResult<> SlotFiller::fill_rows(Record& record, CellBuffer& out) const {
+  constexpr size_t most_rows = 100'000;
+  // A sink needs far more memory for a row than `{}` takes, so `batch.bytes` must count it.
+  constexpr size_t bytes_per_row = 64;
+  const Expression& expression = expressions_.front();
+  const auto array = expression.evaluate(record, slot_->source.key);
+  if (!array) return std::unexpected(array.error());
+  if (*array == no_node || document_->is(*array, Kind::null)) return add_value(*array, out);
+  if (!document_->is(*array, Kind::array)) {
+    return refuse("not_an_array", fmt::format(R"({} is {}, but "rows" needs an array)",
+                                              expression.text(), describe(*document_, *array)));
+  }
+  const size_t count = document_->members(*array).size();
+  if (count > most_rows) {
+    return refuse("record_too_large", fmt::format("{} has more than {} elements; split the record",
+                                                  expression.text(), format_count(most_rows)));
+  }
+  const auto& columns = slot_->columns.children;
+  const NodeId rows = columns.empty() ? *array : document_->make(Kind::array);
+  for (size_t i = 0; i < count; ++i) {
+    Record element = record;
+    element.value = document_->members(*array)[i].value;
+    if (!columns.empty()) {
+      const auto row = make_row(columns, std::span{expressions_}.subspan(1), element);
+      if (!row) return std::unexpected(row.error());
+      document_->append(rows, {}, *row);
+    } else if (!document_->is(element.value, Kind::object)) {
+      return refuse(
+          "not_an_object",
+          fmt::format(R"({}[{}] is {}, so it has no fields; list the columns under "columns")",
+                      expression.text(), i + 1, describe(*document_, element.value)));
+    }
+  }
+  out.bytes += count * bytes_per_row;
+  return add_json(rows, out);
 }
 
 RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
   if (node == no_node) {
     out.cells.emplace_back();
   } else if (const Kind kind = document_->kind(node); kind == Kind::null) {
-    out.cells.emplace_back(Cell::Kind::null, "");
+    out.cells.emplace_back(Cell::Kind::null, "", document_->type(node));
   } else if (kind == Kind::string || kind == Kind::bytes) {
     out.add(kind == Kind::string ? Cell::Kind::text : Cell::Kind::bytes, document_->text(node),
             document_->type(node));
@@ -111,7 +165,7 @@ RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
 bool SlotFiller::needs_element_types(NodeId node) const {
   return document_->has_types() && document_->is_container(node) &&
          (slot_->form == Slot::Form::value || slot_->form == Slot::Form::fields ||
-          slot_->form == Slot::Form::row);
+          slot_->form == Slot::Form::row || slot_->form == Slot::Form::rows);
 }
 
 RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
@@ -126,8 +180,11 @@ RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
   const auto written = marks_types ? document_->write(node, out.scratch, out.scratch_marks)
                                    : document_->write(node, out.scratch);
   if (!written) {
-    return refuse("record_too_large",
-                  fmt::format("cannot write {}: {}", expressions_.front().text(), written.error()));
+    return refuse(
+        "record_too_large",
+        fmt::format("cannot write {}: {}",
+                    expressions_.empty() ? slot_->source.text : expressions_.front().text(),
+                    written.error()));
   }
   if (out.scratch_marks.empty()) {
     out.add(Cell::Kind::json, out.scratch, document_->type(node));

@@ -33,6 +33,10 @@ class SlotFiller {
  private:
   RecordResult<> fill_template(Record& record, CellBuffer& out) const;
   RecordResult<> fill_row(Record& record, CellBuffer& out) const;
+  RecordResult<> fill_rows(Record& record, CellBuffer& out) const;
+  // A column whose expression is nil is null in a row, and left out in rows.
+  RecordResult<NodeId> make_row(const std::vector<config::Value>& columns,
+                                std::span<const Expression> expressions, Record& record) const;
   RecordResult<NodeId> evaluate_object(const Expression& expression, Record& record) const;
   RecordResult<> add_value(NodeId node, CellBuffer& out) const;
   RecordResult<> add_json(NodeId node, CellBuffer& out) const;
@@ -47,7 +51,8 @@ class SlotFiller {
   // A payload or key is written as JSON, even if it is a string.
   bool quotes_strings_;
   Document* document_;
-  // The slot's one expression, or all the expressions of a template or of a row's columns.
+  // The slot's one expression, or all the expressions of a template or of a row's columns. Rows
+  // have their array's and then their columns'.
   std::vector<Expression> expressions_;
 };
 

@@ -140,7 +140,8 @@ class Document {
   [[nodiscard]] LogicalType type(NodeId node) const {
     return has_types_ ? stored_type(node) : LogicalType{};
   }
-  // Requires a number or a string, and returns it. This is not an edit: the JSON stays the same.
+  // Requires a number, a string or null, and returns it. This is not an edit: the JSON stays the
+  // same.
   NodeId set_type(NodeId scalar, LogicalType type);
 
   // A scalar's text: a string's content with its escapes resolved, or a number's spelling.

@@ -25,7 +25,7 @@ size_t offset_in(std::string_view whole, std::string_view part) {
 
 LogicalType Document::stored_type(NodeId node) const {
   if (is(node, Kind::bytes)) return {LogicalType::Id::bytes};
-  if (!is(node, Kind::number) && !is(node, Kind::string)) return {};
+  if (!is(node, Kind::number) && !is(node, Kind::string) && !is(node, Kind::null)) return {};
   const uint32_t bits = nodes_[node].count;
   return {static_cast<LogicalType::Id>(bits & 0xFFU), static_cast<uint8_t>(bits >> 8),
           static_cast<uint8_t>(bits >> 16)};
@@ -60,7 +60,11 @@ LogicalType Document::marked_type(std::string_view json) const {
 }
 
 void Document::mark_types(NodeId node, size_t position, std::vector<TypeMark>& marks) const {
-  if (is(node, Kind::null) || is(node, Kind::boolean)) return;
+  // Null needs a mark only where it would otherwise be taken for parsed JSON.
+  const bool follows_json = !marks.empty() && marks.back().type.id == LogicalType::Id::parsed_json;
+  if (is(node, Kind::boolean) ||
+      (is(node, Kind::null) && type(node) == LogicalType{} && !follows_json))
+    return;
   if (!is_container(node)) return add_type_mark(marks, position, type(node));
   const std::string_view json = nodes_[node].text;
   if (const MarkedText* marked = marked_text_around(json)) {

@@ -148,8 +148,11 @@ class PageReader : json::Scanner {
   NodeId add_value(const Value& value, NodeId parent) {
     if (document_.marked_texts_.empty() || value.node != no_node) return add_node(value, parent);
     const Kind kind = kind_of(value.text.front());
-    if (kind != Kind::string && kind != Kind::number) return add_node(value, parent);
+    if (kind != Kind::string && kind != Kind::number && kind != Kind::null)
+      return add_node(value, parent);
     const LogicalType type = document_.marked_type(value.text);
+    if (kind == Kind::null && type.id != LogicalType::Id::parsed_json)
+      return add_node(value, parent);
     if (kind == Kind::string && type.id == LogicalType::Id::bytes) {
       if (const auto bytes = from_base64(unquoted(value.text)))
         return document_.make(Kind::bytes, document_.keep(*bytes));

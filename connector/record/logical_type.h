@@ -15,6 +15,10 @@ namespace penstock {
 struct LogicalType {
   enum class Id : uint8_t {
     plain,
+    // These two are plain to every sink but a database.
+    undeclared,   // of a change event that does not say whether it stands for a time, bytes or JSON
+    parsed_json,  // was a whole JSON text; the only type that null can have, which is not SQL's
+                  // NULL
     int32,
     int64,
     uint64,
@@ -45,6 +49,7 @@ struct LogicalType {
             static_cast<uint8_t>(is_valid ? precision : 0)};
   }
 
+  [[nodiscard]] constexpr bool is_plain() const { return id <= Id::parsed_json; }
   bool operator==(const LogicalType&) const = default;
 
   Id id = Id::plain;

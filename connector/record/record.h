@@ -25,6 +25,10 @@ struct Record {
   NodeId key = no_node;
   // Built when it is first read.
   NodeId headers = no_node;
+  // An object with what a change event said beside its row; see `Change` in lua/penstock.d.lua.
+  NodeId change = no_node;
+  // A string; see `Schema::row_schema`.
+  NodeId row_schema = no_node;
   // Empty, or "2" for a split's second part, or "2-1" after two splits.
   std::string_view part;
 

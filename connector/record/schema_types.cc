@@ -43,6 +43,8 @@ constexpr auto schema_types = [] {
       {connect, "io.debezium.time.NanoTimestamp", count64, {Id::local_timestamp, 9}},
       {connect, "io.debezium.time.ZonedTimestamp", text, {Id::timestamp, 9}},
       {connect, "io.debezium.time.MicroDuration", count64, {Id::duration, 6}},
+      {connect, "io.debezium.time.MicroDuration", number, {Id::duration, 6}},
+      {connect, "io.debezium.time.NanoDuration", count64, {Id::duration, 9}},
       {connect, "io.debezium.time.Interval", text, {Id::interval, 6}},
 
       {connect_primitive, "int8", number, {Id::int32}},

@@ -61,10 +61,14 @@ std::string timestamp_text(int64_t seconds, Fraction fraction, bool is_utc) {
   return fmt::format("{}T{}{}", day, clock_text(in_day, fraction), is_utc ? "Z" : "");
 }
 
+int64_t units_per_second(LogicalType type) {
+  return type.scale == 3 ? 1000 : type.scale == 6 ? 1'000'000 : 1'000'000'000;
+}
+
 // Empty if the count has no ISO 8601 text.
 std::string count_text(LogicalType type, int64_t count, TimeStyle style) {
   if (type.id == TypeId::date) return date_text(count);
-  const int64_t per_second = type.scale == 3 ? 1000 : type.scale == 6 ? 1'000'000 : 1'000'000'000;
+  const int64_t per_second = units_per_second(type);
   const auto [seconds, rest] = floor_divide(count, per_second);
   const Fraction fraction{rest, type.scale};
   if (type.id != TypeId::time)
@@ -74,28 +78,47 @@ std::string count_text(LogicalType type, int64_t count, TimeStyle style) {
   return count < 0 || count > end_of_day ? "" : clock_text(seconds, fraction);
 }
 
-// Requires a count that has no ISO 8601 text.
-bool is_infinity(LogicalType type, int64_t count, TimeStyle style) {
-  // What Debezium sends for Postgres's infinite timestamps, in any unit.
-  constexpr int64_t positive = 9'223'372'036'825'200'000;
-  constexpr int64_t negative = -9'223'372'036'832'400'000;
-  return type.id != TypeId::time &&
-         (style == TimeStyle::connect_json || count == positive || count == negative);
-}
-
 NodeId make_typed_string(Document& document, LogicalType type, std::string_view text) {
   return document.set_type(document.make(Kind::string, document.keep(text)), type);
 }
 
 }  // namespace
 
+int infinity_of(LogicalType type, int64_t count) {
+  // Older versions send another day for infinity, the day before that of -infinity.
+  if (type.id == TypeId::date)
+    return count == 2'146'033'979 || count == -2'147'472'692 ? 1 : count == -2'147'472'691 ? -1 : 0;
+  if (type.id == TypeId::time) return 0;
+  const bool is_local = type.id == TypeId::local_timestamp;
+  if (count == 9'223'372'036'825'200'000 || (is_local && count == INT64_MAX)) return 1;
+  return count == -9'223'372'036'832'400'000 || (is_local && count == INT64_MIN) ? -1 : 0;
+}
+
+std::string signed_time_text(LogicalType type, int64_t count) {
+  constexpr int64_t days_in_400_years = 146'097;
+  const bool is_date = type.id == TypeId::date;
+  const auto [seconds, rest] = floor_divide(count, units_per_second(type));
+  const auto [days, in_day] = floor_divide(seconds, seconds_per_day);
+  // The calendar repeats after 400 years, and std::chrono has only 65,535.
+  const auto [cycles, in_cycle] = floor_divide(is_date ? count : days, days_in_400_years);
+  const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{in_cycle}}};
+  const std::string day = fmt::format("{:+05}-{:02}-{:02}", int{date.year()} + 400 * cycles,
+                                      unsigned{date.month()}, unsigned{date.day()});
+  return is_date ? day : fmt::format("{}T{}Z", day, clock_text(in_day, {rest, type.scale}));
+}
+
 NodeId make_from_count(Document& document, LogicalType type, int64_t count, TimeStyle style) {
-  if (type.id == TypeId::duration) return make_microseconds(document, fmt::to_string(count));
+  if (type.id == TypeId::duration) {
+    return make_microseconds(
+        document, type.scale == 6 ? fmt::to_string(count)
+                                  : fmt::format("{}{}.{:03}", count < 0 ? "-" : "",
+                                                std::abs(count / 1000), std::abs(count % 1000)));
+  }
+  if (const int sign = infinity_of(type, count))
+    return make_typed_string(document, type, sign > 0 ? "infinity" : "-infinity");
   const std::string text = count_text(type, count, style);
-  if (!text.empty()) return make_typed_string(document, type, text);
-  if (is_infinity(type, count, style))
-    return make_typed_string(document, type, count > 0 ? "infinity" : "-infinity");
-  return document.set_type(document.make_number(count), type);
+  return text.empty() ? document.set_type(document.make_number(count), type)
+                      : make_typed_string(document, type, text);
 }
 
 NodeId make_microseconds(Document& document, std::string_view count) {

@@ -10,14 +10,19 @@
 // new node that carries the type.
 namespace penstock {
 
-// Kafka Connect's JSON differs in two cases: every date or timestamp outside the years 1 to 9999
-// is an infinity, and the end of a day is "24:00:00" with no fraction.
+// From Kafka Connect's JSON, the end of a day is "24:00:00" with no fraction.
 enum class TimeStyle : uint8_t { standard, connect_json };
 
-// Requires a date, a time, a timestamp of either kind, or a duration in microseconds. A count that
+// Requires a date, a time, a timestamp of either kind, or a duration. A count that
 // has no ISO 8601 text stays a number.
 NodeId make_from_count(Document& document, LogicalType type, int64_t count,
                        TimeStyle style = TimeStyle::standard);
+
+// 1 or -1 if the count is what Debezium sends for Postgres's infinity or -infinity, and else 0.
+[[nodiscard]] int infinity_of(LogicalType type, int64_t count);
+
+// Requires a date or a timestamp. ISO 8601 with a sign before the year, so for any year.
+[[nodiscard]] std::string signed_time_text(LogicalType type, int64_t count);
 
 // `count` is the text of a number.
 NodeId make_microseconds(Document& document, std::string_view count);

@@ -20,7 +20,8 @@ ReplayRun new_run(const Plan& plan, const ReplayRequest& request) {
           .group = plan.source.group,
           .by = user_at_host(),
           .to = request.to,
-          .filters = std::string{trim(request.filter.str() + (request.again ? " --again" : ""))}};
+          .filters = std::string{trim(request.filter.str() + (request.again ? " --again" : "") +
+                                      (request.writes_superseded ? " --superseded" : ""))}};
 }
 
 ReplayItem replay_item_for(const StoredLetter& letter, const ReplayIndex::Entry& entry) {
@@ -58,6 +59,11 @@ Result<> Replay::scan() {
     done =
         history_writer_.start(history_, reader_, [this] { return fence_earlier_replays(*plan_); });
   if (!done) return done;
+  if (is_to_pipeline() && !request_.writes_superseded) {
+    auto opened = LaterWrites::open(*plan_, stops_);
+    if (!opened) return std::unexpected(opened.error());
+    later_writes_ = std::move(*opened);
+  }
   auto letters = DeadLetterReader::open(*plan_, reader_);
   if (!letters) return std::unexpected(letters.error());
   letters_ = std::move(*letters);
@@ -66,7 +72,67 @@ Result<> Replay::scan() {
   auto foreign = letters_->read(request_.filter, std::bind_front(&Replay::consider, this));
   if (!foreign) return std::unexpected(foreign.error());
   outcome_.foreign = std::move(*foreign);
+  if (!later_writes_ || outcome_.planned.total().letters == 0) return {};
+  done = find_later_writes();
+  if (request_.executes) return done;
+  if (done) done = count_superseded();
+  // The plan is of use even while a sink is down.
+  if (!done && !stops_)
+    plan_->log.warn("cannot tell which dead letters are superseded: {}", done.error());
+  return stops_ ? done : Result<>{};
+}
+
+Result<> Replay::find_later_writes() {
+  const auto read = letters_->read({}, [this](const StoredLetter& letter) -> Result<> {
+    if (!later_writes_->concerns(letter)) return {};
+    const auto* entry = history_.replayed().find(letter.id, letter.timestamp);
+    if (entry == nullptr || !entry->is_delivered || !entry->covers(letter))
+      later_writes_->note_unwritten(letter);
+    if (entry == nullptr || !entry->is_due) return {};
+    const auto chunk = record_of(letter, 0);
+    if (!chunk) return std::unexpected(chunk.error());
+    return *chunk ? later_writes_->watch(*chunk) : Result<>{};
+  });
+  if (!read) return std::unexpected(read.error());
+  return later_writes_->catch_up();
+}
+
+Result<> Replay::count_superseded() {
+  const auto read = letters_->read(request_.filter, [this](const StoredLetter& letter) -> Result<> {
+    auto* entry = history_.replayed().find(letter.id, letter.timestamp);
+    if (entry == nullptr || !entry->is_due || !later_writes_->concerns(letter)) return {};
+    entry->is_due = false;
+    const auto chunk = record_of(letter, 0);
+    if (!chunk) return std::unexpected(chunk.error());
+    if (!*chunk) return {};
+    ReplayRecord record{.chunk = *chunk, .items = {replay_item_for(letter, *entry)}};
+    const auto obstacle = later_writes_->judge(record);
+    if (!obstacle) return std::unexpected(obstacle.error());
+    if (!obstacle->empty()) ++outcome_.left[*obstacle];
+    const auto is_superseded = [](const ReplayedRow& row) { return row.remainder.is_superseded; };
+    if (std::ranges::any_of(record.rows, is_superseded)) ++outcome_.superseded;
+    return {};
+  });
+  return read ? Result<>{} : std::unexpected(read.error());
+}
+
+Result<> Replay::judge_round() {
+  if (auto caught_up = later_writes_->catch_up(); !caught_up) return caught_up;
+  for (auto& [partition, records] : round_) {
+    for (auto each = records.begin(); each != records.end();) {
+      const auto obstacle = later_writes_->judge(each->second);
+      if (!obstacle) return std::unexpected(obstacle.error());
+      if (!obstacle->empty()) outcome_.left[*obstacle] += each->second.items.size();
+      each = obstacle->empty() ? std::next(each) : records.erase(each);
+    }
+  }
+  std::erase_if(round_, [](const auto& each) { return each.second.empty(); });
   return {};
+}
+
+Result<std::shared_ptr<Chunk>> Replay::record_of(const StoredLetter& letter, int32_t replay) {
+  return letter.is_truncated ? read_original(letter, replay)
+                             : restored(letter, *letter.message, replay);
 }
 
 Result<> Replay::read_stored_offsets() {
@@ -120,7 +186,8 @@ Result<> Replay::consider(const StoredLetter& letter) {
   if (stops_) return fail("interrupted");
   ReplayIndex& known = history_.replayed();
   if (const auto* entry = known.find(letter.id, letter.timestamp);
-      entry != nullptr && !entry->is_due && !request_.again && entry->covers(letter)) {
+      entry != nullptr && !entry->is_due && !request_.again && entry->covers(letter) &&
+      !(request_.writes_superseded && entry->is_superseded)) {
     ++outcome_.replayed_before;
     return {};
   }
@@ -188,9 +255,7 @@ Result<> Replay::take(const StoredLetter& letter) {
   if (replay_record != nullptr || round_bytes_ >= plan_->memory_limit / 16) {
     if (auto delivered = deliver_round(); !delivered) return delivered;
   }
-  const auto chunk = letter.is_truncated
-                         ? read_original(letter, replay_item.replays + 1)
-                         : restored(letter, *letter.message, replay_item.replays + 1);
+  const auto chunk = record_of(letter, replay_item.replays + 1);
   if (!chunk) return std::unexpected(chunk.error());
   if (!*chunk) {
     ++outcome_.left["that were too large for a dead letter, and are no longer in their topic"];
@@ -254,12 +319,15 @@ Result<std::shared_ptr<Chunk>> Replay::read_original(const StoredLetter& letter,
 
 Result<> Replay::deliver_round() {
   if (stops_) return fail("interrupted");
+  if (auto judged = later_writes_ ? judge_round() : Result<>{}; !judged) return judged;
+  round_bytes_ = 0;
   if (auto has_turn = history_writer_.check_turn(); !has_turn || round_.empty()) return has_turn;
   const auto delivered = target_->deliver(round_);
   std::vector<ReplayEvent> events;
   for (const auto& [partition, replay_records] : std::exchange(round_, {})) {
     for (const auto& [offset, replay_record] : replay_records) {
       if (!replay_record.is_done) continue;
+      if (later_writes_) later_writes_->note_replayed(replay_record);
       replay_record.add_events(outcome_.run, events);
       for (const ReplayItem& replay_item : replay_record.items) {
         ++(replay_item.result != nullptr
@@ -268,7 +336,6 @@ Result<> Replay::deliver_round() {
       }
     }
   }
-  round_bytes_ = 0;
   const auto recorded = record(events, target_->writes_events());
   if (delivered && taken_ < outcome_.planned.total().letters) {
     progress_.write(LogLevel::info, fmt::format("replayed {} of {}", format_count(taken_ - 1),

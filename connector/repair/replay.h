@@ -4,6 +4,7 @@
 
 #include "repair/cause_counts.h"
 #include "repair/dead_letter_reader.h"
+#include "repair/later_writes.h"
 #include "repair/replay_history_writer.h"
 #include "repair/replay_round.h"
 
@@ -15,6 +16,8 @@ struct ReplayRequest {
   std::string to = "pipeline";
   // Also the letters that were replayed before.
   bool again = false;
+  // Also those whose rows later records have replaced, whether or not a replay has said so.
+  bool writes_superseded = false;
   bool executes = false;
   // Called with each letter's event, once that is durable. Without `executes`, called with the
   // planned events.
@@ -25,6 +28,8 @@ struct ReplayOutcome {
   // What is to be replayed, each failure once.
   CauseCounts planned;
   uint64_t replayed_before = 0;
+  // Only without `executes`: how many of the planned letters would be left out as superseded.
+  uint64_t superseded = 0;
   // Letters that cannot be replayed, and stay pending.
   Omissions left;
   // The topic's other records: those of other groups, those that the filter leaves out, and those
@@ -60,7 +65,14 @@ class Replay {
   // Empty if the letter can be replayed.
   [[nodiscard]] std::string obstacle_to(const StoredLetter& letter) const;
   Result<> consider(const StoredLetter& letter);
+  // Reads what later records have done to the rows of the letters that are due.
+  Result<> find_later_writes();
+  Result<> count_superseded();
+  // Leaves the round's records pending that could undo a later write.
+  Result<> judge_round();
   Result<> take(const StoredLetter& letter);
+  // The letter's record as it was consumed. Null if it is truncated and the log no longer has it.
+  Result<std::shared_ptr<Chunk>> record_of(const StoredLetter& letter, int32_t replay);
   // Records the result of a letter whose record need not be sent.
   Result<> settle_at_once(const StoredLetter& letter, ReplayItem& replay_item, const char* result);
   // Whether `offsets reset` moved the group back over the letter's offset. If so, the record is
@@ -84,6 +96,8 @@ class Replay {
   std::map<std::string, Offsets> stored_offsets_;
   // Reads original records from the source's topics.
   std::unique_ptr<kafka::TopicReader> originals_;
+  // Null unless letters may be superseded.
+  std::unique_ptr<LaterWrites> later_writes_;
   ReplayRound round_;
   size_t round_bytes_ = 0;
   uint64_t taken_ = 0;

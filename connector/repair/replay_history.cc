@@ -121,6 +121,7 @@ Result<bool> ReplayHistory::note(const Message& message) {
   const auto entry = replayed_.find_or_add(text("id"), number("timestamp"));
   if (!entry) return std::unexpected(entry.error());
   (*entry)->cover(number("replays"), time("failed_at"));
+  (*entry)->is_superseded = text("result") == "superseded";
   if (text("to") == "pipeline")
     (*entry)->is_delivered = text("result") == "delivered" || text("result") == "present";
   return true;

@@ -38,8 +38,8 @@ struct ReplayItem {
   std::string part;
   int32_t replays = 0;
   UnixMillis failed_at;
-  // `planned`, then `delivered`, `present`, `dropped`, `failed` or `sent`. Null if the dead letter
-  // must stay pending.
+  // `planned`, then `delivered`, `present`, `superseded`, `dropped`, `failed` or `sent`. Null if
+  // the dead letter must stay pending.
   const char* result = "planned";
   // Set if the result is `failed`.
   std::string error_type;

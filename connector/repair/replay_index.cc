@@ -6,7 +6,7 @@ namespace penstock {
 namespace {
 
 constexpr uint64_t latest_time = (uint64_t{1} << 46) - 1;
-constexpr uint64_t most_replays = (1 << 16) - 1;
+constexpr uint64_t most_replays = (1 << 15) - 1;
 
 uint64_t within(int64_t number, uint64_t most) {
   return std::min(static_cast<uint64_t>(std::max<int64_t>(number, 0)), most);

@@ -19,9 +19,11 @@ class ReplayIndex {
 
     uint64_t hash = 0;
     uint64_t failed_at : 46 = 0;
-    uint64_t replays : 16 = 0;
+    uint64_t replays : 15 = 0;
     // A replay has delivered the record to the pipeline's sinks, and it has not failed since.
     bool is_delivered : 1 = false;
+    // The last replay left it out, since a later record has replaced its row.
+    bool is_superseded : 1 = false;
     // This replay has yet to send the record.
     bool is_due : 1 = false;
   };

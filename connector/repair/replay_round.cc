@@ -46,6 +46,38 @@ Rejection narrowed(Rejection rejection, const ReplayItem& replay_item) {
   return rejection;
 }
 
+bool asks_for(const ReplayItem& replay_item, std::string_view sink, std::string_view part) {
+  return is_for(replay_item, sink) && is_within(part, replay_item.part);
+}
+
+void leave_out_stale_cells(Item& item, const ReplayedRow& row, Arena& storage) {
+  std::vector<Cell> cells{item.cells.begin(), item.cells.end()};
+  for (const size_t stale : row.remainder.stale_cells) cells.at(stale) = {};
+  if (const auto at = row.change.version_cell; at && !row.remainder.version.empty())
+    cells.at(*at) = {cells.at(*at).kind(), storage.copy(row.remainder.version)};
+  item.cells = storage.copy(std::span<const Cell>{cells});
+}
+
+void leave_out_superseded(ReplayRecord& record, ProcessedChunk& processed, const Plan& plan) {
+  std::map<std::pair<size_t, std::string_view>, const ReplayedRow*> rows;
+  for (const ReplayedRow& row : record.rows) rows[{row.sink, row.part}] = &row;
+  std::vector<Item> kept;
+  for (Item& item : processed.items) {
+    const auto row = rows.find({item.sink, item.part});
+    if (row != rows.end()) leave_out_stale_cells(item, *row->second, processed.storage);
+    if (row == rows.end() || !row->second->remainder.is_superseded) {
+      kept.push_back(item);
+      continue;
+    }
+    for (ReplayItem& replay_item : record.items) {
+      if (replay_item.result != nullptr &&
+          asks_for(replay_item, plan.sinks[item.sink].name(), item.part))
+        replay_item.result = "superseded";
+    }
+  }
+  processed.items = std::move(kept);
+}
+
 }  // namespace
 
 Result<> read_gaps(const Plan& plan, ReplayRound& round) {
@@ -65,6 +97,17 @@ Result<> read_gaps(const Plan& plan, ReplayRound& round) {
       replay_record.gaps = replay_record.is_lacking ? none : lists;
   }
   return {};
+}
+
+bool ReplayRecord::wants(std::string_view sink, std::string_view part) const {
+  return std::ranges::any_of(items,
+                             [&](const ReplayItem& each) { return asks_for(each, sink, part); });
+}
+
+bool ReplayRecord::has_failed(std::string_view sink, std::string_view part) const {
+  return std::ranges::any_of(items, [&](const ReplayItem& each) {
+    return asks_for(each, sink, part) && !each.error_type.empty();
+  });
 }
 
 void ReplayRecord::filter_items(ProcessedChunk& processed, const Plan& plan) {
@@ -93,6 +136,7 @@ void ReplayRecord::filter_items(ProcessedChunk& processed, const Plan& plan) {
     }
     return !is_wanted;
   });
+  leave_out_superseded(*this, processed, plan);
   for (const Rejection& rejection : std::exchange(processed.rejections, {})) {
     std::set<std::pair<std::string, std::string>> scopes;
     for (const ReplayItem& replay_item : items) {

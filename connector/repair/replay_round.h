@@ -4,6 +4,7 @@
 
 #include "delivery/processed_chunk.h"
 #include "repair/replay_history.h"
+#include "repair/row_history.h"
 
 namespace penstock {
 
@@ -11,12 +12,26 @@ namespace penstock {
 // that stores no gaps.
 using GapLists = std::vector<std::optional<GapList>>;
 
+// One item of a sink that goes by keys.
+struct ReplayedRow {
+  size_t sink = 0;
+  std::string part;
+  RowHistory::Position position;
+  RowChange change;
+  std::string version;
+  RowHistory::Remainder remainder;
+};
+
 // One record as it was first consumed, and the failures for which it is replayed.
 struct ReplayRecord {
   [[nodiscard]] const Message& message() const { return chunk->messages.front(); }
 
-  // Keeps in `processed` only what the replay items ask for and the sinks lack, and sets each
-  // replay item's result.
+  // Whether a replay item asks for that part in that sink, and whether such an item has failed.
+  [[nodiscard]] bool wants(std::string_view sink, std::string_view part) const;
+  [[nodiscard]] bool has_failed(std::string_view sink, std::string_view part) const;
+
+  // Keeps in `processed` only what the replay items ask for, the sinks lack and no later record has
+  // replaced. Sets each replay item's result.
   void filter_items(ProcessedChunk& processed, const Plan& plan);
   void note_failure(const DeadLetter& letter);
   void add_events(const ReplayRun& run, std::vector<ReplayEvent>& events) const;
@@ -25,6 +40,8 @@ struct ReplayRecord {
   std::vector<ReplayItem> items;
   // Needed for filter_items().
   std::shared_ptr<const GapLists> gaps;
+  // Likewise, unless the replay is to write superseded records.
+  std::vector<ReplayedRow> rows;
   // The sinks lack the record, whatever their gaps say: a reset has made them forget its gaps, and
   // the record was no longer in the log to be read again.
   bool is_lacking = false;

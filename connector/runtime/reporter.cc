@@ -79,8 +79,9 @@ void Reporter::note_retry(const SinkPolicy& destination, const std::string& what
   const std::scoped_lock lock{mutex_};
   ++totals_.traffic[Destination::of(&destination)].retries;
   // An outage has its own lines.
-  retries_.write(failure.verdict == Verdict::transient ? LogLevel::warn : LogLevel::debug,
-                 fmt::format("{}, retrying: {}", what_failed, failure.message));
+  retries_.write(
+      failure.verdict == Verdict::transient || failure.retry_for ? LogLevel::warn : LogLevel::debug,
+      fmt::format("{}, retrying: {}", what_failed, failure.message));
 }
 
 void Reporter::on_dead_letter(const DeadLetter& letter) {

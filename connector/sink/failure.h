@@ -35,6 +35,9 @@ struct Failure {
   bool blameless = false;
   // The write may have worked. It is sent again unchanged, so the receiver can spot the duplicate.
   bool is_in_doubt = false;
+  // For a rejection that another partition's record may cure. The record is tried again for this
+  // long before it becomes a dead letter, and only the records behind it wait.
+  std::optional<Duration> retry_for;
 
   static Failure rejected(std::string type, std::string message) {
     return {Verdict::rejected, std::move(type), std::move(message)};
@@ -51,6 +54,12 @@ struct Failure {
 
 // The batch is durable, but for the items that failed.
 struct Written {
+  // Requires failures that name their items in the same batch.
+  void add(Written part) {
+    for (Failure& failure : part.failed) failed.push_back(std::move(failure));
+    ignored_fields += part.ignored_fields;
+  }
+
   // Each names its item. Those that are not rejected are tried again.
   std::vector<Failure> failed;
   // Fields that were left out, since the sink has no place for them.

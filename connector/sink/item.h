@@ -44,8 +44,8 @@ class Cell {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] std::string_view text() const { return {data_, size_}; }
 
-  // Templates and lines are always plain. Only `value`, `fields` and `row` slots give `nested`
-  // cells.
+  // Templates and lines are always plain. Only `value`, `fields`, `row` and `rows` slots give
+  // `nested` cells.
   [[nodiscard]] LogicalType type() const {
     return kind_ == Kind::bytes ? LogicalType{LogicalType::Id::bytes} : type_;
   }

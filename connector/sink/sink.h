@@ -7,6 +7,7 @@
 
 #include "base/findings.h"
 #include "sink/checkpoint.h"
+#include "sink/row_change.h"
 #include "sink/sink_admin.h"
 #include "sink/sink_context.h"
 #include "sink/slot.h"
@@ -80,6 +81,10 @@ class Sink {
   [[nodiscard]] virtual const LagTable* lag_table() const { return nullptr; }
   // Null unless it skips duplicates by offsets that it stores itself.
   [[nodiscard]] virtual const OffsetStore* offset_store() const { return nullptr; }
+  // Null unless it upserts or deletes rows by their keys. The result does not refer to this object.
+  [[nodiscard]] virtual std::unique_ptr<RowIdentifier> make_row_identifier() const {
+    return nullptr;
+  }
 
   // The four base classes implement these two.
   [[nodiscard]] virtual CommitMode commit_mode() const = 0;

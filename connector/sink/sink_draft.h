@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/result.h"
 #include "config/value.h"
 #include "sink/item.h"
 
@@ -21,7 +22,14 @@ struct SinkAnswers {
   std::string format;
 };
 
-// What a sample of the topic has shown.
+struct ExistingColumn {
+  std::string name;
+  bool is_key = false;
+  // It is NOT NULL, and has no default.
+  bool needs_value = false;
+};
+
+// What a sample of the topic, and a look at the destination, have shown.
 struct SampleGuesses {
   // As `source.format` spells it.
   std::string format = "bytes";
@@ -29,9 +37,13 @@ struct SampleGuesses {
   std::string id_field;
   // What `Sink::schema` has given for a first draft, after the sample.
   std::vector<std::string> schema;
+  // The records' values as JSON.
+  std::vector<std::string> values;
+  // Empty if the table is yet to be created.
+  std::vector<ExistingColumn> columns;
 };
 
-// Has no state, and does no I/O.
+// Has no state. Only `Table::read_columns` does I/O.
 class SinkDraft {
  public:
   // Leaves an answer that is given. Otherwise it asks on a terminal, and falls back to `usual`.
@@ -56,6 +68,9 @@ class SinkDraft {
   // A sink that has a table takes `--table` and `--key`, and gets a file that creates the table.
   class Table {
    public:
+    // Those that can be written. None if the table does not exist.
+    [[nodiscard]] virtual Result<std::vector<ExistingColumn>> read_columns(
+        const std::string& url, const std::string& table) const = 0;
     // Of that file, with the dot.
     [[nodiscard]] virtual std::string extension() const = 0;
     // `section` is the drafted entry as it was read back. `sample` is not empty.

@@ -46,13 +46,13 @@ void BatchSettings::declare(config::Binder& bind, const SinkType& type) {
         .max = hour});
 }
 
-void SinkSettings::declare(config::Binder& bind, const SinkType& type,
-                           const Option& params_option) {
+void SinkSettings::declare(config::Binder& bind, const SinkType& type, const LuaOptions& lua) {
   bind(type_name, {.name = "type", .help = "One of the types below.", .required = true});
   bind(when, {.name = "when",
               .type = Type::expression,
               .help = "The sink gets only the records that match this condition."});
-  bind(params, params_option);
+  bind(params, lua.params);
+  bind(transforms, lua.transforms);
   bind(tombstones, tombstones_option(type));
   bind(order, {.name = "order",
                .type = Type::choice,

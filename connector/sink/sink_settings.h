@@ -19,12 +19,17 @@ struct BatchSettings {
 
 // The keys that every sink takes. The core reads them, and a sink may look at them.
 struct SinkSettings {
-  // `params_option` is handed in because it belongs to Lua, which this folder does not link.
-  void declare(config::Binder& bind, const SinkType& type, const config::Option& params_option);
+  // These are handed in because they belong to Lua, which this folder does not link.
+  struct LuaOptions {
+    config::Option params;
+    config::Option transforms;
+  };
+  void declare(config::Binder& bind, const SinkType& type, const LuaOptions& lua);
 
   config::Setting<std::string> type_name;
   config::Value when;
   config::Value params;
+  config::Value transforms;
   config::Setting<Tombstones> tombstones;
   config::Setting<Order> order;
   config::Setting<size_t> concurrency;

@@ -21,8 +21,10 @@ struct Slot {
     fields,  // an object, as a name and a value cell for each field; must be the last slot
     row,   // an object as JSON, with its types; `source` may be a map of columns, where `*` adds an
            // object's fields
-    time,  // milliseconds since 1970, from a number or a text; nil and -1 are absent
-    text,  // a template
+    rows,  // an array of objects as JSON, with its types, or made by `columns`; nil is absent
+    change,   // no expression: the member of `Record::change` that the source's text names
+    time,     // milliseconds since 1970, from a number or a text; nil and -1 are absent
+    text,     // a template
     payload,  // a value as the source's `format` would read it back; nil is absent
     key,      // likewise for `key_format`
     headers,  // no expression: a name and a value cell for each header; must be the last slot
@@ -43,6 +45,10 @@ struct Slot {
   Use use = Use::always;
   // A `value` that is a column or an argument. One that only steers the write is shown apart.
   bool is_data = true;
+  // `preview` and `test` leave it out, since it changes nothing that is written.
+  bool is_hidden = false;
+  // Rows: a map as for a row, in whose expressions `value` is the element. May be empty.
+  config::Value columns;
   // A row: may refuse it. Workers call it, side by side.
   std::function<RecordResult<>(Document&, NodeId)> admit;
 };

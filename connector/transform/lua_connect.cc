@@ -1,4 +1,5 @@
-// `json.from_connect`, which decodes one value by its schema from Kafka Connect's JSON converter.
+// `json.from_connect`, which decodes one value by its schema from Kafka Connect's JSON converter,
+// and `json.mark_undeclared`, for the values of which no schema says enough.
 
 #include "base/text.h"
 #include "record/schema_types.h"
@@ -53,7 +54,7 @@ NodeId decimal_from_base64(Context& context, LogicalType type, std::string_view 
 NodeId decode_count(lua_State* lua, LogicalType type) {
   Context& context = context_of(lua);
   // Older versions of Debezium send a duration as a float.
-  if (type.id == LogicalType::Id::duration &&
+  if (type == LogicalType{LogicalType::Id::duration, 6} &&
       (lua_isstring(lua, value_argument) != 0 || to_exact_number(lua, value_argument))) {
     luaL_tolstring(lua, value_argument, nullptr);
     return make_microseconds(*context.document, to_view(lua, -1));
@@ -110,8 +111,9 @@ int return_parsed_json(lua_State* lua) {
   if (text.size() > max_value_size) return 0;
   const NodeId node = document.parse(document.keep(text)).value_or(no_node);
   enforce_limits(lua);
-  if (document.is(node, Kind::number)) {
-    push_handle(lua, Tag::raw, node);
+  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
+      document.is(node, Kind::null)) {
+    push_handle(lua, Tag::raw, document.set_type(node, {LogicalType::Id::parsed_json}));
   } else {
     push_element(lua, node);
   }
@@ -149,12 +151,36 @@ int json_from_connect(lua_State* lua) {
   }
 }
 
+// An object is JSON or a structure, whose values need no mark.
+void mark_undeclared(lua_State* lua, NodeId container, int depth) {
+  Document& document = *context_of(lua).document;
+  for (size_t i = 0; depth < max_json_depth && i < document.members(container).size(); ++i) {
+    const NodeId node = document.members(container)[i].value;
+    if (document.is(node, Kind::array)) {
+      mark_undeclared(lua, node, depth + 1);
+      enforce_limits(lua);
+    } else if ((document.is(node, Kind::number) || document.is(node, Kind::string)) &&
+               document.type(node) == LogicalType{}) {
+      document.set_type(node, {LogicalType::Id::undeclared});
+    }
+  }
+}
+
+int json_mark_undeclared(lua_State* lua) {
+  check_may_edit(lua);
+  mark_undeclared(lua, check_container(lua, 1), 0);
+  enforce_limits(lua);
+  return 0;
+}
+
 }  // namespace
 
 void open_connect(lua_State* lua) {
   lua_getglobal(lua, "json");
   lua_pushcfunction(lua, json_from_connect);
   lua_setfield(lua, -2, "from_connect");
+  lua_pushcfunction(lua, json_mark_undeclared);
+  lua_setfield(lua, -2, "mark_undeclared");
   lua_pop(lua, 1);
 }
 

@@ -38,7 +38,7 @@ int json_raw(lua_State* lua) {
   Document& document = *context_of(lua).document;
   const NodeId node = member_of(lua, document);
   if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
-      document.is(node, Kind::bytes)) {
+      document.is(node, Kind::bytes) || document.type(node).id == LogicalType::Id::parsed_json) {
     push_handle(lua, Tag::raw, node);
   } else {
     push_element(lua, node);
@@ -113,6 +113,13 @@ int json_path(lua_State* lua) {
   return 1;
 }
 
+int json_snake_case(lua_State* lua) {
+  std::string& name = context_of(lua).scratch;
+  name = to_snake_case(check_view(lua, 1));
+  push_text(lua, name);
+  return 1;
+}
+
 }  // namespace
 
 void open_raw(lua_State* lua) {
@@ -123,6 +130,7 @@ void open_raw(lua_State* lua) {
                                                       {"bytes", json_bytes},
                                                       {"decimal", json_decimal},
                                                       {"path", json_path},
+                                                      {"snake_case", json_snake_case},
                                                       {}});
   lua_getglobal(lua, "json");
   luaL_setfuncs(lua, functions.data(), 0);

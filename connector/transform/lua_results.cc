@@ -5,8 +5,11 @@
 namespace penstock::lua {
 namespace {
 
-constexpr auto writable_fields = std::to_array<std::pair<NodeId Record::*, std::string_view>>(
-    {{&Record::value, "value"}, {&Record::key, "key"}, {&Record::headers, "headers"}});
+constexpr auto writable_fields =
+    std::to_array<std::pair<NodeId Record::*, std::string_view>>({{&Record::value, "value"},
+                                                                  {&Record::key, "key"},
+                                                                  {&Record::headers, "headers"},
+                                                                  {&Record::change, "change"}});
 
 // A later step must be able to edit one place alone, so where containers may be shared, within
 // the record or with another part, they are copied.

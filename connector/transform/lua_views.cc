@@ -60,6 +60,8 @@ int get_record_field(lua_State* lua) {
   if (const auto field = field_named(name)) {
     push_record_field(lua, record, *field);
     if (*field > Field::key) enforce_limits(lua);
+  } else if (name == "change" || name == "row_schema") {
+    push_field(lua, name == "change" ? record.change : record.row_schema);
   } else if (name == "with") {
     lua_pushcfunction(lua, copy_with_value);
   } else if (name == "header_values") {
@@ -70,8 +72,17 @@ int get_record_field(lua_State* lua) {
   return 1;
 }
 
+int set_change(lua_State* lua) {
+  const NodeId node = snapshot(lua, to_node(lua, 3, {.name = "change"}), {.name = "change"});
+  if (node != no_node && !context_of(lua).document->is(node, Kind::object))
+    return luaL_error(lua, "record.change must be a table of names and values");
+  check_record(lua, 1).change = node;
+  return 0;
+}
+
 int set_record_field(lua_State* lua) {
   const std::string_view name = lua_type(lua, 2) == LUA_TSTRING ? to_view(lua, 2) : "";
+  if (name == "change") return set_change(lua);
   const auto field = field_named(name);
   if (!field) return raise_unknown_field(lua);
   if (!is_writable(*field)) return luaL_error(lua, "record.%s is read-only", lua_tostring(lua, 2));

@@ -54,6 +54,7 @@ class Step {
   // Reports faults to `problems`; the step must then not be applied.
   Step(const StepPlan& plan, Sandbox& sandbox, config::Problems& problems);
 
+  [[nodiscard]] bool includes_tombstones() const { return includes_tombstones_; }
   // Checks the step's `when` and `include_tombstones`.
   RecordResult<bool> applies_to(Record& record) const;
 

@@ -38,6 +38,7 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
     const Slot& slot = sink.slots[i];
     const std::string& name = slot.source.key;
     const auto cells = item.cells.subspan(i);
+    if (slot.is_hidden) continue;
     if (slot.form == Form::fields) {
       add_named_cells(cells, columns, false, row);
     } else if (slot.form == Form::headers) {
@@ -47,10 +48,11 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
     } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload ||
                slot.form == Form::row) {
       body = to_json(cells.front());
-    } else if (slot.form != Form::value || !slot.is_data) {
+    } else if ((slot.form != Form::value && slot.form != Form::change) || !slot.is_data) {
       if (cells.front().kind() != Cell::Kind::absent)
-        address.emplace_back(slot.use == Slot::Use::to_delete ? "delete" : name,
-                             to_json(cells.front()));
+        address.emplace_back(
+            slot.use == Slot::Use::to_delete && slot.form == Form::value ? "delete" : name,
+            to_json(cells.front()));
     } else if (name.empty()) {
       arguments.push_back(to_json(cells.front()));
     } else {

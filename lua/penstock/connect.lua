@@ -34,6 +34,7 @@ end
 ---read as text is taken for the JSON that it holds.
 ---@param record Record
 ---@return boolean # whether the value was one, or the record is a tombstone
+---@return table? # the value's schema
 function connect.unwrap(record)
   local key = record.key
   if type(key) == "string" and key:find("^%s*{") then
@@ -41,6 +42,7 @@ function connect.unwrap(record)
     if is_json then record.key = decoded end
   end
   local was_wrapped = record.value == nil or is_envelope(record.value)
+  local schema = was_wrapped and record.value and record.value.schema or nil
   for _, part in ipairs({"key", "value"}) do
     local envelope = record[part]
     if is_envelope(envelope) then
@@ -49,7 +51,7 @@ function connect.unwrap(record)
       if envelope.payload == nil then record[part] = nil end
     end
   end
-  return was_wrapped
+  return was_wrapped, schema
 end
 
 return connect

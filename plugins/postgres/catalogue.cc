@@ -164,19 +164,22 @@ SELECT t.typname, in_array FROM chain JOIN pg_type t ON t.oid = chain.type
 ORDER BY depth DESC LIMIT 1)";
 
 TypeKind kind_of(const std::string& type) {
-  static const std::map<std::string, TypeKind> kinds{{"text", TypeKind::text},
-                                                     {"varchar", TypeKind::text},
-                                                     {"int2", TypeKind::integer},
-                                                     {"int4", TypeKind::integer},
-                                                     {"int8", TypeKind::integer},
-                                                     {"uuid", TypeKind::uuid},
-                                                     {"json", TypeKind::json},
-                                                     {"jsonb", TypeKind::json},
-                                                     {"bytea", TypeKind::bytea},
-                                                     {"date", TypeKind::date},
-                                                     {"time", TypeKind::time},
-                                                     {"timestamp", TypeKind::timestamp},
-                                                     {"timestamptz", TypeKind::timestamptz}};
+  static const std::map<std::string, TypeKind> kinds{
+      {"text", TypeKind::text},           {"varchar", TypeKind::text},
+      {"int2", TypeKind::integer},        {"int4", TypeKind::integer},
+      {"int8", TypeKind::integer},        {"uuid", TypeKind::uuid},
+      {"json", TypeKind::json},           {"jsonb", TypeKind::json},
+      {"bytea", TypeKind::bytea},         {"numeric", TypeKind::numeric},
+      {"money", TypeKind::numeric},       {"bit", TypeKind::bit},
+      {"varbit", TypeKind::varbit},       {"hstore", TypeKind::hstore},
+      {"point", TypeKind::shape},         {"line", TypeKind::shape},
+      {"lseg", TypeKind::shape},          {"box", TypeKind::shape},
+      {"path", TypeKind::shape},          {"polygon", TypeKind::shape},
+      {"circle", TypeKind::shape},        {"geometry", TypeKind::geometry},
+      {"geography", TypeKind::geometry},  {"sparsevec", TypeKind::sparsevec},
+      {"interval", TypeKind::interval},   {"timetz", TypeKind::timetz},
+      {"date", TypeKind::date},           {"time", TypeKind::time},
+      {"timestamp", TypeKind::timestamp}, {"timestamptz", TypeKind::timestamptz}};
   const auto found = kinds.find(type);
   return found == kinds.end() ? TypeKind::other : found->second;
 }
@@ -263,9 +266,13 @@ std::vector<std::optional<Table>> query_tables(const std::string& address,
 
 }  // namespace
 
-std::optional<size_t> Table::find(std::string_view field) const {
-  auto found = std::ranges::find(columns, field, &Column::name);
-  if (found == columns.end()) found = std::ranges::find(columns, to_lower(field), &Column::name);
+std::optional<size_t> Table::find(std::string_view field, Names names) const {
+  const auto named = [this](std::string_view wanted) {
+    return std::ranges::find(columns, cut_name(wanted), &Column::name);
+  };
+  auto found = named(field);
+  if (found == columns.end() && names == Names::snake_case) found = named(to_snake_case(field));
+  if (found == columns.end()) found = named(to_lower(field));
   if (found == columns.end()) return std::nullopt;
   return found - columns.begin();
 }

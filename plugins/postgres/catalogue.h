@@ -20,6 +20,17 @@ enum class TypeKind : uint8_t {
   uuid,
   json,
   bytea,
+  numeric,
+  bit,
+  varbit,
+  hstore,
+  // Postgres's own geometric types.
+  shape,
+  // PostGIS's.
+  geometry,
+  sparsevec,
+  interval,
+  timetz,
   time,
   date,
   timestamp,
@@ -68,8 +79,8 @@ struct Dependencies {
 };
 
 struct Table {
-  // A name matches exactly, else in lower case.
-  [[nodiscard]] std::optional<size_t> find(std::string_view field) const;
+  // A name matches exactly, else as `names` says, else in lower case. A long one is cut short.
+  [[nodiscard]] std::optional<size_t> find(std::string_view field, Names names) const;
 
   // As SQL.
   std::string name;

@@ -209,8 +209,9 @@ SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql,
   return types;
 }
 
-SinkResult<> Connection::begin(Deadline deadline) {
-  const auto begun = run({{"BEGIN"}, transaction_settings(deadline)}, deadline);
+SinkResult<> Connection::begin(Deadline deadline, std::string_view mode) {
+  const auto begun =
+      run({{fmt::format("BEGIN {}", mode)}, transaction_settings(deadline)}, deadline);
   if (!begun) return std::unexpected(as_outage(begun.error()));
   return {};
 }

@@ -42,6 +42,9 @@ class QueryResult {
   explicit QueryResult(PGresult* result) : result_(result) {}
   [[nodiscard]] const PGresult* get() const { return result_.get(); }
   [[nodiscard]] int rows() const { return PQntuples(get()); }
+  [[nodiscard]] bool is_null(int row, int column) const {
+    return PQgetisnull(get(), row, column) == 1;
+  }
   // Empty for NULL.
   [[nodiscard]] std::string_view text(int row, int column) const {
     return PQgetvalue(get(), row, column);
@@ -70,7 +73,8 @@ class Connection {
 
   // A transaction runs in UTC, ends by the deadline even if this process freezes, and is flushed to
   // the server's log before it counts.
-  SinkResult<> begin(Deadline deadline);
+  // `mode` is what follows BEGIN.
+  SinkResult<> begin(Deadline deadline, std::string_view mode = "");
   SinkResult<> commit(Deadline deadline);
   // Call after any failure in a transaction.
   void roll_back(Deadline deadline);

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "postgres/begin_write.h"
+#include "postgres/child_items.h"
 #include "postgres/loader.h"
 #include "postgres/own_table.h"
 #include "postgres/statements.h"
@@ -11,13 +13,17 @@
 namespace penstock::postgres {
 namespace {
 
-using Names = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
 // The sequences of `serial` columns need a privilege of their own.
 constexpr const char* unusable_sequences = R"(
 SELECT d.objid::regclass FROM pg_depend d JOIN pg_class s ON s.oid = d.objid
 WHERE d.refobjid = to_regclass($1) AND d.deptype = 'a' AND d.classid = 'pg_class'::regclass
   AND CASE WHEN s.relkind = 'S' THEN NOT has_sequence_privilege(s.oid, 'USAGE, UPDATE') END)";
+
+constexpr const char* has_index_on = R"(
+SELECT EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+               WHERE indrelid = to_regclass($1) AND attname = $2))";
 
 class Inspection {
  public:
@@ -29,6 +35,14 @@ class Inspection {
       findings_.fail(R"(the server is read-only; point "url" at the primary)");
     if (!target_.sql.empty()) try_statement();
     for (const auto& [name, items] : tables_of(sample)) try_table(name, items);
+    for (const ChildTable& child : target_.children) try_child(child, sample);
+    if (target_.foreign_keys == ForeignKeys::unchecked) {
+      if (const auto begun = begin_write(connection_, target_, deadline_); !begun)
+        findings_.fail("{}", begun.error().message);
+      connection_.roll_back(deadline_);
+    }
+    if (!target_.source_position.empty())
+      try_own_table(target_.truncated_table, {"SELECT", "INSERT", "UPDATE"});
     if (target_.is_exactly_once)
       try_own_table(target_.offsets_table, {"SELECT", "INSERT", "UPDATE"});
     if (target_.id_cell)
@@ -72,6 +86,33 @@ class Inspection {
                  count_of(target_.argument_count, "parameter"));
   }
 
+  void try_child(const ChildTable& child, Batch sample) {
+    const Target own = child_target(target_, child);
+    // The parent's values are not known before it is written, so the probes go without them.
+    const std::vector<Cell> link(child.own_columns.size());
+    ChildItems items;
+    for (const Item* item : sample) std::ignore = items.add(child, *item, 0, link);
+    Inspection{own, connection_, findings_, deadline_}.try_table(child.table, items.batch());
+
+    const auto tables = read_tables(
+        target_.connection,
+        {parse_table_name(target_.table).value(), parse_table_name(child.table).value()},
+        deadline_);
+    if (!tables || !tables->front() || !tables->back()) return;
+    const Table& parent = *tables->front();
+    const Table& table = *tables->back();
+    for (const std::string& name : child.parent_columns) {
+      if (!parent.find(name, target_.names))
+        findings_.fail(R"({} has no column "{}"; correct "parent" at {})", parent.name, name,
+                       child.setting);
+    }
+    const auto first = table.find(child.own_columns.front(), target_.names);
+    if (!target_.goes_by_key() || !first || !has_rights(table.name, {"SELECT", "DELETE"})) return;
+    if (ask(has_index_on, {{table.name}, {table.columns[*first].name}}) == "f")
+      findings_.warn("each batch will read all of {0}; run CREATE INDEX ON {0} ({1})", table.name,
+                     table.columns[*first].quoted_name);
+  }
+
   void try_table(const std::string& name, Batch sample) {
     const TableName parsed = parse_table_name(name).value();
     auto tables = read_tables(target_.connection, {parsed}, deadline_);
@@ -98,8 +139,8 @@ class Inspection {
     if (!sample.empty()) try_rows(*rows, sample);
   }
 
-  [[nodiscard]] Names rights_to_write() const {
-    Names rights{"INSERT"};
+  [[nodiscard]] Texts rights_to_write() const {
+    Texts rights{"INSERT"};
     const bool upserts = target_.mode == Mode::upsert;
     if (upserts || target_.key_cell || names_conflict()) rights.emplace_back("SELECT");
     if (upserts) rights.emplace_back("UPDATE");
@@ -111,7 +152,7 @@ class Inspection {
     return target_.mode != Mode::insert && !target_.key.empty();
   }
 
-  bool has_rights(const std::string& table, Names rights) {
+  bool has_rights(const std::string& table, Texts rights) {
     std::erase_if(rights, [&](const std::string& right) {
       return ask(right == "DELETE" ? "SELECT has_table_privilege($1, $2)"
                                    : "SELECT has_any_column_privilege($1, $2)",
@@ -125,7 +166,7 @@ class Inspection {
 
   bool has_unique_key(const Table& table) {
     if (!names_conflict()) return true;
-    Names key;
+    Texts key;
     for (const Column& column : table.columns) {
       if (column.is_key) key.push_back(column.quoted_name);
     }
@@ -148,7 +189,7 @@ class Inspection {
                    table.quoted());
   }
 
-  void try_own_table(const TableName& table, const Names& rights) {
+  void try_own_table(const TableName& table, const Texts& rights) {
     const auto exists = has_table(connection_, table.quoted(), deadline_);
     if (!exists) return findings_.fail("{}", exists.error().message);
     if (!*exists) return try_creating(table);
@@ -166,7 +207,7 @@ class Inspection {
     }
     if (ignored.empty()) return;
     findings_.warn("{} has no column for these fields, which will be left out: {}",
-                   rows.table().name, join(Names{ignored.begin(), ignored.end()}, ", "));
+                   rows.table().name, join(Texts{ignored.begin(), ignored.end()}, ", "));
   }
 
   // Why the server would refuse the row, as far as its columns tell. Empty if it would not.
@@ -174,7 +215,7 @@ class Inspection {
     const auto& columns = rows.table().columns;
     for (size_t i = 0; i < columns.size() && !rows.is_delete(row); ++i) {
       const Cell::Kind kind = rows[row][i].kind();
-      if (columns[i].is_not_null && !columns[i].is_generated &&
+      if (columns[i].is_not_null && !columns[i].is_generated && !rows.names_parent(i) &&
           (kind == Cell::Kind::null || (kind == Cell::Kind::absent && !columns[i].has_default)))
         return fmt::format("column {} is NOT NULL, and gets no value", columns[i].name);
     }
@@ -185,8 +226,10 @@ class Inspection {
   }
 
   void try_rows(Rows& rows, Batch sample) {
-    Names faults;
-    for (const Failure& failure : rows.load(sample).failed) {
+    std::vector<const Item*> items{sample.begin(), sample.end()};
+    std::erase_if(items, [this](const Item* item) { return target_.truncates(*item); });
+    Texts faults;
+    for (const Failure& failure : rows.load(items).failed) {
       const bool gets_column =
           failure.type == "unknown_field" && target_.unknown_fields == UnknownFields::add_columns;
       if (!gets_column) faults.push_back(failure.message);

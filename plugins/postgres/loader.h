@@ -2,8 +2,9 @@
 
 #include <memory>
 
-#include "postgres/connection.h"
+#include "postgres/catalogue.h"
 #include "postgres/target.h"
+#include "sink/sink_context.h"
 
 namespace penstock::postgres {
 
@@ -22,6 +23,9 @@ class Loader {
   // Call after a failed load and its rollback. May add to the failure's message. Returns true if a
   // table has changed since `get_ready`, so that the failure proves nothing.
   virtual bool look_into(Connection& connection, Failure& failure, Deadline deadline) = 0;
+
+  // As of the last `get_ready`, by its name in the settings. Null if it does not exist.
+  [[nodiscard]] virtual const Table* find_table(std::string_view /*name*/) { return nullptr; }
 };
 
 [[nodiscard]] Failure missing_table(const Target& target, const std::string& name);
@@ -29,5 +33,11 @@ class Loader {
 // The target must outlive the loader.
 [[nodiscard]] std::unique_ptr<Loader> make_table_loader(const Target& target);
 [[nodiscard]] std::unique_ptr<Loader> make_sql_loader(const Target& target);
+// For a target that has children.
+[[nodiscard]] std::unique_ptr<Loader> make_children_loader(const Target& target);
+// Applies the batch's truncates, and hands the other items to `rows`.
+[[nodiscard]] std::unique_ptr<Loader> make_truncating_loader(const Target& target,
+                                                             const SinkContext& context,
+                                                             std::unique_ptr<Loader> rows);
 
 }  // namespace penstock::postgres

@@ -38,6 +38,26 @@ void DeduplicateSettings::declare(config::Binder& bind) {
                .check = check_table});
 }
 
+void ChildSettings::declare(config::Binder& bind) {
+  bind(table,
+       {.name = "table", .help = "The child table.", .required = true, .check = check_table});
+  bind(rows, {.name = "rows",
+              .type = Type::expression,
+              .help = "An array with one element for each row.",
+              .required = true});
+  bind(parent, {.name = "parent",
+                .type = Type::map,
+                .help = "Each column of the child that names its parent, with the parent's column.",
+                .required = true,
+                .children = {{.name = "column", .required = true}}});
+  bind(columns, {.name = "columns",
+                 .type = Type::map,
+                 .help = "As the sink's `columns`, but `value` is the element.",
+                 .computed_default = "each field to the column of its name",
+                 .children = {{.name = "column", .type = Type::expression}}});
+  bind(index, {.name = "index", .help = "A column for the element's position, counted from 1."});
+}
+
 void PostgresSettings::declare(config::Binder& bind) {
   bind(url, {.name = "url",
              .help = "A libpq connection string, such as "
@@ -67,6 +87,37 @@ void PostgresSettings::declare(config::Binder& bind) {
         .help = R"(Columns and their values. Add `"*": value` to also write each field by name.)",
         .computed_default = "each field to the column of its name",
         .children = {{.name = "column", .type = Type::expression}}});
+  bind(names, {.name = "names",
+               .type = Type::choice,
+               .help = "With `snake_case`, the field `eventId` goes to the column `event_id`, and "
+                       "new columns are named in that way.",
+               .fallback = "exact",
+               .words = {"exact", "snake_case"}});
+  bind(children, {.name = "children",
+                  .type = Type::list,
+                  .help = "Tables that take the record's arrays, in the same transaction.",
+                  .children = {{.name = "child",
+                                .type = Type::section,
+                                .children = config::options_of<ChildSettings>()}}});
+  bind(
+      foreign_keys,
+      {.name = "foreign_keys",
+       .type = Type::choice,
+       .help = "`check` dead-letters a row that breaks a foreign key. `wait` first tries it again "
+               "while the other partitions go on. `unchecked` turns foreign keys and triggers off, "
+               "as logical replication does.",
+       .fallback = "check",
+       .words = {"check", "wait", "unchecked"}});
+  bind(foreign_key_wait, {.name = "foreign_key_wait",
+                          .type = Type::duration,
+                          .help = "How long a row waits with `foreign_keys: wait`.",
+                          .fallback = "1m",
+                          .min = 1,
+                          .max = forever.count()});
+  bind(source_position,
+       {.name = "source_position",
+        .help = "A `bigint` column for each row's position in the source database's log. A "
+                "truncate needs it on a topic of several partitions."});
   bind(version, {.name = "version",
                  .help = "The name of a version column. An upsert never replaces a row that has a "
                          "higher version."});
@@ -77,11 +128,11 @@ void PostgresSettings::declare(config::Binder& bind) {
                 "each once. `reject` dead-letters the record as `unknown_field`.",
         .fallback = "ignore",
         .words = {"ignore", "reject", "add_columns"}});
-  bind(create,
-       {.name = "create",
-        .type = Type::boolean,
-        .help = "Whether to create a missing table, with columns guessed from the first records.",
-        .fallback = "false"});
+  bind(create, {.name = "create",
+                .type = Type::boolean,
+                .help = "Whether to create a missing table, from a change event's schema or else "
+                        "from the first records.",
+                .fallback = "false"});
   bind(sql,
        {.name = "sql", .help = "One statement to run for each record, with `$1`, `$2` and so on."});
   bind(args, {.name = "args",
@@ -107,7 +158,8 @@ void check_combination(const SinkEntry& entry, const PostgresSettings& settings,
     problems.error(entry.section.where, R"(sink "{}" needs "table", or "sql")", entry.name());
   for (const Value* other : std::initializer_list<const Value*>{
            &settings.table, &settings.mode, &settings.key, &settings.columns, &settings.version,
-           &settings.unknown_fields, &settings.create})
+           &settings.unknown_fields, &settings.create, &settings.names, &settings.children,
+           &settings.source_position})
     forbid(*other, has_sql, R"(does not go with "sql"; remove one of the two)");
   forbid(settings.sql, settings.sql && settings.sql.text.empty(), "is empty; write a statement");
   forbid(settings.sql, settings.sql.text.contains("{{"),
@@ -122,9 +174,21 @@ void check_combination(const SinkEntry& entry, const PostgresSettings& settings,
          !settings.columns.children.empty() && !settings.columns["*"].given &&
              *settings.unknown_fields != UnknownFields::ignore,
          R"(is about fields that go by name; add "*": value to "columns")");
-  const bool needs_key = *settings.mode != Mode::insert || deletes;
-  forbid(settings.create, *settings.create && needs_key && settings.key.children.empty(),
-         R"(needs "key" here, for the new table's primary key)");
+  forbid(settings.foreign_key_wait, *settings.foreign_keys != ForeignKeys::wait,
+         "needs foreign_keys: wait");
+  forbid(settings.source_position, !has_sql && !deletes, "needs tombstones: delete");
+  forbid(settings.children, settings.table.children.size() > 1,
+         R"(needs a "table" that is no template)");
+  forbid(settings.children, settings.source_position.given,
+         R"(does not go with "source_position"; remove one of the two)");
+  std::set<std::string> tables{settings.table.text};
+  for (const Value& each : settings.children.children) {
+    const auto child = config::fields_of<ChildSettings>(each);
+    forbid(child.parent, child.parent && child.parent.children.empty(),
+           "is empty; give the child's column and the parent's, as in {order_id: id}");
+    forbid(child.table, !tables.insert(*child.table).second,
+           "names a table that this sink already writes; each array needs a table of its own");
+  }
 }
 
 }  // namespace penstock::postgres

@@ -13,6 +13,16 @@ struct DeduplicateSettings {
   config::Setting<std::string> table;
 };
 
+struct ChildSettings {
+  void declare(config::Binder& bind);
+
+  config::Setting<std::string> table;
+  config::Value rows;
+  config::Value parent;
+  config::Value columns;
+  config::Setting<std::string> index;
+};
+
 struct PostgresSettings {
   void declare(config::Binder& bind);
 
@@ -21,6 +31,11 @@ struct PostgresSettings {
   config::Setting<Mode> mode;
   config::Setting<std::vector<std::string>> key;
   config::Value columns;
+  config::Setting<Names> names;
+  config::Value children;
+  config::Setting<ForeignKeys> foreign_keys;
+  config::Setting<Duration> foreign_key_wait;
+  config::Setting<std::string> source_position;
   config::Setting<std::string> version;
   config::Setting<UnknownFields> unknown_fields;
   config::Setting<bool> create;

@@ -8,6 +8,7 @@
 #include "postgres/postgres_draft.h"
 #include "postgres/postgres_writer.h"
 #include "postgres/read_target.h"
+#include "postgres/row_identifier.h"
 
 namespace penstock::postgres {
 namespace {
@@ -26,6 +27,10 @@ class PostgresSink : public Base, private LagTable {
     if (target_.sql.empty()) return {};
     // Two lanes that update the same rows in different orders would deadlock.
     return {.default_concurrency = 1};
+  }
+
+  [[nodiscard]] std::unique_ptr<RowIdentifier> make_row_identifier() const final {
+    return target_.goes_by_key() ? postgres::make_row_identifier(target_) : nullptr;
   }
 
   void inspect(const SinkContext& /*context*/, Batch sample, Findings& findings,
@@ -51,7 +56,7 @@ class AtLeastOnceSink final : public PostgresSink<DirectSink> {
 
  private:
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& context) const override {
-    return postgres::make_writer(target(), context.group());
+    return postgres::make_writer(target(), context);
   }
 };
 
@@ -62,12 +67,12 @@ class ExactlyOnceSink final : public PostgresSink<StoredOffsetsSink> {
  private:
   [[nodiscard]] std::unique_ptr<CheckpointWriter> make_checkpoint_writer(
       const SinkContext& context) const override {
-    return postgres::make_checkpoint_writer(target(), context.group());
+    return postgres::make_checkpoint_writer(target(), context);
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_replay_writer(
       const SinkContext& context) const override {
-    return postgres::make_replay_writer(target(), context.group());
+    return postgres::make_replay_writer(target(), context);
   }
 
   [[nodiscard]] SinkResult<Offsets> read_offsets(const SinkContext& context,
@@ -93,6 +98,7 @@ std::unique_ptr<Sink> make_sink(const SinkEntry& entry, config::Problems& proble
   const auto settings = entry.own_settings<PostgresSettings>();
   check_combination(entry, settings, problems);
   Target target = read_target(entry.name(), settings, entry.log);
+  target.keeps_partition_order = *entry.common.order == Order::partition;
   auto slots = make_slots(entry.section, settings,
                           *entry.common.tombstones == Tombstones::delete_row, target);
   if (!target.is_exactly_once)

@@ -1,5 +1,7 @@
 #include "postgres/postgres_writer.h"
 
+#include "base/units.h"
+#include "postgres/begin_write.h"
 #include "postgres/errors.h"
 #include "postgres/loader.h"
 #include "postgres/offsets_table.h"
@@ -9,14 +11,36 @@
 namespace penstock::postgres {
 namespace {
 
+std::unique_ptr<Loader> make_loader(const Target& target, const SinkContext& context) {
+  if (!target.sql.empty()) return make_sql_loader(target);
+  auto loader = target.children.empty() ? make_table_loader(target) : make_children_loader(target);
+  return target.key_cell ? make_truncating_loader(target, context, std::move(loader))
+                         : std::move(loader);
+}
+
+// Topics have no order among them, so the row that a foreign key needs may be yet to come.
+void advise_on_foreign_key(const Target& target, Failure& failure) {
+  if (failure.type != "postgres_23503" || failure.verdict != Verdict::rejected) return;
+  if (target.foreign_keys == ForeignKeys::wait) {
+    failure.retry_for = target.foreign_key_wait;
+    failure.message += fmt::format(
+        R"(; foreign_keys: wait gives that {}. Raise "foreign_key_wait", or for a mirror set foreign_keys: unchecked)",
+        format_duration(target.foreign_key_wait));
+  } else {
+    failure.message +=
+        "; if the other row comes from another topic or partition, set foreign_keys: wait, or for "
+        "a mirror foreign_keys: unchecked";
+  }
+}
+
 class PostgresWriter final : public Writer, public CheckpointWriter {
  public:
-  PostgresWriter(Target target, const std::string& group, bool replays = false)
+  PostgresWriter(Target target, const SinkContext& context, bool replays = false)
       : target_(std::move(target)),
-        loader_(target_.sql.empty() ? make_table_loader(target_) : make_sql_loader(target_)),
-        offsets_(target_, group) {
-    if (target_.id_cell) processed_.emplace(target_, group);
-    if (replays) replayed_.emplace(target_, group);
+        loader_(make_loader(target_, context)),
+        offsets_(target_, context.group()) {
+    if (target_.id_cell) processed_.emplace(target_, context.group());
+    if (replays) replayed_.emplace(target_, context.group());
   }
 
   SinkResult<> prepare(Deadline deadline) override { return get_ready({}, deadline); }
@@ -63,6 +87,8 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
         checkpoint_batch.batch.front()->message == checkpoint_batch.batch.back()->message &&
         (checkpoint_batch.batch.size() == 1 || !checkpoint_batch.updates.empty()))
       spare_lone_record(written.error());
+    for (Failure& failure : written ? std::span{written->failed} : std::span{&written.error(), 1})
+      advise_on_foreign_key(target_, failure);
     disconnect_if_unavailable(written);
     return written;
   }
@@ -93,7 +119,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     auto done =
         checkpoint_batch.batch.empty() ? connect() : get_ready(checkpoint_batch.batch, deadline);
     if (!done) return std::unexpected(std::move(done.error()));
-    done = connection_->begin(deadline);
+    done = begin_write(*connection_, target_, deadline);
     if (done && !checkpoint_batch.updates.empty())
       done = offsets_.advance(*connection_, checkpoint_batch.updates, deadline);
     WriteResult written =
@@ -154,17 +180,17 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(const Target& target, const std::string& group) {
-  return std::make_unique<PostgresWriter>(target, group);
+std::unique_ptr<Writer> make_writer(const Target& target, const SinkContext& context) {
+  return std::make_unique<PostgresWriter>(target, context);
 }
 
 std::unique_ptr<CheckpointWriter> make_checkpoint_writer(const Target& target,
-                                                         const std::string& group) {
-  return std::make_unique<PostgresWriter>(target, group);
+                                                         const SinkContext& context) {
+  return std::make_unique<PostgresWriter>(target, context);
 }
 
-std::unique_ptr<Writer> make_replay_writer(const Target& target, const std::string& group) {
-  return std::make_unique<PostgresWriter>(target, group, true);
+std::unique_ptr<Writer> make_replay_writer(const Target& target, const SinkContext& context) {
+  return std::make_unique<PostgresWriter>(target, context, true);
 }
 
 }  // namespace penstock::postgres

@@ -85,4 +85,28 @@ std::vector<RowGroup> ordered_groups(const Rows& rows,
   return make_groups(rows, true, may_follow);
 }
 
+std::vector<std::vector<size_t>> rounds_of_distinct_keys(const Rows& rows, const Target& target,
+                                                         bool one_by_one) {
+  const Keys keys = read_keys(rows);
+  const bool only_inserts = target.mode == Mode::insert && !target.key_cell;
+  const bool may_overtake = keys.are_canonical && !rows.table().dependencies.has_other_conflicts;
+  std::vector<std::vector<size_t>> rounds;
+  // For each key, the first round that may have it next.
+  std::unordered_map<size_t, size_t> next_of_key(rows.size());
+  for (size_t row = 0; row < rows.size(); ++row) {
+    size_t& next = next_of_key[keys.hashes[row]];
+    size_t round = only_inserts ? 0 : next;
+    if (one_by_one) {
+      round = row;
+    } else if (!may_overtake && row > 0) {
+      round =
+          std::max(round, rounds.size() - (rows.is_delete(row) == rows.is_delete(row - 1) ? 1 : 0));
+    }
+    if (round == rounds.size()) rounds.emplace_back();
+    rounds[round].push_back(row);
+    next = round + 1;
+  }
+  return rounds;
+}
+
 }  // namespace penstock::postgres

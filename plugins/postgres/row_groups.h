@@ -28,4 +28,10 @@ struct RowGroup {
 [[nodiscard]] std::vector<RowGroup> ordered_groups(
     const Rows& rows, const std::function<bool(size_t row)>& may_follow);
 
+// Sets of rows in which no key occurs twice. Run in order, they write each key's rows in their
+// order, whatever the order within a set. With `one_by_one`, each row is a set of its own.
+[[nodiscard]] std::vector<std::vector<size_t>> rounds_of_distinct_keys(const Rows& rows,
+                                                                       const Target& target,
+                                                                       bool one_by_one);
+
 }  // namespace penstock::postgres

@@ -33,8 +33,7 @@ SinkResult<std::vector<Failure>> RowSender::send(Connection& connection, const T
   const bool may_copy = rows.table().takes_copy && !rows.is_delete(0);
   if (auto shape = may_copy && target.mode == Mode::insert ? common_shape(rows) : std::nullopt) {
     Copier copier{connection, rows, std::move(*shape), deadline};
-    // Stored offsets or event ids must not cover a row that is left out, so they rule out sift().
-    if (is_large && !target.is_exactly_once && !target.id_cell) return copier.sift();
+    if (is_large && target.may_leave_rows_out()) return copier.sift();
     if (const auto written = copier.write_all(); !written) return std::unexpected(written.error());
     return {};
   }

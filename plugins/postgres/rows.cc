@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "postgres/cells.h"
 
 namespace penstock::postgres {
 namespace {
@@ -26,6 +27,12 @@ void log_ignored_field(const Target& target, const Table& table, std::string_vie
                   target.sink_name, name, table.name, suggestion(name, column_names(table)));
 }
 
+// The server does not check them, so they do not keep rows from sharing a statement.
+void forget_foreign_keys(Table& table) {
+  table.dependencies.has_foreign_key = table.dependencies.is_referenced = false;
+  for (Column& column : table.columns) column.is_referenced = false;
+}
+
 std::unexpected<Failure> mismatch(const char* type, std::string message) {
   return std::unexpected(Failure::down(type, std::move(message)));
 }
@@ -41,7 +48,7 @@ SinkResult<Rows> Rows::for_table(const Target& target, Table table) {
 SinkResult<size_t> Rows::find_named(const std::string& name, std::string_view setting) const {
   const std::string& where =
       setting == "columns" ? target_->columns_setting : target_->table_setting;
-  const auto column = table_.find(name);
+  const auto column = table_.find(name, target_->names);
   if (!column) {
     return mismatch(
         "postgres_42703",
@@ -57,6 +64,11 @@ SinkResult<size_t> Rows::find_named(const std::string& name, std::string_view se
 }
 
 SinkResult<> Rows::apply_settings() {
+  if (target_->foreign_keys == ForeignKeys::unchecked) forget_foreign_keys(table_);
+  for (const std::string& name : target_->required_columns) {
+    if (const auto column = find_named(name, "columns"); !column)
+      return std::unexpected(column.error());
+  }
   for (Column& column : table_.columns) column.is_key = column.is_key && target_->key.empty();
   for (const std::string& name : target_->key) {
     const auto column = find_named(name, "key");
@@ -70,7 +82,8 @@ SinkResult<> Rows::apply_settings() {
                                 table_.name, upserts ? "mode: upsert" : "tombstones: delete"));
   }
   for (const std::string& name : target_->columns) {
-    const auto column = find_named(name, "columns");
+    const auto column =
+        find_named(name, name == target_->source_position ? "source_position" : "columns");
     if (!column) return std::unexpected(column.error());
     listed_columns_.push_back(*column);
   }
@@ -87,19 +100,20 @@ Rows::Match Rows::match(std::string_view field, size_t position) {
   constexpr size_t longest_remembered = 256;
   if (position < last_fields_.size() && last_fields_[position].first == field)
     return last_fields_[position].second;
-  if (field.size() > longest_remembered) return {};
+  if (field.size() > longest_remembered) position = most_remembered;
 
   Match found;
   if (const auto known = known_fields_.find(field); known != known_fields_.end()) {
     found = known->second;
   } else {
-    found.column = table_.find(field);
-    found.is_known = found.column.has_value();
-    if (!found.column && target_->unknown_fields == UnknownFields::ignore)
+    found.column = table_.find(field, target_->names);
+    found.is_known = found.column || target_->is_child_field(field);
+    if (!found.is_known && target_->unknown_fields == UnknownFields::ignore)
       log_ignored_field(*target_, table_, field);
     found.is_exact = found.column && table_.columns[*found.column].name == field;
     if (found.column && table_.columns[*found.column].is_generated) found.column.reset();
-    if (known_fields_.size() < most_remembered) known_fields_.emplace(field, found);
+    if (known_fields_.size() < most_remembered && field.size() <= longest_remembered)
+      known_fields_.emplace(field, found);
   }
   if (position < most_remembered) {
     last_fields_.resize(std::max(last_fields_.size(), position + 1));
@@ -128,12 +142,33 @@ RecordResult<> Rows::pass_over(std::string_view field, const Cell& value) {
   return {};
 }
 
+// Requires that the last of the fields and an earlier one go to the column. Under `names: exact`,
+// two that differ only in case do not collide.
+RecordResult<> Rows::check_collision(std::span<const Cell> fields, size_t column) {
+  const std::string_view last = fields[fields.size() - 2].text();
+  for (size_t i = 0; i + 2 < fields.size(); i += 2) {
+    const std::string_view other = fields[i].text();
+    if (match(other, i / 2).column != column) continue;
+    if (other == last || (target_->names == Names::exact && to_lower(other) == to_lower(last)))
+      break;
+    return refuse(
+        "name_collision",
+        fmt::format(
+            R"(the fields "{}" and "{}" both go to column {}; rename or remove one in a step)",
+            printable(other, 100), printable(last, 100), table_.columns[column].name));
+  }
+  return {};
+}
+
 RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> row) {
   bool has_inexact = false;
   for (size_t i = 0; i < fields.size(); i += 2) {
     const Match found = match(fields[i].text(), i / 2);
     if (found.column) {
       has_inexact |= !found.is_exact;
+      if (row[*found.column].kind() != Cell::Kind::absent) {
+        if (auto alone = check_collision(fields.first(i + 2), *found.column); !alone) return alone;
+      }
       row[*found.column] = fields[i + 1];
     } else if (auto passed =
                    found.is_known ? RecordResult<>{} : pass_over(fields[i].text(), fields[i + 1]);
@@ -154,16 +189,13 @@ RecordResult<> Rows::fill_by_name(std::span<const Cell> fields, std::span<Cell> 
 RecordResult<> Rows::fill_key(const Cell& key, std::span<Cell> row) {
   key_document_.clear();
   const NodeId object =
-      key.text().starts_with('{') ? key_document_.parse(key.text()).value_or(no_node) : no_node;
+      key.text().starts_with('{') ? parse_cell(key, key_document_).value_or(no_node) : no_node;
   for (const Member& member : object != no_node ? key_document_.members(object) : Members{}) {
-    const auto column = table_.find(member.name);
+    const auto column = table_.find(member.name, target_->names);
     if (!column || row[*column].kind() != Cell::Kind::absent ||
         key_document_.is(member.value, Kind::null))
       continue;
-    row[*column] =
-        key_document_.is(member.value, Kind::string)
-            ? Cell{Cell::Kind::text, storage_.copy(key_document_.text(member.value))}
-            : Cell{Cell::Kind::json, key_document_.verbatim(member.value).value_or("null")};
+    row[*column] = cell_of(key_document_, member.value, storage_);
   }
   const bool is_whole_key =
       object == no_node && std::ranges::count_if(table_.columns, &Column::is_key) == 1;
@@ -194,6 +226,12 @@ RecordResult<> Rows::check_complete(std::span<const Cell> row) const {
                   fmt::format(R"(the record has nothing for column {}, which "version" compares)",
                               table_.columns[*version_column_].name));
   }
+  if (!target_->source_position.empty() && row[listed_columns_.back()].kind() <= Cell::Kind::null) {
+    return refuse(
+        "missing_value",
+        R"(the record has no position in its source's log, which "source_position" needs; )"
+        "only unwrap_debezium gives one, for Postgres, MySQL, MariaDB and Oracle");
+  }
   // NULL equals nothing, so each such record would be a new row.
   for (size_t i = 0; target_->mode != Mode::insert && !target_->key.empty() && i < row.size();
        ++i) {
@@ -213,12 +251,43 @@ RecordResult<> Rows::fill(const Item& item, bool deletes, std::span<Cell> row) {
       !complete)
     return complete;
   for (size_t i = 0; i < row.size(); ++i) {
-    if (row[i].kind() <= Cell::Kind::null) continue;
+    if (lacks_value(row[i]) || names_parent(i)) continue;
     const auto text = converter_.convert(row[i], table_.columns[i], storage_);
     if (!text) return std::unexpected(text.error());
     row[i] = {Cell::Kind::text, *text};
   }
   return {};
+}
+
+std::vector<std::optional<size_t>> Rows::cells_by_column(const Item& item) {
+  std::vector<std::optional<size_t>> cells(table_.columns.size());
+  const size_t first_field = target_->first_data_cell + listed_columns_.size();
+  for (size_t i = first_field; i < item.cells.size(); i += 2) {
+    const Match found = match(item.cells[i].text(), (i - first_field) / 2);
+    if (found.column && (found.is_exact || !cells[*found.column])) cells[*found.column] = i + 1;
+  }
+  for (size_t i = 0; i < listed_columns_.size(); ++i) {
+    const size_t cell = target_->first_data_cell + i;
+    cells[listed_columns_[i]] =
+        item.cells[cell].kind() == Cell::Kind::absent ? std::nullopt : std::optional{cell};
+  }
+  return cells;
+}
+
+std::vector<std::string> Rows::key_of(const Item& item) {
+  clear();
+  std::vector<Cell> row;
+  for (const auto cell : cells_by_column(item)) row.push_back(cell ? item.cells[*cell] : Cell{});
+  if (target_->deletes(item) && !fill_key(item.cells[*target_->key_cell], row)) return {};
+  std::vector<std::string> key;
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (!table_.columns[i].is_key) continue;
+    if (lacks_value(row[i])) return {};
+    const auto text = converter_.convert(row[i], table_.columns[i], storage_);
+    if (!text) return {};
+    key.emplace_back(*text);
+  }
+  return key;
 }
 
 Written Rows::load(Batch batch) {

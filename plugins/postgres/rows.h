@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <vector>
@@ -27,7 +28,21 @@ class Rows {
     return match(field, position).is_known;
   }
 
+  // For each column, which of the item's cells fills it.
+  [[nodiscard]] std::vector<std::optional<size_t>> cells_by_column(const Item& item);
+  // The texts of the item's key columns, whatever is wrong with its other values. Empty if it lacks
+  // one of them. It may free the rows.
+  [[nodiscard]] std::vector<std::string> key_of(const Item& item);
+
+  // `setting` is the key that has named the column.
+  [[nodiscard]] SinkResult<size_t> find_named(const std::string& name,
+                                              std::string_view setting) const;
   [[nodiscard]] std::optional<size_t> version_column() const { return version_column_; }
+  // Whether it is a child table's column that `parent` names.
+  [[nodiscard]] bool names_parent(size_t column) const {
+    return std::ranges::count(std::span{listed_columns_}.first(target_->parent_column_count),
+                              column) > 0;
+  }
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] size_t size() const { return items_.size(); }
   [[nodiscard]] std::span<const Cell> operator[](size_t row) const {
@@ -47,10 +62,10 @@ class Rows {
   };
 
   Rows(const Target& target, Table table) : target_(&target), table_(std::move(table)) {}
-  SinkResult<size_t> find_named(const std::string& name, std::string_view setting) const;
   SinkResult<> apply_settings();
   RecordResult<> fill(const Item& item, bool deletes, std::span<Cell> row);
   RecordResult<> fill_by_name(std::span<const Cell> fields, std::span<Cell> row);
+  RecordResult<> check_collision(std::span<const Cell> fields, size_t column);
   RecordResult<> fill_key(const Cell& key, std::span<Cell> row);
   RecordResult<> pass_over(std::string_view field, const Cell& value);
   [[nodiscard]] RecordResult<> check_complete(std::span<const Cell> row) const;

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "postgres/cells.h"
 #include "postgres/errors.h"
 #include "postgres/loader.h"
 #include "postgres/record_order.h"
@@ -74,7 +75,7 @@ class SqlLoader final : public Loader {
     std::vector<Parameter> row(parameters_.size(), {.is_null = true});
     for (size_t i = 0; i < row.size(); ++i) {
       const Cell& cell = item.cells[target_.first_data_cell + i];
-      if (cell.kind() <= Cell::Kind::null) continue;
+      if (lacks_value(cell)) continue;
       const auto text = converter_.convert(cell, parameters_[i], storage_);
       if (!text) return std::unexpected(text.error());
       row[i] = {std::string{*text}};

@@ -40,10 +40,6 @@ std::vector<size_t> count_present(const Rows& rows) {
   return counts;
 }
 
-Shape key_of(const Table& table) {
-  return columns_where(table, [](const Column& column, size_t) { return column.is_key; });
-}
-
 RowGroup all_rows(const Rows& rows, Shape shape) {
   RowGroup all{std::move(shape), std::vector<size_t>(rows.size())};
   std::iota(all.rows.begin(), all.rows.end(), 0);
@@ -212,6 +208,37 @@ std::optional<Shape> common_shape(const Rows& rows) {
   };
   if (std::ranges::any_of(shape, needs_default)) return std::nullopt;
   return shape;
+}
+
+Shape key_of(const Table& table) {
+  return columns_where(table, [](const Column& column, size_t) { return column.is_key; });
+}
+
+std::string delete_by_columns_sql(const Table& table, const Shape& columns) {
+  if (columns.size() == 1 && !table.columns[columns.front()].is_array) {
+    return fmt::format("DELETE FROM {} WHERE {}", table.name,
+                       for_each(table, columns, "{0} = ANY ($1::text[]::{1}[])"));
+  }
+  return fmt::format("DELETE FROM {} AS stored USING ({}) AS incoming WHERE {}", table.name,
+                     select_given(table, columns, Form::arrays),
+                     for_each(table, columns, "stored.{0} = incoming.{0}", " AND "));
+}
+
+Statement stored_values_query(const Rows& rows, const std::vector<size_t>& chosen,
+                              const Shape& columns) {
+  const Table& table = rows.table();
+  Shape given = key_of(table);
+  const bool has_version = rows.version_column() && !rows.is_delete(chosen.front());
+  if (has_version && std::ranges::count(given, *rows.version_column()) == 0)
+    given.push_back(*rows.version_column());
+  return {
+      fmt::format(
+          "SELECT penstock_row - 1, {} FROM (SELECT *, row_number() OVER () AS penstock_row "
+          "FROM ({}) AS typed) AS incoming, LATERAL (SELECT * FROM {} AS stored WHERE {} AND {} "
+          "LIMIT 1) AS found ORDER BY 1",
+          for_each(table, columns, "found.{0}::text"), select_given(table, given, Form::arrays),
+          table.name, same_key(table), has_version ? is_not_newer(rows, "incoming") : "true"),
+      column_arrays(rows, {given, chosen})};
 }
 
 std::string copy_sql(const Table& table, const Shape& shape) {

@@ -18,6 +18,16 @@ struct RowStatement {
 // its default anyway.
 [[nodiscard]] std::optional<Shape> common_shape(const Rows& rows);
 
+[[nodiscard]] Shape key_of(const Table& table);
+
+// Deletes the rows that have given values in these columns. It takes one text[] for each column.
+[[nodiscard]] std::string delete_by_columns_sql(const Table& table, const Shape& columns);
+
+// For each of `chosen` that the table has in no newer version: its position in `chosen`, and then
+// its stored `columns` as text. Requires rows with their keys, and only writes or only deletes.
+[[nodiscard]] Statement stored_values_query(const Rows& rows, const std::vector<size_t>& chosen,
+                                            const Shape& columns);
+
 [[nodiscard]] std::string copy_sql(const Table& table, const Shape& shape);
 
 // A query that gives a row if the table already has the key of any of `rows`.

@@ -9,11 +9,6 @@
 namespace penstock::postgres {
 namespace {
 
-void add_to(Written& all, Written part) {
-  std::ranges::move(part.failed, std::back_inserter(all.failed));
-  all.ignored_fields += part.ignored_fields;
-}
-
 // An overflow that none of a row's values caused may be the fault of a column's sequence.
 void look_into_overflow(Connection& connection, const Table& table, Failure& failure,
                         Deadline deadline) {
@@ -85,6 +80,11 @@ class TableLoader final : public Loader {
     return false;
   }
 
+  [[nodiscard]] const Table* find_table(std::string_view name) override {
+    const KnownTable* known = tables_.find(name);
+    return known != nullptr ? &known->rows.table() : nullptr;
+  }
+
  private:
   Rows& rows_of(const TableItems& group) { return tables_.find(group.name)->rows; }
 
@@ -97,7 +97,7 @@ class TableLoader final : public Loader {
       failed_ = &rows;
       auto written = group.items.in_whole(rows.load(group.items.batch(), connection, deadline));
       if (!written) return written;
-      add_to(all, std::move(*written));
+      all.add(std::move(*written));
       add_statements(batch, group, statements);
     }
     std::ranges::sort(statements, {}, &ItemStatement::first);
@@ -149,7 +149,7 @@ class TableLoader final : public Loader {
           group.items.in_whole(load_table(connection, table, group.items.batch(), deadline));
       if (!written) return written;
       if (target_.table_cell) table.rows.clear();
-      add_to(all, std::move(*written));
+      all.add(std::move(*written));
     }
     return all;
   }

@@ -5,6 +5,23 @@
 #include "base/text.h"
 
 namespace penstock::postgres {
+
+bool Target::is_child_field(std::string_view field) const {
+  return !field.empty() && std::ranges::count(children, field, &ChildTable::field) > 0;
+}
+
+std::string Target::column_for(std::string_view field) const {
+  if (names == Names::exact) return std::string{cut_name(field)};
+  return std::string{cut_name(to_snake_case(field))};
+}
+
+std::string_view cut_name(std::string_view name) {
+  if (name.size() <= longest_name) return name;
+  size_t size = longest_name;
+  while (size > 0 && (static_cast<unsigned char>(name[size]) & 0xC0U) == 0x80) --size;
+  return name.substr(0, size);
+}
+
 std::string quote_name(std::string_view name) {
   std::string text{name};
   replace_all(text, "\"", "\"\"");

@@ -1,93 +1,80 @@
 #include "postgres/values.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "config/scalars.h"
+#include "postgres/cells.h"
+#include "postgres/structured_values.h"
+#include "postgres/time_text.h"
 #include "record/number.h"
+#include "record/typed_values.h"
 
 namespace penstock::postgres {
 namespace {
+
+using TypeId = LogicalType::Id;
 
 bool is_number(const Cell& cell) {
   return cell.kind() == Cell::Kind::json &&
          (cell.text().front() == '-' || is_digit(cell.text().front()));
 }
 
-std::unexpected<RecordError> bad_time(std::string message) {
-  return refuse("postgres_22007", std::move(message));
+bool is_undeclared(const Cell& cell) { return cell.type().id == TypeId::undeclared; }
+
+// `setting` makes Debezium send a form that needs no schema.
+std::unexpected<RecordError> unclear(const Cell& cell, const char* question, const char* setting) {
+  return refuse("undeclared_value",
+                fmt::format("the change event does not say {} {}; set the converter's "
+                            "schemas.enable=true, or Debezium's {}",
+                            question, printable(cell.text(), 40), setting));
 }
 
-// Accepts milliseconds for the years 1973 to 5138, and for the same distances before 1970.
-RecordResult<UnixMicros> time_from_number(std::string_view number) {
-  const auto whole = exact_integer(number);
-  const double millis = std::strtod(std::string{number}.c_str(), nullptr);
-  const double size = std::abs(millis);
-  if (size >= 1e14) {
-    return bad_time(fmt::format(
-        "{} looks like {}, but a number here is milliseconds; divide it by {} in a step", number,
-        size < 1e17 ? "microseconds" : "nanoseconds", size < 1e17 ? "1000" : "1000000"));
-  }
-  if (millis >= 19'000'101 && millis <= 21'001'231) {
-    return bad_time(fmt::format(
-        "{} looks like a date, but a number here is milliseconds; give it as text", number));
-  }
-  if (size < 1e11 && size != 0) {
-    return bad_time(
-        fmt::format("{} looks like {}, but a number here is milliseconds; multiply it by {} in a "
-                    "step, or give the time as text",
-                    number, size < 1e5 ? "days" : "seconds", size < 1e5 ? "86400000" : "1000"));
-  }
-  return UnixMicros{std::chrono::microseconds{whole ? *whole * 1000 : std::llround(millis * 1000)}};
+// Without a schema, a decimal's bytes come as base64, and its scale does not come at all.
+RecordResult<std::string_view> decimal_text(const Cell& cell) {
+  const std::string_view text = cell.text();
+  if (text == "POSITIVE_INFINITY") return "Infinity";
+  if (text == "NEGATIVE_INFINITY") return "-Infinity";
+  if (config::is_json_number(text) || text.size() % 4 != 0 || !from_base64(text)) return text;
+  return unclear(cell, "the scale of the decimal", "decimal.handling.mode=string");
 }
 
-bool is_letter(char c) { return is_name_char(c) && !is_digit(c); }
-
-// Refuses ambiguous zones. Postgres would read IST as Israel's time, and GMT+2 as two hours behind
-// UTC.
-RecordResult<> check_zone(std::string_view given) {
-  const std::string text = to_lower(trim(given));
-  const std::string_view zone = std::string_view{text}.substr(text.find_last_of("0123456789 ") + 1);
-  constexpr auto plain_zones =
-      std::to_array<std::string_view>({"", "z", "utc", "gmt", "am", "pm", "bc"});
-  // Java and date(1) put the zone before the year.
-  constexpr auto unclear_parts = std::to_array<std::string_view>(
-      {"gmt+", "gmt-", "utc+", "utc-", " ast ", " bst ", " cst ", " ist "});
-  if (std::ranges::any_of(unclear_parts, [&](auto part) { return text.contains(part); }) ||
-      (!zone.contains('/') && std::ranges::count(plain_zones, zone) == 0)) {
-    return bad_time(fmt::format(
-        R"("{}" has a zone that can be read in several ways; write it as +02:00 or Europe/Berlin)",
-        given));
-  }
-  return {};
-}
-
-// Postgres would read 01/02/2024 by its DateStyle, and "today" as the day of the write.
-RecordResult<> check_time_text(std::string_view given) {
-  const std::string text = to_lower(trim(given));
-  if (text.ends_with("infinity")) return {};
-  if (std::ranges::none_of(text, is_digit)) {
-    return bad_time(fmt::format(
-        R"("{}" is not a time; give one such as 2026-03-15T08:00:00Z, or null)", given));
-  }
-  const auto digits = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
-  const bool names_month = digits + 1 < text.size() && is_letter(text[digits + 1]);
-  if (digits > 0 && digits != 4 && digits != 8 && !names_month) {
-    return bad_time(fmt::format(
-        R"("{}" does not say which is the day and which the month; write it as YYYY-MM-DD in a step)",
-        given));
-  }
-  return check_zone(given);
+// Whether the value is an object that may stand for a value of that kind.
+bool is_structured(const Cell& cell, TypeKind kind) {
+  if (!cell.text().starts_with('{') || (kind < TypeKind::numeric && kind != TypeKind::integer))
+    return false;
+  return cell.kind() == Cell::Kind::json ||
+         (kind == TypeKind::hstore && (cell.type().id == TypeId::json || is_undeclared(cell)));
 }
 
 }  // namespace
 
+RecordResult<std::string_view> ValueConverter::convert_count(const Cell& cell, TypeKind kind) {
+  constexpr int64_t most_days = 10'000'000;
+  const auto count = exact_integer(cell.text());
+  LogicalType type = cell.type();
+  // Only a date is sent in the same unit by every mode that sends a number.
+  if (is_undeclared(cell) && kind == TypeKind::date && count &&
+      ((*count > -most_days && *count < most_days) || infinity_of({TypeId::date}, *count) != 0))
+    type = {TypeId::date};
+  if (count && type.id >= TypeId::date && type.id <= TypeId::local_timestamp) {
+    if (const int sign = infinity_of(type, *count)) return sign > 0 ? "infinity" : "-infinity";
+    return convert_time({Cell::Kind::text, signed_time_text(type, *count)}, kind);
+  }
+  const auto time = time_from_number(cell.text());
+  if (time) return scalar_ = format_time(*time);
+  if (!is_undeclared(cell)) return std::unexpected(time.error());
+  return unclear(cell, "the unit of", "time.precision.mode=isostring");
+}
+
 RecordResult<std::string_view> ValueConverter::convert_time(const Cell& cell, TypeKind kind) {
-  if (is_number(cell)) {
-    const auto time = time_from_number(cell.text());
-    if (!time) return std::unexpected(time.error());
-    return scalar_ = format_time(*time);
+  if (is_number(cell)) return convert_count(cell, kind);
+  if (auto text = from_signed_year(cell.text())) {
+    scalar_ = std::move(*text);
+    const bool has_offset = scalar_.find_first_of("+-", scalar_.find(':')) != std::string::npos;
+    if (kind != TypeKind::timestamp || !has_offset) return scalar_;
+    return utc_times_.look_up(UtcTimes::Type::timestamp, scalar_);
   }
   if (const auto time = parse_time(cell.text())) {
     // For a column without a zone, Postgres would drop the text's offset instead of applying it.
@@ -100,6 +87,25 @@ RecordResult<std::string_view> ValueConverter::convert_time(const Cell& cell, Ty
                                      : cell.text();
 }
 
+// Postgres would read a number as seconds, or as hhmmss.
+RecordResult<std::string_view> ValueConverter::convert_clock(const Cell& cell, TypeKind kind) {
+  std::string_view text = cell.text();
+  const LogicalType type = cell.type();
+  if (is_number(cell) && is_undeclared(cell)) {
+    return unclear(cell, "the unit of",
+                   kind == TypeKind::interval ? "interval.handling.mode=string"
+                                              : "time.precision.mode=isostring");
+  }
+  if (is_number(cell) && type.id == TypeId::time) {
+    if (kind != TypeKind::interval)
+      return bad_time("the time lies outside a day, as MySQL's may; make the column an interval");
+    if (type.scale == 9) text.remove_suffix(std::min<size_t>(3, text.size() - 1));
+    return scalar_ = fmt::format("{} {}", text, type.scale == 3 ? "milliseconds" : "microseconds");
+  }
+  if (kind != TypeKind::timetz && is_undeclared(cell) && text.ends_with('Z')) text.remove_suffix(1);
+  return kind == TypeKind::time ? convert_time_of_day(text) : text;
+}
+
 RecordResult<std::string_view> ValueConverter::convert_time_of_day(std::string_view text) {
   const auto is_plain = [](char c) { return is_digit(c) || c == ':' || c == '.'; };
   if (std::ranges::all_of(text, is_plain) || std::ranges::none_of(text, is_digit)) return text;
@@ -110,7 +116,7 @@ RecordResult<std::string_view> ValueConverter::convert_time_of_day(std::string_v
 // Text such as {1,2}, which the server parses.
 RecordResult<std::string_view> ValueConverter::convert_array_literal(const Cell& cell,
                                                                      TypeKind kind) {
-  auto text = convert_scalar(cell, TypeKind::other);
+  auto text = convert_scalar(cell, {});
   if (text && kind == TypeKind::timestamp)
     return utc_times_.look_up(UtcTimes::Type::timestamp_array, *text);
   if (text && kind == TypeKind::time && text->find_first_of("+-/") != std::string_view::npos)
@@ -118,46 +124,91 @@ RecordResult<std::string_view> ValueConverter::convert_array_literal(const Cell&
   return text;
 }
 
-RecordResult<std::string_view> ValueConverter::convert_scalar(const Cell& cell, TypeKind kind) {
+RecordResult<std::string_view> ValueConverter::convert_json(const Cell& cell) {
   const std::string_view text = cell.text();
+  if (cell.kind() == Cell::Kind::json || cell.type().id == TypeId::json) return text;
+  if (is_undeclared(cell)) {
+    inner_document_.clear();
+    if (inner_document_.parse_record(text)) return text;
+  }
+  scalar_.clear();
+  append_json_string(scalar_, cell.kind() == Cell::Kind::bytes ? base64(text) : text);
+  return scalar_;
+}
+
+RecordResult<std::string_view> ValueConverter::convert_bits(const Cell& cell,
+                                                            const Column& column) {
+  if (cell.kind() == Cell::Kind::json && !is_number(cell))
+    return cell.text() == "true" ? "1" : cell.text() == "false" ? "0" : cell.text();
+  const auto length = column.kind == TypeKind::bit ? parse_integer(column.type_modifier) : 1;
+  const auto width = static_cast<size_t>(std::max<int64_t>(length.value_or(1), 1));
+  if (cell.kind() == Cell::Kind::bytes) return scalar_ = text_of_bits(cell.text(), width);
+  const auto bytes = is_undeclared(cell) && cell.kind() == Cell::Kind::text
+                         ? from_base64(cell.text())
+                         : std::nullopt;
+  return bytes ? std::string_view{scalar_ = text_of_bits(*bytes, width)} : cell.text();
+}
+
+RecordResult<std::string_view> ValueConverter::convert_object(const Cell& cell, TypeKind kind) {
+  inner_document_.clear();
+  const auto object = parse_cell(cell, inner_document_);
+  auto text = object ? text_of_object(inner_document_, *object, kind) : std::nullopt;
+  if (kind >= TypeKind::date)
+    return convert_time(text ? Cell{Cell::Kind::text, structured_ = *text} : cell, kind);
+  if (!text) return cell.text();
+  if (text->contains('\0')) return convert_scalar({Cell::Kind::text, *text}, {});
+  structured_ = std::move(*text);
+  return kind == TypeKind::time ? convert_time_of_day(structured_) : structured_;
+}
+
+RecordResult<std::string_view> ValueConverter::convert_scalar(const Cell& cell,
+                                                              const Column& column) {
+  // Only JSON's own null comes here.
+  if (cell.kind() == Cell::Kind::null) return "null";
+  const std::string_view text = cell.text();
+  const TypeKind kind = column.kind;
   if (kind == TypeKind::bytea) {
+    if (is_undeclared(cell) && cell.kind() == Cell::Kind::text) {
+      return refuse(
+          "undeclared_value",
+          "the change event has text here, which may stand for bytes in base64 or in hex; "
+          "set the converter's schemas.enable=true, and Debezium's binary.handling.mode=bytes");
+    }
     append_hex(scalar_ = "\\x", text);
     return scalar_;
   }
-  if (kind == TypeKind::json && cell.kind() != Cell::Kind::json) {
-    scalar_.clear();
-    append_json_string(scalar_, cell.kind() == Cell::Kind::bytes ? base64(text) : text);
-    return scalar_;
-  }
-  if (text.contains('\0'))
+  if (kind == TypeKind::json) return convert_json(cell);
+  if (text.contains('\0') &&
+      (cell.kind() != Cell::Kind::bytes || (kind != TypeKind::bit && kind != TypeKind::varbit)))
     return refuse("postgres_22021",
                   "the text has a NUL character, which Postgres cannot store; remove it in a step");
-  if (kind == TypeKind::time) return convert_time_of_day(text);
+  if (is_structured(cell, kind)) return convert_object(cell, kind);
   if (kind >= TypeKind::date) return convert_time(cell, kind);
+  if (kind >= TypeKind::interval) return convert_clock(cell, kind);
+  if (kind == TypeKind::bit || kind == TypeKind::varbit) return convert_bits(cell, column);
+  if (kind == TypeKind::numeric && is_undeclared(cell) && cell.kind() == Cell::Kind::text)
+    return decimal_text(cell);
   if (kind == TypeKind::integer && is_number(cell) && !std::ranges::all_of(text, is_digit)) {
     if (const auto whole = exact_integer(text)) return scalar_ = std::to_string(*whole);
   }
   return text;
 }
 
-RecordResult<> ValueConverter::append_array(NodeId array, TypeKind kind) {
+RecordResult<> ValueConverter::append_array(NodeId array, const Column& column) {
   array_ += '{';
   for (size_t i = 0; i < document_.members(array).size(); ++i) {
     if (i > 0) array_ += ',';
     const NodeId element = document_.members(array)[i].value;
-    if (document_.is(element, Kind::null)) {
+    const Cell cell = borrowed_cell(document_, element);
+    if (lacks_value(cell)) {
       array_ += "NULL";
       continue;
     }
-    if (document_.is(element, Kind::array) && kind != TypeKind::json) {
-      if (auto appended = append_array(element, kind); !appended) return appended;
+    if (document_.is(element, Kind::array) && column.kind != TypeKind::json) {
+      if (auto appended = append_array(element, column); !appended) return appended;
       continue;
     }
-    const auto text =
-        convert_scalar(document_.is(element, Kind::string) || document_.is(element, Kind::bytes)
-                           ? Cell{Cell::Kind::text, document_.text(element)}
-                           : Cell{Cell::Kind::json, document_.verbatim(element).value_or("null")},
-                       kind);
+    const auto text = convert_scalar(cell, column);
     if (!text) return std::unexpected(text.error());
     array_ += '"';
     for (const char c : *text) (c == '"' || c == '\\' ? array_ += '\\' : array_) += c;
@@ -173,19 +224,16 @@ RecordResult<std::string_view> ValueConverter::convert(const Cell& cell, const C
   if (column.is_array && cell.kind() == Cell::Kind::json && cell.text().starts_with('[')) {
     document_.clear();
     array_.clear();
-    // In the cell's JSON, bytes are base64. Only their types tell them from strings.
-    const auto array = column.kind == TypeKind::bytea
-                           ? document_.parse_in_pages(cell.text(), cell.element_types())
-                           : document_.parse(cell.text());
+    const auto array = parse_cell(cell, document_);
     const auto appended =
-        array ? append_array(*array, column.kind) : refuse("postgres_54000", array.error());
+        array ? append_array(*array, column) : refuse("postgres_54000", array.error());
     text = appended ? RecordResult<std::string_view>{array_} : std::unexpected(appended.error());
   } else if (column.is_array && cell.kind() == Cell::Kind::json) {
     // Postgres would read {} as an empty array.
     text = refuse("postgres_22P02", "it takes an array, but the value is not an array");
   } else {
-    text = column.is_array ? convert_array_literal(cell, column.kind)
-                           : convert_scalar(cell, column.kind);
+    text =
+        column.is_array ? convert_array_literal(cell, column.kind) : convert_scalar(cell, column);
   }
   if (!text)
     return refuse(text.error().type,

@@ -7,7 +7,17 @@ from pathlib import Path
 
 from ..services.machine import ROOT
 from ..services.scratch import running
-from . import formats, light_load, restart, shaping, slow_sinks, strain, tables, throughput
+from . import (
+    children,
+    formats,
+    light_load,
+    restart,
+    shaping,
+    slow_sinks,
+    strain,
+    tables,
+    throughput,
+)
 from .runners import Runners
 
 # Each gets the services, the options and a function that makes the input and gives its runners.
@@ -15,6 +25,7 @@ OTHER_WORKS = {
     "latency": lambda services, options, _: light_load.latency(services, options.penstock),
     "idle": lambda services, options, _: light_load.idle(services, options.penstock),
     "bad_records": lambda _, options, runners: strain.bad_records(runners(), options.rounds),
+    "children": lambda _, options, runners: children.run(runners(), options.rounds),
     "growth": lambda _, options, runners: strain.growth(runners(), options.rounds),
     "drift": lambda _, options, runners: strain.drift(runners(), options.minutes),
     "workers": lambda _, options, runners: strain.workers(runners(), options.rounds),

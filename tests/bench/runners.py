@@ -107,7 +107,9 @@ class Runners:
         services = self.services
         return self._to_file(
             "copy",
-            connect_standalone(services.kafka.address, services.folder, worker, sink, options),
+            connect_standalone(
+                services.kafka.address, services.folder, worker, sink, options=options
+            ),
         )
 
     def python_loop(self) -> Figures:

@@ -77,7 +77,9 @@ def apache_sink(runners: "Runners") -> Figures:
         "iceberg.catalog.type": "rest",
     } | {f"iceberg.catalog.{key}": value for key, value in tables.catalog.properties().items()}
     options = ["-Xms2G", "-Xmx2G", "-XX:+UseParallelGC"]
-    command = connect_standalone(services.kafka.address, services.folder, worker, sink, options)
+    command = connect_standalone(
+        services.kafka.address, services.folder, worker, sink, options=options
+    )
     return measure(command, runners.count, is_done=lambda: tables.total("records") >= runners.count)
 
 

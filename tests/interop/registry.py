@@ -81,6 +81,11 @@ class Registry:
             def do_POST(self) -> None:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 context, path = self._place()
+                # Apicurio's converter registers by that registry's own API.
+                if subject := self.headers["X-Registry-ArtifactId"]:
+                    number = registry.register(subject, {"schema": json.dumps(body)})["id"]
+                    self._reply(200, {"id": subject, "globalId": number, "contentId": number})
+                    return
                 self._reply(200, registry.register(path[1], body, context))
 
             def _place(self) -> tuple[str, list[str]]:

@@ -89,6 +89,21 @@ class Rig(unittest.TestCase):
             client.produce(topic or self.topic, data, f"k{place}", **turn | settings)
         self.assertEqual(client.flush(60), 0)
 
+    def send(self, records, topic=None, partition=0):
+        """Each is a key and a value, as JSON or None."""
+        client = producer()
+        for record in records:
+            key, value = (None if each is None else json.dumps(each) for each in record)
+            client.produce(topic or self.topic, value, key, partition)
+        self.assertEqual(client.flush(60), 0)
+
+    def letters(self):
+        """The type and the message of each."""
+        return [
+            (each["headers"]["dlq.error.type"], each["headers"]["dlq.error.message"])
+            for each in sorted(self.consume(self.dlq), key=lambda each: each["offset"])
+        ]
+
     def consume(self, topic):
         command = ["kcat", "-C", "-e", "-q", "-J", "-X", "isolation.level=read_committed"]
         output = subprocess.check_output([*command, "-b", BROKERS, "-t", topic], timeout=120)

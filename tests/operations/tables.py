@@ -104,13 +104,6 @@ class TableRig(LakeRig):
     def java(self, action, **arguments):
         return reference().engine(action, self.catalog, self.table_name, **arguments)
 
-    def letters(self):
-        """The type and the message of each."""
-        return [
-            (each["headers"]["dlq.error.type"], each["headers"]["dlq.error.message"])
-            for each in sorted(self.consume(self.dlq), key=lambda each: each["offset"])
-        ]
-
     def stored(self, ending):
         """The names of the files under the table's location."""
         location = self.load().location()

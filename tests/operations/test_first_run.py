@@ -34,6 +34,35 @@ class Init(Rig):
             "init", "--brokers", BROKERS, "--topic", self.topic, *flags, status=status
         )
 
+    def test_a_new_table_is_drafted_as_a_person_would(self):
+        order = {
+            "eventId": "123e4567-e89b-12d3-a456-426614174000",
+            "orderNo": 7,
+            "totalPrice": 20,
+            "dueDay": "2026-03-15",
+            "placedAt": 1_773_600_162_123,
+        }
+        self.produce([order])
+        self.init("--url", self.url, "--table", "t", "--key", "eventId", "--group", self.name)
+        self.sql((self.folder / "orders.sql").read_text())
+        self.catch_up()
+        names = ("event_id", "order_no", "total_price", "due_day", "placed_at")
+        types = self.sql(f"SELECT {', '.join(f'pg_typeof({name})' for name in names)} FROM t")
+        self.assertEqual(types, ["uuid|bigint|numeric|date|timestamp with time zone"])
+
+    def test_a_table_that_exists_is_mapped_to(self):
+        self.sql(
+            "CREATE TABLE t (order_id int PRIMARY KEY, customer_id int, country text, origin text)"
+        )
+        order = {"orderId": 1, "customer": {"id": 2}, "ship-to": {"country": "NZ"}}
+        self.produce([order, order])
+        said = self.init("--url", self.url, "--table", "t", "--group", self.name)
+        self.assertNotIn("psql", said)
+        self.assertIn("No field fills column origin", self.file.read_text())
+        self.penstock("test")
+        self.catch_up()
+        self.assertEqual(self.sql("TABLE t"), ["1|2|NZ|"])
+
     def test_the_whole_story(self):
         self.produce(ORDERS)
         self.init("--url", self.url, "--table", "orders", "--group", self.name)

@@ -42,10 +42,10 @@ def connect_standalone(
     brokers: str,
     folder: Path,
     worker: dict[str, Any],
-    connector: dict[str, Any],
+    *connectors: dict[str, Any],
     options: list[str] | None = None,
 ) -> list[str]:
-    """The command that runs Kafka Connect with one connector."""
+    """The command that runs Kafka Connect with these connectors."""
     worker = worker | {
         "bootstrap.servers": brokers,
         "offset.storage.file.filename": folder / "connect.offsets",
@@ -55,7 +55,7 @@ def connect_standalone(
     return java(
         "org.apache.kafka.connect.cli.ConnectStandalone",
         write_properties(folder / "worker.properties", worker),
-        write_properties(folder / "connector.properties", connector),
+        *(write_properties(folder / f"{each['name']}.properties", each) for each in connectors),
         options=options,
     )
 

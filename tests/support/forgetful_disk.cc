@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/test.h"
 #include "support/scratch.h"
+#include "support/test.h"
 
 namespace penstock {
 

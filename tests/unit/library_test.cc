@@ -3,6 +3,7 @@
 #include "transform/library.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "support/offline.h"
 #include "support/test.h"
 
@@ -35,6 +36,63 @@ TEST_CASE("what the library moves keeps its spelling and its order", "[library]"
   CHECK(Offline{use("parse_json", "")}(R"("1.10")") == "1.10");
   CHECK(Offline{use("unwrap_cloudevents", "")}(R"({"specversion":"1.0","data":1.10})") == "1.10");
   CHECK(Offline{use("unwrap_debezium", "")}(R"({"op":"c","after":)" + object + "}") == object);
+}
+
+TEST_CASE("names in snake case", "[library]") {
+  const auto [name, snake] = GENERATE(table<std::string, std::string>({
+      {"eventId", "event_id"},
+      {"EventID", "event_id"},
+      {"HTTPStatus", "http_status"},
+      {"userIDs", "user_ids"},
+      {"IDsSeen", "ids_seen"},
+      {"address2Line", "address2_line"},
+      {"First Name", "first_name"},
+      {"x-trace--id", "x_trace_id"},
+      {"@timestamp", "timestamp"},
+      {"_id", "_id"},
+      {"ORDER_NO", "order_no"},
+      {"größeCm", "größe_cm"},
+      {"$", "$"},
+      {"", ""},
+  }));
+  CHECK(to_snake_case(name) == snake);
+  CHECK(to_snake_case(snake) == snake);
+}
+
+TEST_CASE("Debezium's placeholder is left out in every shape", "[library]") {
+  const auto value = GENERATE(
+      as<std::string>{}, R"("a>?")", R"("YT4/")", R"("YT4_")", R"("613e3f")", R"(["a>?"])",
+      R"(["YT4/"])", R"({"a>?":"a>?"})", R"("{\"a>?\":\"a>?\"}")", "[97,62,63]",
+      "[97.00,62.00,63.00]", R"(["1970-04-08","1970-03-04","1970-03-05"])",
+      R"(["00:00:00.000097","00:00:00.000062","00:00:00.000063"])",
+      R"([{"scale":0,"value":"YQ=="},{"scale":0,"value":"Pg=="},{"scale":0,"value":"Pw=="}])");
+  const auto setting = GENERATE("placeholder: 'a>?'", "placeholder: 'hex:613e3f'");
+  Offline pipeline{use("unwrap_debezium", setting)};
+  CHECK(pipeline(R"({"op":"u","after":{"a":)" + value + R"(,"b":[97,62,64]}})") ==
+        R"({"b":[97,62,64]})");
+}
+
+TEST_CASE("a sink's own steps change nothing for the others", "[library]") {
+  Offline pipeline{R"(sinks:
+  a: {type: stdout, transforms: [{set: {value.in.n: "2"}}, {filter: value.keep}]}
+  b: {type: file, path: b, when: value.both})"};
+  CHECK(pipeline(R"({"in":{"n":1},"keep":1,"both":1})") ==
+        R"({"in":{"n":2},"keep":1,"both":1} + {"in":{"n":1},"keep":1,"both":1})");
+  const auto dropped = pipeline.process(records_of({"{}"}));
+  CHECK(dropped->counts.dropped == 1);
+  CHECK(dropped->counts.unrouted == 0);
+  CHECK_CONTAINS(
+      Offline{"sinks: {a: {type: stdout, transforms: [{http: {url: 'http://h', into: value.a}}]}}"}
+          .problems(),
+      "cannot stand under a sink");
+}
+
+TEST_CASE("a split under a sink is bounded as any other is", "[library]") {
+  Offline pipeline{R"(limits: {script_memory: 8MiB}
+sinks: {a: {type: stdout, transforms: [{use: split, params: {field: value.a, into: value.b}}]}})"};
+  const std::string record =
+      R"({"pad":")" + std::string(100'000, 'x') + R"(","a":[)" + join(Lines(1000, "1"), ",") + "]}";
+  CHECK(pipeline(record).starts_with("script_memory: "));
 }
 
 TEST_CASE("wrong params are errors in the file", "[library]") {

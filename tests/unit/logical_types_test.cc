@@ -9,9 +9,10 @@ namespace {
 
 std::string type_name(LogicalType type) {
   constexpr auto id_names = std::to_array<std::string_view>(
-      {"plain", "int32", "int64", "uint64", "float32", "float64", "decimal", "variable_decimal",
-       "bytes", "uuid", "json", "date", "timestamp", "local_timestamp", "time", "duration",
-       "interval", "nested"});
+      {"plain",           "undeclared", "parsed_json", "int32",    "int64",
+       "uint64",          "float32",    "float64",     "decimal",  "variable_decimal",
+       "bytes",           "uuid",       "json",        "date",     "timestamp",
+       "local_timestamp", "time",       "duration",    "interval", "nested"});
   const std::string_view name = id_names.at(std::to_underlying(type.id));
   if (type.id == LogicalType::Id::decimal)
     return fmt::format("{}({},{})", name, type.precision, type.scale);
@@ -215,7 +216,7 @@ TEST_CASE("logical types: Connect's reach a cell, alone and in an array", "[type
        R"("30313233-3435-3637-3839-616263646566")", "uuid 30313233-3435-3637-3839-616263646566"},
       {R"("type":"string","name":"io.debezium.time.ZonedTimestamp")", R"("2026-03-15T18:42:42Z")",
        "timestamp(9) 2026-03-15T18:42:42Z"},
-      {R"("type":"int32","name":"io.debezium.time.Date")", "-2147472692", "date -infinity"},
+      {R"("type":"int32","name":"io.debezium.time.Date")", "-2147472691", "date -infinity"},
       {R"("type":"int64","name":"io.debezium.time.MicroTime")", "86400000000", "time(6) 24:00:00"},
       {R"("type":"double","name":"io.debezium.time.MicroDuration")", "1.5",
        "duration(6) 1.5 microseconds"},
@@ -232,6 +233,8 @@ TEST_CASE("logical types: a Connect type is the same in Avro and in JSON", "[typ
       {"io.debezium.time.NanoTimestamp", -1, "local_timestamp(9) 1969-12-31T23:59:59.999999999"},
       {"io.debezium.time.MicroTimestamp", 9'223'372'036'825'200'000, "local_timestamp(6) infinity"},
       {"io.debezium.time.Timestamp", -9'223'372'036'832'400'000, "local_timestamp(3) -infinity"},
+      {"io.debezium.time.MicroTimestamp", INT64_MAX, "local_timestamp(6) infinity"},
+      {"io.debezium.time.Timestamp", -63'517'780'800'000, "local_timestamp(3) -63517780800000"},
       {"io.debezium.time.MicroTime", 1, "time(6) 00:00:00.000001"},
       {"io.debezium.time.MicroTime", 90'000'000'000, "time(6) 90000000000"},
       {"io.debezium.time.MicroTime", -1, "time(6) -1"},
@@ -241,6 +244,11 @@ TEST_CASE("logical types: a Connect type is the same in Avro and in JSON", "[typ
         Lines{"v: " + expected});
   CHECK(connect_fields(R"("type":"int64","name":")" + name + '"', std::to_string(count)) ==
         Lines{"v: " + expected});
+}
+
+TEST_CASE("logical types: a duration that Avro has as a double", "[types]") {
+  CHECK(avro_fields(R"({"type":"double","connect.name":"io.debezium.time.MicroDuration"})",
+                    "\0\0\0\0\0\0\xF8\x3F"s) == Lines{"v: duration(6) 1.5 microseconds"});
 }
 
 TEST_CASE("logical types: Connect's decimal in Avro needs its scale", "[types]") {
@@ -254,7 +262,7 @@ TEST_CASE("logical types: Connect's decimal in Avro needs its scale", "[types]")
 TEST_CASE("logical types: Connect's JSON text is parsed, and a bad value is rejected", "[types]") {
   const std::string json = R"("type":"string","name":"io.debezium.data.Json")";
   CHECK(connect_fields(json, R"("{\"a\": 1}")") == Lines{R"(v: plain {"a": 1})"});
-  CHECK(connect_fields(json, R"("1.50")") == Lines{"v: plain 1.50"});
+  CHECK(connect_fields(json, R"("1.50")") == Lines{"v: parsed_json 1.50"});
   CHECK(connect_fields(json, R"("false")") == Lines{"v: plain false"});
   CHECK(connect_fields(json, R"("not sent")") == Lines{"v: plain not sent"});
   CHECK_CONTAINS(connect_fields(R"("type":"bytes")", R"("?")").at(0), "not base64");

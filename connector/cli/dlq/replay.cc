@@ -15,6 +15,10 @@
 namespace penstock::cli {
 namespace {
 
+constexpr std::string_view superseded_meaning =
+    "A later record has written or deleted the same row. To write them all the same, add "
+    "--superseded.";
+
 Result<> check_destination(const std::string& to, const Plan& plan, const kafka::Cluster& cluster) {
   if (to == "pipeline" || to == "original") return {};
   const std::string& own = plan.dead_letter_topic.name;
@@ -49,6 +53,11 @@ std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
   for (const auto& [reason, count] : outcome.left)
     text += fmt::format("Left pending: {} {}.\n", count_of(count, "dead letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
+  if (outcome.superseded > 0)
+    text += fmt::format("Superseded: {} would be left out. {}\n",
+                        count_of(outcome.superseded, "dead letter"), superseded_meaning);
+  if (outcome.run.results.contains("superseded"))
+    text = fmt::format("Superseded dead letters were left out. {}\n{}", superseded_meaning, text);
   if (!has_executed) return text + "Nothing was changed. Add --execute to replay them.\n";
   return fmt::format(
       "Result: {}.{}{}\n{}", counts_text(outcome.run.results),
@@ -66,6 +75,9 @@ std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Resul
       {"executed", has_executed},
       {"planned", outcome.planned.total().letters},
       {"replayed_before", outcome.replayed_before},
+      {"superseded", has_executed && outcome.run.results.contains("superseded")
+                         ? outcome.run.results.at("superseded")
+                         : outcome.superseded},
       {"causes", causes_json(outcome.planned)},
       {"results", outcome.run.results},
       {"left_pending", outcome.left},
@@ -105,7 +117,8 @@ int replay_letters(const LetterOptions& options) {
       plan->writes_to_stdout() && options.executes && options.to == "pipeline" ? stderr : stdout;
   Replay replay{std::move(*plan),
                 **reader,
-                {options.filter, options.to, options.again, options.executes, note},
+                {options.filter, options.to, options.again, options.writes_superseded,
+                 options.executes, note},
                 stops};
   const ReplayOutcome& outcome = replay.outcome();
   auto result = replay.scan();

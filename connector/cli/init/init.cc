@@ -3,14 +3,15 @@
 #include "base/files.h"
 #include "base/handle.h"
 #include "base/json_report.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "builtin_sinks.h"
-#include "checks/live_trial.h"
 #include "cli/init/drafts.h"
 #include "cli/init/guesses.h"
 #include "cli/init/questions.h"
 #include "cli/loading.h"
 #include "cli/process_log.h"
+#include "runtime/live_trial.h"
 #include "trial/case_file.h"
 #include "trial/case_runner.h"
 
@@ -95,16 +96,17 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
 
 // In the order of `files_for`.
 Result<std::vector<std::string>> draft_files(const InitOptions& answers, const SinkDraft& sink,
-                                             const Sample& sample) {
-  SampleGuesses guesses{guess_format(sample)};
+                                             const Sample& sample,
+                                             const std::vector<ExistingColumn>& columns) {
+  SampleGuesses guesses{.format = guess_format(sample), .columns = columns};
   if (guesses.format == "registry" && answers.registry.empty())
     return fail("the records name schemas of a registry; give its address with --registry");
   const auto reading = reading_plan(answers, guesses.format);
   const auto values = reading ? values_of(sample, *reading) : std::unexpected(reading.error());
   if (!values) return std::unexpected(values.error());
-  std::vector<std::string> decoded = *values;
-  std::erase(decoded, "");
-  guesses.id_field = guess_id_field(decoded);
+  guesses.values = *values;
+  std::erase(guesses.values, "");
+  guesses.id_field = guess_id_field(guesses.values);
   std::vector<std::string> texts{draft_pipeline(answers, sink, guesses), ""};
   auto plan = plan_of(texts.front(), answers);
   if (!plan) return std::unexpected(plan.error());
@@ -119,7 +121,7 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
     plan = plan_of(texts.front(), answers);
     if (!plan) return std::unexpected(plan.error());
   }
-  if (sink.table() != nullptr) {
+  if (sink.table() != nullptr && columns.empty()) {
     auto table = draft_table(*sink.table(), sample, *plan, answers.topic);
     if (!table) return std::unexpected(table.error());
     texts.push_back(std::move(*table));
@@ -128,10 +130,25 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
   return texts;
 }
 
-std::vector<std::string> files_for(const InitOptions& answers, const SinkDraft& sink) {
+// None if the table is yet to be created, or cannot be looked at.
+std::vector<ExistingColumn> existing_columns(const InitOptions& answers, const SinkDraft& sink) {
+  if (sink.table() == nullptr) return {};
+  const std::string url =
+      answers.url.empty() ? environment(sink.url_variable(answers).c_str()) : answers.url;
+  if (url.empty()) return {};
+  process_log().secrets().remember_credentials_in(url);
+  auto columns = sink.table()->read_columns(url, answers.table);
+  if (columns) return std::move(*columns);
+  process_log().warn("cannot tell whether the table exists, so a new one is drafted: {}",
+                     columns.error());
+  return {};
+}
+
+std::vector<std::string> files_for(const InitOptions& answers, const SinkDraft& sink,
+                                   bool has_table) {
   const fs::path file = answers.file;
   std::vector<std::string> files{file, case_file_of(file)};
-  if (sink.table() != nullptr)
+  if (sink.table() != nullptr && !has_table)
     files.push_back(fs::path{file}.replace_extension(sink.table()->extension()));
   return files;
 }
@@ -150,7 +167,7 @@ void print_next_steps(const InitOptions& answers, const SinkDraft& sink,
   if (!variable.empty()) fmt::print("  export {}=...  # kept out of the file\n", variable);
   if (answers.registry.contains('@'))
     fmt::print("  export REGISTRY_URL=...  # kept out of the file\n");
-  if (sink.table() != nullptr)
+  if (sink.table() != nullptr && files.back().ends_with(sink.table()->extension()))
     fmt::print("  {}\n", sink.table()->command(
                              variable.empty() ? "'" + answers.url + "'" : "\"$" + variable + '"',
                              files.back()));
@@ -166,7 +183,8 @@ int init(InitOptions options) {
   const SinkDraft& sink = **chosen;
   for (const std::string& url : {options.url, options.registry})
     process_log().secrets().remember_credentials_in(url);
-  const auto files = files_for(options, sink);
+  const auto columns = existing_columns(options, sink);
+  const auto files = files_for(options, sink, !columns.empty());
   for (const std::string& file : files) {
     if (fs::exists(fs::symlink_status(file)))
       return report(fmt::format("{} exists, and init overwrites nothing; name another file", file),
@@ -181,7 +199,7 @@ int init(InitOptions options) {
   if (sample->empty() && sink.table() != nullptr)
     return report(fmt::format(
         R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
-  const auto texts = draft_files(options, sink, *sample);
+  const auto texts = draft_files(options, sink, *sample, columns);
   if (!texts) return report(texts.error());
   for (size_t i = 0; i < files.size(); ++i) {
     if (const auto written = write_new(files[i], (*texts)[i]); !written)

@@ -41,6 +41,9 @@ Router::Outcome Router::offer(Record& record, uint16_t sink, ProcessedChunk& pro
   const Route& route = routes_[sink];
   if (record.is_tombstone() && route.skips_tombstones) return Outcome::skipped;
   auto matches = route.when.holds(record);
+  // A condition is seldom written for records that the sink would skip.
+  if (!matches && record.is_tombstone() && route.tombstones == Tombstones::skip)
+    return Outcome::skipped;
   if (!matches) {
     reject(record, sink, std::move(matches.error()), processed);
     return Outcome::routed;

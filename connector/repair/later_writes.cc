@@ -45,22 +45,37 @@ void LaterWrites::note_unwritten(const StoredLetter& letter) {
                             letter.lacking_sink(), letter.part));
 }
 
-bool LaterWrites::is_unwritten(const Message& message, const ReplayedRow& row) const {
-  const auto is_noted = [&](std::string_view sink, std::string_view part) {
+bool LaterWrites::is_unwritten(const Message& message, size_t sink,
+                               std::string_view own_part) const {
+  const auto is_noted = [&](std::string_view name, std::string_view part) {
     return unwritten_.contains(
-        hash_of(*message.partition, message.offset, message.timestamp, sink, part));
+        hash_of(*message.partition, message.offset, message.timestamp, name, part));
   };
-  for (std::string_view part = row.part;;
+  for (std::string_view part = own_part;;
        part = part.substr(0, part.contains('-') ? part.rfind('-') : 0)) {
-    if (is_noted("", part) || is_noted(plan_.sinks[row.sink].name(), part)) return true;
+    if (is_noted("", part) || is_noted(plan_.sinks[sink].name(), part)) return true;
     if (part.empty()) return false;
   }
 }
 
-Result<std::vector<ReplayedRow>> LaterWrites::rows_of(const std::shared_ptr<const Chunk>& record) {
+bool LaterWrites::was_written(const DeadLetter& letter) const {
+  for (size_t sink = 0; letter.stage != Stage::decode && sink < identifiers_.size(); ++sink) {
+    if (identifiers_[sink] &&
+        (letter.lacking_sink().empty() || letter.lacking_sink() == plan_.sinks[sink].name()) &&
+        !is_unwritten(*letter.message, sink, letter.part))
+      return true;
+  }
+  return false;
+}
+
+Result<std::vector<ReplayedRow>> LaterWrites::rows_of(const std::shared_ptr<const Chunk>& record,
+                                                      Log* log) {
   if (stops_) return fail("interrupted");
   const auto processed = trial_->process(record);
   if (!processed) return std::unexpected(processed.error());
+  for (const Rejection& each : (*processed)->rejections) {
+    if (log != nullptr && was_written(each.letter)) log->last_failure = each.letter.message->offset;
+  }
   std::vector<ReplayedRow> rows;
   for (const Item& item : (*processed)->items) {
     if (!identifiers_[item.sink]) continue;
@@ -131,12 +146,13 @@ Result<> LaterWrites::read(const Message& message) {
         fmt::format("looking for later records of the same rows: {} is at offset {} of {}",
                     to_string(*message.partition), message.offset + 1, log.end));
   }
-  const auto rows = rows_of(Chunk::of(message));
-  if (!rows) return std::unexpected(rows.error());
+
   const auto commit = commits_.find(*message.partition);
   const bool is_committed = commit != commits_.end() && message.offset < commit->second;
+  const auto rows = rows_of(Chunk::of(message), is_committed ? &log : nullptr);
+  if (!rows) return std::unexpected(rows.error());
   for (const ReplayedRow& row : *rows) {
-    if (is_unwritten(message, row)) continue;
+    if (is_unwritten(message, row.sink, row.part)) continue;
     RowHistory& history = log.sinks[row.sink];
     is_committed ? history.add_written(row.change, row.position, row.version)
                  : history.add_uncommitted(row.change, row.position);
@@ -148,6 +164,13 @@ std::string LaterWrites::obstacle_to(const Message& message) const {
   const auto found = logs_.find(*message.partition);
   if (message.restore == 0 && found != logs_.end()) {
     const Log& log = found->second;
+    if (log.last_failure > message.offset) {
+      return fmt::format(
+          "before the record {}-{}, which was written but fails under this pipeline file, so its "
+          "row is not known; "
+          "make the file take that record too, or add --superseded",
+          to_string(*message.partition), log.last_failure);
+    }
     const auto watched = log.timestamps.find(message.offset);
     if (watched != log.timestamps.end() && log.start <= message.offset + 1 &&
         message.offset < log.end &&
@@ -180,8 +203,8 @@ Result<std::string> LaterWrites::judge(ReplayRecord& record) {
     if (history.watch(row.change)) return "whose row has changed during the replay; try again";
     row.remainder = history.remainder_of(row.change, row.position, row.version);
     if (row.remainder.is_undecided)
-      return "whose row a later record has, which the group has not yet committed; try again once "
-             "it has";
+      return "with a later record for the same row that is not yet committed; try again once the "
+             "group has caught up";
   }
   record.rows = std::move(*rows);
   return "";

@@ -42,6 +42,8 @@ class LaterWrites {
     Offset next = std::numeric_limits<Offset>::max();
     Offset start = 0;
     Offset end = 0;
+    // The last record that was written once, and fails now. Its rows are not known.
+    Offset last_failure = -1;
     // At the offsets that are watched, where the log has a record.
     std::unordered_map<Offset, std::optional<int64_t>> timestamps;
     // By the sink's index in the plan.
@@ -51,9 +53,13 @@ class LaterWrites {
   LaterWrites(const Plan& plan, const std::atomic<bool>& stops)
       : plan_(plan), stops_(stops), trial_(plan) {}
 
-  Result<std::vector<ReplayedRow>> rows_of(const std::shared_ptr<const Chunk>& record);
+  // Also notes a failure in `log`, unless that is null.
+  Result<std::vector<ReplayedRow>> rows_of(const std::shared_ptr<const Chunk>& record,
+                                           Log* log = nullptr);
+  [[nodiscard]] bool was_written(const DeadLetter& letter) const;
   Result<> read(const Message& message);
-  [[nodiscard]] bool is_unwritten(const Message& message, const ReplayedRow& row) const;
+  [[nodiscard]] bool is_unwritten(const Message& message, size_t sink,
+                                  std::string_view own_part) const;
   [[nodiscard]] std::string obstacle_to(const Message& message) const;
 
   const Plan& plan_;

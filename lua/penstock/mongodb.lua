@@ -66,11 +66,12 @@ function mongodb.is_key(key)
     and (key.id:find('^{%s*"%$%a+"%s*:.*}$') or key.id:find('^".*"$')) ~= nil
 end
 
----Names the key as the document does.
+---The key gets its value under the document's name for it too.
 ---@param record Record
 function mongodb.unwrap_key(record)
   if values.is_object(record.key) and type(record.key.id) == "string" then
-    record.key = {_id = mongodb.decode(record.key.id)}
+    local id = mongodb.decode(record.key.id)
+    record.key = {_id = id, id = id}
   end
 end
 

@@ -15,6 +15,7 @@ Target child_target(const Target& parent, const ChildTable& child) {
                 .is_exactly_once = true,
                 .names = parent.names,
                 .foreign_keys = parent.foreign_keys,
+                .are_foreign_keys_chosen = true,
                 .columns = child.own_columns,
                 .parent_column_count = child.own_columns.size(),
                 .table_setting = child.setting,

@@ -142,33 +142,59 @@ class ChildrenLoader final : public Loader {
 
   SinkResult<> write(Connection& connection, Batch batch, const RowNumbers& rows,
                      Deadline deadline) {
+    // The upsert may change the values that the stored children refer to.
+    const auto is_key = [this](size_t column) { return rows_->table().columns[column].is_key; };
+    if (target_.mode == Mode::upsert && !std::ranges::all_of(linked_, is_key)) {
+      const auto earlier = as_stored(connection, rows, deadline);
+      if (!earlier) return std::unexpected(earlier.error());
+      for (const Child& child : children_) {
+        if (auto removed =
+                remove_children(connection, child, with_array(*earlier, child, batch), deadline);
+            !removed)
+          return removed;
+      }
+    }
     const auto parents = write_parents(connection, batch, rows, deadline);
     if (!parents) return std::unexpected(parents.error());
     for (Child& child : children_) {
-      std::vector<Parent> with_array;
-      std::ranges::copy_if(*parents, std::back_inserter(with_array), [&](const Parent& parent) {
-        return batch[rows_->item_of(parent.row)]->cells[child.settings.cell].kind() !=
-               Cell::Kind::absent;
-      });
+      const std::vector<Parent> chosen = with_array(*parents, child, batch);
       auto done = target_.mode == Mode::upsert
-                      ? remove_children(connection, child, with_array, deadline)
+                      ? remove_children(connection, child, chosen, deadline)
                       : SinkResult<>{};
-      if (done) done = add_children(connection, child, batch, with_array, deadline);
+      if (done) done = add_children(connection, child, batch, chosen, deadline);
       if (!done) return done;
     }
     return {};
   }
 
-  // Returns those that were written. `version` and `insert_ignore` leave some out.
+  [[nodiscard]] bool has_array(size_t row, const Child& child, Batch batch) const {
+    return batch[rows_->item_of(row)]->cells[child.settings.cell].kind() != Cell::Kind::absent;
+  }
+
+  [[nodiscard]] std::vector<Parent> with_array(std::vector<Parent> parents, const Child& child,
+                                               Batch batch) const {
+    std::erase_if(parents,
+                  [&](const Parent& parent) { return !has_array(parent.row, child, batch); });
+    return parents;
+  }
+
+  // Returns those that were written and have an array. `version` and `insert_ignore` leave some
+  // out.
   SinkResult<std::vector<Parent>> write_parents(Connection& connection, Batch batch,
-                                                const RowNumbers& rows, Deadline deadline) {
-    const bool ignores = target_.mode == Mode::insert_ignore;
-    const bool asks_server = ignores || rows_->version_column() || !has_links(rows);
+                                                const RowNumbers& all_rows, Deadline deadline) {
+    RowNumbers rows;
+    std::ranges::copy_if(all_rows, std::back_inserter(rows), [&](size_t row) {
+      return std::ranges::any_of(children_,
+                                 [&](const Child& child) { return has_array(row, child, batch); });
+    });
+    const bool ignores = !rows.empty() && target_.mode == Mode::insert_ignore;
+    const bool asks_server =
+        !rows.empty() && (ignores || rows_->version_column() || !has_links(rows));
     if (const auto found = asks_server ? check_keys(rows) : SinkResult<>{}; !found)
       return std::unexpected(found.error());
     const auto earlier = ignores ? as_stored(connection, rows, deadline) : std::vector<Parent>{};
     if (!earlier) return earlier;
-    if (auto loaded = load_parents(connection, batch, rows, deadline); !loaded)
+    if (auto loaded = load_parents(connection, batch, all_rows, deadline); !loaded)
       return std::unexpected(std::move(loaded.error()));
     auto parents = asks_server ? as_stored(connection, rows, deadline) : as_given(rows);
     if (parents) {
@@ -224,6 +250,14 @@ class ChildrenLoader final : public Loader {
         ++column;
       }
       const auto place = static_cast<size_t>(parse_integer(found.text(row, 0)).value());
+      if (!parents.empty() && parents.back().row == rows.at(place)) {
+        return std::unexpected(Failure::of_item(
+            rows_->item_of(rows.at(place)),
+            {"missing_key",
+             fmt::format(
+                 R"(several rows of {} have this record's "key", so its children have no one parent; give the key a unique index)",
+                 rows_->table().name)}));
+      }
       parents.push_back({rows.at(place), storage_.copy(std::span<const Cell>{cells})});
     }
     return parents;

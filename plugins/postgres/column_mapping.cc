@@ -28,6 +28,9 @@ struct Fields {
                                         : fmt::format("{}[{}]", path, json_string(field.name));
       if (depth == 0) {
         top.emplace(field.name);
+        if (document.is(field.value, Kind::array) && !document.members(field.value).empty() &&
+            document.is(document.members(field.value).front().value, Kind::object))
+          arrays.emplace(field.name);
       } else {
         by_whole_name[prefix + name].insert(own);
         by_last_name[name].insert(own);
@@ -48,6 +51,7 @@ struct Fields {
   }
 
   std::set<std::string> top;
+  std::set<std::string> arrays;
   // The paths of nested fields, by `customer_name` and by `name`.
   std::map<std::string, std::set<std::string>> by_whole_name;
   std::map<std::string, std::set<std::string>> by_last_name;
@@ -63,7 +67,7 @@ ColumnMapping ColumnMapping::of(const SampleGuesses& guesses) {
     const NodeId object = document.parse(value).value_or(no_node);
     if (document.is(object, Kind::object)) fields.add(document, object, "value", "", 0);
   }
-  ColumnMapping mapping;
+  ColumnMapping mapping{.arrays = fields.arrays};
   if (guesses.columns.empty()) {
     std::set<std::string> renamed;
     for (const std::string& field : fields.top) renamed.insert(to_snake_case(field));

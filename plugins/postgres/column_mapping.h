@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct ColumnMapping {
   std::vector<std::pair<std::string, std::string>> nested;
   // The columns that no field fills.
   std::vector<ExistingColumn> unfilled;
+  // The fields that hold arrays of objects.
+  std::set<std::string> arrays;
 };
 
 }  // namespace penstock::postgres

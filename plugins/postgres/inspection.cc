@@ -92,6 +92,9 @@ class Inspection {
     const std::vector<Cell> link(child.own_columns.size());
     ChildItems items;
     for (const Item* item : sample) std::ignore = items.add(child, *item, 0, link);
+    if (items.batch().empty() && !sample.empty())
+      findings_.warn(R"(no sampled record has a row for {}; check "rows" at {})", child.table,
+                     child.setting);
     Inspection{own, connection_, findings_, deadline_}.try_table(child.table, items.batch());
 
     const auto tables = read_tables(
@@ -135,6 +138,12 @@ class Inspection {
         ask("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass($1)",
             {{rows->table().name}}) == "f")
       findings_.fail("add_columns needs this role to own {}", rows->table().name);
+    if (rows->table().dependencies.has_foreign_key && !target_.are_foreign_keys_chosen)
+      findings_.warn(
+          "{} has a foreign key, and a row that comes before its parent is a dead letter. If the "
+          "parents "
+          R"(come from Kafka too, use "children" or foreign_keys: wait; otherwise set foreign_keys: check)",
+          rows->table().name);
     if (target_.unknown_fields == UnknownFields::ignore) note_ignored_fields(*rows, sample);
     if (!sample.empty()) try_rows(*rows, sample);
   }
@@ -238,7 +247,8 @@ class Inspection {
       if (std::string fault = fault_of(rows, row); !fault.empty())
         faults.push_back(std::move(fault));
     }
-    const std::string rows_tried = count_of(sample.size(), "sampled row");
+    const std::string rows_tried = count_of(sample.size(), "sampled row") +
+                                   (target_.parent_column_count > 0 ? " of " + target_.table : "");
     if (faults.empty()) return findings_.ok("the columns take {}", rows_tried);
     if (faults.size() == sample.size())
       return findings_.fail("the columns take none of {}: {}", rows_tried, faults.front());

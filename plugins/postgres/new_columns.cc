@@ -126,6 +126,10 @@ RecordResult<std::vector<std::string>> key_fields(const Target& target, const It
   std::vector<std::string> fields;
   for (const Member field : document.is(key, Kind::object) ? document.members(key) : Members{})
     fields.emplace_back(field.name);
+  // MongoDB's key has its one value under both names.
+  if (fields == std::vector<std::string>{"_id", "id"} &&
+      document.field_text(key, "_id") == document.field_text(key, "id"))
+    fields.pop_back();
   if (!fields.empty()) return fields;
   return refuse("missing_key",
                 "the table cannot be created, since the record's key is no object whose fields "
@@ -156,7 +160,9 @@ RecordResult<std::vector<Statement>> creating_statements(const Target& target,
                                                          const TableName& name, Batch batch) {
   NewColumns columns{target, most_columns};
   const std::function needs_no_column = [&](std::string_view field, size_t) {
-    return std::ranges::count(target.columns, field) > 0 || target.is_child_field(field);
+    return std::ranges::count(target.columns, field) > 0 ||
+           std::ranges::count(target.columns, target.column_for(field)) > 0 ||
+           target.is_child_field(field);
   };
   const Item* first = nullptr;
   for (const Item* item : batch) {

@@ -19,6 +19,10 @@ std::string draft_columns(const ColumnMapping& mapping) {
   if (!mapping.nested.empty()) text += "    columns:\n      \"*\": value\n";
   for (const auto& [column, path] : mapping.nested)
     text += fmt::format("      {}: {}\n", config::yaml_scalar(column), config::yaml_scalar(path));
+  for (const std::string& field : mapping.arrays)
+    text +=
+        fmt::format("    # \"children\" can write the elements of {} to a table of their own.\n",
+                    printable(field, 100));
   for (const ExistingColumn& column : mapping.unfilled) {
     text += fmt::format(
         "    # No field fills column {}{}.\n", printable(column.name, 100),
@@ -63,7 +67,11 @@ class PostgresDraft final : public SinkDraft, private SinkDraft::Table {
     if (guesses.format == "json" || guesses.format == "registry") text += draft_columns(mapping);
     std::vector<std::string> key;
     std::ranges::transform(answers.key.empty() ? filled_key(guesses, mapping) : answers.key,
-                           std::back_inserter(key), config::yaml_scalar);
+                           std::back_inserter(key), [&](const std::string& name) {
+                             const bool is_renamed =
+                                 mapping.needs_snake_case && guesses.columns.empty();
+                             return config::yaml_scalar(is_renamed ? to_snake_case(name) : name);
+                           });
     if (!key.empty())
       return text +
              fmt::format("    mode: upsert  # a later record replaces the row\n    key: [{}]\n",

@@ -99,6 +99,10 @@ std::unique_ptr<Sink> make_sink(const SinkEntry& entry, config::Problems& proble
   check_combination(entry, settings, problems);
   Target target = read_target(entry.name(), settings, entry.log);
   target.keeps_partition_order = *entry.common.order == Order::partition;
+  const auto& topics = entry.source.topics;
+  target.merges_topics =
+      !target.table.empty() && !entry.common.when.given &&
+      (topics.size() > 1 || (topics.size() == 1 && topics.front().starts_with('^')));
   auto slots = make_slots(entry.section, settings,
                           *entry.common.tombstones == Tombstones::delete_row, target);
   if (!target.is_exactly_once)

@@ -24,7 +24,7 @@ void advise_on_foreign_key(const Target& target, Failure& failure) {
   if (target.foreign_keys == ForeignKeys::wait) {
     failure.retry_for = target.foreign_key_wait;
     failure.message += fmt::format(
-        R"(; foreign_keys: wait gives that {}. Raise "foreign_key_wait", or for a mirror set foreign_keys: unchecked)",
+        R"(; it waits up to {} ("foreign_key_wait") for the other row. A mirror should set foreign_keys: unchecked)",
         format_duration(target.foreign_key_wait));
   } else {
     failure.message +=

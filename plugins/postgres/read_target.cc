@@ -24,8 +24,12 @@ Slot change_slot(const Value& section, const char* member, const std::string& na
           .source = {.key = name, .where = section.where, .text = member}};
 }
 
-ChildTable read_child(const ChildSettings& settings, size_t cell) {
-  ChildTable child{.table = *settings.table,
+ChildTable read_child(const ChildSettings& settings, const std::string& parents_schema,
+                      size_t cell) {
+  const auto name = parse_table_name(*settings.table);
+  const bool follows_parent = name && name->schema.empty() && !parents_schema.empty();
+  ChildTable child{.table = follows_parent ? quote_name(parents_schema) + '.' + *settings.table
+                                           : *settings.table,
                    .cell = cell,
                    .index = *settings.index,
                    .setting = to_string(settings.table.where)};
@@ -73,7 +77,7 @@ void add_leading_slots(const Value& section, const PostgresSettings& settings, b
     const auto child = config::fields_of<ChildSettings>(each);
     Slot rows{.form = Slot::Form::rows, .source = child.rows, .columns = child.columns};
     rows.source.key = *child.table;
-    target.children.push_back(read_child(child, add(std::move(rows), to_write)));
+    target.children.push_back(read_child(child, target.schema, add(std::move(rows), to_write)));
   }
 }
 
@@ -96,6 +100,7 @@ Target read_target(const std::string& sink_name, const PostgresSettings& setting
           .is_exactly_once = *settings.delivery == Guarantee::exactly_once,
           .names = *settings.names,
           .foreign_keys = *settings.foreign_keys,
+          .are_foreign_keys_chosen = settings.foreign_keys.given,
           .foreign_key_wait = *settings.foreign_key_wait,
           .source_position = *settings.source_position,
           .argument_count = settings.args.children.size(),

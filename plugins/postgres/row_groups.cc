@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "config/scalars.h"
+#include "record/number.h"
 
 namespace penstock::postgres {
 namespace {
@@ -27,6 +29,20 @@ struct Keys {
   // If false, rows that look different may have the same key.
   bool are_canonical = true;
 };
+
+// Slower than `read_keys`, but two spellings of a key get one hash.
+std::vector<size_t> normalized_hashes(const Rows& rows) {
+  const auto& columns = rows.table().columns;
+  std::vector<size_t> hashes(rows.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    for (size_t row = 0; columns[i].is_key && row < rows.size(); ++row) {
+      // The last two cover char(n) and citext.
+      const std::string text = normalized_key(std::string{rows[row][i].text()}, columns[i].kind);
+      hashes[row] = hashes[row] * 31 + std::hash<std::string>{}(to_lower(trim(text)));
+    }
+  }
+  return hashes;
+}
 
 Keys read_keys(const Rows& rows) {
   const auto& columns = rows.table().columns;
@@ -75,6 +91,22 @@ std::vector<RowGroup> make_groups(const Rows& rows, bool keeps_order, const Pred
 
 }  // namespace
 
+std::string normalized_key(std::string text, TypeKind kind) {
+  if (kind == TypeKind::uuid) {
+    std::erase_if(text, [](char c) { return c == '-' || c == '{' || c == '}'; });
+    return to_lower(text);
+  }
+  if ((kind == TypeKind::integer || kind == TypeKind::numeric) && config::is_json_number(text)) {
+    const Significand digits = significand_of(text);
+    std::string plain{digits.text};
+    std::erase(plain, '.');
+    return fmt::format("{}{}e{}", text.starts_with('-') ? "-" : "", plain, digits.power);
+  }
+  if (kind == TypeKind::date && parse_time(text)) return text.substr(0, text.find_first_of("T "));
+  const auto time = kind > TypeKind::date ? parse_time(text) : std::nullopt;
+  return time ? format_time(*time) : text;
+}
+
 std::vector<RowGroup> upsert_groups(const Rows& rows) {
   return make_groups(rows, rows.table().dependencies.has_other_conflicts,
                      [](size_t /*row*/) { return true; });
@@ -87,7 +119,8 @@ std::vector<RowGroup> ordered_groups(const Rows& rows,
 
 std::vector<std::vector<size_t>> rounds_of_distinct_keys(const Rows& rows, const Target& target,
                                                          bool one_by_one) {
-  const Keys keys = read_keys(rows);
+  Keys keys = read_keys(rows);
+  if (!keys.are_canonical) keys.hashes = normalized_hashes(rows);
   const bool only_inserts = target.mode == Mode::insert && !target.key_cell;
   const bool may_overtake = keys.are_canonical && !rows.table().dependencies.has_other_conflicts;
   std::vector<std::vector<size_t>> rounds;

@@ -12,6 +12,9 @@ namespace penstock::postgres {
 // Positions of columns.
 using Shape = std::vector<size_t>;
 
+// One text for the usual spellings of one value in a key column.
+[[nodiscard]] std::string normalized_key(std::string text, TypeKind kind);
+
 // Rows that one statement writes.
 struct RowGroup {
   // Empty for deletes.

@@ -1,29 +1,9 @@
 #include "postgres/row_identifier.h"
 
-#include "base/text.h"
-#include "config/scalars.h"
-#include "postgres/rows.h"
-#include "record/number.h"
+#include "postgres/row_groups.h"
 
 namespace penstock::postgres {
 namespace {
-
-// One text for the usual spellings of one value.
-std::string canonical(std::string text, TypeKind kind) {
-  if (kind == TypeKind::uuid) {
-    std::erase_if(text, [](char c) { return c == '-' || c == '{' || c == '}'; });
-    return to_lower(text);
-  }
-  if ((kind == TypeKind::integer || kind == TypeKind::numeric) && config::is_json_number(text)) {
-    const Significand digits = significand_of(text);
-    std::string plain{digits.text};
-    std::erase(plain, '.');
-    return fmt::format("{}{}e{}", text.starts_with('-') ? "-" : "", plain, digits.power);
-  }
-  if (kind == TypeKind::date && parse_time(text)) return text.substr(0, text.find_first_of("T "));
-  const auto time = kind > TypeKind::date ? parse_time(text) : std::nullopt;
-  return time ? format_time(*time) : text;
-}
 
 class TableRowIdentifier final : public RowIdentifier {
  public:
@@ -71,7 +51,7 @@ class TableRowIdentifier final : public RowIdentifier {
     for (size_t i = 0; i < cells.size(); ++i) {
       const Column& column = rows.table().columns[i];
       if (column.is_key) {
-        change.key += canonical(std::move(*key_text++), column.kind) + '\0';
+        change.key += normalized_key(std::move(*key_text++), column.kind) + '\0';
       } else if (is_upsert && i == rows.version_column()) {
         change.version_cell = cells[i];
       } else if (is_upsert && cells[i] && !is_position(*cells[i])) {

@@ -24,7 +24,9 @@ void log_ignored_field(const Target& target, const Table& table, std::string_vie
   const std::scoped_lock lock{mutex};
   if (logged.size() >= most_logged || !logged.insert(name).second) return;
   target.log.info(R"(sink "{}": field "{}" is left out, since {} has no such column{})",
-                  target.sink_name, name, table.name, suggestion(name, column_names(table)));
+                  target.sink_name, name, table.name,
+                  table.find(field, Names::snake_case) ? "; set names: snake_case"
+                                                       : suggestion(name, column_names(table)));
 }
 
 // The server does not check them, so they do not keep rows from sharing a statement.
@@ -48,6 +50,7 @@ SinkResult<Rows> Rows::for_table(const Target& target, Table table) {
 SinkResult<size_t> Rows::find_named(const std::string& name, std::string_view setting) const {
   const std::string& where =
       setting == "columns" ? target_->columns_setting : target_->table_setting;
+  if (target_->parent_column_count > 0) setting = "children";
   const auto column = table_.find(name, target_->names);
   if (!column) {
     return mismatch(
@@ -86,6 +89,13 @@ SinkResult<> Rows::apply_settings() {
         find_named(name, name == target_->source_position ? "source_position" : "columns");
     if (!column) return std::unexpected(column.error());
     listed_columns_.push_back(*column);
+  }
+  if (!target_->source_position.empty() && table_.columns[listed_columns_.back()].is_key) {
+    return mismatch(
+        "postgres_42P10",
+        fmt::format(
+            R"("source_position" would overwrite the key of {}; give it a column of its own)",
+            table_.name));
   }
   if (target_->version.empty()) return {};
   const auto column = find_named(target_->version, "version");
@@ -218,7 +228,7 @@ RecordResult<> Rows::check_complete(std::span<const Cell> row) const {
     return refuse(
         "no_columns",
         fmt::format(
-            R"(the record has nothing for any column of {}; check the names, or set "columns")",
+            R"(the record has nothing for any column of {}; check the names, or set "names" or "columns")",
             table_.name));
   }
   if (version_column_ && row[*version_column_].kind() <= Cell::Kind::null) {
@@ -246,6 +256,14 @@ RecordResult<> Rows::check_complete(std::span<const Cell> row) const {
 RecordResult<> Rows::fill(const Item& item, bool deletes, std::span<Cell> row) {
   const auto data = item.cells.subspan(target_->first_data_cell);
   if (auto filled = fill_by_name(data.subspan(listed_columns_.size()), row); !filled) return filled;
+  if (!target_->source_position.empty() &&
+      row[listed_columns_.back()].kind() != Cell::Kind::absent) {
+    return refuse(
+        "name_collision",
+        fmt::format(
+            R"(the record has a field for column {}, which "source_position" would overwrite; choose another column)",
+            target_->source_position));
+  }
   for (size_t i = 0; i < listed_columns_.size(); ++i) row[listed_columns_[i]] = data[i];
   if (auto complete = deletes ? fill_key(item.cells[*target_->key_cell], row) : check_complete(row);
       !complete)

@@ -235,7 +235,7 @@ Statement stored_values_query(const Rows& rows, const std::vector<size_t>& chose
       fmt::format(
           "SELECT penstock_row - 1, {} FROM (SELECT *, row_number() OVER () AS penstock_row "
           "FROM ({}) AS typed) AS incoming, LATERAL (SELECT * FROM {} AS stored WHERE {} AND {} "
-          "LIMIT 1) AS found ORDER BY 1",
+          "LIMIT 2) AS found ORDER BY 1",
           for_each(table, columns, "found.{0}::text"), select_given(table, given, Form::arrays),
           table.name, same_key(table), has_version ? is_not_newer(rows, "incoming") : "true"),
       column_arrays(rows, {given, chosen})};

@@ -24,7 +24,8 @@ struct RowStatement {
 [[nodiscard]] std::string delete_by_columns_sql(const Table& table, const Shape& columns);
 
 // For each of `chosen` that the table has in no newer version: its position in `chosen`, and then
-// its stored `columns` as text. Requires rows with their keys, and only writes or only deletes.
+// its stored `columns` as text. A key that is not unique gives two rows. Requires rows with their
+// keys, and only writes or only deletes.
 [[nodiscard]] Statement stored_values_query(const Rows& rows, const std::vector<size_t>& chosen,
                                             const Shape& columns);
 

@@ -87,8 +87,12 @@ struct Target {
   bool creates_table = false;
   bool is_exactly_once = false;
   bool keeps_partition_order = true;
+  // Several topics go to its one table.
+  bool merges_topics = false;
   Names names = Names::exact;
   ForeignKeys foreign_keys = ForeignKeys::check;
+  // The pipeline file says how, so `check` need not advise on them.
+  bool are_foreign_keys_chosen = false;
   Duration foreign_key_wait{};
   // The last of `columns`, if it is not empty.
   std::string source_position;

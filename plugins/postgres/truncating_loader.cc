@@ -125,6 +125,12 @@ class TruncatingLoader final : public Loader {
     };
     if (!target_.children.empty())
       return refused(R"(a sink with "children" cannot apply that; empty the tables by hand)");
+    if (target_.id_cell)
+      return refused(
+          R"("deduplicate" would skip the rows after it if both were sent again; empty the table by hand)");
+    if (target_.merges_topics)
+      return refused(
+          "the table has the rows of other topics too; delete those of this topic by hand");
     if (has_positions())
       return position_of(item) ? SinkResult<>{} : refused("the event has no position in its log");
     const auto reader = kafka::TopicReader::open(source_);
@@ -174,6 +180,22 @@ class TruncatingLoader final : public Loader {
     return {};
   }
 
+  // Such rows were written before the column was, and may be older or newer than the truncate.
+  static SinkResult<> check_positions(Connection& connection, const Table& table,
+                                      const Column& column, Deadline deadline) {
+    const auto found = connection.run(
+        {{fmt::format("SELECT FROM {} WHERE {} IS NULL LIMIT 1", table.name, column.quoted_name)}},
+        deadline);
+    if (!found) return std::unexpected(found.error());
+    if (found->front().rows() == 0) return {};
+    return std::unexpected(Failure::rejected(
+        "truncate",
+        fmt::format("the source of table {} was truncated, but some rows have no position in {}; "
+                    "set it to 0 "
+                    "in the rows from before the truncate and to {} in the others, and replay this",
+                    table.name, column.quoted_name, INT64_MAX)));
+  }
+
   // DELETE works where TRUNCATE does not: on a table that others refer to, and beside its readers.
   SinkResult<> truncate(Connection& connection, const Item& item, Deadline deadline) {
     const std::string name{table_of(item)};
@@ -195,8 +217,9 @@ class TruncatingLoader final : public Loader {
       if (table != nullptr) {
         const Column& column =
             table->columns.at(table->find(target_.source_position, target_.names).value());
-        statements.front().sql +=
-            fmt::format(" WHERE ({} > $1::bigint) IS NOT TRUE", column.quoted_name);
+        if (auto known = check_positions(connection, *table, column, deadline); !known)
+          return known;
+        statements.front().sql += fmt::format(" WHERE {} <= $1::bigint", column.quoted_name);
         statements.front().parameters = {position};
       }
       statements.push_back(

@@ -19,9 +19,9 @@ def described(key, value, *fields):
 
 
 class ChangeRig(Rig):
-    def mirror(self, params=None, **settings):
+    def mirror(self, params=None, source=None, **settings):
         step = {"use": "unwrap_debezium", "params": params or {"truncates": "apply"}}
-        self.pipeline({"db": self.table(**MIRROR | settings)}, transforms=[step])
+        self.pipeline({"db": self.table(**MIRROR | settings)}, transforms=[step], source=source)
 
 
 class Truncates(ChangeRig):
@@ -66,6 +66,27 @@ class Truncates(ChangeRig):
         self.send(records)
         self.catch_up()
         self.assertEqual((self.rows(), self.letters()), ([2], []))
+
+    def test_it_is_refused_where_it_could_remove_rows_that_must_stay(self):
+        self.sql("CREATE TABLE t (n int PRIMARY KEY, at bigint); INSERT INTO t VALUES (1), (2)")
+        self.send([event("t", 10)])
+        self.mirror(source_position="at", deduplicate={"id": "value.n"})
+        self.catch_up()
+        self.mirror(source_position="at", source={"topics": f"^{self.topic}"})
+        self.report("dlq replay", "--execute", status=1)
+        self.mirror(source_position="at")
+        self.report("dlq replay", "--execute", status=1)
+        self.assertRegex(str(self.letters()), "deduplicate.*other topics.*have no position")
+        self.sql("UPDATE t SET at = (n - 1) * 20")
+        self.report("dlq replay", "--execute")
+        self.assertEqual(self.rows(), [2])
+
+    def test_the_position_overwrites_nothing(self):
+        self.sql("CREATE TABLE t (n int PRIMARY KEY, at bigint)")
+        self.send([event("c", 10, n=1, at=5)])
+        for column in ("n", "at"):
+            self.mirror(source_position=column)
+            self.assertIn("would overwrite", self.penstock("check", status=1))
 
     def test_a_replay_respects_the_order_of_rows_and_truncates(self):
         self.partitions = 1

@@ -157,8 +157,26 @@ class Children(Rig):
         self.catch_up()
         self.assertRegex(str(self.letters()), 'missing_key.*set "key"')
 
+    def test_children_are_replaced_under_another_spelling_or_another_link(self):
+        self.sql(
+            "CREATE TABLE orders (id uuid PRIMARY KEY, code text, note text); CREATE TABLE items (id uuid, code text, n int)"
+        )
+        name = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+        self.send(
+            [
+                (1, {"id": name, "code": "a", "note": "first", "items": [{"n": 1}]}),
+                (1, {"id": name.upper(), "code": "b", "items": [{"n": 2}]}),
+            ]
+        )
+        for column in ("id", "code"):
+            self.sql("TRUNCATE orders, items")
+            child = {"table": "items", "rows": "value.items", "parent": {column: column}}
+            self.pipeline(self.orders(children=[child]), source={"group": self.name + column})
+            self.catch_up()
+            self.assertEqual(self.rows("items"), [2])
+
     def test_child_tables_are_created_and_widened(self):
-        self.send([({"orderId": 1}, {"orderId": 1, "items": [{"skuCode": "a"}]})])
+        self.send([({"orderId": 1}, {"orderId": 1, "items": [{"skuCode": "a", "orderId": 1}]})])
         self.pipeline(self.orders(create=True, unknown_fields="add_columns"))
         self.catch_up()
         self.send([({"orderId": 1}, {"orderId": 1, "items": [{"unitPrice": 1.5}], "tags": ["t"]})])

@@ -23,6 +23,7 @@ class ForeignKeys(Rig):
     def test_the_dead_letter_names_both_remedies(self):
         self.produce([{"n": 1, "parent": 1}])
         self.both_tables()
+        self.assertIn('use "children" or foreign_keys: wait', self.penstock("check"))
         self.catch_up()
         self.assertRegex(
             str(self.letters()), "postgres_23503.*foreign_keys: wait.*foreign_keys: unchecked"
@@ -36,7 +37,7 @@ class ForeignKeys(Rig):
                 self.produce({"n": n, "parent": n // 10} for n in range(count))
                 self.both_tables(foreign_keys="wait", foreign_key_wait="1h", delivery=delivery)
                 member = self.member()
-                eventually(lambda member=member: "foreign_keys: wait gives" in member.log)
+                eventually(lambda member=member: "it waits up to 1h" in member.log)
                 self.reload(member)
                 self.produce(({"n": n} for n in range(count // 10) if n != 2000), self.parents)
                 eventually(lambda: self.group.committed() == 20_000)

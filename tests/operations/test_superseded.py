@@ -49,6 +49,7 @@ class Superseded(TopicRig):
         )
         self.assertEqual(self.sql(ROWS), ["1|2|", "3|1|", "4|2|"])
         self.assertEqual(self.report("dlq list", "--pending")["total"], 0)
+        self.assertEqual(self.penstock("dlq list").count(" superseded "), 2)
         self.assertEqual(
             self.report("dlq replay", "--superseded", "--execute")["results"], {"delivered": 2}
         )
@@ -100,6 +101,16 @@ class Superseded(TopicRig):
         self.run_and_mend(records, version="v")
         self.report("dlq replay", "--execute")
         self.assertEqual(self.sql(ROWS), ["1|1|"])
+
+    def test_a_written_record_that_the_mended_file_refuses_may_be_a_newer_row(self):
+        self.run_and_mend([(1, {"id": 1, "a": "1x"}), (1, {"id": 1, "a": 2})])
+        self.mirror("value.a = value.a:match('%d+')")
+        self.assertIn(
+            "fails under this pipeline", self.penstock("dlq replay", "--execute", status=1)
+        )
+        self.mirror("value.a = tostring(value.a):match('%d+')")
+        self.assertEqual(self.report("dlq replay", "--execute")["superseded"], 1)
+        self.assertEqual(self.sql(ROWS), ["1|2|"])
 
     def test_a_letter_stays_pending_where_that_cannot_be_known(self):
         self.run_and_mend([(1, {"id": 1, "a": 1, "bad": True}), (2, {"id": 2})])

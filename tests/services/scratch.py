@@ -13,7 +13,7 @@ from .object_store import SeaweedFS
 from .postgres import PgBouncer, Postgres
 
 
-@dataclass
+@dataclass(eq=False)
 class Services:
     folder: Path
     kafka: Kafka

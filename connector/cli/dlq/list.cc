@@ -19,20 +19,23 @@ std::string id_of(const StoredLetter& letter) {
   return record_id({.partition = &letter.partition, .offset = letter.offset}, letter.part);
 }
 
-std::vector<std::string> to_cells(const StoredLetter& letter, bool is_pending) {
-  return {
-      format_time(letter.failed_at),          id_of(letter),
-      is_pending ? "pending" : "replayed",    std::string{letter.error_type},
-      std::string{letter.component},          beginning_of(letter.message->key.value_or("-"), 24),
-      beginning_of(letter.error_message, 160)};
+std::vector<std::string> to_cells(const StoredLetter& letter, const std::string& state) {
+  return {format_time(letter.failed_at),
+          id_of(letter),
+          state,
+          std::string{letter.error_type},
+          std::string{letter.component},
+          beginning_of(letter.message->key.value_or("-"), 24),
+          beginning_of(letter.error_message, 160)};
 }
 
-Json to_json(const StoredLetter& letter, bool is_pending) {
+Json to_json(const StoredLetter& letter, const std::string& state) {
   const auto content = [](const NullableBytes& bytes) {
     return bytes ? Json(beginning_of(*bytes, KiB)) : Json(nullptr);
   };
   return {{"id", letter.id},
-          {"pending", is_pending},
+          {"pending", state == "pending"},
+          {"superseded", state == "superseded"},
           {"topic", letter.partition.topic},
           {"partition", letter.partition.number},
           {"offset", letter.offset},
@@ -95,8 +98,12 @@ int list_letters(const LetterOptions& options) {
     if (newest.size() == options.limit &&
         (newest.empty() || letter.failed_at < newest.begin()->first))
       return {};
-    newest.emplace(letter.failed_at, options.as_json ? to_json(letter, is_pending)
-                                                     : Json(to_cells(letter, is_pending)));
+    const std::string state = is_pending ? "pending"
+                              : history.replayed().find(letter.id, letter.timestamp)->is_superseded
+                                  ? "superseded"
+                                  : "replayed";
+    newest.emplace(letter.failed_at,
+                   options.as_json ? to_json(letter, state) : Json(to_cells(letter, state)));
     if (newest.size() > options.limit) newest.erase(newest.begin());
     return {};
   });

@@ -125,6 +125,8 @@ int replay_letters(const LetterOptions& options) {
   if (!result) exit_now(report(replay.finish(result).error()));
   log_foreign(outcome.foreign);
   if (!options.as_json) fmt::print(out, "{}", describe_plan(outcome, options.to));
+  if (!options.as_json && options.writes_superseded && outcome.planned.total().letters > 0)
+    fmt::print(out, "With --superseded, they replace newer rows and bring deleted rows back.\n");
   std::fflush(out);
   if (options.executes) result = replay.finish(replay.execute());
   fmt::print(out, "{}",

@@ -125,7 +125,7 @@ class ObjectReader {
   }
 
   std::string clock() {
-    const std::string time = fmt::format("{:02}:{:02}:{:02}.{:09}", number("hour"),
+    std::string time = fmt::format("{:02}:{:02}:{:02}.{:09}", number("hour"),
                                          number("minute"), number("second"), number("nanos"));
     if (!has("offsetSeconds")) return time;
     const int64_t east = number("offsetSeconds") % 86'400;

@@ -9,7 +9,7 @@ case "${1:-}" in
       libsimdjson-dev nlohmann-json3-dev prometheus-cpp-dev libcli11-dev libcpp-httplib-dev
       zlib1g-dev libzstd-dev libabsl-dev libprotobuf-dev libprotoc-dev libsnappy-dev
       libpugixml-dev tzdata catch2) ;;
-  test) packages=(default-jdk-headless maven postgresql pgbouncer libpq-dev kcat zstd gcc openssl
+  test) packages=(default-jdk-headless maven postgresql pgbouncer libpq-dev kcat curl zstd gcc openssl
     protobuf-compiler python3 ca-certificates chromium fonts-dejavu-core prometheus systemd
     mariadb-server-core mariadb-client-core) ;;
   lint) packages=(clang-format-19 clang-tidy-22 lua-check shellcheck git python3) ;;

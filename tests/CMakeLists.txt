@@ -52,7 +52,7 @@ target_compile_options(bench_receiver PRIVATE -O2)
 
 # Only linked where libFuzzer is, but always compiled and linted.
 add_library(fuzz_targets OBJECT fuzz/targets.cc)
-target_link_libraries(fuzz_targets PUBLIC decode config)
+target_link_libraries(fuzz_targets PUBLIC plugins)
 if(PENSTOCK_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)

@@ -115,6 +115,8 @@ void add_traffic(const Status& status, Scrape& out) {
   add_each([](const auto&, const Traffic& traffic) { return traffic.retries; });
   out.counter("outages_total", "Outages that have begun.");
   add_each([](const auto&, const Traffic& traffic) { return traffic.outages; });
+  out.gauge("concurrency", "How many writes or calls may run at the same time.");
+  add_each([](const auto&, const Traffic& traffic) { return traffic.concurrency; });
   out.gauge("outage", "1 while it is unavailable.");
   add_each([&](const Destination& each, const auto&) { return status.outages.count(each); });
 }

@@ -40,4 +40,19 @@ Result<std::string> spell_decimal(std::string_view twos_complement, int64_t scal
   return is_negative ? '-' + digits : digits;
 }
 
+std::string to_twos_complement(const std::string& integer) {
+  BIGNUM* parsed = nullptr;
+  BN_dec2bn(&parsed, integer.c_str());
+  const Handle<BIGNUM, BN_free> number{parsed};
+  const bool is_negative = BN_is_negative(parsed) != 0;
+  if (is_negative) BN_add_word(parsed, 1);
+  std::string bytes(static_cast<size_t>(BN_num_bits(parsed)) / 8 + 1, '\0');
+  BN_bn2binpad(parsed, reinterpret_cast<unsigned char*>(bytes.data()),
+               static_cast<int>(bytes.size()));
+  if (is_negative) {
+    for (char& byte : bytes) byte = static_cast<char>(~byte);
+  }
+  return bytes;
+}
+
 }  // namespace penstock

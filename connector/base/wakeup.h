@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -30,15 +31,36 @@ class Wakeup {
   bool signalled_ = false;
 };
 
-// Until `work` is notified, or until `due` if there is such a time.
-inline void wait_for_work(std::condition_variable& work, std::unique_lock<std::mutex>& lock,
-                          std::optional<TimePoint> due) {
-  if (due) {
-    work.wait_until(lock, *due);
-  } else {
-    work.wait(lock);
+// A condition variable that wakes the thread which has waited for the shortest time. Under light
+// load the same few threads then do all the work, and the others need no connection or buffer.
+// Each call requires the lock.
+class IdleThreads {
+ public:
+  // Until it is notified, or until `due` if there is such a time.
+  void wait(std::unique_lock<std::mutex>& lock, std::optional<TimePoint> due) {
+    std::condition_variable own;
+    waiting_.push_back(&own);
+    if (due) {
+      own.wait_until(lock, *due);
+    } else {
+      own.wait(lock);
+    }
+    std::erase(waiting_, &own);
   }
-}
+
+  void notify_one() {
+    if (waiting_.empty()) return;
+    waiting_.back()->notify_one();
+    waiting_.pop_back();
+  }
+
+  void notify_all() {
+    while (!waiting_.empty()) notify_one();
+  }
+
+ private:
+  std::vector<std::condition_variable*> waiting_;
+};
 
 // Returns false, at once, if a stop is requested.
 inline bool sleep_until(TimePoint time, const std::stop_token& stop) {

@@ -134,6 +134,10 @@ void add_init(CLI::App& app, int& status) {
       ->check(CLI::IsMember({"jsonl", "parquet"}));
   command.option("--registry", command->registry,
                  "The schema registry's URL, for Avro and Protobuf");
+  command.option("--schema", command->schema,
+                 "Without a registry: the values' .avsc file, .proto file or descriptor set");
+  command.option("--message", command->message,
+                 "The values' Protobuf message, if --schema has several");
   command.flag("--tls", command->tls, "Connect to the brokers with TLS");
   command.option("--ca-file", command->ca_file,
                  "Connect with TLS, and trust the CA certificate in this file");

@@ -49,6 +49,8 @@ struct InitOptions : SinkAnswers {
   std::string topic;
   std::string group;
   std::string registry;
+  std::string schema;
+  std::string message;
   bool tls = false;
   std::string ca_file;
   std::string sasl_mechanism = "SCRAM-SHA-512";

@@ -1,11 +1,8 @@
-// Reads Avro's binary encoding. No Avro library serves both toolchains.
-
+#include <array>
 #include <bit>
-#include <cstring>
 
 #include "base/text.h"
-#include "decode/avro_types.h"
-#include "decode/value_builder.h"
+#include "decode/avro_reader.h"
 #include "record/typed_values.h"
 
 namespace penstock {
@@ -17,67 +14,71 @@ static_assert(std::endian::native == std::endian::little);
 
 class AvroReader {
  public:
-  AvroReader(const Types& types, std::string_view payload, ValueBuilder& values)
-      : types_(types), rest_(payload), document_(values.document()), values_(values) {}
+  AvroReader(const Types& types, avro::Input& input, ValueBuilder& values, Names names)
+      : types_(types),
+        input_(input),
+        document_(values.document()),
+        values_(values),
+        names_(names) {}
 
-  NodeId read_all() {
+  // Confluent's serializers write a root of bytes without its length.
+  NodeId read_framed() {
     const Type& root = types_.table[types_.root];
-    // Confluent's serializers write such a value without its length.
-    if (root.form == Form::bytes) return from_bytes(root, rest_);
+    if (root.form == Form::bytes) return from_bytes(root, input_.rest());
     const NodeId value = read(types_.root, 0);
     values_.enter("");
-    if (!rest_.empty())
-      values_.refuse(
-          fmt::format("it goes on for {} after the value", count_of(rest_.size(), "byte")));
+    input_.require_end();
     return value;
   }
 
- private:
   NodeId read(size_t position, int depth) {
     const Type& type = types_.table[position];
     switch (type.form) {
       case Form::null:
         return document_.make_null();
       case Form::boolean: {
-        const auto byte = take_as<uint8_t>();
+        const auto byte = input_.take_as<uint8_t>();
         if (byte > 1) values_.refuse("a boolean is neither 0 nor 1");
         return document_.make_boolean(byte == 1);
       }
       case Form::int32:
       case Form::int64:
-        return from_integer(type, take_long());
+        return from_integer(type, input_.take_long());
       case Form::float32:
-        return values_.real(take_as<float>());
+        return values_.real(input_.take_as<float>());
       case Form::float64:
         // Debezium sends some durations in this form.
-        if (type.encoding) return make_microseconds(document_, fmt::to_string(take_as<double>()));
-        return values_.real(take_as<double>());
+        if (type.encoding)
+          return make_microseconds(document_, fmt::to_string(input_.take_as<double>()));
+        return values_.real(input_.take_as<double>());
       case Form::bytes:
-        return from_bytes(type, take_bytes());
+        return from_bytes(type, input_.take_bytes());
       case Form::fixed:
-        return from_bytes(type, take(type.size));
+        return from_bytes(type, input_.take(type.size));
       case Form::string: {
-        const NodeId text = values_.string(take_bytes());
+        const NodeId text = values_.string(input_.take_bytes());
         return type.encoding ? document_.set_type(text, type.logical) : text;
       }
       case Form::enumeration:
-        return document_.make(Kind::string, type.names[take_index(type.names.size(), "an enum")]);
+        return document_.make(Kind::string,
+                              name(type.names[input_.take_index(type.names.size(), "an enum")]));
       case Form::array:
       case Form::map:
         return read_blocks(type, depth);
       case Form::record:
         return type.encoding ? read_scaled_decimal(type, depth) : read_record(type, depth);
       case Form::choice:
-        return read(type.children[take_index(type.children.size(), "a union")], depth);
+        return read(type.children[input_.take_index(type.children.size(), "a union")], depth);
     }
     std::unreachable();
   }
 
+ private:
   NodeId read_record(const Type& type, int depth) {
     auto object = values_.open(Kind::object, depth);
     for (size_t i = 0; i < type.names.size(); ++i) {
       values_.enter(type.names[i]);
-      values_.add(object, type.names[i], [&] { return read(type.children[i], depth + 1); });
+      values_.add(object, name(type.names[i]), [&] { return read(type.children[i], depth + 1); });
     }
     return values_.close(object);
   }
@@ -94,11 +95,11 @@ class AvroReader {
   NodeId read_blocks(const Type& type, int depth) {
     const bool is_map = type.form == Form::map;
     auto container = values_.open(is_map ? Kind::object : Kind::array, depth);
-    while (int64_t count = take_long()) {
+    while (int64_t count = input_.take_long()) {
       // A negative count is followed by the block's size in bytes, which is not needed here.
-      if (count < 0) take_long();
+      if (count < 0) input_.take_long();
       for (; count != 0; count += count < 0 ? 1 : -1) {
-        const std::string_view name = is_map ? values_.checked(take_bytes()) : "";
+        const std::string_view name = is_map ? values_.checked(input_.take_bytes()) : "";
         values_.add(container, name, [&] { return read(type.children.front(), depth + 1); });
       }
     }
@@ -118,7 +119,7 @@ class AvroReader {
     if (type.encoding == TypeEncoding::unscaled_bytes)
       return values_.decimal(type.logical, bytes, type.scale);
     if (type.encoding == TypeEncoding::uuid_bytes) return make_uuid(document_, bytes);
-    AvroReader inside{types_, bytes, values_};
+    avro::Input inside{bytes, values_};
     if (type.encoding == TypeEncoding::scaled_bytes) {
       const std::string_view unscaled = inside.take_bytes();
       return values_.decimal(type.logical, unscaled, inside.take_long());
@@ -127,47 +128,15 @@ class AvroReader {
     return make_interval(document_, months, days, millis);
   }
 
-  std::string_view take(size_t size) {
-    if (size > rest_.size()) values_.refuse("it ends too early");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  template <class T>
-  T take_as() {
-    T value{};
-    std::memcpy(&value, &take(sizeof value).front(), sizeof value);
-    return value;
-  }
-
-  int64_t take_long() {
-    uint64_t zigzag = 0;
-    for (int shift = 0;; shift += 7) {
-      const auto byte = take_as<uint8_t>();
-      if (shift == 63 && byte > 1) values_.refuse("a long has more than 64 bits");
-      zigzag |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
-    }
-  }
-
-  std::string_view take_bytes() {
-    const int64_t size = take_long();
-    if (size < 0) values_.refuse("a length is negative");
-    return take(static_cast<size_t>(size));
-  }
-
-  size_t take_index(size_t count, const char* of) {
-    const int64_t index = take_long();
-    if (index < 0 || std::cmp_greater_equal(index, count))
-      values_.refuse(fmt::format("{} of {} has no entry {}", of, count, index));
-    return static_cast<size_t>(index);
+  std::string_view name(const std::string& of_schema) {
+    return names_ == Names::copied ? document_.keep(of_schema) : of_schema;
   }
 
   const Types& types_;
-  std::string_view rest_;
+  avro::Input& input_;
   Document& document_;
   ValueBuilder& values_;
+  Names names_;
 };
 
 class AvroSchema final : public Schema {
@@ -176,7 +145,8 @@ class AvroSchema final : public Schema {
 
   RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
     return ValueBuilder::build(document, "invalid_avro", [&](ValueBuilder& values) {
-      return AvroReader{types_, payload.bytes, values}.read_all();
+      avro::Input input{payload.bytes, values};
+      return AvroReader{types_, input, values, Names::borrowed}.read_framed();
     });
   }
 
@@ -188,6 +158,13 @@ class AvroSchema final : public Schema {
 };
 
 }  // namespace
+
+NodeId avro::read_value(const Types& types, avro::Input& input, ValueBuilder& values, Names names,
+                        int depth) {
+  const NodeId value = AvroReader{types, input, values, names}.read(types.root, depth);
+  values.enter("");
+  return value;
+}
 
 CompiledSchema compile_avro(std::span<const SchemaText> texts) {
   auto types = read_types(texts);

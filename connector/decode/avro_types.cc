@@ -67,13 +67,12 @@ class TypeReader {
       Type type{.form = Form::enumeration};
       for (const NodeId symbol : list(node, "symbols"))
         type.names.push_back(text(symbol, "symbol"));
-      return names_[full_name(node, space)] = add(std::move(type), node);
+      return add_named(std::move(type), node, space);
     }
     if (word != "fixed") return named(word, space, node);
     const auto size = count(node, "size");
     if (!size) throw std::invalid_argument{"a fixed has no size"};
-    return names_[full_name(node, space)] =
-               add({.form = Form::fixed, .size = static_cast<size_t>(*size)}, node);
+    return add_named({.form = Form::fixed, .size = static_cast<size_t>(*size)}, node, space);
   }
 
   size_t read_union(NodeId branches, const std::string& space) {
@@ -89,13 +88,17 @@ class TypeReader {
   size_t read_record(NodeId node, const std::string& space) {
     const std::string name = full_name(node, space);
     // The name is registered first, because the record's fields may refer to it.
-    const size_t record = names_[name] = add({.form = Form::record}, node);
+    const size_t record = add_named({.form = Form::record}, node, space);
     const std::string own_space = name.contains('.') ? name.substr(0, name.rfind('.')) : "";
     for (const NodeId field : list(node, "fields")) {
       if (!json_.is(field, Kind::object)) throw std::invalid_argument{"a field is not an object"};
       const size_t type = read_type(json_.find(field, "type"), own_space);
       types_.table[record].children.push_back(type);
       types_.table[record].names.push_back(text(json_.find(field, "name"), "field's name"));
+      std::string& fallback = types_.table[record].defaults.emplace_back();
+      if (const NodeId given = json_.find(field, "default");
+          given != no_node && !json_.write(given, fallback))
+        fallback.clear();
     }
     return record;
   }
@@ -109,6 +112,11 @@ class TypeReader {
       if (const auto found = names_.find(each); found != names_.end()) return found->second;
     }
     throw std::invalid_argument{fmt::format(R"(the type "{}" is not defined)", name)};
+  }
+
+  size_t add_named(Type type, NodeId details, const std::string& space) {
+    const std::string name = type.name = full_name(details, space);
+    return names_[name] = add(std::move(type), details);
   }
 
   size_t add(Type type, NodeId details) {
@@ -146,6 +154,7 @@ class TypeReader {
       type.logical = found->type;
     }
     type.encoding = found->encoding;
+    type.logical_name = found->name;
   }
 
   std::string full_name(NodeId node, const std::string& space) {
@@ -182,6 +191,14 @@ class TypeReader {
 };
 
 }  // namespace
+
+std::string_view name_of(Form form) {
+  constexpr auto others =
+      std::to_array<std::string_view>({"fixed", "enum", "array", "map", "record", "union"});
+  const size_t position = std::to_underlying(form);
+  return position < primitive_names.size() ? primitive_names.at(position)
+                                           : others.at(position - primitive_names.size());
+}
 
 Result<Types> read_types(std::span<const SchemaText> texts) {
   try {

@@ -9,7 +9,7 @@
 #include "decode/schema.h"
 #include "record/schema_types.h"
 
-// An Avro schema as a table of types. Only decode/ includes this.
+// An Avro schema as a table of types.
 namespace penstock::avro {
 
 // The primitive forms come first, in the order of `primitive_names`.
@@ -35,6 +35,8 @@ struct Type {
   // Empty if the schema names no logical type that fits the form.
   std::optional<TypeEncoding> encoding;
   LogicalType logical;
+  // As the schema spells it.
+  std::string_view logical_name;
   // The scale of `unscaled_bytes`, which may be more than `logical` can hold.
   int scale = 0;
   // The size of a fixed.
@@ -43,6 +45,10 @@ struct Type {
   std::vector<size_t> children;
   // The names of a record's fields, or an enum's symbols.
   std::vector<std::string> names;
+  // For each field of a record: its default as JSON, or empty.
+  std::vector<std::string> defaults;
+  // The full name of a record, an enum or a fixed.
+  std::string name;
   // What Kafka Connect's converter has noted of its own schema. Each may be empty.
   std::string connect_type;
   std::string connect_name;
@@ -57,6 +63,12 @@ struct Types {
 
 // `texts` is as for `compile_avro`. No union in the result has a union as a branch.
 [[nodiscard]] Result<Types> read_types(std::span<const SchemaText> texts);
+
+// As a schema spells it, such as `long` or `record`.
+[[nodiscard]] std::string_view name_of(Form form);
+
+// The CRC-64-AVRO of the schema's parsing canonical form, by which single-object encoding names it.
+[[nodiscard]] uint64_t fingerprint_of(const Types& types);
 
 // See `Schema::row_schema`.
 [[nodiscard]] std::string row_schema_of(const Types& types);

@@ -1,5 +1,10 @@
 #include "decode/decoder.h"
 
+#include <bit>
+#include <cstring>
+
+#include "record/typed_values.h"
+
 namespace penstock {
 namespace {
 
@@ -45,6 +50,43 @@ RecordResult<NodeId> decode_framed(const Message& message, Side side, std::strin
                             name_of(side), frame->id.text(), node.error().message));
 }
 
+RecordResult<NodeId> decode_by_file(const Message& message, Side side, std::string_view bytes,
+                                    const Schema& schema, Document& document) {
+  auto node = schema.decode({.bytes = bytes, .may_be_container = side == Side::value}, document);
+  if (node) return node;
+  const auto frame = frame_of(message, side);
+  return refuse(
+      node.error().type,
+      fmt::format("the {} cannot be read: {}; correct the producer or source.{}schema{}",
+                  name_of(side), node.error().message, side == Side::key ? "key_" : "",
+                  frame ? fmt::format(". If it names schema {} of a registry, set {}: registry",
+                                      frame->id.text(), setting_of(side))
+                        : ""));
+}
+
+template <class Integer>
+RecordResult<NodeId> decode_integer_key(std::string_view bytes, LogicalType::Id type,
+                                        Document& document) {
+  Integer big_endian = 0;
+  if (bytes.size() != sizeof big_endian) {
+    return refuse(
+        "invalid_key",
+        fmt::format(
+            "the key has {}, but an int{} has {}; correct the producer, or set source.key_format",
+            count_of(bytes.size(), "byte"), 8 * sizeof big_endian, sizeof big_endian));
+  }
+  std::memcpy(&big_endian, &bytes.front(), sizeof big_endian);
+  return document.set_type(document.make_number(int64_t{std::byteswap(big_endian)}), {type});
+}
+
+RecordResult<NodeId> decode_uuid_key(std::string_view text, Document& document) {
+  if (uuid_bytes(text))
+    return document.set_type(document.make(Kind::string, text), {LogicalType::Id::uuid});
+  return refuse(
+      "invalid_key",
+      "the key is not the text of a UUID; correct the producer, or set source.key_format");
+}
+
 RecordResult<NodeId> decode_side(const Message& message, Side side, Format format,
                                  const Schema* schema, Document& document) {
   const NullableBytes& bytes = side == Side::value ? message.value : message.key;
@@ -56,6 +98,13 @@ RecordResult<NodeId> decode_side(const Message& message, Side side, Format forma
   }
   if (format == Format::json) return decode_json(message, side, *bytes, document);
   if (format == Format::registry) return decode_framed(message, side, *bytes, schema, document);
+  if (format == Format::avro || format == Format::protobuf)
+    return decode_by_file(message, side, *bytes, *schema, document);
+  if (format == Format::int32)
+    return decode_integer_key<int32_t>(*bytes, LogicalType::Id::int32, document);
+  if (format == Format::int64)
+    return decode_integer_key<int64_t>(*bytes, LogicalType::Id::int64, document);
+  if (format == Format::uuid) return decode_uuid_key(*bytes, document);
   if (format == Format::bytes) return document.make(Kind::bytes, *bytes);
   const NodeId node = document.make_text_or_bytes(*bytes);
   if (side == Side::key || document.kind(node) == Kind::string) return node;

@@ -45,6 +45,10 @@ class ProtobufReader {
                         0);
   }
 
+  NodeId read_unframed(const pb::Descriptor& type, std::string_view bytes) {
+    return read_message(type, bytes, 0);
+  }
+
  private:
   // A field's tag and what follows it. A payload may have them in any order, and more than once.
   struct Occurrence {
@@ -323,18 +327,38 @@ class ProtobufSchema final : public Schema {
     return {};
   }
 
+  Result<> build(const SchemaText& file, const std::string& message,
+                 const ImportReader& read_import) {
+    const auto type = protobuf::build_message(file, message, read_import, pool_);
+    if (!type) return std::unexpected(type.error());
+    message_ = *type;
+    return {};
+  }
+
   RecordResult<NodeId> decode(const Payload& payload, Document& document) const override {
     return ValueBuilder::build(document, "invalid_protobuf", [&](ValueBuilder& values) {
-      return ProtobufReader{values}.read_all(*file_, payload);
+      ProtobufReader reader{values};
+      return file_ != nullptr ? reader.read_all(*file_, payload)
+                              : reader.read_unframed(*message_, payload.bytes);
     });
   }
 
  private:
   pb::DescriptorPool pool_;
+  // One of these is set: a payload from a registry names its own message.
   const pb::FileDescriptor* file_ = nullptr;
+  const pb::Descriptor* message_ = nullptr;
 };
 
 }  // namespace
+
+CompiledSchema compile_protobuf_file(const SchemaText& file, const std::string& message,
+                                     const ImportReader& read_import) {
+  auto schema = std::make_shared<ProtobufSchema>();
+  if (const auto built = schema->build(file, message, read_import); !built)
+    return fail("{} cannot be used: {}", file.name, built.error());
+  return schema;
+}
 
 CompiledSchema compile_protobuf(std::span<const SchemaText> texts) {
   auto schema = std::make_shared<ProtobufSchema>();

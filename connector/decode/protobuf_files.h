@@ -14,4 +14,10 @@ namespace penstock::protobuf {
 [[nodiscard]] Result<const google::protobuf::FileDescriptor*> build_files(
     std::span<const SchemaText> texts, google::protobuf::DescriptorPool& pool);
 
+// Builds the file, as `compile_protobuf_file` takes it, into `pool`. Returns the message, of which
+// the pool knows every type.
+[[nodiscard]] Result<const google::protobuf::Descriptor*> build_message(
+    const SchemaText& file, const std::string& message, const ImportReader& read_import,
+    google::protobuf::DescriptorPool& pool);
+
 }  // namespace penstock::protobuf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,8 @@ struct Payload {
   // If the schema's id is in a header, this is the rest of that header. Protobuf's message indexes
   // are then there, and not at the start of `bytes`.
   std::optional<std::string_view> header_rest;
+  // A key never is, since a container becomes several records.
+  bool may_be_container = false;
 };
 
 // A compiled schema, which decodes payloads. Immutable, so any number of threads may share one.
@@ -47,5 +50,23 @@ using CompiledSchema = Result<std::shared_ptr<const Schema>>;
 // `type` is the registry's word: AVRO, PROTOBUF or JSON.
 [[nodiscard]] CompiledSchema compile_schema(std::string_view type,
                                             std::span<const SchemaText> texts);
+
+// The rest is for schemas from files, whose payloads have no framing.
+
+// Each file may use the named types of those before it. A plain value is read by the last file, and
+// one in single-object encoding by the file with its fingerprint. A container has its own schema,
+// and gives an array of its records.
+[[nodiscard]] CompiledSchema compile_avro_files(std::span<const SchemaText> files);
+[[nodiscard]] bool is_avro_container(std::string_view bytes);
+[[nodiscard]] std::optional<uint64_t> single_object_fingerprint(std::string_view bytes);
+
+// Gives the text of an imported file, if there is one of that name.
+using ImportReader = std::function<std::optional<std::string>(const std::string& name)>;
+
+// `file` is a descriptor set, unless its name ends in `.proto`. `message` is a full name, or the
+// end of one. It may be empty if the file defines only one message.
+[[nodiscard]] CompiledSchema compile_protobuf_file(const SchemaText& file,
+                                                   const std::string& message,
+                                                   const ImportReader& read_import);
 
 }  // namespace penstock

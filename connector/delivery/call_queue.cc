@@ -9,6 +9,7 @@ CallQueue::CallQueue(const SinkPolicy& policy, CachePolicy cache,
       memory_(std::move(memory)),
       observer_(observer),
       health_(&policy, policy.retry, observer, seed),
+      concurrency_(policy, observer),
       cache_(cache) {}
 
 std::shared_ptr<const Call> CallQueue::ask(CallRequest request, std::string record,
@@ -37,7 +38,8 @@ std::shared_ptr<const Call> CallQueue::ask(CallRequest request, std::string reco
 
 std::optional<TimePoint> CallQueue::due() const {
   const auto allowed = health_.next_write();
-  if (!allowed || (unasked_.empty() && retries_.empty())) return std::nullopt;
+  if (!allowed || concurrency_.is_reached() || (unasked_.empty() && retries_.empty()))
+    return std::nullopt;
   return std::max(
       {unasked_.empty() ? retries_.begin()->first : TimePoint{}, *allowed, next_start_});
 }
@@ -59,10 +61,12 @@ std::optional<CallQueue::Ticket> CallQueue::take(TimePoint now) {
   if (!ticket) return ticket;
   next_start_ = policy_.start_after(next_start_, now);
   (*ticket)->second.attempts.write = health_.start_write();
+  (*ticket)->second.request = concurrency_.start(now);
   return ticket;
 }
 
 std::vector<Wake> CallQueue::settle(Ticket ticket, SinkResult<CallResponse> result, TimePoint now) {
+  concurrency_.finish(ticket->second.request, result ? nullptr : &result.error(), now);
   ++ticket->second.attempts.tries;
   if (result) {
     health_.answered(ticket->second.attempts.write, now);
@@ -88,8 +92,8 @@ bool CallQueue::retry(Ticket ticket, const Failure& failure, TimePoint now) {
   // A service that comes back may have to catch up first.
   stale_since_.erase(ticket->first);
   const bool was_down = health_.is_down();
-  const RetryDecision decision =
-      decide_retry(policy_.retry, health_, open.attempts, failure, true, now);
+  const RetryDecision decision = decide_retry(policy_.retry, health_, open.attempts, failure, true,
+                                              open.request.can_send_fewer, now);
   if (decision.is_outage && !was_down) stuck_record_ = may_blame_record(failure) ? open.record : "";
   if (decision.gives_up) return false;
   observer_.on_call_retry(policy_, open.record, failure);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "delivery/concurrency_limit.h"
 #include "delivery/response_cache.h"
 #include "delivery/retry_rule.h"
 
@@ -21,6 +22,7 @@ class CallQueue {
     std::vector<Wake> waiters;
     std::string record;
     Attempts attempts;
+    ConcurrencyLimit::Ticket request;
   };
   using OpenCalls = std::map<CallRequest, Open>;
 
@@ -37,7 +39,7 @@ class CallQueue {
   // As `Services::ask`.
   std::shared_ptr<const Call> ask(CallRequest request, std::string record, const Wake& wake,
                                   TimePoint now);
-  [[nodiscard]] bool has_room() const { return unasked_.size() < policy_.concurrency; }
+  [[nodiscard]] bool has_room() const { return unasked_.size() < concurrency_.value(); }
 
   // When take() may next have a ticket.
   [[nodiscard]] std::optional<TimePoint> due() const;
@@ -65,6 +67,7 @@ class CallQueue {
   std::shared_ptr<MemoryAccount> memory_;
   DeliveryObserver& observer_;
   Health health_;
+  ConcurrencyLimit concurrency_;
   ResponseCache cache_;
   OpenCalls open_;
   std::deque<Ticket> unasked_;

@@ -6,7 +6,7 @@ namespace penstock {
 
 void Job::next_piece() {
   pieces_.pop_back();
-  attempts_.tries = attempts_.counted_failures = 0;
+  attempts_.tries = attempts_.counted_failures = attempts_.overloads = 0;
   suspect_.reset();
   was_in_doubt_ = false;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "delivery/concurrency_limit.h"
 #include "delivery/partition_state.h"
 #include "delivery/retry_rule.h"
 #include "sink/write_once.h"
@@ -52,7 +53,7 @@ class Job {
   std::vector<DeadLetter> letters_;
   std::vector<const DeadLetter*> letter_view_;
   TimePoint due_;
-  TimePoint started_;
+  ConcurrencyLimit::Ticket ticket_;
 
   // Its counts are of the current piece.
   Attempts attempts_;

@@ -24,6 +24,8 @@ class DeliveryObserver {
   virtual void on_retry(const SinkPolicy& /*sink*/, Batch /*batch*/, const Failure& /*failure*/) {}
   virtual void on_call_retry(const SinkPolicy& /*service*/, const std::string& /*record*/,
                              const Failure& /*failure*/) {}
+  // At the start, and whenever it changes.
+  virtual void on_concurrency(const SinkPolicy& /*destination*/, size_t /*limit*/) {}
   // The letter is durable.
   virtual void on_dead_letter(const DeadLetter& /*letter*/) {}
   // For each failed try of an outage. `lasted` is 0 for the first.

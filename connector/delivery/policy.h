@@ -44,7 +44,9 @@ struct SinkPolicy {
   // As messages call it: `sink "db"`.
   std::string title = describe_component(Stage::sink, name);
   Order order = Order::partition;
+  // The number of its threads. With `has_auto_concurrency`, fewer may be in use.
   size_t concurrency = 1;
+  bool has_auto_concurrency = false;
   size_t batch_records = 1;
   size_t batch_bytes = MiB;
   Duration batch_wait{0};

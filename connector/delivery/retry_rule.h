@@ -13,6 +13,8 @@ struct Attempts {
   // The failures that count towards `retry.attempts`. A whole outage counts as at most one.
   int counted_failures = 0;
   Health::FailedWrites failed_writes;
+  // Those that were put down to too high a concurrency.
+  int overloads = 0;
 };
 
 struct RetryDecision {
@@ -30,9 +32,11 @@ struct RetryDecision {
 }
 
 // Decides what follows a failure that is not a plain rejection, and tells `health` of it. Only work
-// that is a single record uses up its attempts or backs off, since a batch is split first.
+// that is a single record uses up its attempts, since a batch is split first. With
+// `can_send_fewer`, an overload is left to the `ConcurrencyLimit`, unless this work keeps meeting
+// one.
 [[nodiscard]] RetryDecision decide_retry(const RetryPolicy& policy, Health& health,
                                          Attempts& attempts, const Failure& failure,
-                                         bool is_single_record, TimePoint now);
+                                         bool is_single_record, bool can_send_fewer, TimePoint now);
 
 }  // namespace penstock

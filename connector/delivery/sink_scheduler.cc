@@ -1,6 +1,16 @@
 #include "delivery/sink_scheduler.h"
 
 namespace penstock {
+namespace {
+
+// A write whose items were refused one by one says as much of the sink's load as a failed write.
+const Failure* failure_of_sink(const WriteResult& result) {
+  if (!result) return &result.error();
+  const auto found = std::ranges::find(result->failed, Verdict::unavailable, &Failure::verdict);
+  return found == result->failed.end() ? nullptr : &*found;
+}
+
+}  // namespace
 
 SinkScheduler::SinkScheduler(const SinkPolicy& policy, const DeliveryPolicy& all, Owner& owner,
                              DeliveryObserver& observer, uint64_t seed)
@@ -12,6 +22,7 @@ SinkScheduler::SinkScheduler(const SinkPolicy& policy, const DeliveryPolicy& all
       queue_(policy),
       health_(&policy, policy.retry, observer, seed),
       checkpointer_(policy, all, observer),
+      concurrency_(policy, observer),
       lane_budget_(policy.batch_records) {}
 
 void SinkScheduler::open(SinkCursor& cursor) {
@@ -21,7 +32,7 @@ void SinkScheduler::open(SinkCursor& cursor) {
 bool SinkScheduler::has_room(const SinkCursor& cursor, const Item& item,
                              size_t waiting_partitions) const {
   // A partition's share is of half the room, so that a stuck partition leaves the others some.
-  const size_t shared = lane_budget_ * policy_.concurrency;
+  const size_t shared = lane_budget_ * concurrency_.value();
   return unfinished_ < 2 * shared + held_up_ &&
          cursor.offsets.unfinished() * waiting_partitions < shared &&
          queue_.queue_length(cursor, item) < 2 * lane_budget_;
@@ -35,7 +46,7 @@ void SinkScheduler::push(SinkCursor& cursor, QueuedItem& entry, TimePoint now) {
 
 std::optional<TimePoint> SinkScheduler::due(bool hurry) const {
   const auto allowed = health_.next_write();
-  if (has_given_up_ || !allowed) return std::nullopt;
+  if (has_given_up_ || !allowed || concurrency_.is_reached()) return std::nullopt;
   auto ready = queue_.due(hurry);
   if (!waiting_jobs_.empty()) {
     ready = std::min(ready.value_or(TimePoint::max()), waiting_jobs_.begin()->first);
@@ -68,16 +79,15 @@ std::unique_ptr<Job> SinkScheduler::take(TimePoint now, bool hurry) {
       ++entry->queue->cursor->in_flight;
       state_of(*entry).begin_write(entry->offset);
     }
-    job->started_ = now;
+    job->ticket_ = concurrency_.start(now);
     job->attempts_.write = health_.start_write();
-    ++jobs_in_flight_;
     return job;
   }
   return nullptr;
 }
 
 void SinkScheduler::settle(std::unique_ptr<Job> job, const WriteResult& result, TimePoint now) {
-  --jobs_in_flight_;
+  concurrency_.finish(job->ticket_, failure_of_sink(result), now);
   ++job->attempts_.tries;
   job->due_ = now;
   // Finishing an item can free its ordered queue, which is the only way to its cursor. So the
@@ -121,8 +131,8 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
     return job.next_piece();
   }
   if (job.attempts_.tries > 1) job.waiting_since_.reset();
-  const auto turn = policy_.write_interval * static_cast<int64_t>(policy_.concurrency);
-  rate_.record(piece.size(), std::max(now - job.started_, turn));
+  const auto turn = policy_.write_interval * static_cast<int64_t>(concurrency_.value());
+  rate_.record(piece.size(), std::max(now - job.ticket_.started, turn));
   lane_budget_ = std::max(policy_.batch_records, rate_.items_within(run_ahead_ / 2));
   std::vector<const Failure*> failures(written.failed.empty() ? 0 : piece.size());
   for (const Failure& failure : written.failed) failures.at(failure.item.value()) = &failure;
@@ -167,7 +177,7 @@ void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
   } else {
     health_.answered(job.attempts_.write, now);
     // Finding bad records is part of how long a drain takes.
-    rate_.record(0, now - job.started_);
+    rate_.record(0, now - job.ticket_.started);
     if (job.is_single(policy_.has_checkpoints)) return wait_or_reject(job, failure, now);
     job.split(failure.item, policy_.has_checkpoints);
   }
@@ -187,8 +197,8 @@ void SinkScheduler::wait_or_reject(Job& job, const Failure& failure, TimePoint n
 void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool is_single = job.is_single(policy_.has_checkpoints);
   const bool was_down = is_down();
-  const RetryDecision decision =
-      decide_retry(policy_.retry, health_, job.attempts_, failure, is_single, now);
+  const RetryDecision decision = decide_retry(policy_.retry, health_, job.attempts_, failure,
+                                              is_single, job.ticket_.can_send_fewer, now);
   if (is_single && failure.item) job.suspect_ = failure.item;
   if (decision.is_outage) {
     only_markers_fail_ = false;
@@ -204,13 +214,14 @@ void SinkScheduler::retry(Job& job, const Failure& failure, TimePoint now) {
   const bool goes_again_whole = failure.is_in_doubt && !std::exchange(job.was_in_doubt_, true);
   if (!is_single && may_blame_record(failure) && !goes_again_whole)
     job.split(failure.item, policy_.has_checkpoints);
-  if (is_single || decision.is_outage) back_off(job, now + decision.backoff);
+  if (is_single || decision.is_outage || decision.backoff > Duration{0})
+    back_off(job, now + decision.backoff);
 }
 
 void SinkScheduler::back_off(Job& job, TimePoint until) {
   job.due_ = until;
   auto rest = std::make_unique<Job>(job.detach_independent(policy_.order));
-  rest->due_ = job.started_;
+  rest->due_ = job.ticket_.started;
   drop_unsendable(*rest, true);
   schedule(std::move(rest));
 }
@@ -268,7 +279,7 @@ void SinkScheduler::schedule(std::unique_ptr<Job> job) {
 void SinkScheduler::count_held_up(TimePoint now) {
   if (waiting_jobs_.empty() || is_down()) {
     held_up_ = 0;
-  } else if (jobs_in_flight_ == 0 && due(true) > now) {
+  } else if (!is_writing() && due(true) > now) {
     held_up_ = unfinished_;
   }
 }
@@ -287,8 +298,7 @@ void SinkScheduler::tick(TimePoint now) {
 
 void SinkScheduler::watch_outage(TimePoint now) {
   if (!is_down()) return;
-  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() &&
-      jobs_in_flight_ == 0) {
+  if (queue_.empty() && waiting_jobs_.empty() && jobs_behind_letters_.empty() && !is_writing()) {
     // Once records go straight to the dead-letter topic, only a success may end that.
     if (!health_.is_overdue(now)) health_.forget_outage();
     return;

@@ -49,7 +49,7 @@ class SinkScheduler {
   void flush_all(bool flushes) { checkpointer_.flush_all(flushes); }
   void purge(std::span<SinkCursor* const> released);
 
-  [[nodiscard]] bool is_writing() const { return jobs_in_flight_ > 0; }
+  [[nodiscard]] bool is_writing() const { return concurrency_.in_flight() > 0; }
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] bool is_down() const { return health_.is_down(); }
   // It will write no more.
@@ -82,6 +82,7 @@ class SinkScheduler {
   SinkQueue queue_;
   Health health_;
   Checkpointer checkpointer_;
+  ConcurrencyLimit concurrency_;
   WriteRate rate_;
   // By `write_interval`.
   TimePoint next_start_;
@@ -93,7 +94,6 @@ class SinkScheduler {
   size_t rejected_in_a_row_ = 0;
   std::multimap<TimePoint, std::unique_ptr<Job>> waiting_jobs_;
   std::vector<std::unique_ptr<Job>> jobs_behind_letters_;
-  size_t jobs_in_flight_ = 0;
   // Probes take turns with new work, which can show that one record is at fault and not the sink.
   bool probe_with_new_work_ = false;
   // The lone record of the outage's first failed write that had one.

@@ -17,12 +17,6 @@ Result<> check_user(const Value& user) {
   return {};
 }
 
-Result<> check_prefix(const Value& prefix) {
-  if (!fits_in_header(prefix.text))
-    return fail(R"("prefix" has a line break or control character; remove it)");
-  return {};
-}
-
 void check_one_authorization(const AccessSettings& settings, const Value& headers,
                              config::Problems& problems) {
   std::vector<const Value*> given;
@@ -68,32 +62,6 @@ void OAuth2Settings::declare(config::Binder& bind) {
         .words = {"basic", "body"}});
 }
 
-void SignSettings::declare(config::Binder& bind) {
-  bind(secret,
-       {.name = "secret",
-        .help = "The key for an HMAC signature of the request's body, exactly as the body is sent.",
-        .required = true,
-        .secret = true});
-  bind(algorithm, {.name = "algorithm",
-                   .type = Type::choice,
-                   .help = "The signature's hash algorithm.",
-                   .fallback = "sha256",
-                   .words = {"sha256", "sha512", "sha1"}});
-  bind(header, {.name = "header",
-                .help = "The header that carries the signature.",
-                .fallback = "X-Signature",
-                .check = [](const Value& name) { return check_header_name(name.text); }});
-  bind(prefix, {.name = "prefix",
-                .help = "Text to put before the signature.",
-                .computed_default = "the algorithm and `=`",
-                .check = check_prefix});
-  bind(encoding, {.name = "encoding",
-                  .type = Type::choice,
-                  .help = "The signature's encoding.",
-                  .fallback = "hex",
-                  .words = {"hex", "base64"}});
-}
-
 void AccessSettings::declare(config::Binder& bind) {
   bind(tls, {.name = "tls"});
   bind(basic_auth, {.name = "basic_auth"});
@@ -112,12 +80,13 @@ Tls read_tls(const config::Section<config::TlsSettings>& tls, config::Problems& 
   return {*tls->ca_file, *tls->cert_file, *tls->key_file};
 }
 
-std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, const Tls& tls,
-                                    const Logger& log) {
+std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, Tls tls, const Logger& log) {
+  // A service with a private CA often takes tokens from a public issuer.
+  tls.also_trusts_system = true;
   return std::make_shared<Tokens>(
       ClientCredentials{*oauth.token_url, *oauth.client_id, *oauth.client_secret, *oauth.scope,
                         *oauth.audience, *oauth.client_auth == OAuth2Settings::ClientAuth::body},
-      tls, log);
+      std::move(tls), log);
 }
 
 Access read_access(const AccessSettings& settings, const Value& headers, const Logger& log,
@@ -127,11 +96,7 @@ Access read_access(const AccessSettings& settings, const Value& headers, const L
   if (const auto& basic = settings.basic_auth; basic.given)
     access.use_basic(*basic->username, *basic->password, log.secrets());
   if (settings.oauth2.given) access.tokens = read_tokens(*settings.oauth2, access.tls, log);
-  if (const auto& sign = settings.sign; sign.given) {
-    access.signing = {*sign->secret, *sign->algorithm, *sign->header,
-                      sign->prefix.given ? *sign->prefix : *sign->algorithm + "=",
-                      *sign->encoding == SignSettings::Encoding::base64};
-  }
+  if (settings.sign.given) access.signer.emplace(*settings.sign, problems);
   return access;
 }
 

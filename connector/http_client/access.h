@@ -6,17 +6,10 @@
 #include <vector>
 
 #include "config/combinations.h"
+#include "http_client/signing.h"
 #include "http_client/tokens.h"
 
 namespace penstock::http {
-
-struct Signing {
-  std::string secret;
-  std::string algorithm;
-  std::string header;
-  std::string prefix;
-  bool in_base64 = false;
-};
 
 // The TLS settings, credentials and signing for one service. Copies share their OAuth2 tokens.
 struct Access {
@@ -28,7 +21,7 @@ struct Access {
   // The whole `Authorization` header line, or empty.
   std::string authorization;
   std::shared_ptr<Tokens> tokens;
-  std::optional<Signing> signing;
+  std::optional<Signer> signer;
 };
 
 struct BasicAuthSettings {
@@ -51,18 +44,6 @@ struct OAuth2Settings {
   config::Setting<ClientAuth> client_auth;
 };
 
-struct SignSettings {
-  enum class Encoding : uint8_t { hex, base64 };
-
-  void declare(config::Binder& bind);
-
-  config::Setting<std::string> secret;
-  config::Setting<std::string> algorithm;
-  config::Setting<std::string> header;
-  config::Setting<std::string> prefix;
-  config::Setting<Encoding> encoding;
-};
-
 // The keys that HTTP sinks and look-ups share for signing in.
 struct AccessSettings {
   void declare(config::Binder& bind);
@@ -75,7 +56,7 @@ struct AccessSettings {
 
 [[nodiscard]] Tls read_tls(const config::Section<config::TlsSettings>& tls,
                            config::Problems& problems);
-[[nodiscard]] std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, const Tls& tls,
+[[nodiscard]] std::shared_ptr<Tokens> read_tokens(const OAuth2Settings& oauth, Tls tls,
                                                   const Logger& log);
 // `headers` is the sink's or look-up's setting, which may have an Authorization header of its own.
 [[nodiscard]] Access read_access(const AccessSettings& settings, const config::Value& headers,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/files.h"
 #include "base/handle.h"
 #include "base/machine.h"
 #include "base/secrets.h"
@@ -62,6 +63,17 @@ std::optional<Duration> retry_after(CURL* curl) {
   return std::chrono::seconds{std::clamp<curl_off_t>(seconds, 0, longest_seconds)};
 }
 
+// If a file cannot be read, libcurl goes by `ca_file` alone, and reports its fault.
+void trust_system_too(CURL* curl, const std::string& ca_file) {
+  constexpr size_t largest_bundle = 16 * MiB;
+  const auto own = read_file(ca_file, largest_bundle);
+  const auto system = read_file(system_ca_file(), largest_bundle);
+  if (!own || !system) return;
+  std::string both = *own + '\n' + *system;
+  curl_blob blob{both.data(), both.size(), CURL_BLOB_COPY};
+  curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
+}
+
 }  // namespace
 
 std::string excerpt(std::string_view text, const Secrets& secrets) {
@@ -95,6 +107,7 @@ Client::Client(const Tls& tls) {
   } else if (static const std::string bundle = system_ca_file(); !bundle.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, bundle.c_str());
   }
+  if (tls.also_trusts_system && !tls.ca_file.empty()) trust_system_too(curl, tls.ca_file);
   if (!tls.cert_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_SSLCERT, tls.cert_file.c_str());
     curl_easy_setopt(curl, CURLOPT_SSLKEY, tls.key_file.c_str());

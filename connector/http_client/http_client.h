@@ -24,6 +24,8 @@ struct Request {
   // How much of the reply's body is kept: more than `excerpt` shows, so that no secret is cut in
   // two.
   size_t reply_limit = 16 * KiB;
+  // The same for each try of these data. Empty if they have none. Only a `Session` uses it.
+  std::string_view id;
 };
 
 // The first KiB of a reply's text, without secrets, for a message.
@@ -56,6 +58,8 @@ struct Tls {
   std::string ca_file;
   std::string cert_file;
   std::string key_file;
+  // Otherwise `ca_file` replaces the system's CA certificates.
+  bool also_trusts_system = false;
 };
 
 // One connection, kept alive between requests. It follows no redirect, and speaks only HTTP and

@@ -1,6 +1,5 @@
 #include "http_client/session.h"
 
-#include "base/digest.h"
 #include "base/text.h"
 
 namespace penstock::http {
@@ -9,11 +8,7 @@ Exchange Session::send(Request request, Deadline deadline) {
   headers_.assign(request.headers.begin(), request.headers.end());
   headers_.insert(headers_.end(), access_.headers.begin(), access_.headers.end());
   if (!access_.authorization.empty()) headers_.push_back(access_.authorization);
-  if (const auto& signing = access_.signing) {
-    const std::string code = hmac(signing->algorithm.c_str(), signing->secret, request.body);
-    headers_.push_back(header_line(
-        signing->header, signing->prefix + (signing->in_base64 ? base64(code) : hex(code))));
-  }
+  if (access_.signer) access_.signer->sign(request, wall_time(), headers_);
   request.headers = headers_;
   if (!access_.tokens) return client_.send(request, deadline);
 

@@ -32,6 +32,7 @@ SendError::Kind kind_of(rd_kafka_resp_err_t error) {
     case RD_KAFKA_RESP_ERR_INVALID_MSG:
       return SendError::Kind::invalid;
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
@@ -198,11 +199,14 @@ SendResult Producer::commit(Deadline deadline) {
   return committed;
 }
 
-Result<bool> Producer::has_topic(std::string_view name, Deadline deadline) {
+Result<int> Producer::count_partitions(std::string_view topic, Deadline deadline) {
   if (auto opened = open(); !opened) return std::unexpected(opened.error());
   const auto cluster = client_->connect(deadline);
   if (!cluster) return std::unexpected(cluster.error());
-  return cluster->topics.contains(std::string{name});
+  // The next send must know as much as this answer.
+  looked_up_.erase(std::string{topic});
+  const auto found = cluster->topics.find(std::string{topic});
+  return found == cluster->topics.end() ? 0 : std::max(found->second, 1);
 }
 
 std::optional<bool> Producer::may_write(const std::string& topic, Deadline deadline) {
@@ -210,9 +214,9 @@ std::optional<bool> Producer::may_write(const std::string& topic, Deadline deadl
 }
 
 Result<> Producer::prepare_dead_letters(const DeadLetterTopic& topic, Deadline deadline) {
-  const auto exists = has_topic(topic.name, deadline);
-  if (!exists) return std::unexpected(exists.error());
-  if (*exists) return {};
+  const auto partitions = count_partitions(topic.name, deadline);
+  if (!partitions) return std::unexpected(partitions.error());
+  if (*partitions > 0) return {};
   if (!topic.create) return fail("it does not exist; create it, or set dead_letter.create: true");
   const auto created = Admin{*client_, deadline}.create_topic(new_topic_for(topic));
   if (!created)

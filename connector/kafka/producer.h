@@ -66,7 +66,8 @@ class Producer {
   // settle().
   SendResult commit(Deadline deadline);
 
-  Result<bool> has_topic(std::string_view name, Deadline deadline);
+  // 0 if the topic does not exist.
+  Result<int> count_partitions(std::string_view topic, Deadline deadline);
   // As `Admin::may_write`.
   std::optional<bool> may_write(const std::string& topic, Deadline deadline);
 

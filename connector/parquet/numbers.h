@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -28,6 +29,15 @@ template <class Float>
   return std::from_chars(number.begin(), number.end(), value).ec == std::errc{}
              ? std::optional{value}
              : std::nullopt;
+}
+
+// From a string, as Avro's and Protobuf's are spelled in JSON. It may be any text.
+template <class Float>
+[[nodiscard]] std::optional<Float> non_finite(std::string_view text) {
+  using Limits = std::numeric_limits<Float>;
+  if (text == "NaN") return Limits::quiet_NaN();
+  if (text == "Infinity") return Limits::infinity();
+  return text == "-Infinity" ? std::optional{-Limits::infinity()} : std::nullopt;
 }
 
 // A value counts as unchanged if printing it with as many digits gives the same digits.

@@ -3,13 +3,13 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
-#include <limits>
 
 #include "base/text.h"
 #include "config/scalars.h"
 #include "parquet/numbers.h"
 #include "parquet/times.h"
 #include "record/number.h"
+#include "record/typed_values.h"
 
 namespace penstock::parquet {
 namespace {
@@ -20,15 +20,6 @@ constexpr int most_digits_in_int32 = 9;
 constexpr int most_digits_in_int64 = 18;
 
 bool is_time_type(Type type) { return type >= Type::date && type <= Type::local_timestamp_ns; }
-
-// As Avro's and Protobuf's are spelled in JSON.
-template <class Float>
-std::optional<Float> non_finite(std::string_view text) {
-  using Limits = std::numeric_limits<Float>;
-  if (text == "NaN") return Limits::quiet_NaN();
-  if (text == "Infinity") return Limits::infinity();
-  return text == "-Infinity" ? std::optional{-Limits::infinity()} : std::nullopt;
-}
 
 }  // namespace
 
@@ -134,7 +125,7 @@ ValueConverter::Bytes ValueConverter::from_number(const Column& column, std::str
 ValueConverter::Bytes ValueConverter::from_text(const Column& column, std::string_view text) {
   if (column.type == Type::bytes)
     return column.length == 0 || text.size() == column.length ? Bytes{text} : std::nullopt;
-  if (column.type == Type::uuid) return to_uuid(text);
+  if (column.type == Type::uuid) return store(uuid_bytes(text));
   if (column.type == Type::time) return store(read_time_of_day(text));
   if (!is_time_type(column.type)) {
     const bool is_bare =
@@ -167,19 +158,6 @@ ValueConverter::Bytes ValueConverter::to_decimal(const Column& column, std::stri
   if (!wide) return std::nullopt;
   if (column.precision > most_digits_in_int64) std::ranges::reverse(fixed_);
   return wide->substr(0, physical_width(column));
-}
-
-ValueConverter::Bytes ValueConverter::to_uuid(std::string_view text) {
-  constexpr size_t length = 36;
-  if (text.size() != length) return std::nullopt;
-  const char* at = text.begin();
-  for (size_t i = 0; i < fixed_.size(); ++i, at += 2) {
-    if ((i == 4 || i == 6 || i == 8 || i == 10) && *at++ != '-') return std::nullopt;
-    uint8_t byte = 0;
-    if (std::from_chars(at, at + 2, byte, 16).ptr != at + 2) return std::nullopt;
-    fixed_.at(i) = static_cast<char>(byte);
-  }
-  return std::string_view{fixed_.data(), fixed_.size()};
 }
 
 }  // namespace penstock::parquet

@@ -51,7 +51,6 @@ class ValueConverter {
   Bytes from_text(const Column& column, std::string_view text);
   Bytes from_milliseconds(const Column& column, std::string_view number);
   Bytes to_decimal(const Column& column, std::string_view number);
-  Bytes to_uuid(std::string_view text);
 
   std::array<char, 16> fixed_{};
   std::string json_;

@@ -45,7 +45,7 @@ Routing routing_of(const config::Value& sink, const SinkSettings& common, const 
 std::string fingerprint_of_steps(const Plan& plan, std::string_view modules) {
   std::string text = fmt::format("{} {} {}", std::to_underlying(plan.formats.value),
                                  std::to_underlying(plan.formats.key), modules);
-  text += spelled_out(plan.steps);
+  text += plan.value_schema.fingerprint + plan.key_schema.fingerprint + spelled_out(plan.steps);
   for (const SinkPlan& sink : plan.sinks) {
     if (!sink.steps.empty()) text += fmt::format("{}[{}]", sink.name(), spelled_out(sink.steps));
   }

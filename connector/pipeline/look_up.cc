@@ -85,8 +85,10 @@ void LookUpSettings::declare(config::Binder& bind) {
       concurrency,
       {.name = "concurrency",
        .type = Type::integer,
-       .help = "How many requests one member sends at the same time. Each uses its own connection.",
+       .help = "How many requests one member sends at the same time. Each uses its own connection. "
+               "[`auto`](sinks/http.md#concurrency) follows what the service can take.",
        .fallback = "32",
+       .words = {"auto"},
        .min = 1,
        .max = 1024});
   bind(cache, {.name = "cache",
@@ -158,7 +160,8 @@ ServicePlan plan_look_up_service(const LookUpPlan& plan, const LookUpSettings& h
       .policy = {.name = step,
                  .kind = "look_up",
                  .title = "the service of " + describe_component(Stage::transform, step),
-                 .concurrency = *http.concurrency,
+                 .concurrency = (*http.concurrency).value_or(highest_auto_concurrency),
+                 .has_auto_concurrency = http.concurrency.is("auto"),
                  .timeout = *http.timeout,
                  .retry = retry,
                  .write_interval = http::read_rate_limit(*http.rate_limit)},

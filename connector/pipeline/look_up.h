@@ -32,7 +32,7 @@ struct LookUpSettings {
   config::Value headers;
   config::Value body;
   config::Setting<Format> format;
-  config::Setting<size_t> concurrency;
+  config::Setting<std::optional<size_t>> concurrency;
   config::Section<CacheSettings> cache;
   config::Setting<Duration> timeout;
   config::Setting<std::string> rate_limit;

@@ -63,17 +63,19 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
   auto common = config::fields_of<SinkSettings>(section, type, lua_options_of_sinks());
   const RetryPolicy retry = read_retry(*common.retry, *file.retry, problems);
   common.retry.fields = inherit_retry(*common.retry, *file.retry);
-  std::shared_ptr<const Sink> sink = type.make(
-      {section, common, file.source->kafka, plan.source, plan.log, file.sinks.children.size()},
-      problems);
+  std::shared_ptr<const Sink> sink =
+      type.make({section, common, file.source->kafka, plan.source, file.source->registry, plan.log,
+                 file.sinks.children.size()},
+                problems);
   std::vector<Slot> slots = sink->slots();
   const WriteLimits limits = sink->write_limits();
+  const size_t concurrency = (*common.concurrency).value_or(highest_auto_concurrency);
   plan.delivery.sinks.push_back(
       {.name = section.key,
        .order = *common.order,
-       .concurrency = common.concurrency.given
-                          ? *common.concurrency
-                          : limits.default_concurrency.value_or(*common.concurrency),
+       .concurrency = common.concurrency.given ? concurrency
+                                               : limits.default_concurrency.value_or(concurrency),
+       .has_auto_concurrency = common.concurrency.is("auto"),
        .batch_records = limits.single_items ? 1 : *common.batch->records,
        .batch_bytes = *common.batch->bytes,
        .batch_wait = *common.batch->wait,
@@ -94,7 +96,7 @@ void add_sink(Plan& plan, const Value& section, const SinkType& type, const Pipe
                         std::move(steps)});
 }
 
-void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) {
+void add_look_ups(Plan& plan, const PipelineSettings& file, Problems& problems) {
   for (size_t step = 0; step < plan.steps.size(); ++step) {
     const Value& section = plan.steps[step].settings.action;
     if (plan.steps[step].kind() != look_up_key || !section) continue;
@@ -106,10 +108,18 @@ void add_services(Plan& plan, const PipelineSettings& file, Problems& problems) 
                                                  read_retry(*http.retry, *file.retry, problems),
                                                  plan.log, problems));
   }
-  const SourceSection& source = *file.source;
-  const auto& format = plan.formats.value == Format::registry ? source.format : source.key_format;
+}
+
+// Requires the sinks, which may use the registry too.
+void add_registry(Plan& plan, const SourceSection& source, Problems& problems) {
+  const auto& format =
+      plan.formats.value == Format::registry ? source.values.format : source.keys.format;
   if (*format != Format::registry) {
-    if (source.registry.given && source.format && format)
+    const auto uses_it = [](const SinkPlan& each) {
+      return each.sink->resources().uses_source_registry;
+    };
+    if (source.registry.given && source.values.format && format &&
+        std::ranges::none_of(plan.sinks, uses_it))
       problems.warning(source.registry.where,
                        R"("registry" is not used; set format: registry, or key_format: registry)");
     return;
@@ -195,31 +205,40 @@ Plan make_plan(const PipelineSettings& file, const std::string& file_name,
   const SourceSection& source = *file.source;
   const LimitSettings& limits = *file.limits;
   const std::string name = file.name.text.empty() ? file_name : *file.name;
-  Plan plan{.log = log,
-            .name = name,
-            .source = source.kafka.read(name, log, problems),
-            .formats = {*source.format, *source.key_format},
-            .commit_interval = *source.commit_interval,
-            .steps = plan_steps(file.transforms, problems),
-            .dead_letters_unrouted = *file.unrouted == PipelineSettings::Unrouted::dead_letter,
-            .memory_limit = *limits.memory,
-            .shutdown_limit = *limits.shutdown,
-            .workers = (*file.workers).value_or(std::min(usable_cores(), most_automatic_workers)),
-            .log_level = *file.log->level,
-            .log_format = *file.log->format};
+  const Format key_format = *source.keys.format;
+  Plan plan{
+      .log = log,
+      .name = name,
+      .source = source.kafka.read(name, log, problems),
+      .formats = {*source.values.format, key_format,
+                  key_format == Format::int32   ? sizeof(int32_t)
+                  : key_format == Format::int64 ? sizeof(int64_t)
+                                                : 0},
+      .value_schema =
+          read_schema_files(source.values, Side::value, source.registry.given, problems),
+      .key_schema = read_schema_files(source.keys, Side::key, source.registry.given, problems),
+      .commit_interval = *source.commit_interval,
+      .steps = plan_steps(file.transforms, problems),
+      .dead_letters_unrouted = *file.unrouted == PipelineSettings::Unrouted::dead_letter,
+      .memory_limit = *limits.memory,
+      .shutdown_limit = *limits.shutdown,
+      .workers = (*file.workers).value_or(std::min(usable_cores(), most_automatic_workers)),
+      .log_level = *file.log->level,
+      .log_format = *file.log->format};
   // Scripts are compiled even if these two are faulty.
   if (limits.script_time) plan.script_limits.time = *limits.script_time;
   if (limits.script_memory) plan.script_limits.memory = *limits.script_memory;
   plan.delivery.secrets = log.secrets();
   plan.delivery.retry = read_retry(*file.retry, {}, problems);
   plan.delivery.run_ahead = plan.shutdown_limit / 5;
-  add_services(plan, file, problems);
+  add_look_ups(plan, file, problems);
   read_dead_letters(plan, file, problems);
   for (const Value& sink : file.sinks.children) {
     if (sink)
       add_sink(plan, sink, *std::ranges::find(sink_types, sink.text, &SinkType::name), file,
                problems);
   }
+  add_registry(plan, source, problems);
   read_admin(plan, file.admin, problems);
   read_lag_snapshots(plan, file, sink_types, problems);
   plan.restart_values = restart_values_of(plan, file, sink_types);

@@ -11,6 +11,7 @@
 #include "delivery/policy.h"
 #include "kafka/settings.h"
 #include "pipeline/look_up.h"
+#include "pipeline/schema_files.h"
 #include "sink/sink_type.h"
 #include "transform/steps.h"
 
@@ -62,6 +63,8 @@ struct Plan {
   std::string name;
   kafka::SourceSettings source;
   Formats formats;
+  SchemaFiles value_schema;
+  SchemaFiles key_schema;
   Duration commit_interval{};
   std::vector<StepPlan> steps;
   // By the step's position.

@@ -1,31 +1,14 @@
 #pragma once
 
-#include "config/combinations.h"
-#include "decode/framing.h"
-#include "http_client/access.h"
 #include "pipeline/service_plan.h"
+#include "requests/registry_client.h"
 
-// A schema registry, by Confluent's REST interface.
 namespace penstock {
 
-// The keys under `source.registry`.
-struct RegistrySettings {
-  void declare(config::Binder& bind);
-
-  config::Setting<std::string> url;
-  config::Setting<std::string> username;
-  config::Setting<std::string> password;
-  config::Section<http::OAuth2Settings> oauth2;
-  config::Value headers;
-  config::Section<config::TlsSettings> tls;
-  config::Setting<Duration> timeout;
-};
-
-// Its callers answer with the compiled schema, having fetched all that it refers to.
-[[nodiscard]] ServicePlan plan_registry(const RegistrySettings& settings, const RetryPolicy& retry,
-                                        const Logger& log, config::Problems& problems);
-
-// A number is asked for with the topic's subject, by which the registry finds its context.
-[[nodiscard]] CallRequest schema_request(SchemaId id, std::string_view topic, Side side);
+// The source's registry as a service. A request's URL is a `schema_path`, and its response is the
+// compiled schema.
+[[nodiscard]] ServicePlan plan_registry(const http::RegistrySettings& settings,
+                                        const RetryPolicy& retry, const Logger& log,
+                                        config::Problems& problems);
 
 }  // namespace penstock

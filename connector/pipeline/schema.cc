@@ -45,18 +45,9 @@ SinkSettings::LuaOptions lua_options_of_sinks() {
 }
 
 void SourceSection::declare(config::Binder& bind) {
-  const std::vector<std::string> formats{"json", "text", "bytes", "registry"};
   kafka.declare_subscription(bind);
-  bind(format, {.name = "format",
-                .type = Type::choice,
-                .help = "How values are decoded; see [Formats](formats.md).",
-                .fallback = "json",
-                .words = formats});
-  bind(key_format, {.name = "key_format",
-                    .type = Type::choice,
-                    .help = "How keys are decoded.",
-                    .fallback = "text",
-                    .words = formats});
+  values.declare(bind, Side::value);
+  keys.declare(bind, Side::key);
   bind(registry, {.name = "registry"});
   bind(commit_interval, {.name = "commit_interval",
                          .type = Type::duration,

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/log.h"
-#include "decode/decoder.h"
 #include "kafka/source_keys.h"
-#include "pipeline/registry.h"
+#include "pipeline/schema_files.h"
+#include "requests/registry_client.h"
 #include "sink/sink_type.h"
 
 // The keys of a pipeline file, as typed settings. See config/setting.h.
@@ -15,9 +15,9 @@ struct SourceSection {
   void declare(config::Binder& bind);
 
   kafka::SourceKeys kafka;
-  config::Setting<Format> format;
-  config::Setting<Format> key_format;
-  config::Section<RegistrySettings> registry;
+  FormatSettings values;
+  FormatSettings keys;
+  config::Section<http::RegistrySettings> registry;
   config::Setting<Duration> commit_interval;
 };
 

@@ -1,6 +1,7 @@
 #include "pipeline/slots.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "record/number.h"
@@ -20,6 +21,7 @@ SlotFiller::SlotFiller(const Slot& slot, Formats formats, const config::Value& p
     : slot_(&slot),
       quotes_strings_((slot.form == Slot::Form::payload && formats.value == Format::json) ||
                       (slot.form == Slot::Form::key && formats.key == Format::json)),
+      key_width_(formats.key_width),
       document_(&sandbox.document()) {
   const bool has_columns = slot.form == Slot::Form::row && !slot.source.children.empty();
   if (slot.form != Slot::Form::text && slot.form != Slot::Form::headers &&
@@ -49,6 +51,8 @@ RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) c
   const auto node = expression.evaluate(record, slot_->source.key);
   if (!node) return std::unexpected(node.error());
   if (slot_->form == Slot::Form::time) return add_time(*node, out);
+  if (slot_->form == Slot::Form::encoded) return add_encoded(record, *node, out);
+  if (slot_->form == Slot::Form::key && add_integer_key(*node, out)) return {};
   const bool may_be_nil = slot_->form == Slot::Form::value || slot_->form == Slot::Form::key;
   if (*node == no_node && !may_be_nil && !record.is_tombstone()) {
     return refuse("missing_value",
@@ -56,7 +60,7 @@ RecordResult<> SlotFiller::fill(Record& record, bool deletes, CellBuffer& out) c
                               R"(leave such records out with "when")",
                               expression.text()));
   }
-  if (may_be_nil || slot_->form == Slot::Form::payload) {
+  if (may_be_nil || slot_->form == Slot::Form::payload || slot_->form == Slot::Form::typed) {
     const bool is_json = quotes_strings_ && *node != no_node && !document_->is(*node, Kind::bytes);
     return is_json ? add_json(*node, out) : add_value(*node, out);
   }
@@ -164,8 +168,9 @@ RecordResult<> SlotFiller::add_value(NodeId node, CellBuffer& out) const {
 // The other forms are text that a sink writes as it is, so it has no use for the types inside.
 bool SlotFiller::needs_element_types(NodeId node) const {
   return document_->has_types() && document_->is_container(node) &&
-         (slot_->form == Slot::Form::value || slot_->form == Slot::Form::fields ||
-          slot_->form == Slot::Form::row || slot_->form == Slot::Form::rows);
+         (slot_->form == Slot::Form::value || slot_->form == Slot::Form::typed ||
+          slot_->form == Slot::Form::fields || slot_->form == Slot::Form::row ||
+          slot_->form == Slot::Form::rows);
 }
 
 RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
@@ -193,6 +198,25 @@ RecordResult<> SlotFiller::add_json(NodeId node, CellBuffer& out) const {
     out.bytes += out.scratch.size();
   }
   return {};
+}
+
+RecordResult<> SlotFiller::add_encoded(const Record& record, NodeId node, CellBuffer& out) const {
+  out.scratch.clear();
+  const auto kind = slot_->encode(*document_, record, node, out.scratch);
+  if (!kind)
+    return refuse(kind.error().type,
+                  fmt::format("{} {}", expressions_.front().text(), kind.error().message));
+  out.add(*kind, out.scratch);
+  return {};
+}
+
+bool SlotFiller::add_integer_key(NodeId node, CellBuffer& out) const {
+  if (key_width_ == 0 || !document_->is(node, Kind::number)) return false;
+  const auto number = exact_integer(document_->text(node));
+  if (!number || (key_width_ == sizeof(int32_t) && !std::in_range<int32_t>(*number))) return false;
+  const auto bytes = std::bit_cast<std::array<char, sizeof(int64_t)>>(std::byteswap(*number));
+  out.add(Cell::Kind::bytes, {bytes.end() - key_width_, bytes.end()});
+  return true;
 }
 
 RecordResult<> SlotFiller::add_time(NodeId node, CellBuffer& out) const {

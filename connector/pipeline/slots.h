@@ -41,6 +41,9 @@ class SlotFiller {
   RecordResult<> add_value(NodeId node, CellBuffer& out) const;
   RecordResult<> add_json(NodeId node, CellBuffer& out) const;
   [[nodiscard]] bool needs_element_types(NodeId node) const;
+  RecordResult<> add_encoded(const Record& record, NodeId node, CellBuffer& out) const;
+  // Returns false if the source's keys are no integers, or this one does not fit them.
+  bool add_integer_key(NodeId node, CellBuffer& out) const;
   RecordResult<> add_time(NodeId node, CellBuffer& out) const;
   RecordResult<> add_line(NodeId node, CellBuffer& out) const;
   RecordResult<> add_fields(NodeId node, CellBuffer& out) const;
@@ -50,6 +53,7 @@ class SlotFiller {
   const Slot* slot_;
   // A payload or key is written as JSON, even if it is a string.
   bool quotes_strings_;
+  size_t key_width_;
   Document* document_;
   // The slot's one expression, or all the expressions of a template or of a row's columns. Rows
   // have their array's and then their columns'.

@@ -55,17 +55,41 @@ bool StepRunner::decode(PendingMessage& pending, const Wake& wake) {
     if (!find_schema(pending, which, wake)) return false;
     if (!pending.letters.empty()) return true;
   }
-  auto record =
-      penstock::decode(*pending.message, plan_.formats,
-                       {pending.schemas[0].get(), pending.schemas[1].get()}, sandbox_.document());
+  const auto schema = [&](size_t which, const SchemaFiles& files) {
+    return (files.schema ? files.schema : pending.schemas.at(which)).get();
+  };
+  auto record = penstock::decode(*pending.message, plan_.formats,
+                                 {schema(0, plan_.value_schema), schema(1, plan_.key_schema)},
+                                 sandbox_.document());
   if (!record) {
     reject(pending, {.message = pending.message}, std::move(record.error()));
     return true;
   }
   mark_pass(pending);
-  pending.next_records.push_back(*record);
   pending.room = sandbox_.document_limit();
+  if (holds_records(*pending.message, plan_.formats)) {
+    split_container(pending, *record);
+  } else {
+    pending.next_records.push_back(*record);
+  }
   return true;
+}
+
+void StepRunner::split_container(PendingMessage& pending, const Record& container) {
+  Document& document = sandbox_.document();
+  const size_t count = document.members(container.value).size();
+  if (count == 0) ++pending.dropped;
+  if (count > 1) pending.splitting_component = pending.component_index;
+  for (size_t i = 0; i < count && !is_split_too_large(pending); ++i) {
+    Record& part = pending.next_records.emplace_back(container);
+    part.value = document.members(container.value)[i].value;
+    // A container has its own schema.
+    part.row_schema = no_node;
+    if (count == 1) break;
+    part.part = document.keep(fmt::to_string(i + 1));
+    // If the key does not fit, the split is rejected for its size.
+    part.key = document.clone(container.key, pending.room).value_or(container.key);
+  }
 }
 
 bool StepRunner::find_schema(PendingMessage& pending, size_t which, const Wake& wake) {
@@ -83,7 +107,8 @@ bool StepRunner::find_schema(PendingMessage& pending, size_t which, const Wake& 
     if (const auto known = schemas_.find(key); known != schemas_.end())
       schema = known->second.lock();
     if (schema) return true;
-    pending.calls.push_back(services_->ask(*plan_.registry, schema_request(frame->id, topic, side),
+    pending.calls.push_back(services_->ask(*plan_.registry,
+                                           {http::schema_path(frame->id, topic, side)},
                                            record_id(message, ""), wake));
   }
   if (pending.is_waiting()) return false;

@@ -35,6 +35,8 @@ class StepRunner {
   bool look_up(PendingMessage& pending, const Wake& wake);
 
   void ask(PendingMessage& pending, Record& record, const Wake& wake);
+  // Makes a part of each record of an Avro container.
+  void split_container(PendingMessage& pending, const Record& container);
   void transform(PendingMessage& pending);
   void reject(PendingMessage& pending, const Record& record, RecordError error,
               int attempts = 1) const;

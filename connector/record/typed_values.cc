@@ -1,5 +1,6 @@
 #include "record/typed_values.h"
 
+#include <charconv>
 #include <chrono>
 #include <cstdlib>
 
@@ -136,6 +137,20 @@ std::string uuid_text(std::string_view bytes) {
   std::string text = hex(bytes);
   for (const size_t dash : {8U, 13U, 18U, 23U}) text.insert(dash, 1, '-');
   return text;
+}
+
+std::optional<std::array<char, 16>> uuid_bytes(std::string_view text) {
+  constexpr size_t length = 36;
+  if (text.size() != length) return std::nullopt;
+  std::array<char, 16> bytes{};
+  const char* at = text.begin();
+  for (size_t i = 0; i < bytes.size(); ++i, at += 2) {
+    if ((i == 4 || i == 6 || i == 8 || i == 10) && *at++ != '-') return std::nullopt;
+    uint8_t byte = 0;
+    if (std::from_chars(at, at + 2, byte, 16).ptr != at + 2) return std::nullopt;
+    bytes.at(i) = static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 NodeId make_uuid(Document& document, std::string_view bytes) {

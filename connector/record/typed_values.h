@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ NodeId make_microseconds(Document& document, std::string_view count);
 
 // Requires 16 bytes.
 [[nodiscard]] std::string uuid_text(std::string_view bytes);
+// The reverse. Empty unless `text` is 32 hexadecimal digits with the usual four dashes.
+[[nodiscard]] std::optional<std::array<char, 16>> uuid_bytes(std::string_view text);
 NodeId make_uuid(Document& document, std::string_view bytes);
 
 NodeId make_interval(Document& document, uint32_t months, uint32_t days, uint32_t millis);

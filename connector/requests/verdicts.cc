@@ -108,13 +108,15 @@ SinkResult<> Verdicts::judge(int status, std::string_view text, bool is_url_fixe
   const auto moved = moved_.find(status);
   const auto verdict = moved != moved_.end() ? moved->second : usual_verdict(status, is_url_fixed);
   if (!verdict) return {};
+  const bool is_overload = status == 429 && verdict == Verdict::unavailable;
   const std::string said = excerpt(text, secrets_);
   return std::unexpected(
       Failure{.verdict = *verdict,
               .type = fmt::format("http_{}", status),
               .message = fmt::format("HTTP {}{}{}{}", status, remedy_for(status, *verdict),
                                      said.empty() ? "" : ": ", said),
-              .blameless = status == 429 && verdict == Verdict::unavailable});
+              .blameless = is_overload,
+              .is_overload = is_overload});
 }
 
 SinkResult<> Verdicts::judge(const Exchange& exchange, bool is_url_fixed) const {

@@ -12,7 +12,7 @@ namespace penstock {
 // Turns lines that `body: record` has written back into messages. Not thread-safe.
 class ArchivedRecord {
  public:
-  // `formats` are those of the pipeline that wrote the archive. Neither may be `registry`.
+  // `formats` are those of the pipeline that wrote the archive. Neither may be given as JSON.
   explicit ArchivedRecord(Formats formats) : formats_(formats) { document_.allow_written_depth(); }
 
   // The error completes "the line ...". `line` must stay alive until the next call.

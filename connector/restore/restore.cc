@@ -12,10 +12,10 @@ namespace {
 
 constexpr size_t restored_chunk_size = 256 * KiB;
 
-// An archive has a registry's records as the JSON that they were decoded to, unless it has bytes.
+// An archive has binary records as the JSON that they were decoded to, unless it has bytes.
 Formats formats_of_archive(const Plan& plan, const RestoreRequest& request) {
   const auto archived = [](Format format) {
-    return format == Format::registry ? Format::json : format;
+    return is_given_as_json(format) ? Format::json : format;
   };
   const Format value = archived(request.format.value_or(plan.formats.value));
   const bool is_raw = value == Format::bytes && plan.formats.value != Format::bytes;
@@ -24,9 +24,9 @@ Formats formats_of_archive(const Plan& plan, const RestoreRequest& request) {
 
 std::shared_ptr<const Plan> plan_for_restore(Plan plan, Formats archived) {
   adapt_to_replay(plan);
-  if (plan.formats.value == Format::registry && archived.value != Format::bytes)
+  if (is_given_as_json(plan.formats.value) && archived.value != Format::bytes)
     plan.formats.value = Format::json;
-  if (plan.formats.key == Format::registry && archived.key != Format::bytes)
+  if (is_given_as_json(plan.formats.key) && archived.key != Format::bytes)
     plan.formats.key = Format::json;
   return std::make_shared<const Plan>(std::move(plan));
 }
@@ -47,7 +47,8 @@ Restore::Restore(Plan plan, RestoreRequest request, const std::atomic<bool>& sto
       formats_(formats_of_archive(plan, request_)),
       plan_(plan_for_restore(std::move(plan), formats_)),
       stops_(stops) {
-  if (plan_->registry && plan_->formats.value != Format::registry && formats_.value == Format::json)
+  if ((plan_->registry || plan_->value_schema.schema) && !is_given_as_json(plan_->formats.value) &&
+      formats_.value == Format::json)
     warnings_.emplace_back(
         "The archive has JSON, so the values lack the types of their schemas, and bytes stay "
         "base64.");

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "base/resources.h"
-#include "base/wakeup.h"
 
 namespace penstock {
 
@@ -70,7 +69,7 @@ void Callers::run(size_t service, const Caller& caller) {
   while (!is_closing_) {
     const auto ticket = queue.take(Clock::now());
     if (!ticket) {
-      wait_for_work(work_[service], lock, queue.due());
+      work_[service].wait(lock, queue.due());
       continue;
     }
     if (queue.due()) work_[service].notify_one();

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
+#include "base/wakeup.h"
 #include "delivery/call_queue.h"
 #include "pipeline/plan.h"
 #include "runtime/reporter.h"
@@ -39,7 +39,7 @@ class Callers final : public Services {
   std::mutex mutex_;
   // Both for each service.
   std::deque<CallQueue> queues_;
-  std::deque<std::condition_variable> work_;
+  std::deque<IdleThreads> work_;
   std::optional<std::string> halt_reason_;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;

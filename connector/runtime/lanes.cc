@@ -5,7 +5,6 @@
 #include <random>
 
 #include "base/resources.h"
-#include "base/wakeup.h"
 
 namespace penstock {
 namespace {
@@ -95,7 +94,7 @@ void Lanes::run_sink(size_t sink, LaneWriter& writer, bool prepares) {
   while (!is_closing_) {
     auto job = delivery_.take(sink, Clock::now());
     if (!job) {
-      wait_for_work(work_[sink], lock, delivery_.due(sink));
+      work_[sink].wait(lock, delivery_.due(sink));
       continue;
     }
     if (delivery_.due(sink)) work_[sink].notify_one();
@@ -121,7 +120,7 @@ void Lanes::run_letters(DeadLetterWriter& writer) {
   while (!is_closing_) {
     auto letter_batch = delivery_.take_letters(Clock::now());
     if (!letter_batch) {
-      wait_for_work(work_.back(), lock, delivery_.letters_due());
+      work_.back().wait(lock, delivery_.letters_due());
       continue;
     }
     lock.unlock();

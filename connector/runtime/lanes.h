@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/wakeup.h"
 #include "delivery/delivery.h"
 #include "pipeline/plan.h"
 #include "runtime/lane_writer.h"
@@ -55,7 +56,7 @@ class Lanes {
   std::mutex mutex_;
   Delivery delivery_;
   // For each sink, and last for the dead letters.
-  std::deque<std::condition_variable> work_;
+  std::deque<IdleThreads> work_;
   std::condition_variable started_;
   bool is_started_ = false;
   bool is_closing_ = false;

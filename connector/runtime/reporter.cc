@@ -84,6 +84,11 @@ void Reporter::note_retry(const SinkPolicy& destination, const std::string& what
       fmt::format("{}, retrying: {}", what_failed, failure.message));
 }
 
+void Reporter::on_concurrency(const SinkPolicy& destination, size_t limit) {
+  const std::scoped_lock lock{mutex_};
+  totals_.traffic[Destination::of(&destination)].concurrency = limit;
+}
+
 void Reporter::on_dead_letter(const DeadLetter& letter) {
   // A plugin or a service may make up any number of types, and each becomes a label.
   constexpr size_t most_causes = 200;

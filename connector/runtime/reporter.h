@@ -32,6 +32,7 @@ class Reporter : public DeliveryObserver {
   void on_retry(const SinkPolicy& sink, Batch batch, const Failure& failure) override;
   void on_call_retry(const SinkPolicy& service, const std::string& record,
                      const Failure& failure) override;
+  void on_concurrency(const SinkPolicy& destination, size_t limit) override;
   void on_dead_letter(const DeadLetter& letter) override;
   void on_outage(const SinkPolicy* sink, const Failure& failure, Duration lasted) override;
   void on_recovery(const SinkPolicy* sink, Duration lasted) override;

@@ -36,6 +36,8 @@ struct Traffic {
   Histogram writes;
   uint64_t retries = 0;
   uint64_t outages = 0;
+  // How many writes may run at the same time.
+  size_t concurrency = 1;
 };
 
 // Of a sink that commits to tables.

@@ -33,6 +33,8 @@ struct Failure {
   std::optional<Duration> wait;
   // No record can be the cause, as when there is no connection.
   bool blameless = false;
+  // The destination has refused it for its load, so fewer requests at a time may get through.
+  bool is_overload = false;
   // The write may have worked. It is sent again unchanged, so the receiver can spot the duplicate.
   bool is_in_doubt = false;
   // For a rejection that another partition's record may cure. The record is tried again for this

@@ -51,6 +51,7 @@ struct WriteLimits {
 struct SinkResources {
   bool uses_stdout = false;
   bool has_kafka_client_per_lane = false;
+  bool uses_source_registry = false;
   // A topic on the source's cluster that it writes to.
   std::string output_topic;
 };

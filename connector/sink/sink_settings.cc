@@ -23,6 +23,20 @@ Option tombstones_option(const SinkType& type) {
   return option;
 }
 
+Option concurrency_option(const SinkType& type) {
+  Option option{.name = "concurrency",
+                .type = Type::integer,
+                .help =
+                    "How many writes run at the same time. Each uses its own connection. "
+                    "[`auto`](sinks/http.md#concurrency) follows what the service can take, for "
+                    "the types that list it.",
+                .fallback = std::to_string(type.default_concurrency),
+                .min = 1,
+                .max = type.max_concurrency};
+  if (type.has_auto_concurrency) option.words = {"auto"};
+  return option;
+}
+
 }  // namespace
 
 void BatchSettings::declare(config::Binder& bind, const SinkType& type) {
@@ -61,12 +75,7 @@ void SinkSettings::declare(config::Binder& bind, const SinkType& type, const Lua
                        "can be more parallel writes than partitions.",
                .fallback = "partition",
                .words = {"partition", "key", "none"}});
-  bind(concurrency, {.name = "concurrency",
-                     .type = Type::integer,
-                     .help = "How many writes run at the same time. Each uses its own connection.",
-                     .fallback = std::to_string(type.default_concurrency),
-                     .min = 1,
-                     .max = type.max_concurrency});
+  bind(concurrency, concurrency_option(type));
   bind(timeout, {.name = "timeout",
                  .type = Type::duration,
                  .help = "The timeout for one write.",

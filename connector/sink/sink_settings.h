@@ -9,6 +9,9 @@ struct SinkType;
 enum class Order : uint8_t { partition, key, none };
 enum class Tombstones : uint8_t { skip, write, dead_letter, delete_row };
 
+// The most that `concurrency: auto` reaches.
+inline constexpr size_t highest_auto_concurrency = 256;
+
 struct BatchSettings {
   void declare(config::Binder& bind, const SinkType& type);
 
@@ -32,7 +35,8 @@ struct SinkSettings {
   config::Value transforms;
   config::Setting<Tombstones> tombstones;
   config::Setting<Order> order;
-  config::Setting<size_t> concurrency;
+  // Empty for `auto`.
+  config::Setting<std::optional<size_t>> concurrency;
   config::Setting<Duration> timeout;
   config::Section<BatchSettings> batch;
   config::Section<RetrySettings> retry;

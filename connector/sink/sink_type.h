@@ -26,6 +26,8 @@ struct SinkEntry {
   const SinkSettings& common;
   const kafka::SourceKeys& source_keys;
   const kafka::SourceSettings& source;
+  // The section `source.registry`.
+  const config::Value& source_registry;
   // A sink may keep a copy.
   const Logger& log;
   size_t sinks_in_pipeline = 0;
@@ -42,6 +44,8 @@ struct SinkType {
   std::vector<config::Option> options;
   int default_concurrency = 1;
   int max_concurrency = 1;
+  // It takes `concurrency: auto`.
+  bool has_auto_concurrency = false;
   int default_batch_records = 1000;
   size_t default_batch_bytes = MiB;
   // The keys that say where it writes. A reload recognises a renamed sink by them.

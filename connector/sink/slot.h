@@ -7,7 +7,8 @@
 #include "base/result.h"
 #include "config/option.h"
 #include "config/value.h"
-#include "record/document.h"
+#include "record/record.h"
+#include "sink/item.h"
 
 namespace penstock {
 
@@ -27,6 +28,9 @@ struct Slot {
     text,     // a template
     payload,  // a value as the source's `format` would read it back; nil is absent
     key,      // likewise for `key_format`
+    typed,    // like `value`, but it is the record's body: nil fails the record, unless it is a
+              // tombstone
+    encoded,  // an expression's value as `encode` writes it
     headers,  // no expression: a name and a value cell for each header; must be the last slot
   };
 
@@ -43,7 +47,8 @@ struct Slot {
   // All items of a batch have the same cell here. Such slots must come first.
   bool same_in_batch = false;
   Use use = Use::always;
-  // A `value` that is a column or an argument. One that only steers the write is shown apart.
+  // A `value` that is a column or an argument, or an `encoded` body. One that only steers the write
+  // is shown apart.
   bool is_data = true;
   // `preview` and `test` leave it out, since it changes nothing that is written.
   bool is_hidden = false;
@@ -51,6 +56,9 @@ struct Slot {
   config::Value columns;
   // A row: may refuse it. Workers call it, side by side.
   std::function<RecordResult<>(Document&, NodeId)> admit;
+  // Encoded: writes the cell's text to the empty `out` and returns its kind, or refuses the node,
+  // which may be `no_node`. The expression is put before a refusal's message.
+  RecordResult<Cell::Kind> (*encode)(Document&, const Record&, NodeId, std::string& out) = nullptr;
 };
 
 // For a sink that passes records on whole: the key, the body, and then the headers.

@@ -46,8 +46,9 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
       add_named_cells(cells, {}, true, headers);
       if (!cells.empty()) address.emplace_back("headers", join_json_object(headers));
     } else if (slot.form == Form::json || slot.form == Form::line || slot.form == Form::payload ||
-               slot.form == Form::row) {
-      body = to_json(cells.front());
+               slot.form == Form::row || slot.form == Form::typed ||
+               (slot.form == Form::encoded && slot.is_data)) {
+      if (!body || cells.front().kind() != Cell::Kind::absent) body = to_json(cells.front());
     } else if ((slot.form != Form::value && slot.form != Form::change) || !slot.is_data) {
       if (cells.front().kind() != Cell::Kind::absent)
         address.emplace_back(
@@ -99,7 +100,7 @@ Result<TrialResult> Trial::run(std::shared_ptr<const Chunk> record) {
 
 void use_written_formats(Plan& plan) {
   for (Format* format : {&plan.formats.value, &plan.formats.key}) {
-    if (*format == Format::registry) *format = Format::json;
+    if (is_given_as_json(*format)) *format = Format::json;
   }
 }
 

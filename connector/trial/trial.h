@@ -46,7 +46,7 @@ class Trial {
   std::optional<Processor> processor_;
 };
 
-// For input that is written by hand: a registry's formats are taken to be JSON.
+// For input that is written by hand: binary formats are taken to be JSON.
 void use_written_formats(Plan& plan);
 
 // The source's first topic that is no pattern, or `fallback`.

@@ -62,6 +62,12 @@ void FileSettings::declare(config::Binder& bind) {
        .help =
            R"(For `csv` and `parquet`: the columns and their values, in order. With `parquet`, add `"*": value` to also write each field by name.)",
        .children = {{.name = "column", .type = Type::expression}}});
+  bind(escape_formulas,
+       {.name = "escape_formulas",
+        .type = Type::boolean,
+        .help = "For `csv`: whether text that a spreadsheet would read as a formula gets a `'` in "
+                "front. Set `false` only for files that programs read.",
+        .fallback = "true"});
   bind(schema, {.name = "schema",
                 .type = Type::data,
                 .help = "For `parquet`: the type of each field; see [Parquet](sinks/parquet.md).",

@@ -25,6 +25,7 @@ struct FileSettings {
   config::Setting<Encoding> format;
   config::Value body;
   config::Value columns;
+  config::Setting<bool> escape_formulas;
   config::Value schema;
   config::Setting<parquet::UnknownFields> unknown_fields;
   config::Setting<Compression> compression;

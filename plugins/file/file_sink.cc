@@ -34,6 +34,7 @@ void check_combination(const SinkEntry& entry, const FileSettings& settings, Pro
          R"(must be 1 with "path", since there is one file; remove it, or use "dir")");
   forbid(settings.format, is_csv && settings.columns.children.empty(),
          R"(is csv, which needs "columns", such as {id: value.id})");
+  forbid(settings.escape_formulas, !is_csv && settings.format, "needs format: csv");
   const bool is_parquet = *settings.format == Encoding::parquet;
   const bool is_not_parquet = !is_parquet && settings.format;
   forbid(settings.columns, !is_csv && is_not_parquet, "needs format: csv, or format: parquet");
@@ -74,7 +75,8 @@ LineFormat add_line_slots(const FileSettings& settings, std::vector<Slot>& slots
     slots.push_back({.source = column});
     names.emplace_back(Cell::Kind::text, column.key);
   }
-  append_csv_row(names, format.csv_header);
+  format.escapes_formulas = *settings.escape_formulas;
+  append_csv_row(names, format.escapes_formulas, format.csv_header);
   return format;
 }
 

@@ -29,14 +29,14 @@ void append_field(std::string_view text, bool guards, std::string& out) {
 
 }  // namespace
 
-void append_csv_row(std::span<const Cell> cells, std::string& out) {
+void append_csv_row(std::span<const Cell> cells, bool escapes_formulas, std::string& out) {
   const size_t start = out.size();
   for (const Cell& cell : cells) {
     if (&cell != cells.data()) out += ',';
     if (cell.kind() == Cell::Kind::bytes) {
-      append_field(base64(cell.text()), true, out);
+      append_field(base64(cell.text()), escapes_formulas, out);
     } else if (cell.kind() == Cell::Kind::text || cell.kind() == Cell::Kind::json) {
-      append_field(cell.text(), cell.kind() == Cell::Kind::text, out);
+      append_field(cell.text(), escapes_formulas && cell.kind() == Cell::Kind::text, out);
     }
   }
   // CSV readers skip a blank line, so an empty row is written as "".
@@ -47,7 +47,7 @@ void LineFormat::append(const Item& item, std::string& out) const {
   if (csv_header.empty()) {
     out.append(item.cells[first_cell].text()) += '\n';
   } else {
-    append_csv_row(item.cells.subspan(first_cell), out);
+    append_csv_row(item.cells.subspan(first_cell), escapes_formulas, out);
   }
 }
 

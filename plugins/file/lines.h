@@ -15,12 +15,13 @@ struct LineFormat {
   size_t first_cell = 0;
   // Includes its line end. Empty unless the format is CSV.
   std::string csv_header;
+  bool escapes_formulas = true;
 
   void append(const Item& item, std::string& out) const;
 };
 
-// Quotes as RFC 4180 does, and keeps a spreadsheet from taking text for a formula.
-void append_csv_row(std::span<const Cell> cells, std::string& out);
+// Quotes as RFC 4180 does. `escapes_formulas` keeps a spreadsheet from taking text for a formula.
+void append_csv_row(std::span<const Cell> cells, bool escapes_formulas, std::string& out);
 
 // Writes through `buffer`, and calls `on_block` after each block of whole lines. Leaves `errno` set
 // if it returns false.

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "config/value.h"
+#include "config/combinations.h"
+#include "requests/endpoint.h"
 
 namespace penstock::http {
 namespace {
@@ -37,6 +38,12 @@ std::string text_of(Document& document, NodeId node) {
 }  // namespace
 
 void ResponseSettings::declare(config::Binder& bind) {
+  bind(per, {.name = "per",
+             .type = config::Type::choice,
+             .help = "Whether a 2xx response has an entry for each record, or is itself one entry "
+                     "for the whole request.",
+             .fallback = "record",
+             .words = {"record", "batch"}});
   bind(items, {.name = "items",
                .help = "The path of an array in a 2xx response. The array has one entry for each "
                        "record, in order.",
@@ -59,11 +66,15 @@ void ResponseSettings::declare(config::Binder& bind) {
 }
 
 std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>& response,
-                                         const Secrets& secrets) {
+                                         const Secrets& secrets, config::Problems& problems) {
+  const bool is_per_batch = *response->per == ResponseSettings::Per::batch;
+  config::forbid(problems, response->items, is_per_batch,
+                 R"(does not go with per: batch; write the whole path in "status")");
   const auto items = parse_path(*response->items);
   const auto status = parse_path(*response->status);
   if (!response.given || !items || !status) return std::nullopt;
   BulkReply bulk;
+  bulk.is_per_batch_ = is_per_batch;
   bulk.secrets_ = secrets;
   bulk.items_ = *items;
   bulk.status_ = *status;
@@ -73,50 +84,74 @@ std::optional<BulkReply> BulkReply::read(const config::Section<ResponseSettings>
   return bulk;
 }
 
-size_t BulkReply::limit(size_t records) {
-  return std::clamp(records * 4 * KiB, MiB, max_value_size);
+Written BulkReply::mismatch(std::string_view why, const Reply& reply, size_t records) const {
+  const std::string message = fmt::format(
+      R"(the service answered {}, but its reply {}. It may have the record, so that is not sent again. Correct "response" to match this reply: {})",
+      reply.status, why, excerpt(reply.body_start, secrets_));
+  Written written;
+  for (size_t i = 0; i < records; ++i)
+    written.failed.push_back(Failure::of_item(i, {"http_response", message}));
+  return written;
 }
 
-std::unexpected<Failure> BulkReply::unreadable(std::string_view why, const Reply& reply) const {
-  return std::unexpected(Failure{Verdict::unavailable, "http_response",
-                                 fmt::format(R"(the reply {} (check "response"): {})", why,
-                                             excerpt(reply.body_start, secrets_))});
+std::optional<SinkResult<>> BulkReply::judge_entry(Document& document, NodeId entry,
+                                                   const Reply& reply,
+                                                   const Verdicts& verdicts) const {
+  const NodeId node = follow(status_, document, entry);
+  const std::string status = document.is_container(node) ? "" : to_lower(text_of(document, node));
+  if (status.empty()) return std::nullopt;
+  const int64_t code = parse_integer(status).value_or(0);
+  const bool is_code = code >= 200 && code <= 599;
+  if (is_code ? verdicts.judge(static_cast<int>(code), "", false).has_value()
+              : status == "true" || std::ranges::count(ok_words_, status) > 0)
+    return SinkResult<>{};
+  const std::string message =
+      excerpt(text_of(document, message_ ? follow(*message_, document, entry) : entry), secrets_);
+  Failure failure =
+      is_code ? verdicts.judge(static_cast<int>(code), message, false).error()
+              : Failure::rejected("http_item",
+                                  fmt::format("status {}: {}", printable(status, 100), message));
+  if (failure.verdict != Verdict::rejected) failure.wait = reply.retry_after;
+  return std::unexpected(std::move(failure));
 }
 
 WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts& verdicts) const {
-  if (!reply.is_whole)
-    return unreadable(fmt::format("broke off, or is longer than {}", format_size(limit(records))),
-                      reply);
+  // A web page is what a proxy shows for a service that is down, or for a login.
+  const bool is_page = trim(without_bom(reply.body_start)).starts_with('<');
+  const size_t limit = bulk_reply_limit(records);
+  if (is_page || (!reply.is_whole && reply.body_start.size() < limit)) {
+    return std::unexpected(Failure{
+        Verdict::unavailable, "http_response",
+        fmt::format("the reply {}: {}", is_page ? R"(is a web page (check "url"))" : "broke off",
+                    excerpt(reply.body_start, secrets_))});
+  }
+  if (!reply.is_whole) return mismatch("is longer than " + format_size(limit), reply, records);
   Document document;
   const auto root = document.parse(reply.body_start);
-  if (!root) return unreadable("is not JSON", reply);
+  if (!root) return mismatch("is not JSON", reply, records);
+  if (is_per_batch_) {
+    auto verdict = judge_entry(document, *root, reply, verdicts);
+    if (!verdict) return mismatch("has nothing at response.status", reply, records);
+    if (!*verdict) return std::unexpected(std::move(verdict->error()));
+    return Written{};
+  }
   const NodeId items = follow(items_, document, *root);
   // A reply to one record need not be a list.
   const bool is_lone = records == 1 && items != no_node && !document.is(items, Kind::array);
-  if (!is_lone && (!document.is(items, Kind::array) || document.members(items).size() != records))
-    return unreadable(
-        fmt::format("has no array of {} at response.items", count_of(records, "item")), reply);
-
+  if (!is_lone && (!document.is(items, Kind::array) || document.members(items).size() != records)) {
+    return mismatch(fmt::format("has no array of {} at response.items (for one verdict on the "
+                                "whole request, set per: batch)",
+                                count_of(records, "item")),
+                    reply, records);
+  }
   Written written;
   for (size_t i = 0; i < records; ++i) {
-    const NodeId entry = is_lone ? items : document.members(items)[i].value;
-    const NodeId node = follow(status_, document, entry);
-    const std::string status = document.is_container(node) ? "" : to_lower(text_of(document, node));
-    if (status.empty())
-      return unreadable(fmt::format("has nothing at response.status in item {}", i + 1), reply);
-    const int64_t code = parse_integer(status).value_or(0);
-    const bool is_code = code >= 200 && code <= 599;
-    if (is_code ? verdicts.judge(static_cast<int>(code), "", false).has_value()
-                : status == "true" || std::ranges::count(ok_words_, status) > 0)
-      continue;
-    const std::string message =
-        excerpt(text_of(document, message_ ? follow(*message_, document, entry) : entry), secrets_);
-    Failure& failure = written.failed.emplace_back(
-        is_code ? verdicts.judge(static_cast<int>(code), message, false).error()
-                : Failure::rejected("http_item",
-                                    fmt::format("status {}: {}", printable(status, 100), message)));
-    failure.item = i;
-    if (failure.verdict != Verdict::rejected) failure.wait = reply.retry_after;
+    auto verdict =
+        judge_entry(document, is_lone ? items : document.members(items)[i].value, reply, verdicts);
+    if (!verdict)
+      return mismatch(fmt::format("has nothing at response.status in item {}", i + 1), reply,
+                      records);
+    if (!*verdict) written.failed.emplace_back(std::move(verdict->error())).item = i;
   }
   return written;
 }

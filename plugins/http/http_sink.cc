@@ -1,9 +1,5 @@
 #include "http/http_sink.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/units.h"
 #include "config/templates.h"
 #include "http/http_writer.h"
 #include "http_client/session.h"
@@ -32,70 +28,61 @@ struct HttpSettings {
     bind(headers, Address::headers_option());
     bind(format, {.name = "format",
                   .type = Type::choice,
-                  .help = "`json` sends one request for each record. The other formats send "
-                          "batches. `lines` writes strings without quotes.",
+                  .help = "`json`, `form` and `raw` send one request for each record, and the "
+                          "others send batches; see [HTTP](sinks/http.md).",
                   .fallback = "json",
-                  .words = {"json", "ndjson", "json_array", "lines"}});
+                  .words = {"json", "ndjson", "json_array", "lines", "form", "raw"}});
+    bind(
+        envelope,
+        {.name = "envelope",
+         .help = "For `json_array`: JSON to put around the array, which stands at `{{ records }}`.",
+         .check = check_envelope});
     bind(body, body_option());
     bind(idempotency_key,
          {.name = "idempotency_key",
           .help = R"(The header that lets the receiver detect duplicates, or `""` for none.)",
           .fallback = "Idempotency-Key",
           .check = check_idempotency_key});
-    bind(compression, compression_option("How each request's body is compressed."));
-    bind(rate_limit, rate_limit_option());
-    bind(status, {.name = "status"});
     bind(response, {.name = "response"});
-    access.declare(bind);
+    endpoint.declare(bind);
   }
 
   Value url;
   config::Setting<std::string> method;
   Value headers;
   config::Setting<BodyFormat> format;
+  config::Setting<std::string> envelope;
   Value body;
   config::Setting<std::string> idempotency_key;
-  config::Setting<Compression> compression;
-  config::Setting<std::string> rate_limit;
-  config::Section<StatusSettings> status;
   config::Section<ResponseSettings> response;
-  AccessSettings access;
+  EndpointSettings endpoint;
 };
-
-Endpoint read_endpoint(const HttpSettings& settings, const Logger& log, Problems& problems) {
-  constexpr std::array content_types{"application/json", "application/x-ndjson", "application/json",
-                                     "text/plain; charset=utf-8"};
-  Endpoint endpoint{.address = {settings.url, settings.headers, settings.access.tls, problems},
-                    .method = *settings.method,
-                    .format = *settings.format,
-                    .compression = *settings.compression,
-                    .access = read_access(settings.access, settings.headers, log, problems),
-                    .verdicts = {*settings.status, log.secrets(), problems},
-                    .bulk_reply = BulkReply::read(settings.response, log.secrets())};
-  Address& address = endpoint.address;
-  address.add_header("Content-Type", content_types.at(std::to_underlying(endpoint.format)));
-  if (endpoint.compression != Compression::none)
-    address.add_header("Content-Encoding", settings.compression.text);
-  if (!address.has_header(*settings.idempotency_key))
-    endpoint.idempotency_header = *settings.idempotency_key;
-  return endpoint;
-}
 
 class HttpSink final : public DirectSink {
  public:
   HttpSink(HttpSettings settings, const Logger& log, Problems& problems)
-      : settings_(std::move(settings)), endpoint_(read_endpoint(settings_, log, problems)) {}
+      : settings_(std::move(settings)),
+        endpoint_(settings_.url, settings_.headers, settings_.endpoint, log, problems),
+        layout_(*settings_.format, settings_.envelope),
+        bulk_reply_(BulkReply::read(settings_.response, log.secrets(), problems)) {
+    config::forbid(problems, settings_.envelope,
+                   settings_.format && *settings_.format != BodyFormat::json_array,
+                   "needs format: json_array");
+    endpoint_.method = *settings_.method;
+    endpoint_.address.add_header("Content-Type", layout_.content_type());
+    if (!endpoint_.address.has_header(*settings_.idempotency_key))
+      endpoint_.id_header = *settings_.idempotency_key;
+  }
 
   [[nodiscard]] std::vector<Slot> slots() const override {
     std::vector<Slot> slots = endpoint_.address.slots();
-    slots.push_back({endpoint_.format == BodyFormat::lines ? Slot::Form::line : Slot::Form::json,
-                     settings_.body});
+    slots.push_back(layout_.slot(settings_.body));
     return slots;
   }
 
   [[nodiscard]] WriteLimits write_limits() const override {
-    return {.single_items = endpoint_.format == BodyFormat::json,
-            .write_interval = read_rate_limit(*settings_.rate_limit)};
+    return {.single_items = layout_.has_one_record(),
+            .write_interval = read_rate_limit(*settings_.endpoint.rate_limit)};
   }
 
   void inspect(const SinkContext& /*context*/, Batch /*sample*/, Findings& findings,
@@ -106,7 +93,7 @@ class HttpSink final : public DirectSink {
     findings.ok("its host takes a connection{}; no request was sent",
                 endpoint_.access.tokens ? ", and the issuer gives a token" : "");
     if ((endpoint_.method == "POST" || endpoint_.method == "PATCH") &&
-        endpoint_.idempotency_header.empty() && !endpoint_.address.has_header("Idempotency-Key")) {
+        endpoint_.id_header.empty() && !endpoint_.address.has_header("Idempotency-Key")) {
       findings.warn(
           R"(it is not idempotent, so the service cannot tell a retry or a crash's repeat )"
           R"(from a new record; set "idempotency_key")");
@@ -115,11 +102,13 @@ class HttpSink final : public DirectSink {
 
  private:
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& /*context*/) const override {
-    return http::make_writer(endpoint_);
+    return http::make_writer(endpoint_, layout_, bulk_reply_);
   }
 
   HttpSettings settings_;
   Endpoint endpoint_;
+  BodyLayout layout_;
+  std::optional<BulkReply> bulk_reply_;
 };
 
 std::unique_ptr<Sink> make_sink(const SinkEntry& entry, Problems& problems) {
@@ -162,6 +151,7 @@ SinkType sink_type() {
           .options = config::options_of<HttpSettings>(),
           .default_concurrency = 16,
           .max_concurrency = 1024,
+          .has_auto_concurrency = true,
           .destination_keys = {"url"},
           .draft = &draft,
           .make = make_sink};

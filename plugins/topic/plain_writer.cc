@@ -15,7 +15,7 @@ class PlainWriter final : public Writer {
   WriteResult write(Batch batch, Deadline deadline) override {
     const auto records = item_producer_.address(batch, deadline);
     if (!records) return std::unexpected(records.error());
-    Written written;
+    Written written{.ignored_fields = item_producer_.ignored_fields()};
     for (size_t first = 0; first < records->size();) {
       std::vector<size_t> sent_together(records_per_send(Records{*records}.subspan(first)));
       std::iota(sent_together.begin(), sent_together.end(), first);

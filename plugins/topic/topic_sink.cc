@@ -1,10 +1,13 @@
 #include "topic/topic_sink.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/units.h"
 #include "config/templates.h"
 #include "kafka/subscription.h"
+#include "record/number.h"
+#include "topic/avro_settings.h"
 #include "topic/writers.h"
 
 namespace penstock::topic {
@@ -29,6 +32,22 @@ RecordResult<> check_filled_topic(std::string_view name) {
   if (name.starts_with("__"))
     return refuse("invalid_topic", "a topic that starts with __ is Kafka's own");
   return {};
+}
+
+RecordResult<Cell::Kind> encode_partition(Document& document, const Record& /*record*/, NodeId node,
+                                          std::string& out) {
+  if (node == no_node || document.is(node, Kind::null)) return Cell::Kind::absent;
+  const auto number =
+      document.is(node, Kind::number) ? exact_integer(document.text(node)) : std::nullopt;
+  if (!number || *number < 0 || !std::in_range<int32_t>(*number)) {
+    return refuse(
+        "invalid_partition",
+        fmt::format(
+            R"(is {} that "partition" cannot take; it needs a whole number from 0 up, or nil)",
+            describe(document, node)));
+  }
+  out = fmt::to_string(*number);
+  return Cell::Kind::json;
 }
 
 void inspect_topics(const TopicSettings& destination, bool is_exactly_once,
@@ -71,6 +90,12 @@ struct KafkaSettings {
                              "`timestamp` to keep "
                              "the original. `nil`, 0 and -1 mean the time of writing.",
                      .computed_default = "the time of writing"});
+    bind(partition, {.name = "partition",
+                     .type = Type::expression,
+                     .help = "Each record's partition. Write `partition` to keep the original. "
+                             "`nil` leaves the choice to the key.",
+                     .computed_default = "chosen by the key"});
+    avro.declare(bind);
     bind(delivery, delivery_option(
                        "`exactly_once` puts output, dead letters and offsets in one transaction."));
     connection.declare_brokers(bind, kafka::ConnectionKeys::Owner::sink);
@@ -81,6 +106,8 @@ struct KafkaSettings {
   Value key;
   Value body;
   Value timestamp;
+  Value partition;
+  AvroSettings avro;
   config::Setting<Guarantee> delivery;
   kafka::ConnectionKeys connection;
 };
@@ -121,7 +148,9 @@ class KafkaSink : public Base {
             .fixed_topic = is_fixed(settings_.topic) ? with_sample_data(settings_.topic) : "",
             .connection = settings_.connection.read(problems),
             .timeout = *entry.common.timeout,
-            .has_timestamps = settings_.timestamp.given} {
+            .has_partitions = settings_.partition.given,
+            .has_timestamps = settings_.timestamp.given,
+            .serializer = settings_.avro.read(entry, is_fixed(settings_.topic), problems)} {
     kafka::Subscription subscription{entry.source.topics, entry.source.excluded_topic};
     if (const std::string topic = output_topic();
         !topic.empty() && subscription.update({{topic, 1}})) {
@@ -134,8 +163,17 @@ class KafkaSink : public Base {
 
   [[nodiscard]] std::vector<Slot> slots() const final {
     std::vector<Slot> slots = message_slots(settings_.key, settings_.body);
+    if (destination_.serializer && destination_.serializer->key)
+      slots[0] = {.source = settings_.key, .is_data = false};
+    if (destination_.serializer && destination_.serializer->value)
+      slots[1].form = Slot::Form::typed;
     if (settings_.timestamp.given)
       slots.insert(slots.begin(), {Slot::Form::time, settings_.timestamp});
+    if (settings_.partition.given)
+      slots.insert(slots.begin(), {.form = Slot::Form::encoded,
+                                   .source = settings_.partition,
+                                   .is_data = false,
+                                   .encode = encode_partition});
     if (settings_.topic && !is_fixed(settings_.topic))
       slots.insert(slots.begin(),
                    {Slot::Form::text, settings_.topic, append_as_is, check_filled_topic});
@@ -143,7 +181,9 @@ class KafkaSink : public Base {
   }
 
   [[nodiscard]] SinkResources resources() const final {
-    return {.has_kafka_client_per_lane = true, .output_topic = output_topic()};
+    return {.has_kafka_client_per_lane = true,
+            .uses_source_registry = destination_.serializer && !settings_.avro.registry.given,
+            .output_topic = output_topic()};
   }
 
   void inspect(const SinkContext& context, Batch sample, Findings& findings,

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <thread>
 
 #include "base/digest.h"
@@ -11,7 +12,7 @@ namespace penstock::topic {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = kafka::SendError::Kind;
+using SendKind = kafka::SendError::Kind;
 
 // The consumer group does the fencing. So this fence means that this member owns the partition, and
 // a higher one means that it has given the partition up.
@@ -113,7 +114,8 @@ class TransactionalWriter final : public CheckpointWriter {
       if (context_.is_replay && failure.blameless) failure.verdict = Verdict::fatal;
       return std::unexpected(failure);
     }
-    return WriteProgress::complete(checkpoint_batch);
+    return WriteProgress::complete(checkpoint_batch,
+                                   {.ignored_fields = item_producer_.ignored_fields()});
   }
 
   [[nodiscard]] std::string how_to_forget(const Partition& /*partition*/) const override {
@@ -163,7 +165,7 @@ class TransactionalWriter final : public CheckpointWriter {
       const auto added = producer().add_offsets(offsets, membership, deadline);
       if (added) return commit(offsets, deadline);
       constexpr Duration pause = 100ms;
-      if (added.error().kind != Kind::rebalance || Clock::now() + pause > deadline)
+      if (added.error().kind != SendKind::rebalance || Clock::now() + pause > deadline)
         return down(added.error().message);
       std::this_thread::sleep_for(pause);
     }
@@ -202,7 +204,7 @@ class TransactionalWriter final : public CheckpointWriter {
         if (results[i]) continue;
         const kafka::SendError& error = results[i].error();
         if (!refusal ||
-            (refusal->error.kind == Kind::side_effect && error.kind != Kind::side_effect))
+            (refusal->error.kind == SendKind::side_effect && error.kind != SendKind::side_effect))
           refusal = {.error = error, .was_alone = sent_together.size() == 1};
         if (error.kind == refusal->error.kind) refusal->places.push_back(first + i);
       }
@@ -232,7 +234,7 @@ class TransactionalWriter final : public CheckpointWriter {
     if (first >= letter_count)
       return std::unexpected(
           item_producer_.judge(refusal.error, content.records[first].topic, first - letter_count));
-    if (refusal.error.kind != Kind::too_large || !content.letters[first].shrink())
+    if (refusal.error.kind != SendKind::too_large || !content.letters[first].shrink())
       return letters_down(refusal.error.message);
     content.records[first] = content.letters[first].record(context_.dead_letter_topic.name);
     return {};

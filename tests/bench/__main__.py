@@ -9,9 +9,11 @@ from ..services.machine import ROOT
 from ..services.scratch import running
 from . import (
     children,
+    concurrency,
     formats,
     light_load,
     restart,
+    search,
     shaping,
     slow_sinks,
     strain,
@@ -26,6 +28,8 @@ OTHER_WORKS = {
     "idle": lambda services, options, _: light_load.idle(services, options.penstock),
     "bad_records": lambda _, options, runners: strain.bad_records(runners(), options.rounds),
     "children": lambda _, options, runners: children.run(runners(), options.rounds),
+    "concurrency": lambda _, __, runners: concurrency.run(runners()),
+    "elasticsearch": lambda _, options, runners: search.run(runners(), options.rounds),
     "growth": lambda _, options, runners: strain.growth(runners(), options.rounds),
     "drift": lambda _, options, runners: strain.drift(runners(), options.minutes),
     "workers": lambda _, options, runners: strain.workers(runners(), options.rounds),

@@ -240,7 +240,7 @@ class Runners:
                 raise RuntimeError("the receiver's counts are wrong")
         return figures
 
-    def slow(self) -> Figures:
+    def slow(self, concurrency: int | str = 256) -> Figures:
         """On a topic of its own, since all the orders would take seven minutes."""
         count = 50_000
         if "slow" not in self._expected:
@@ -249,7 +249,7 @@ class Runners:
                 self.services.kafka.address, "slow", count, Path("/dev/null")
             )["copy"]
         with self.receiver(50) as (url, lines, size):
-            sink = {"type": "http", "url": url, "order": "key", "concurrency": 256}
+            sink = {"type": "http", "url": url, "order": "key", "concurrency": concurrency}
             figures = measure(self.penstock(sink, {"topics": "slow"}), count, lines, count)
             if (lines.stat().st_size, size.stat().st_size + count) != (
                 count,

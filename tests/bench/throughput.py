@@ -58,6 +58,7 @@ ENTRIES = [
     ),
     Entry("Penstock `http`", "http", Runners.http, "kcat", 1.3, 0.8),
     Entry("Penstock `slow`", "slow", Runners.slow, "5,120", 4600 / 5120),
+    Entry("Penstock `slow`, with `auto`", "slow", lambda on: on.slow("auto"), "5,120", 0.9),
     Entry("DuckDB", "parquet iceberg", Runners.duckdb),
     Entry("Penstock `parquet`", "parquet", Runners.parquet, "DuckDB", 0.8, memory=160),
     Entry("Penstock `iceberg`", "iceberg", Runners.iceberg, "DuckDB", 0.6, memory=160),

@@ -1,6 +1,7 @@
 """Valid inputs for each target to start from."""
 
 import json
+import zlib
 from typing import Any
 
 FRAME = b"\0\0\0\0\x07"
@@ -16,6 +17,12 @@ def avro(schema: Any, payload: bytes) -> bytes:
 
 def logical(base: str, name: str, /, **more: Any) -> dict[str, Any]:
     return {"type": base, "logicalType": name, **more}
+
+
+def container(codec: bytes, block: bytes) -> bytes:
+    sync = b"s" * 16
+    header = b'\4\x16avro.schema\x0c"long"\x14avro.codec' + bytes([2 * len(codec)]) + codec
+    return b"Obj\1" + header + b"\0" + sync + b"\4" + bytes([2 * len(block)]) + block + sync
 
 
 LIST = {
@@ -59,6 +66,29 @@ SEEDS = {
         avro(logical("int", "date"), b"\xfe\x7f"),
         avro(logical("long", "time-micros"), b"\xfe\x7f"),
         avro(logical("long", "timestamp-nanos"), b"\xff" * 9 + b"\x01"),
+    ],
+    "avro_file": [
+        parts(json.dumps(LIST), b"\x02\x00\x00"),
+        parts('"int"', b"\xc3\1\x8f\x5c\x39\x3f\x1a\xd5\x75\x72\2"),
+        parts("", container(b"null", b"\2\4")),
+        parts("", container(b"deflate", zlib.compress(b"\2\4", wbits=-15))),
+        parts("", container(b"snappy", b"\2\4\2\4crc!")),
+        parts("", container(b"zstandard", b"\x28\xb5\x2f\xfd\x20\2\x11\0\0\2\4")),
+    ],
+    "avro_writer": [
+        parts(json.dumps(LIST), '{"e":"A","m":{"k":["s"]},"next":{"e":"B","m":{},"next":1.5}}'),
+        parts(
+            json.dumps(LIST | {"fields": [{"name": "b", "type": "bytes", "default": "\xff"}]}), "{}"
+        ),
+        parts(json.dumps(logical("fixed", "decimal", name="D", size=4, scale=2)), "-1.25e1"),
+        parts(json.dumps(logical("bytes", "big-decimal")), '"1.50"'),
+        parts(json.dumps(logical("fixed", "duration", name="D", size=12)), '"P1M2DT3.004S"'),
+        parts(json.dumps(logical("long", "timestamp-nanos")), '"2026-03-29T02:30:00.123456789Z"'),
+        parts(json.dumps(logical("int", "time-millis")), '"02:30:00.123"'),
+    ],
+    "proto_file": [parts(PROTO3, b"\n\2\1\2"), parts('import "a.proto"; ' + PROTO2, b"\x08\1")],
+    "descriptor_set": [
+        parts(b'\n\x1b\n\1f"\x16\n\1M\x12\x11\n\1a\x18\1 \1(\x0b2\2.MR\2aa', b"\n\0")
     ],
     "protobuf": [
         parts(

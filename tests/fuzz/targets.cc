@@ -10,6 +10,7 @@
 #include "record/differences.h"
 #include "record/number.h"
 #include "record/path.h"
+#include "topic/avro_encoder.h"
 
 namespace penstock {
 namespace {
@@ -149,12 +150,51 @@ void fuzz_framed(std::string_view type, std::string_view input) {
   if (!text.empty()) require_equal(text, json_in(Document{value.size() % 2}));
 }
 
+// A schema file, and a value with no framing.
+void fuzz_schema_file(Format format, const char* name, std::string_view input) {
+  const SchemaText file{name, std::string{take_part(input)}};
+  const auto import = [&](const std::string& /*name*/) { return std::optional{file.text}; };
+  const CompiledSchema schema =
+      format == Format::avro ? compile_avro_files(std::span{&file, file.text.empty() ? 0U : 1U})
+                             : compile_protobuf_file(file, "", import);
+  if (!schema) return;
+  Document document = paged_for(input);
+  const auto record = decode({.value = input}, {format}, {schema->get()}, document);
+  std::string text;
+  if (record && document.write(record->value, text)) touch_all(document, record->value);
+}
+
+// A schema, and JSON to write by it. What is written must be readable.
+void fuzz_avro_writer(std::string_view input) {
+  const std::array texts{SchemaText{"fuzz", std::string{take_part(input)}}};
+  const auto types = avro::read_types(texts);
+  Document document;
+  std::string bytes;
+  uint64_t ignored = 0;
+  if (!types || !topic::append_avro(*types, {Cell::Kind::json, input}, document,
+                                    input.size() % 2 == 0 ? &ignored : nullptr, bytes))
+    return;
+  const auto read = compile_avro(texts).value()->decode({bytes}, document);
+  // A default or a schema may break rules that only the reader knows, such as a decimal's size.
+  require(read ||
+          (!read.error().message.contains("goes on for") &&
+           !read.error().message.contains("has no entry")) ||
+          texts.front().text.contains("big-decimal") ||
+          texts.front().text.contains("VariableScale"));
+}
+
 const std::map<std::string, void (*)(std::string_view)> targets{
     {"json", fuzz_json},
     {"path", fuzz_path},
     {"template", fuzz_template},
     {"time", fuzz_time},
     {"avro", [](std::string_view input) { fuzz_framed("AVRO", input); }},
+    {"avro_file", [](std::string_view input) { fuzz_schema_file(Format::avro, "f.avsc", input); }},
+    {"avro_writer", fuzz_avro_writer},
+    {"proto_file",
+     [](std::string_view input) { fuzz_schema_file(Format::protobuf, "f.proto", input); }},
+    {"descriptor_set",
+     [](std::string_view input) { fuzz_schema_file(Format::protobuf, "f.pb", input); }},
     {"protobuf", [](std::string_view input) { fuzz_framed("PROTOBUF", input); }}};
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "http_client/http_client.h"
 #include "support/database.h"
 #include "support/live.h"
 #include "support/plugin.h"
@@ -158,6 +159,41 @@ class IcebergTable final : public Destination {
   std::string namespace_ = "n" + random_hex(6);
 };
 
+// It is down until its index is there.
+class SearchIndex final : public Destination {
+  [[nodiscard]] std::string keys() const override {
+    return fmt::format("type: elasticsearch, url: '{}', index: {}, body: '{{n = value}}'",
+                       service("OPENSEARCH"), index_);
+  }
+  void open() override {
+    std::ignore = ask("PUT", "", R"({"mappings": {"properties": {"n": {"type": "long"}}}})");
+  }
+  [[nodiscard]] Lines received() const override {
+    std::ignore = ask("POST", "/_refresh", "");
+    const std::string reply = ask("POST", "/_search?filter_path=hits.hits._source",
+                                  R"({"size": 1000, "sort": "_seq_no"})");
+    Document json;
+    const NodeId hits = json.find(json.find(json.parse(reply).value(), "hits"), "hits");
+    Lines values;
+    for (const Member hit : json.members(hits))
+      values.emplace_back(json.field_text(json.find(hit.value, "_source"), "n"));
+    return values;
+  }
+
+  [[nodiscard]] std::string ask(const char* method, const char* path, std::string_view body) const {
+    const Lines headers{"Content-Type: application/json"};
+    const auto reply =
+        http::Client{{}}
+            .send({method, service("OPENSEARCH") + '/' + index_ + path, headers, body, MiB},
+                  Clock::now() + 60s)
+            .value();
+    INFO(reply.body_start);
+    REQUIRE(reply.status == 200);
+    return reply.body_start;
+  }
+  std::string index_ = "manual" + random_hex(6);
+};
+
 class Topic final : public Destination {
   [[nodiscard]] std::string keys() const override { return "type: kafka, topic: " + name_; }
   void open() override { broker::create_topic(name_, 1, {{"max.message.bytes", "10000"}}); }
@@ -194,6 +230,9 @@ std::unique_ptr<Destination> each_destination(bool with_stdout) {
        "sql: 'INSERT INTO t VALUES ($1)', args: [value], delivery: exactly_once"},
       {make<HttpService>, "format: json"},
       {make<HttpService>, "format: ndjson"},
+      {make<HttpService>, "format: ndjson, concurrency: auto"},
+      {make<SearchIndex>, "data_stream: false"},
+      {make<SearchIndex>, "id: offset"},
       {make<Files>, "path: out/all.txt"},
       {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}"},
       {make<Files>, "dir: out, roll: {size: 100B, age: 50ms}, delivery: exactly_once"},

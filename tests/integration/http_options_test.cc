@@ -152,14 +152,86 @@ TEST_CASE("a bulk reply gives each record its own verdict", "[http]") {
   CHECK(live.letters()[0].header("dlq.error.message") == "HTTP 400: no 2");
 }
 
-TEST_CASE("a bulk reply that does not fit its batch delivers nothing", "[http]") {
+TEST_CASE("a reply that does not match the settings makes dead letters, and no second request",
+          "[http]") {
   const std::string body =
-      GENERATE("<html>", R"({"items":[{"status":200}]})", R"({"items":[{"status":200},{}]})");
+      GENERATE("", "ok", R"({"text":"Success"})", R"({"items":[{"status":200}]})",
+               R"({"items":[{"status":200},{}]})");
+  const std::string response = GENERATE("{items: items}", "{per: batch}");
   const Receiver receiver{[&](const Request&) { return Response{200, {}, body}; }};
+  const Live live;
+  live.produce({"1", "2"});
+  CHECK(
+      live.finish(http_sink(receiver.url(),
+                            "format: ndjson, batch: {records: 2, wait: 5s}, response: " + response))
+          ->wait() == 0);
+  CHECK(receiver.requests().size() == 1);
+  const auto letters = live.letters();
+  REQUIRE(letters.size() == 2);
+  CHECK(letters[1].header("dlq.error.type") == "http_response");
+  CHECK_CONTAINS(letters[1].header("dlq.error.message"),
+                 R"(Correct "response" to match this reply)");
+}
+
+TEST_CASE("a web page in place of a bulk reply is an outage", "[http]") {
+  const Receiver receiver{[&](const Request&) { return Response{200, {}, "<html>"}; }};
   CHECK(Api{receiver.url(), "format: ndjson, response: {items: items}"}
             .write({"1", "2"})
             .error()
-            .type == "http_response");
+            .verdict == Verdict::unavailable);
+}
+
+TEST_CASE("one verdict for a request finds the record that is refused", "[http]") {
+  const Receiver receiver{[&](const Request& request) {
+    return Response{
+        200, {}, request.body.contains('3') ? R"({"ok":false,"why":"no 3"})" : R"({"ok":true})"};
+  }};
+  const Live live;
+  live.produce(numbers(0, 8));
+  CHECK(
+      live
+          .finish(http_sink(
+              receiver.url(),
+              R"(format: json_array, envelope: '{"a": {"batch": {{records}}}}', response: {per: batch, status: ok, message: why})"))
+          ->wait() == 0);
+  std::string taken;
+  for (const Request& request : receiver.requests()) {
+    CHECK((request.body.starts_with(R"({"a": {"batch": [)") && request.body.ends_with("]}}")));
+    if (!request.body.contains('3'))
+      std::ranges::copy_if(request.body, std::back_inserter(taken), is_digit);
+  }
+  CHECK(taken == "0124567");
+  REQUIRE(live.letters().size() == 1);
+  CHECK(live.letters()[0].header("dlq.error.message") == "status false: no 3");
+}
+
+TEST_CASE("a form has each field once, or once for each element, and stays text", "[http]") {
+  const Receiver receiver;
+  Api api{receiver.url(), "format: form"};
+  REQUIRE(api.write(
+      {R"({"a":0,"a&b=":"x y&z=é+","a":1.50,"n":null,"t":[true,"",null,[1]],"o":{"k":1}})"}));
+  const Request sent = receiver.requests().at(0);
+  CHECK(sent.body ==
+        "a%26b%3D=x%20y%26z%3D%C3%A9%2B&a=1.50&t=true&t=&t=%5B1%5D&o=%7B%22k%22%3A1%7D");
+  CHECK(sent.headers.at("content-type") == "application/x-www-form-urlencoded");
+  CHECK_CONTAINS(api.pipeline("[1]"),
+                 "not_an_object: value is an array, but format: form needs an object");
+}
+
+TEST_CASE("a raw body is the string or the bytes", "[http]") {
+  const Receiver receiver;
+  Live live;
+  live.source = "format: bytes";
+  const Lines values{"\xFF\0\r\n"s, ""};
+  live.produce(values);
+  REQUIRE(live.finish(http_sink(receiver.url(), "format: raw"))->wait() == 0);
+  const auto requests = receiver.requests();
+  CHECK(Lines{requests.at(0).body, requests.at(1).body} == values);
+  CHECK(requests[0].headers.at("content-type") == "application/octet-stream");
+  Api api{receiver.url(), "format: raw"};
+  CHECK(api.pipeline(R"("<a>\n</a>")") == "<a>\n</a>");
+  CHECK_CONTAINS(api.pipeline("{}"),
+                 "not_text: value is an object, but format: raw needs a string or bytes");
 }
 
 TEST_CASE("a record has the same idempotency key in another run", "[http]") {
@@ -202,7 +274,8 @@ TEST_CASE("a reply that echoes the credentials does not give them away", "[http]
   Api api{receiver.url(),
           "format: ndjson, response: {items: items}, " +
               (GENERATE(true, false) ? issuer.keys() : "headers: {Authorization: " + secret + "}")};
-  const std::string message = api.write().error().message;
+  const WriteResult result = api.write();
+  const std::string message = (result ? result->failed.at(0) : result.error()).message;
   CHECK_CONTAINS(message, "***");
   CHECK_FALSE(message.contains("t1"));
   CHECK_FALSE(message.contains("unguess"));
@@ -226,11 +299,12 @@ TEST_CASE("a receiver that trickles, floods, resets or talks nonsense costs one 
     while (send_all(socket, manner == "trickles" ? "x" : "X: " + std::string(9000, 'x') + "\r\n"))
       std::this_thread::sleep_for(manner == "trickles" ? 20ms : 0ms);
   }};
-  const Failure failure =
-      Api{fmt::format("http://127.0.0.1:{}/", server.port()), "response: {status: ok}"}
-          .write({"1"}, 1s)
-          .error();
-  CHECK((failure.verdict == Verdict::transient || failure.verdict == Verdict::unavailable));
+  const WriteResult result =
+      Api{fmt::format("http://127.0.0.1:{}/", server.port()), "response: {status: ok}"}.write({"1"},
+                                                                                              1s);
+  const Failure failure = result ? result->failed.at(0) : result.error();
+  // A success whose body is too long is never sent again.
+  CHECK(failure.verdict == (manner == "endless body" ? Verdict::rejected : Verdict::unavailable));
   CHECK(failure.message.size() < 1500);
 }
 

@@ -163,7 +163,9 @@ class Registry:
                     return 200, [place for _, place in found]
                 return (200, found[0][0] | {"guid": guid}) if found else missing(40403)
             case ["subjects", subject, "versions", version]:
-                return self._by_version(int(version), *split_subject(subject, context))
+                return self._by_version(
+                    -1 if version == "latest" else int(version), *split_subject(subject, context)
+                )
         return NO_SUCH_PATH
 
     def _searched(self, context: str) -> list[str]:
@@ -182,6 +184,7 @@ class Registry:
 
     def _by_version(self, version: int, context: str, subject: str) -> Reply:
         for each in self._searched(context):
-            if 0 < version <= len(numbers := self._contexts[each].subjects.get(subject, [])):
-                return 200, self._entry(each, subject, numbers[version - 1])
+            numbers = self._contexts[each].subjects.get(subject, [])
+            if 0 < (wanted := len(numbers) if version == -1 else version) <= len(numbers):
+                return 200, self._entry(each, subject, numbers[wanted - 1])
         return missing(40402 if subject in self._contexts[context].subjects else 40401)

@@ -3,11 +3,14 @@
 import base64
 import hmac
 import json
+import os
+import shutil
+import subprocess
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
+from unittest import mock
 
-from ..services.https import client_tls, use_tls
+from ..services.https import client_tls
+from ..services.web import serve
 from .rig import CERTIFICATES, FormatsRig
 
 QUICK = {"attempts": 1, "backoff": "1ms", "max_backoff": "5ms"}
@@ -18,39 +21,11 @@ class Services(FormatsRig):
         super().setUp()
         self.source = {}
 
-    def serve(self, answer, certificates=None):
-        """`answer` makes a status and a body of a request. Returns the URL."""
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-                status, text = answer(
-                    SimpleNamespace(path=self.path, headers=self.headers, body=body)
-                )
-                self.send_response(status)
-                self.send_header("Content-Length", str(len(text)))
-                self.end_headers()
-                self.wfile.write(text.encode())
-
-            do_POST = do_GET
-
-            def log_message(self, *_):
-                pass
-
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.handle_error = lambda *_: None
-        if certificates:
-            use_tls(server, certificates)
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        return f"http{'s' if certificates else ''}://127.0.0.1:{server.server_port}"
-
     def look_up(self, url, **settings):
         return [{"http": {"url": url + "/{{ value }}", "into": "value"} | settings}]
 
     def test_a_look_up_with_tls(self):
-        url = self.serve(lambda request: (200, f"[{request.path[1:]}]"), CERTIFICATES)
+        url = serve(self, lambda request: (200, f"[{request.path[1:]}]"), CERTIFICATES)
         tls = client_tls(CERTIFICATES)
         self.produce(b"7")
         stranger = tls | {"ca_file": str(CERTIFICATES / "other-ca.pem")}
@@ -61,6 +36,36 @@ class Services(FormatsRig):
             self.assertIn("has been unavailable for 100ms", result.stderr)
             self.assertIn("dead-lettered 0", result.stderr)
         self.assertEqual(self.delivered(transforms=self.look_up(url, tls=tls)), [[7]])
+
+    def test_a_private_ca_leaves_the_issuer_its_trust(self):
+        public = self.folder / "public"
+        public.mkdir()
+        # The issuer has a certificate of its own, which stands in for the system's.
+        command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=issuer -addext subjectAltName=IP:127.0.0.1"
+        files = ["-keyout", public / "broker.key", "-out", public / "broker.pem"]
+        subprocess.run([*command.split(), *files], check=True, capture_output=True)
+        shutil.copy(CERTIFICATES / "ca.pem", public)
+        self.enterContext(mock.patch.dict(os.environ, SSL_CERT_FILE=str(public / "broker.pem")))
+        tls = client_tls(CERTIFICATES)
+
+        def look_up(issuer, service):
+            oauth2 = {"client_id": "app", "client_secret": "hush"}
+            oauth2["token_url"] = serve(self, lambda _: (200, '{"access_token": "t-1"}'), issuer)
+            url = serve(
+                self,
+                lambda request: (200, json.dumps(request.headers["Authorization"] == "Bearer t-1")),
+                service,
+            )
+            return self.look_up(url, tls=tls, oauth2=oauth2)
+
+        for number, issuer in enumerate((public, CERTIFICATES), 1):
+            got = self.delivered(b"1", transforms=look_up(issuer, CERTIFICATES))
+            self.assertEqual(got, [True] * number)
+        self.produce(b"1")
+        result = self.run_to_end(
+            transforms=look_up(public, public), retry=QUICK | {"outage": "100ms"}
+        )
+        self.assertIn("give its authority's CA certificate", result.stderr)
 
     def test_a_look_up_with_a_token_and_a_signature(self):
         tokens, forms, served = [], [], []
@@ -83,13 +88,13 @@ class Services(FormatsRig):
             return (200, request.body.decode()) if is_signed else (400, "")
 
         oauth2 = {
-            "token_url": self.serve(issue),
+            "token_url": serve(self, issue),
             "client_id": "app",
             "client_secret": "hush",
             "scope": "read",
         }
         steps = self.look_up(
-            self.serve(answer),
+            serve(self, answer),
             body="{n = value}",
             oauth2=oauth2,
             sign={"secret": "seal"},
@@ -113,7 +118,7 @@ class Services(FormatsRig):
                     over.wait(60)
                 return trouble
 
-            return self.serve(answer)
+            return serve(self, answer)
 
         common = [(status, "") for status in statuses] + ["hang"]
         of_look_up, of_sink = [*common, (200, "<html>Back soon")], [*common, (410, "")]
@@ -135,10 +140,10 @@ class Services(FormatsRig):
                 else (401, "")
             )
 
-        issuer = self.serve(lambda _: (200, '{"access_token": "t-1"}'))
+        issuer = serve(self, lambda _: (200, '{"access_token": "t-1"}'))
         oauth2 = {"token_url": issuer, "client_id": "app", "client_secret": "hush"}
         registry = {
-            "url": self.serve(answer),
+            "url": serve(self, answer),
             "oauth2": oauth2,
             "headers": {"target-sr-cluster": "lsrc-1"},
         }

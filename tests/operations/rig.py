@@ -12,11 +12,11 @@ import urllib.request
 import uuid
 from pathlib import Path
 
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from ..services.clients import Group
-from ..services.machine import wait_for
+from ..services.machine import ROOT, wait_for
 from ..services.member import QUICK, Member, write_pipeline
 
 PROGRAM = Path(os.environ["PENSTOCK_PROGRAM"])
@@ -107,11 +107,33 @@ class Rig(unittest.TestCase):
     def consume(self, topic):
         command = ["kcat", "-C", "-e", "-q", "-J", "-X", "isolation.level=read_committed"]
         output = subprocess.check_output([*command, "-b", BROKERS, "-t", topic], timeout=120)
-        records = [json.loads(line) for line in output.splitlines()]
+        records = [json.loads(line.decode(errors="replace")) for line in output.splitlines()]
         for record in records:
             flat = record.get("headers", [])
             record["headers"] = dict(zip(flat[::2], flat[1::2], strict=True))
         return records
+
+    def messages(self, topic):
+        """With their bytes, by partition and offset."""
+        client = Consumer(
+            {
+                "bootstrap.servers": BROKERS,
+                "group.id": "none",
+                "enable.partition.eof": True,
+                "enable.auto.commit": False,
+            }
+        )
+        self.addCleanup(client.close)
+        partitions = ADMIN.list_topics(topic, 30).topics[topic].partitions
+        client.assign([TopicPartition(topic, number, 0) for number in partitions])
+        found, ends = [], 0
+        while ends < len(partitions):
+            message = client.poll(60)
+            if message.error():
+                ends += 1
+            else:
+                found.append(message)
+        return sorted(found, key=lambda each: (each.partition(), each.offset()))
 
     def written(self, pattern="out.jsonl"):
         texts = [file.read_text() for file in self.folder.glob(pattern)]
@@ -155,6 +177,11 @@ class Rig(unittest.TestCase):
     def report(self, words, *flags, status=0):
         self.penstock(words, *flags, "--json", status=status)
         return json.loads(self.out)
+
+    def run_example(self, name, **variables):
+        """Runs a file of configs/ to the end of the topic."""
+        self.variables |= {"BROKERS": BROKERS, "TOPIC": self.topic, "GROUP": self.name} | variables
+        return self.end(self.start("run", ROOT / f"configs/{name}.yaml", "--until-end"))
 
     def catch_up(self):
         return self.penstock("run", "--until-end")

@@ -28,6 +28,7 @@ def environment(services: Services) -> dict[str, str]:
         "PENSTOCK_TEST_S3_FILER": services.store.filer_url,
         "PENSTOCK_TEST_S3_KEY": ACCESS_KEY,
         "PENSTOCK_TEST_S3_SECRET": SECRET_KEY,
+        "PENSTOCK_TEST_OPENSEARCH": services.search_url,
         "PENSTOCK_TEST_POSTGRES": services.postgres.url,
         "PENSTOCK_TEST_POSTGRES_POOLED": services.pooled_url,
         "PENSTOCK_TEST_POSTGRES_FOLDER": str(services.postgres.folder),
@@ -49,12 +50,12 @@ def call(command: list[str], variables: dict[str, str]) -> int:
 def run(command: list[str]) -> int:
     if kept := kept_environment():
         return call(command, kept)
-    with running(secure=True) as services:
+    with running(secure=True, has_search=True) as services:
         return call(command, environment(services))
 
 
 def keep() -> int:
-    with running(secure=True) as services:
+    with running(secure=True, has_search=True) as services:
         KEPT.parent.mkdir(exist_ok=True)
         KEPT.write_text(json.dumps(environment(services)))
         print(f"Kafka is at {services.kafka.address} and Postgres at {services.postgres.url}.")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import threading
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
@@ -28,6 +29,12 @@ def _serve(handler: Handler) -> int:
     return port
 
 
+async def _read_body(reader: asyncio.StreamReader) -> bytes:
+    head = await reader.readuntil(b"\r\n\r\n")
+    length = head.partition(b"Content-Length: ")[2].partition(b"\r")[0]
+    return await reader.readexactly(int(length or 0))
+
+
 class Receiver:
     """Answers each request after `delay` seconds, and keeps its body and time.
 
@@ -44,9 +51,7 @@ class Receiver:
 
     async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         while True:
-            head = await reader.readuntil(b"\r\n\r\n")
-            length = head.partition(b"Content-Length: ")[2].partition(b"\r")[0]
-            body = await reader.readexactly(int(length or 0))
+            body = await _read_body(reader)
             if self.delay:
                 await asyncio.sleep(self.delay)
             if self.is_unavailable_for(body):
@@ -56,6 +61,45 @@ class Receiver:
             writer.write(
                 b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(self.answer), self.answer)
             )
+
+
+class LimitedService:
+    """Works on `capacity` requests at a time, for `delay` seconds each.
+
+    Further requests get a 429, or with `queues` wait for their turn.
+    """
+
+    def __init__(self, capacity: int, delay: float, queues: bool = False) -> None:
+        self.capacity = capacity
+        self.accepted = 0
+        self.refused = 0
+        self.connections = 0
+        self._delay = delay
+        self._queues = queues
+        self._busy = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self.url = f"http://127.0.0.1:{_serve(self._handle)}/"
+
+    async def _handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.connections += 1
+        while True:
+            await _read_body(reader)
+            if self._busy < self.capacity:
+                self._busy += 1
+            elif self._queues:
+                self._waiting.append(_loop.create_future())
+                await self._waiting[-1]
+            else:
+                self.refused += 1
+                writer.write(b"HTTP/1.1 429 Too Many Requests\r\nContent-Length: 0\r\n\r\n")
+                continue
+            await asyncio.sleep(self._delay)
+            self._busy -= 1
+            while self._waiting and self._busy < self.capacity:
+                self._busy += 1
+                self._waiting.popleft().set_result(None)
+            self.accepted += 1
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 
 
 class Proxy:

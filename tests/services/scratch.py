@@ -11,6 +11,7 @@ from pathlib import Path
 from .kafka import Kafka
 from .object_store import SeaweedFS
 from .postgres import PgBouncer, Postgres
+from .search import OpenSearch
 
 
 @dataclass(eq=False)
@@ -20,11 +21,16 @@ class Services:
     postgres: Postgres
     store: SeaweedFS
     pooled_url: str = ""
+    search_url: str = ""
 
 
 @contextmanager
 def running(
-    brokers: int = 1, secure: bool = False, jvm: list[str] | None = None, has_store: bool = True
+    brokers: int = 1,
+    secure: bool = False,
+    jvm: list[str] | None = None,
+    has_store: bool = True,
+    has_search: bool = False,
 ) -> Iterator[Services]:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     with ExitStack() as stack:
@@ -41,6 +47,10 @@ def running(
         stack.callback(services.store.stop)
         if has_store:
             services.store.start()
+        if has_search:
+            search = OpenSearch(folder / "search")
+            stack.callback(search.stop)
+            services.search_url = search.url
         services.postgres.create()
         if secure:
             services.postgres.offer_tls()
@@ -51,4 +61,6 @@ def running(
         services.kafka.start()
         if has_store:
             services.store.wait_until_up()
+        if has_search:
+            search.wait_until_up()
         yield services

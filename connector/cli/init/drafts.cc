@@ -19,7 +19,7 @@ std::string draft_sink(const InitOptions& answers, const SinkDraft& sink,
 
 }  // namespace
 
-std::string draft_source(const InitOptions& answers, const std::string& format) {
+std::string draft_source(const InitOptions& answers, const FormatGuesses& formats) {
   std::string text = fmt::format(R"(source:
   brokers: {}
   topics: [{}]
@@ -28,8 +28,17 @@ std::string draft_source(const InitOptions& answers, const std::string& format) 
   format: {}
 )",
                                  yaml_scalar(answers.brokers), yaml_scalar(answers.topic),
-                                 yaml_scalar(answers.group), format);
-  if (format == "registry")
+                                 yaml_scalar(answers.group), formats.value);
+  if (!answers.schema.empty()) {
+    // A path in the file starts at the file's own folder.
+    const auto folder = std::filesystem::absolute(answers.file).parent_path();
+    text += fmt::format("  schema: {}\n",
+                        yaml_scalar(std::filesystem::proximate(answers.schema, folder).string()));
+  }
+  if (!answers.message.empty())
+    text += fmt::format("  message: {}\n", yaml_scalar(answers.message));
+  if (formats.key != "text") text += fmt::format("  key_format: {}\n", formats.key);
+  if (formats.value == "registry")
     text += fmt::format("  registry:\n    url: {}\n", answers.registry.contains('@')
                                                           ? "${REGISTRY_URL}"
                                                           : yaml_scalar(answers.registry));
@@ -46,8 +55,8 @@ std::string draft_source(const InitOptions& answers, const std::string& format) 
              answers.sasl_mechanism, yaml_scalar(answers.sasl_username));
 }
 
-std::string draft_pipeline(const InitOptions& answers, const SinkDraft& sink,
-                           const SampleGuesses& guesses) {
+std::string draft_pipeline(const InitOptions& answers, const FormatGuesses& formats,
+                           const SinkDraft& sink, const SampleGuesses& guesses) {
   return fmt::format(R"(# `penstock reference` describes every key.
 
 {}
@@ -64,7 +73,7 @@ sinks:
 # Metrics, probes and a status page:
 # admin: {{listen: "127.0.0.1:9464"}}
 )",
-                     draft_source(answers, guesses.format), draft_sink(answers, sink, guesses),
+                     draft_source(answers, formats), draft_sink(answers, sink, guesses),
                      printable(answers.group, 300));
 }
 

@@ -35,8 +35,8 @@ Result<Plan> plan_of(const std::string& text, const InitOptions& answers) {
 }
 
 // One that hands each value out as JSON.
-Result<Plan> reading_plan(const InitOptions& answers, const std::string& format) {
-  return plan_of(draft_source(answers, format) + "sinks: {out: {type: stdout}}", answers);
+Result<Plan> reading_plan(const InitOptions& answers, const FormatGuesses& formats) {
+  return plan_of(draft_source(answers, formats) + "sinks: {out: {type: stdout}}", answers);
 }
 
 // For each record, or empty for one that has no value or cannot be decoded.
@@ -71,13 +71,14 @@ Result<std::string> draft_table(const SinkDraft::Table& table, const Sample& sam
 // Takes only the records that YAML can hold unchanged, which their passing shows.
 std::string draft_cases(const Sample& sample, const std::vector<std::string>& values, Plan& plan) {
   constexpr size_t most_cases = 3;
-  const bool needs_registry = plan.formats.value == Format::registry;
+  const Formats formats = plan.formats;
   use_written_formats(plan);
   LiveTrial trial{plan};
   std::vector<std::string> cases;
   for (size_t i = sample.size(); i-- > 0 && cases.size() < most_cases;) {
     Message message = sample[i]->messages.front();
-    if (needs_registry) message.value = values[i];
+    if (is_given_as_json(formats.value)) message.value = values[i];
+    if (is_given_as_json(formats.key)) message.key.reset();
     if (values[i].empty() || values[i].size() > 16 * KiB) continue;
     const auto record = Chunk::of(message);
     const auto result = trial->run(record);
@@ -87,27 +88,32 @@ std::string draft_cases(const Sample& sample, const std::vector<std::string>& va
     const auto read = parse_cases("tests:\n" + text, "", plan, problems);
     if (read && run_case(read->front(), plan).empty()) cases.push_back(std::move(text));
   }
-  cases.emplace_back(
-      "  - name: a tombstone is skipped\n    input: {key: gone}\n    expect: {dropped: true}\n");
+  cases.push_back(fmt::format(
+      "  - name: a tombstone is skipped\n    input: {{{}}}\n    expect: {{dropped: true}}\n",
+      formats.key == Format::text ? "key: gone" : "value: null"));
   return "# `penstock test` runs these offline. They hold real records: take out what is "
          "private.\ntests:\n" +
          join(cases, "");
 }
 
 // In the order of `files_for`.
-Result<std::vector<std::string>> draft_files(const InitOptions& answers, const SinkDraft& sink,
+Result<std::vector<std::string>> draft_files(const InitOptions& answers,
+                                             const FormatGuesses& formats, const SinkDraft& sink,
                                              const Sample& sample,
                                              const std::vector<ExistingColumn>& columns) {
-  SampleGuesses guesses{.format = guess_format(sample), .columns = columns};
+  SampleGuesses guesses{.format = formats.value, .columns = columns};
   if (guesses.format == "registry" && answers.registry.empty())
     return fail("the records name schemas of a registry; give its address with --registry");
-  const auto reading = reading_plan(answers, guesses.format);
+  const auto reading = reading_plan(answers, formats);
   const auto values = reading ? values_of(sample, *reading) : std::unexpected(reading.error());
   if (!values) return std::unexpected(values.error());
   guesses.values = *values;
   std::erase(guesses.values, "");
+  if (!answers.schema.empty() && !sample.empty() && guesses.values.empty())
+    return fail(R"(no record of "{}" can be read by {}; check the file{})", answers.topic,
+                answers.schema, formats.value == "protobuf" ? ", and --message" : "");
   guesses.id_field = guess_id_field(guesses.values);
-  std::vector<std::string> texts{draft_pipeline(answers, sink, guesses), ""};
+  std::vector<std::string> texts{draft_pipeline(answers, formats, sink, guesses), ""};
   auto plan = plan_of(texts.front(), answers);
   if (!plan) return std::unexpected(plan.error());
   const auto has_schema = [](const Slot& slot) { return slot.form == Slot::Form::row; };
@@ -117,7 +123,7 @@ Result<std::vector<std::string>> draft_files(const InitOptions& answers, const S
   guesses.schema = plan->sinks.front().sink->schema();
   if (std::ranges::any_of(guesses.schema,
                           [](const std::string& line) { return !line.starts_with('#'); })) {
-    texts.front() = draft_pipeline(answers, sink, guesses);
+    texts.front() = draft_pipeline(answers, formats, sink, guesses);
     plan = plan_of(texts.front(), answers);
     if (!plan) return std::unexpected(plan.error());
   }
@@ -190,7 +196,7 @@ int init(InitOptions options) {
       return report(fmt::format("{} exists, and init overwrites nothing; name another file", file),
                     wrong_usage);
   }
-  const auto reading = reading_plan(options, "bytes");
+  const auto reading = reading_plan(options, guess_formats({}, options.schema));
   if (!reading) return report(reading.error(), wrong_usage);
   const auto reader = kafka::TopicReader::open(reading->source);
   if (!reader) return report(reader.error());
@@ -199,7 +205,9 @@ int init(InitOptions options) {
   if (sample->empty() && sink.table() != nullptr)
     return report(fmt::format(
         R"(topic "{}" has no record to take the columns from; produce one first)", options.topic));
-  const auto texts = draft_files(options, sink, *sample, columns);
+  const FormatGuesses formats = guess_formats(*sample, options.schema);
+  for (const std::string& doubt : formats.doubts) process_log().warn("{}", doubt);
+  const auto texts = draft_files(options, formats, sink, *sample, columns);
   if (!texts) return report(texts.error());
   for (size_t i = 0; i < files.size(); ++i) {
     if (const auto written = write_new(files[i], (*texts)[i]); !written)

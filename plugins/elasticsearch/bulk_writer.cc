@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 
@@ -12,20 +13,29 @@ namespace {
 constexpr int64_t partitions_in_version = 65'536;
 
 int64_t version_of(const Message& message) {
+  // Documents store this hash, so it must never change.
+  uint16_t origin = 0;
+  for (const char c : message.partition->topic)
+    origin = static_cast<uint16_t>((origin + static_cast<uint8_t>(c)) * 40'503U);
+  origin = static_cast<uint16_t>(origin + message.partition->number);
   return static_cast<int64_t>(static_cast<uint64_t>(message.offset) * partitions_in_version) +
-         message.partition->number % partitions_in_version;
+         origin;
 }
 
-// The server has status 400 for these too, although no document is at fault.
+constexpr std::string_view needs_create =
+    "only write ops with an op_type of create are allowed in data streams";
+
+// The server has status 400 for these too, although no document is at fault. The rest of a reason
+// may quote the document.
 bool is_state_of_server(std::string_view type, std::string_view reason) {
-  constexpr auto types =
-      std::to_array<std::string_view>({"index_closed_exception", "validation_exception"});
+  constexpr auto types = std::to_array<std::string_view>(
+      {"index_closed_exception", "routing_missing_exception", "validation_exception"});
   constexpr auto reasons = std::to_array<std::string_view>(
-      {"are allowed in data streams", "no write index is defined", "pipeline with id ["});
+      {needs_create, "no write index is defined for alias [", "pipeline with id ["});
   return std::ranges::count(types, type) > 0 ||
          (type == "illegal_argument_exception" &&
           std::ranges::any_of(reasons,
-                              [&](std::string_view each) { return reason.contains(each); }));
+                              [&](std::string_view each) { return reason.starts_with(each); }));
 }
 
 // One entry of a bulk reply.
@@ -63,8 +73,10 @@ class BulkWriter final : public Writer {
   WriteResult write(Batch batch, Deadline deadline) override {
     body_.clear();
     for (const Item* item : batch) append_action(*item);
-    auto reply = client_.send({.body = body_, .reply_limit = http::bulk_reply_limit(batch.size())},
-                              batch.front()->cells, deadline);
+    // An error can quote its document several times, with more escapes.
+    const size_t reply_limit = http::bulk_reply_limit(batch.size()) + 8 * body_.size();
+    auto reply =
+        client_.send({.body = body_, .reply_limit = reply_limit}, batch.front()->cells, deadline);
     if (reply) return judge(*reply, batch);
     // The server judges documents one by one, so a 400 for the whole request is about the request.
     if (reply.error().type == "http_400") reply.error().verdict = Verdict::unavailable;
@@ -73,6 +85,31 @@ class BulkWriter final : public Writer {
 
  private:
   static bool deletes(const Item& item) { return item.cells.back().kind() == Cell::Kind::absent; }
+
+  [[nodiscard]] std::string version_text(const Item& item) const {
+    return actions_.version_cell ? std::string{item.cells[*actions_.version_cell].text()}
+                                 : fmt::to_string(version_of(*item.message));
+  }
+
+  // A retry would replace a later item of the same version that the server has taken. That item has
+  // overwritten this one anyway, so this one is done.
+  void drop_overwritten(Batch batch, std::vector<Failure>& failed) const {
+    if (failed.empty() || !actions_.id_cell || actions_.is_data_stream) return;
+    std::set<std::tuple<std::string_view, std::string_view, std::string>> taken;
+    std::vector<Failure> kept;
+    for (size_t i = batch.size(); i-- > 0 && !failed.empty();) {
+      std::tuple document{actions_.index_of(*batch[i]), batch[i]->cells[*actions_.id_cell].text(),
+                          version_text(*batch[i])};
+      if (failed.back().item != i) {
+        taken.insert(std::move(document));
+        continue;
+      }
+      if (failed.back().verdict == Verdict::rejected || !taken.contains(document))
+        kept.push_back(std::move(failed.back()));
+      failed.pop_back();
+    }
+    failed.assign(kept.rbegin(), kept.rend());
+  }
 
   void append_action(const Item& item) {
     body_ += deletes(item)             ? R"({"delete":)"
@@ -87,9 +124,7 @@ class BulkWriter final : public Writer {
     }
     if (actions_.id_cell && !actions_.is_data_stream) {
       // The parts of one record have the same version, and a later one must replace an earlier one.
-      body_ += R"(,"version_type":"external_gte","version":)";
-      body_ += actions_.version_cell ? item.cells[*actions_.version_cell].text()
-                                     : fmt::format_int{version_of(*item.message)}.c_str();
+      body_.append(R"(,"version_type":"external_gte","version":)").append(version_text(item));
     }
     if (!actions_.pipeline.empty() && !deletes(item))
       append_json_string(body_ += R"(,"pipeline":)", actions_.pipeline);
@@ -110,6 +145,7 @@ class BulkWriter final : public Writer {
       if (auto judged = judge(outcome, *batch[i]); !judged)
         written.failed.emplace_back(std::move(judged.error())).item = i;
     }
+    drop_overwritten(batch, written.failed);
     return written;
   }
 
@@ -133,8 +169,7 @@ class BulkWriter final : public Writer {
     failure.message =
         fmt::format(R"(index "{}": {}: {})", actions_.index_of(item),
                     printable(outcome.error_type, 100), http::excerpt(outcome.reason, secrets_));
-    if (outcome.reason.contains("are allowed in data streams"))
-      failure.message += "; set data_stream: true";
+    if (outcome.reason.starts_with(needs_create)) failure.message += "; set data_stream: true";
     if (is_state_of_server(outcome.error_type, outcome.reason))
       failure.verdict = Verdict::unavailable;
     // Other records get through while one shard is down, or while the server forbids one index.

@@ -93,6 +93,19 @@ void check_combination(const SinkEntry& entry, const ElasticsearchSettings& sett
   forbid(entry.common.tombstones, deletes && !settings.id.given,
          R"(is delete, which needs "id", such as id: key)");
   forbid(settings.version, !settings.id.given, R"(needs "id", such as id: key)");
+  const auto changes_with_time = [](const Value& piece) {
+    return piece.key == config::expression_piece &&
+           (piece.text.contains("timestamp") || piece.text.contains("value"));
+  };
+  if (deletes && std::ranges::any_of(settings.index.children, changes_with_time)) {
+    problems.warning(settings.index.where,
+                     "a tombstone has no value and its own timestamp, so it may not find its "
+                     "document's index; choose the index by the key or the topic");
+  }
+  if (deletes && settings.version.text.contains("value"))
+    problems.warning(settings.version.where,
+                     "a tombstone has no value to take its version from, and is then a dead "
+                     "letter; use timestamp");
   const http::AccessSettings& access = settings.endpoint.access;
   forbid(settings.api_key,
          access.basic_auth.given || access.oauth2.given ||
@@ -200,8 +213,8 @@ class ElasticsearchSink final : public DirectSink {
     if (!sample.empty() || endpoint_.address.slots().empty())
       endpoint_.address.set_headers(
           sample.empty() ? std::span<const Cell>{} : sample.front()->cells, headers);
-    const auto reply = http::Session{endpoint_.access}.send(
-        {"GET", settings_.base_url() + '/', headers}, deadline);
+    http::Session session{endpoint_.access};
+    const auto reply = session.send({"GET", settings_.base_url() + '/', headers}, deadline);
     if (reply && reply->status == 403)
       return findings.warn(
           "it takes the credentials, but this user may not ask for its version; no document was "
@@ -218,6 +231,15 @@ class ElasticsearchSink final : public DirectSink {
         "{} {} answers; no document was sent",
         json.field_text(version, "distribution") == "opensearch" ? "OpenSearch" : "Elasticsearch",
         number);
+    if (!actions_.is_data_stream || actions_.index_cell) return;
+    std::string url = settings_.base_url() + "/_data_stream/";
+    http::append_percent_encoded(url, actions_.fixed_index);
+    if (const auto stream = session.send({"GET", url, headers}, deadline);
+        stream && stream->status == 404) {
+      findings.warn(
+          R"("{}" is not a data stream yet; unless an index template says that it is one, the server makes a plain index)",
+          actions_.fixed_index);
+    }
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const SinkContext& context) const override {

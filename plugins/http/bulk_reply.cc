@@ -117,7 +117,9 @@ std::optional<SinkResult<>> BulkReply::judge_entry(Document& document, NodeId en
 
 WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts& verdicts) const {
   // A web page is what a proxy shows for a service that is down, or for a login.
-  const bool is_page = trim(without_bom(reply.body_start)).starts_with('<');
+  const std::string start = to_lower(trim(without_bom(reply.body_start)).substr(0, KiB));
+  const bool is_page =
+      start.starts_with('<') && (start.contains("<html") || start.contains("<!doctype html"));
   const size_t limit = bulk_reply_limit(records);
   if (is_page || (!reply.is_whole && reply.body_start.size() < limit)) {
     return std::unexpected(Failure{
@@ -132,6 +134,13 @@ WriteResult BulkReply::judge(const Reply& reply, size_t records, const Verdicts&
   if (is_per_batch_) {
     auto verdict = judge_entry(document, *root, reply, verdicts);
     if (!verdict) return mismatch("has nothing at response.status", reply, records);
+    // The word may be the service's for success, and splitting the batch would send it again.
+    if (const std::string word = text_of(document, follow(status_, document, *root));
+        !*verdict && verdict->error().type == "http_item" && to_lower(word) != "false") {
+      return mismatch(fmt::format(R"(has the status "{}", which response.ok does not list)",
+                                  printable(excerpt(word, secrets_), 100)),
+                      reply, records);
+    }
     if (!*verdict) return std::unexpected(std::move(verdict->error()));
     return Written{};
   }

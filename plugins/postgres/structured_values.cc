@@ -125,8 +125,8 @@ class ObjectReader {
   }
 
   std::string clock() {
-    std::string time = fmt::format("{:02}:{:02}:{:02}.{:09}", number("hour"),
-                                         number("minute"), number("second"), number("nanos"));
+    std::string time = fmt::format("{:02}:{:02}:{:02}.{:09}", number("hour"), number("minute"),
+                                   number("second"), number("nanos"));
     if (!has("offsetSeconds")) return time;
     const int64_t east = number("offsetSeconds") % 86'400;
     const int64_t size = std::abs(east);

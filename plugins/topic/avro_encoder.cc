@@ -106,7 +106,15 @@ class AvroEncoder {
       }
       return false;
     };
-    if ((fit == Fit::loose && candidates > 1 && try_each(Fit::exact)) || try_each(fit)) return true;
+    if (fit == Fit::loose && candidates > 1) {
+      // A record that leaves fields out is the last choice.
+      const bool ignores_fields = std::exchange(ignores_fields_, false);
+      const bool is_written =
+          try_each(Fit::exact) || (ignores_fields && is_container && try_each(fit));
+      ignores_fields_ = ignores_fields;
+      if (is_written) return true;
+    }
+    if (try_each(fit)) return true;
     // The only branch of its shape has said more exactly what is wrong.
     return is_container && candidates == 1 ? false : fail_at(Problem::mismatch, type, node);
   }
@@ -122,7 +130,7 @@ class AvroEncoder {
     }
     if (used == document_.members(object).size()) return true;
     steps_ += document_.members(object).size();
-    if (ignores_fields_ && fit != Fit::exact) {
+    if (ignores_fields_) {
       for (size_t i = 0; i < document_.members(object).size(); ++i)
         ignored_ += document_.counts(object, i) ? 1U : 0U;
       ignored_ -= used;

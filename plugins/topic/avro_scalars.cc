@@ -77,6 +77,12 @@ bool append_integer(const avro::Type& type, const Scalar& value, std::string& ou
       integer = exact_integer(*number);
   }
   if (!integer || (type.form == Form::int32 && !std::in_range<int32_t>(*integer))) return false;
+  if (type.logical.id == TypeId::time && value.type != type.logical) {
+    const int64_t day = type.logical.scale == 3   ? 86'400'000
+                        : type.logical.scale == 6 ? 86'400'000'000
+                                                  : 86'400'000'000'000;
+    if (*integer < 0 || *integer >= day) return false;
+  }
   append_avro_long(out, *integer);
   return true;
 }
@@ -89,7 +95,7 @@ bool append_float(const Scalar& value, std::string& out) {
     if (value.kind == Kind::string && (value.fit != Fit::exact || !value.type.is_plain()))
       result = parquet::non_finite<Float>(value.text);
   } else if (value.fit == Fit::exact &&
-             (!value.is_float() || (!is_double && value.type.id == TypeId::float64))) {
+             (!value.is_float() || is_double == (value.type.id == TypeId::float32))) {
     return false;
   } else if (value.fit == Fit::literal || value.type.id == TypeId::float32) {
     result = parquet::nearest<Float>(*number);
@@ -203,6 +209,15 @@ bool append_string(const avro::Type& type, const Scalar& value, std::string& out
   return true;
 }
 
+// A long is no date, and a date is no string, if the union has a branch for what it is.
+bool has_same_meaning(const avro::Type& type, LogicalType of_value) {
+  const auto meaning = [](LogicalType logical) {
+    if (logical.id == TypeId::variable_decimal) return TypeId::decimal;
+    return logical.id < TypeId::decimal || logical.id == TypeId::bytes ? TypeId::plain : logical.id;
+  };
+  return meaning(type.logical) == meaning(of_value);
+}
+
 // Debezium's VariableScaleDecimal.
 bool append_scaled_record(const avro::Type& type, const Scalar& value, std::string& out) {
   const auto number = value.number();
@@ -229,6 +244,7 @@ void append_avro_bytes(std::string& out, std::string_view bytes) {
 bool append_avro_scalar(const avro::Type& type, Document& document, NodeId node, Fit fit,
                         std::string& out) {
   const Scalar value{document.kind(node), document.text(node), document.type(node), fit};
+  if (fit == Fit::exact && !has_same_meaning(type, value.type)) return false;
   switch (type.form) {
     case Form::null:
       return value.kind == Kind::null;

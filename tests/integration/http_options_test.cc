@@ -154,9 +154,9 @@ TEST_CASE("a bulk reply gives each record its own verdict", "[http]") {
 
 TEST_CASE("a reply that does not match the settings makes dead letters, and no second request",
           "[http]") {
-  const std::string body =
-      GENERATE("", "ok", R"({"text":"Success"})", R"({"items":[{"status":200}]})",
-               R"({"items":[{"status":200},{}]})");
+  const std::string body = GENERATE(
+      "", "ok", "<?xml version='1.0'?><ok/>", R"({"status":"accepted"})", R"({"text":"Success"})",
+      R"({"items":[{"status":200}]})", R"({"items":[{"status":200},{}]})");
   const std::string response = GENERATE("{items: items}", "{per: batch}");
   const Receiver receiver{[&](const Request&) { return Response{200, {}, body}; }};
   const Live live;

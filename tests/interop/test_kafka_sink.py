@@ -57,6 +57,10 @@ def random_type(chance, depth):
             logical("long", "local-timestamp-micros"),
             lambda: moment("microseconds").replace(tzinfo=None),
         ),
+        (
+            ["string", "long", logical("int", "date")],
+            lambda: chance.choice([5, "x", datetime.date(2026, 1, 1)]),
+        ),
         (["double", "long", "bytes", "string"], lambda: chance.choice([1, 1.0, 2.5, b"1", "1"])),
     ]
     if depth == 0 or chance.random() < 0.4:
@@ -226,6 +230,26 @@ class Avro(Rig):
             "raw": b"\xffa",
         }
         self.assertEqual(self.read_back(), [expected] * 3)
+
+    def test_a_union_keeps_what_a_value_is(self):
+        stamp, cents = (
+            logical("long", "timestamp-millis"),
+            logical("bytes", "decimal", precision=9, scale=2),
+        )
+        self.register(
+            record(
+                "R",
+                a=[logical("int", "date"), "long"],
+                b=[stamp, "string"],
+                c=[cents, "long"],
+                d=["float", "double"],
+            )
+        )
+        value = {"a": 42, "b": "2026-03-15", "c": 42, "d": 0.1}
+        self.produce([value])
+        self.avro_pipeline()
+        self.catch_up()
+        self.assertEqual(repr(self.read_back()), repr([value]))
 
     def test_keys_tombstones_and_unions_of_records(self):
         self.register("long", "key")

@@ -110,6 +110,25 @@ class Documents(SearchRig):
         self.report("dlq replay", "--execute")
         self.assertEqual(self.documents(), {"1": {"n": 9}})
 
+    def test_nor_is_one_from_another_topic(self):
+        self.send([(1, {"n": n}) for n in range(5)])
+        self.search(id="key")
+        self.catch_up()
+        other = self.create_topic(self.topic + "-other")
+        self.send([(1, {"n": 9})], other)
+        self.file.write_text(
+            self.file.read_text().replace(f'"topics": "{self.topic}"', f'"topics": "{other}"')
+        )
+        self.catch_up()
+        self.assertEqual([kind for kind, _ in self.letters()], ["version_conflict"])
+
+    def test_what_an_error_quotes_of_its_document_changes_no_verdict(self):
+        ask(f"{URL}/{self.name}", "PUT", {"mappings": {"properties": {"d": {"type": "date"}}}})
+        self.produce([{"d": "x" * 600_000}, {"pipeline with id [": [1, "a"]}, {"n": 1}])
+        self.search()
+        self.assertNotIn("unavailable", self.catch_up())
+        self.assertEqual((list(self.documents().values()), len(self.letters())), ([{"n": 1}], 2))
+
     def test_a_version_of_ones_own_decides(self):
         self.send([(1, {"n": 5}), (1, {"n": 4})])
         self.search(id="key", version="value.n")
@@ -125,6 +144,8 @@ class Documents(SearchRig):
         self.produce(
             [{}, {"@timestamp": "2020-01-01T00:00:00Z"}, {"n": 2}], timestamp=1767225600123
         )
+        self.search(data_stream=True)
+        self.assertIn("not a data stream yet", self.penstock("check"))
         self.search()
         member = self.member()
         eventually(lambda: "set data_stream: true" in member.log)
@@ -191,14 +212,17 @@ class Outages(SearchRig):
                 "error": {"type": "es_rejected_execution_exception", "reason": "full"},
             }
             items = [
-                full if n == 1 and len(requests) == 1 else {"status": 201} for n in requests[-1][1]
+                full if n < 2 and len(requests) == 1 else {"status": 201} for n in requests[-1][1]
             ]
             return 200, json.dumps({"items": [{"index": item} for item in items]})
 
-        self.produce(numbered(0, 3))
+        # The first has the id and the version of the last, which a retry would therefore replace.
+        self.send(zip((7, 8, 7), numbered(0, 3), strict=True))
         self.search(
             url=serve(self, busy),
             api_key="a2V5",
+            id="key",
+            version="1",
             concurrency="auto",
             batch={"records": 3, "wait": "5s"},
         )

@@ -27,6 +27,11 @@ TEST_CASE("a wrong setting of a sink is an error that names the remedy", "[setti
       {search + "version: timestamp", "needs \"id\""},
       {search + "id: key, data_stream: true, tombstones: delete", "never change"},
       {search + "api_key: abcd, basic_auth: {username: u}", "keep one"},
+      {search + "id: key, tombstones: delete, version: value.v",
+       "warning: a tombstone has no value"},
+      {"type: elasticsearch, url: 'http://h', index: 'a{{ timestamp }}', id: key, tombstones: "
+       "delete",
+       "may not find its document's index"},
       {search + "compression: zstd", "use gzip"},
       {"type: elasticsearch, url: 'http://h/_bulk', index: i", "address alone"},
       {"type: elasticsearch, url: 'http://h', index: 'Logs-{{ topic }}'", "lower case"},

@@ -177,7 +177,7 @@ TEST_CASE("faults in a look-up's or a registry's settings are named", "[look-ups
       {"transforms: [http: {url: 'http://h', into: key, body: value, method: GET}]", "has no body"},
       {"transforms: [http: 'http://h']", R"(needs "key: value" lines)"},
       {"source: {brokers: b, topics: t, group: g, key_format: registry}", "add registry: {url"},
-      {"source: {brokers: b, topics: t, group: g, format: avro}", "registry"},
+      {"source: {brokers: b, topics: t, group: g, format: protobuf}", "write format: registry"},
       {"source: {brokers: b, topics: t, group: g, registry: {url: 'http://h'}}",
        "set format: registry"},
   }));

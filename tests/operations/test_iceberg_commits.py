@@ -48,7 +48,8 @@ class Commits(TableRig):
 
     def test_a_conflict_is_retried_without_writing_the_data_again(self):
         self.fill(0, 10)
-        self.lake_pipeline(DECLARED, admin=WATCHED)
+        # The commit is held while Java starts, and one that timed out would meet no conflict.
+        self.lake_pipeline(DECLARED | {"timeout": "10m"}, admin=WATCHED)
         arrived, released = self.hold_first(self.gate, adds_rows)
         member = self.member()
         self.assertTrue(arrived.wait(60))

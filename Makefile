@@ -51,7 +51,7 @@ services:
 	python3 -m tests.services keep
 
 lint:
-	@$(MAKE) --no-print-directory TOOLCHAIN=system SANITIZE= UNIT=file configure
+	@$(MAKE) --no-print-directory TOOLCHAIN=system SANITIZE= UNIT=folder BUILD=build/lint configure
 	@packaging/install-packages.sh lint
 	packaging/lint.sh
 

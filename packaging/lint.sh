@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every linter and type checker, quickest first. Needs a configured build/file.
+# Every linter and type checker, quickest first. Needs a configured build/lint.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,5 +12,5 @@ files '*.sh' .ci/run 'packaging/deb/p*' | xargs shellcheck
 packaging/python.sh -m ruff check --quiet .
 packaging/python.sh -m ruff format --quiet --check .
 packaging/python.sh -m mypy --strict --cache-dir build/mypy packaging
-ninja -C build/file build.ninja >/dev/null
+ninja -C build/lint build.ninja >/dev/null
 python3 packaging/run_clang_tidy.py

@@ -53,11 +53,11 @@ void LineFormat::append(const Item& item, std::string& out) const {
 
 bool write_lines(int descriptor, Batch batch, const LineFormat& format, std::string& buffer,
                  const std::function<void(size_t)>& on_block) {
-  constexpr size_t block_size = 256 * KiB;
+  constexpr size_t write_size = 256 * KiB;
   buffer.clear();
   for (const Item* item : batch) {
     format.append(*item, buffer);
-    if (buffer.size() < block_size && item != batch.back()) continue;
+    if (buffer.size() < write_size && item != batch.back()) continue;
     if (!write_all(descriptor, buffer)) return false;
     on_block(buffer.size());
     buffer.clear();

@@ -53,6 +53,7 @@ class TypeReader {
   size_t read_type(NodeId node, const std::string& space) {
     if (json_.is(node, Kind::string)) return named(json_.text(node), space, no_node);
     if (json_.is(node, Kind::array)) return read_union(node, space);
+    if (node == no_node) throw std::invalid_argument{R"(a "type", "items" or "values" is missing)"};
     if (!json_.is(node, Kind::object))
       throw std::invalid_argument{fmt::format("a type is {}", describe(json_, node))};
     const NodeId inner = json_.find(node, "type");
@@ -165,6 +166,7 @@ class TypeReader {
   }
 
   std::string text(NodeId node, const char* what) {
+    if (node == no_node) throw std::invalid_argument{fmt::format("a {} is missing", what)};
     if (!json_.is(node, Kind::string))
       throw std::invalid_argument{fmt::format("a {} is {}", what, describe(json_, node))};
     return std::string{json_.text(node)};

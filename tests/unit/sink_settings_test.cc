@@ -43,6 +43,8 @@ TEST_CASE("a wrong setting of a sink is an error that names the remedy", "[setti
 TEST_CASE("a wrong schema file is an error in the pipeline file", "[settings]") {
   const std::vector<std::pair<std::string, std::string>> files{
       {"a.avsc", R"({"type": "recrod"})"},
+      {"nameless.avsc", R"({"type": "record", "fields": []})"},
+      {"typeless.avsc", R"({"type": "record", "name": "a", "fields": [{"name": "b"}]})"},
       {"two.proto", "syntax = 'proto3'; package p; message A {} message B {}"},
       {"broken.proto", "syntax = 'proto3';\r\n\r\nmessage {"},
       {"loop.proto", "syntax = 'proto3'; import 'loop.proto'; message A {}"},
@@ -56,6 +58,8 @@ TEST_CASE("a wrong schema file is an error in the pipeline file", "[settings]") 
       {"format: avro, message: A", "needs format: protobuf"},
       {"format: avro, schema: gone.avsc", "gone.avsc"},
       {"format: avro, schema: a.avsc", "a.avsc is no Avro schema: the type \"recrod\""},
+      {"format: avro, schema: nameless.avsc", "a type's name is missing"},
+      {"format: avro, schema: typeless.avsc", R"("type", "items" or "values" is missing)"},
       {"format: protobuf, schema: a.avsc", "no descriptor set"},
       {"format: protobuf, schema: [two.proto, two.proto]", "at most 1 file"},
       {"format: protobuf, schema: two.proto", "several messages; name one of p.A, p.B"},

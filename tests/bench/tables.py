@@ -1,4 +1,4 @@
-"""Iceberg tables on SeaweedFS: the orders, Apache's own sink, and what a commit costs."""
+"""Iceberg tables: the orders, Apache's own sink, and what a commit costs."""
 
 import contextlib
 import functools
@@ -11,7 +11,8 @@ import urllib.request
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..services.catalogs import seaweed_catalog
+from ..services.buckets import Bucket
+from ..services.catalogs import Reference, seaweed_catalog
 from ..services.clients import Load
 from ..services.kafka import connect_standalone, fetch_libraries
 from ..services.machine import CACHE, wait_for
@@ -85,6 +86,8 @@ def apache_sink(runners: "Runners") -> Figures:
 
 def commit_figures(member: Member) -> tuple[float, int, int]:
     """Its seconds in writes, its commits and its conflicts."""
+    if member.process.poll() is not None:
+        raise RuntimeError(f"a member has exited:\n{member.log}")
     found = re.search(r"the admin port is at (http://\S+)/", member.log)
     if found is None:
         return 0, 0, 0
@@ -95,41 +98,49 @@ def commit_figures(member: Member) -> tuple[float, int, int]:
     return sink["write_seconds"], table["commits"], table["conflicts"]
 
 
+def cost(members: list[Member], count: int) -> str:
+    """Of the next so many commits."""
+
+    def totals() -> list[float]:
+        return [sum(each) for each in zip(*map(commit_figures, members), strict=True)]
+
+    before = totals()
+    wait_for("the commits", lambda: totals()[1] >= before[1] + count, 600, every=0.4)
+    seconds, made, conflicts = (b - a for a, b in zip(before, totals(), strict=True))
+    return f"{seconds / made * 1000:.0f} ms | {conflicts / made:.2f} |"
+
+
 def commits(services: Services, penstock: Path) -> bool:
     tables = tables_of(services)
 
-    def pipeline(topic: str, **sink: Any) -> Path:
-        source = {"brokers": services.kafka.address, "topics": topic, "properties": QUICK}
+    def pipeline(**sink: Any) -> Path:
+        source = {"brokers": services.kafka.address, "topics": "commits", "properties": QUICK}
         sinks = {"out": tables.sink(schema={"n": "long"}, **sink)}
         settings = {"source": source | {"group": tables.latest}, "sinks": sinks}
         admin = {"admin": {"listen": "127.0.0.1:0"}}
         return write_pipeline(services.folder / "commits.yaml", settings | admin)
 
-    def cost(members: list[Member], count: int) -> str:
-        """Of the next so many commits."""
-
-        def totals() -> list[float]:
-            return [sum(each) for each in zip(*map(commit_figures, members), strict=True)]
-
-        before = totals()
-        wait_for("the commits", lambda: totals()[1] >= before[1] + count, 600, every=0.4)
-        seconds, made, conflicts = (b - a for a, b in zip(before, totals(), strict=True))
-        return f"{seconds / made * 1000:.0f} ms | {conflicts / made:.2f} |"
-
     services.kafka.create_topic("commits", 12)
-    load = Load(services.kafka.address, "commits", 1000, lambda n: (str(n), f'{{"n": {n}}}'))
+    bucket = Bucket(services.store.url, "commits").create()
+    keep_empty_folders(services.store.filer_url, bucket.name)
     print("| A commit | Takes | Conflicts |\n| --- | ---: | ---: |")
-    for count in (1, 12):
-        file = pipeline("commits", commit_every="2s")
-        with contextlib.ExitStack() as stack:
-            members = [stack.enter_context(Member(penstock, file)) for _ in range(count)]
-            for member in members:
-                member.wait_until_assigned()
-            time.sleep(4)
-            print(f"| of one of {count} members | {cost(members, 5 * count)}", flush=True)
-    load.stop()
-    for title, expiry in (("", {}), (", with expiry", {"expire_snapshots": "2s"})):
-        file = pipeline("commits", commit_every="1ms", batch={"records": 1}, **expiry)
+    with contextlib.ExitStack() as running:
+        # SeaweedFS 4.18 can lose one of two commits that arrive together (seaweedfs#10775).
+        reference = Reference(services.folder / "catalog", services.store.url)
+        running.callback(reference.stop)
+        load = Load(services.kafka.address, "commits", 1000, lambda n: (str(n), f'{{"n": {n}}}'))
+        running.callback(load.stop)
+        for count in (1, 12):
+            place = {"catalog": reference.catalog.settings(), "location": f"s3://commits/{count}"}
+            file = pipeline(commit_every="2s", **place)
+            with contextlib.ExitStack() as stack:
+                members = [stack.enter_context(Member(penstock, file)) for _ in range(count)]
+                for member in members:
+                    member.wait_until_assigned()
+                time.sleep(4)
+                print(f"| with {count} in the group | {cost(members, 5 * count)}", flush=True)
+    for title, expiry in ((", with expiry", {"expire_snapshots": "2s"}), ("", {})):
+        file = pipeline(commit_every="1ms", batch={"records": 1}, **expiry)
         with Member(penstock, file) as member:
             for number in (20, 2000):
                 wait_for("the commits", lambda n=number: commit_figures(member)[1] >= n, 3600, 0.2)  # type: ignore[misc]

@@ -167,6 +167,31 @@ class Commits(TableRig):
         self.catch_up()
         self.assertEqual(self.numbers(), list(range(-1, 30)))
 
+    def test_a_commit_that_the_catalog_confirms_and_loses_stops_it_with_the_remedy(self):
+        self.lake_pipeline(DECLARED)
+        member = self.member()
+        self.fill(0, 10)
+        self.await_commits()
+        replies = []
+
+        def lose(request):
+            if not adds_rows(request):
+                replies.append(self.gate.forward(request))
+                return replies[-1]
+            return next(each for each in reversed(replies) if b'"metadata-location"' in each[2])
+
+        self.gate.intercept = lose
+        self.fill(10, 11)
+        self.await_commits()
+        self.gate.intercept = self.gate.forward
+        self.fill(11, 20)
+        self.assertEqual(member.process.wait(90), 1)
+        said = self.penstock("run", status=1)
+        for flags in set(re.findall(r"--topic \S+ --partition \d --to \d+", said)):
+            self.penstock("offsets reset", *flags.split(), "--execute")
+        self.catch_up()
+        self.assertEqual(self.numbers(), list(range(20)))
+
     def test_a_rollback_of_a_replay_is_noticed_also_after_a_reset(self):
         self.fill(0, 10)
         self.lake_pipeline(DECLARED, script=REFUSES_SEVENS)

@@ -59,21 +59,33 @@ std::optional<HighCompression> sample_compression(const SourceSettings& source,
   // The caller's own client has the same problem, and reports it.
   if (!client) return std::nullopt;
   rd_kafka_t* handle = (*client)->get();
-  rd_kafka_assign(handle, to_list(unseen).get());
   const Deadline deadline = Clock::now() + 2s;
+  // If a partition's leader is unknown when it is assigned, the library waits half a second.
+  std::map<std::string, Topic> topics;
+  for (const auto& [partition, offset] : unseen) {
+    Topic& topic = topics[partition.topic];
+    if (!topic) topic.reset(rd_kafka_topic_new(handle, partition.topic.c_str(), nullptr));
+  }
+  std::ignore = (*client)->describe_own_topics(deadline);
+  rd_kafka_assign(handle, to_list(unseen).get());
   while (!unseen.empty() && Clock::now() < deadline) {
     size_t taken = 0;
+    std::vector<Partition> seen;
     for (int wait_ms = 20; taken < 64 * MiB; wait_ms = 0) {
       const KafkaMessage message{rd_kafka_consumer_poll(handle, wait_ms)};
       if (!message) break;
-      if (message->rkt != nullptr)
-        unseen.erase({rd_kafka_topic_name(message->rkt), message->partition});
+      if (message->rkt != nullptr) {
+        Partition partition{rd_kafka_topic_name(message->rkt), message->partition};
+        if (unseen.erase(partition) > 0) seen.push_back(std::move(partition));
+      }
       const size_t size =
           message->err == RD_KAFKA_RESP_ERR_NO_ERROR ? message->key_len + message->len : 0;
       monitor.note_unpacked(size);
       taken += sizeof(Message) + size;
     }
     monitor.end_round();
+    // A small fetch has room for only one partition's batch, so the others must get their turn.
+    if (!seen.empty()) rd_kafka_pause_partitions(handle, to_list(seen).get());
     wake_fetching(handle);
   }
   return HighCompression::judge(monitor.largest_round().ratio(), source);

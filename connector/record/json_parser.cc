@@ -96,8 +96,9 @@ class JsonParser : json::Scanner {
     return skip_colon(at);
   }
 
+  // In a unit as large as this folder, the compiler would not inline the vectors' appends.
   template <Kind kind, char closer>
-  const char* container(const char* start, NodeId parent, int depth) {
+  [[gnu::flatten]] const char* container(const char* start, NodeId parent, int depth) {
     if (depth >= document_.deepest_) return expect(nullptr, start);
     const size_t breaks_before = line_breaks();
     const NodeId id = next_node();

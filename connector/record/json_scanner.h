@@ -16,7 +16,7 @@ namespace penstock::json {
 inline constexpr std::string_view escape_letters = "\"\\/bfnrt";
 
 // The first quote, backslash or control character.
-inline const char* find_string_special(const char* at, const char* end) {
+[[gnu::always_inline]] inline const char* find_string_special(const char* at, const char* end) {
 #ifdef __SSE2__
   for (; end - at >= 16; at += 16) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
@@ -70,7 +70,7 @@ class Scanner {
 
   [[nodiscard]] char peek(const char* at) const { return at == end_ ? '\0' : *at; }
 
-  const char* skip_space(const char* at) {
+  [[gnu::always_inline]] const char* skip_space(const char* at) {
     for (; at != end_ && *at <= ' '; ++at) {
       if (*at == '\n' || *at == '\r') {
         ++line_breaks_;

@@ -1,5 +1,6 @@
 """Topics whose records unpack to far more than was fetched."""
 
+import random
 import re
 import signal
 from pathlib import Path
@@ -65,3 +66,17 @@ class Compression(Rig):
         self.assertEqual(client.flush(60), 0)
         self.discard()
         self.assertNotIn("compression ratio", self.penstock("check") + self.catch_up())
+
+
+class ManyPartitions(Rig):
+    partitions = 12
+
+    def test_the_sample_reaches_a_partition_behind_the_backlogs_of_the_others(self):
+        client = producer(**{"compression.type": "zstd", "message.max.bytes": 2_000_000})
+        noise = random.Random(1)
+        for n in range(11 * 2000):
+            client.produce(self.topic, f'"{noise.randbytes(250).hex()}"', partition=n % 11)
+        client.produce(self.topic, b'"%s"' % (b"x" * 1_500_000), partition=11)
+        self.assertEqual(client.flush(60), 0)
+        self.pipeline(script="return false")
+        self.assertRegex(self.penstock("check"), RATIO)

@@ -121,6 +121,8 @@ bool Append::try_commit(Changes& changes, Deadline deadline) {
                           {"snapshot-id", or_null(snapshot.parent)}};
   was_sent_ = true;
   if (!table_.update(Json::array({is_unchanged}), std::move(updates), deadline)) return false;
+  // A catalog that loses a commit to a race may answer with the winner's table.
+  if (table_.metadata().find(snapshot.id) == nullptr) return false;
   table_.storage().remove(changes.old_files, deadline);
   expiry.remove_files(table_, deadline);
   return true;

@@ -167,23 +167,39 @@ class Commits(TableRig):
         self.catch_up()
         self.assertEqual(self.numbers(), list(range(-1, 30)))
 
+    def test_a_success_that_shows_the_table_without_the_commit_is_tried_again(self):
+        self.lake_pipeline(DECLARED)
+        self.member()
+        self.fill(0, 10)
+        self.await_commits()
+        replies = []
+
+        def lose_once(request):
+            if adds_rows(request):
+                self.gate.intercept = self.gate.forward
+                return next(each for each in reversed(replies) if b'"metadata-location"' in each[2])
+            replies.append(self.gate.forward(request))
+            return replies[-1]
+
+        self.gate.intercept = lose_once
+        self.fill(10, 11)
+        self.await_commits()
+        self.assertEqual((self.numbers(), self.strays()), (list(range(11)), []))
+
     def test_a_commit_that_the_catalog_confirms_and_loses_stops_it_with_the_remedy(self):
         self.lake_pipeline(DECLARED)
         member = self.member()
         self.fill(0, 10)
         self.await_commits()
-        replies = []
-
-        def lose(request):
-            if not adds_rows(request):
-                replies.append(self.gate.forward(request))
-                return replies[-1]
-            return next(each for each in reversed(replies) if b'"metadata-location"' in each[2])
-
-        self.gate.intercept = lose
+        good = self.load()
         self.fill(10, 11)
         self.await_commits()
-        self.gate.intercept = self.gate.forward
+        # Unlike a rollback, a lost commit takes its offsets with it.
+        self.load().manage_snapshots().rollback_to_snapshot(
+            good.current_snapshot().snapshot_id
+        ).commit()
+        with self.load().transaction() as change:
+            change.set_properties(good.properties)
         self.fill(11, 20)
         self.assertEqual(member.process.wait(90), 1)
         said = self.penstock("run", status=1)

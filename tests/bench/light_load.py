@@ -91,21 +91,22 @@ def latency(services: Services, penstock: Path) -> bool:
     )
     receiver = Receiver()
     offset = time.time() - time.monotonic()
+    # The table goes last: beside Postgres, a broker that is still compiling fills both cores.
     with listening(postgres.url, "rows") as notices:
         delays = {
-            "a visible row": delays_of(
-                services,
-                penstock,
-                "latency-table",
-                {"type": "postgres", "url": postgres.url, "table": "latency"},
-                lambda: {int(n): at for at, text in list(notices) for n in text.split(",")},
-            ),
             "a received request": delays_of(
                 services,
                 penstock,
                 "latency-http",
                 {"type": "http", "url": receiver.url},
                 lambda: {json.loads(body)["n"]: at + offset for at, body in list(receiver.bodies)},
+            ),
+            "a visible row": delays_of(
+                services,
+                penstock,
+                "latency-table",
+                {"type": "postgres", "url": postgres.url, "table": "latency"},
+                lambda: {int(n): at for at, text in list(notices) for n in text.split(",")},
             ),
         }
     print("| From produce to | Median | 99th percentile |\n| --- | ---: | ---: |")

@@ -98,6 +98,10 @@ def commit_figures(member: Member) -> tuple[float, int, int]:
     return sink["write_seconds"], table["commits"], table["conflicts"]
 
 
+def wait_for_commits(member: Member, number: int) -> None:
+    wait_for("the commits", lambda: commit_figures(member)[1] >= number, 1200, 0.2)
+
+
 def cost(members: list[Member], count: int) -> str:
     """Of the next so many commits."""
 
@@ -137,12 +141,19 @@ def commits(services: Services, penstock: Path) -> bool:
                 members = [stack.enter_context(Member(penstock, file)) for _ in range(count)]
                 for member in members:
                     member.wait_until_assigned()
-                time.sleep(4)
-                print(f"| with {count} in the group | {cost(members, 5 * count)}", flush=True)
-    for title, expiry in ((", with expiry", {"expire_snapshots": "2s"}), ("", {})):
-        file = pipeline(commit_every="1ms", batch={"records": 1}, **expiry)
-        with Member(penstock, file) as member:
-            for number in (20, 2000):
-                wait_for("the commits", lambda n=number: commit_figures(member)[1] >= n, 3600, 0.2)  # type: ignore[misc]
-                print(f"| after {number:,}{title} | {cost([member], 20)}", flush=True)
+                # Java is slow until it has compiled the catalog's code.
+                cost(members, 10)
+                print(
+                    f"| with {count} in the group | {cost(members, max(20, 5 * count))}", flush=True
+                )
+        # Without expiry each commit loads all earlier snapshots, so 2,000 would take long.
+        for title, expiry, most in (
+            (", with expiry", {"expire_snapshots": "2s"}, 2000),
+            ("", {}, 500),
+        ):
+            file = pipeline(commit_every="1ms", batch={"records": 1}, **expiry)
+            with Member(penstock, file) as member:
+                for number in (20, most):
+                    wait_for_commits(member, number)
+                    print(f"| after {number:,}{title} | {cost([member], 20)}", flush=True)
     return True

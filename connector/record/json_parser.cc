@@ -96,9 +96,8 @@ class JsonParser : json::Scanner {
     return skip_colon(at);
   }
 
-  // In a unit as large as this folder, the compiler would not inline the vectors' appends.
   template <Kind kind, char closer>
-  [[gnu::flatten]] const char* container(const char* start, NodeId parent, int depth) {
+  const char* container(const char* start, NodeId parent, int depth) {
     if (depth >= document_.deepest_) return expect(nullptr, start);
     const size_t breaks_before = line_breaks();
     const NodeId id = next_node();

@@ -31,7 +31,7 @@ void CsvTail::read(std::string_view block) {
       ++later_->bytes;
       if (c == ',') ++later_->commas;
     } else if (c == '\n' || c == '\r') {
-      later_.emplace();
+      later_ = LaterLines{};
     }
   }
 }

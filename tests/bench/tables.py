@@ -6,7 +6,6 @@ import itertools
 import json
 import os
 import re
-import time
 import urllib.request
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

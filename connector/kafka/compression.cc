@@ -66,7 +66,8 @@ std::optional<HighCompression> sample_compression(const SourceSettings& source,
     Topic& topic = topics[partition.topic];
     if (!topic) topic.reset(rd_kafka_topic_new(handle, partition.topic.c_str(), nullptr));
   }
-  std::ignore = (*client)->describe_own_topics(deadline);
+  if (std::ranges::any_of(topics, [](const auto& each) { return each.second != nullptr; }))
+    std::ignore = (*client)->describe_own_topics(deadline);
   rd_kafka_assign(handle, to_list(unseen).get());
   while (!unseen.empty() && Clock::now() < deadline) {
     size_t taken = 0;

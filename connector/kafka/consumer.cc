@@ -10,6 +10,7 @@
 #include "kafka/consumer_properties.h"
 #include "kafka/join_watch.h"
 #include "kafka/log_restarter.h"
+#include "kafka/out_of_range.h"
 #include "kafka/starts.h"
 #include "kafka/subscriber.h"
 
@@ -63,6 +64,7 @@ class Consumer final : public Source {
     guard_ = std::make_unique<LogGuard>(settings_, *fetcher_, monitor_, [this] { wake_(); });
     commits_ = std::make_unique<CommitSender>(handle());
     restarter_ = std::make_unique<LogRestarter>(positions(), *guard_, *commits_, monitor_);
+    out_of_range_ = std::make_unique<OutOfRange>(*client_, settings_, *guard_);
     if (settings_.commits_in_transactions) {
       auto impatient =
           Client::create(RD_KAFKA_CONSUMER, impatient_properties(settings_), settings_.log, {});
@@ -116,19 +118,26 @@ class Consumer final : public Source {
 
   std::vector<Event> poll() override {
     while (const KafkaMessage message{rd_kafka_consumer_poll(handle(), 0)})
-      on_error(*message, nullptr, 0);
+      on_error(*message, nullptr);
     if (auto reason = client_->fatal_error(); !reason.empty()) give_up(std::move(reason));
     if (assigning_ && !revoking_ && !has_failed_ && Clock::now() >= assigning_->next_try)
       continue_assignment(*assigning_);
+    note_resets();
     if (const auto checked = guard_->poll(); !checked)
       give_up("cannot check whether a topic was made anew: " + checked.error());
     if (auto followed = restarter_->poll(!joins_.is_joining(Clock::now())); !followed)
       give_up(std::move(followed.error()));
-    report_out_of_range();
+    if (auto resets = out_of_range_->poll()) {
+      resets_ += *resets;
+    } else {
+      give_up(std::move(resets.error()));
+    }
     report_compression();
     subscriber_->resume_stalled_join(joins_);
     if (!assigning_ && !revoking_ && !is_stopping_) {
-      if (auto followed = subscriber_->poll(); !followed) give_up(std::move(followed.error()));
+      auto followed = subscriber_->poll();
+      if (followed && !has_failed_) followed = out_of_range_->rejoin_if_due(*subscriber_);
+      if (!followed) give_up(std::move(followed.error()));
     }
     if (!next_admission_check_ && !subscriber_->subscription().topics().empty())
       next_admission_check_ = is_classic(settings_) ? TimePoint::max() : Clock::now() + 10s;
@@ -193,7 +202,6 @@ class Consumer final : public Source {
     guard_->remove(*revoking_);
     restarter_->remove(*revoking_);
     commits_->remove(*revoking_);
-    for (const Partition& partition : *revoking_) out_of_range_.erase(partition);
     for (const Partition& partition : *revoking_) owned_.erase(partition);
     answer(to_list(*revoking_), false);
     revoking_.reset();
@@ -261,7 +269,6 @@ class Consumer final : public Source {
   }
 
   bool on_log(int level, std::string_view facility, std::string_view line) {
-    if (facility == "OFFSET" && level <= LOG_WARNING && line.contains("offset reset")) ++resets_;
     monitor_.on_log(facility, line);
     if (level < LOG_DEBUG) return false;
     if (facility == "CGRPJOINSTATE" && is_classic(settings_))
@@ -371,11 +378,10 @@ class Consumer final : public Source {
     assigning_.reset();
   }
 
-  // Waits until the guard has ruled out a recreated topic, which has another remedy.
-  void report_out_of_range() {
-    for (const auto& [partition, position] : out_of_range_) {
-      if (!has_failed_ && !guard_->is_in_doubt(partition) && guard_->replaced().empty())
-        give_up(explain_out_of_range(*client_, partition, position));
+  // With `out_of_range: error`, the library does not reset, and on_error() hears of the refusal.
+  void note_resets() {
+    for (const Partition& partition : monitor_.take_resets()) {
+      if (settings_.out_of_range != Reset::error) guard_->note_refusal(partition);
     }
   }
 
@@ -402,12 +408,11 @@ class Consumer final : public Source {
                                    error == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS});
   }
 
-  void on_error(const rd_kafka_message_t& message, const Partition* partition, Offset position) {
+  void on_error(const rd_kafka_message_t& message, const Partition* partition) {
     const auto error = message.err;
     if (error == RD_KAFKA_RESP_ERR__FATAL) return give_up(client_->fatal_error());
     if (error == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-      if (partition != nullptr && out_of_range_.emplace(*partition, position).second)
-        guard_->doubt(*partition);
+      if (partition != nullptr) guard_->note_refusal(*partition);
       return;
     }
     const std::string text =
@@ -449,8 +454,7 @@ class Consumer final : public Source {
 
   std::unique_ptr<CommitSender> commits_;
   std::unique_ptr<LogRestarter> restarter_;
-  // With `out_of_range: error`, the positions that the library has found out of range.
-  Offsets out_of_range_;
+  std::unique_ptr<OutOfRange> out_of_range_;
   bool has_reported_compression_ = false;
 
   std::unique_ptr<Subscriber> subscriber_;

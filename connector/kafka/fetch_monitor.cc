@@ -38,10 +38,23 @@ void FetchMonitor::install(rd_kafka_conf_t* conf) {
 }
 
 void FetchMonitor::on_log(std::string_view facility, std::string_view line) {
+  // As in `orders [3]: offset reset (at offset 64, broker 1) to END: ...`.
+  if (const size_t end = line.find("]: offset reset");
+      facility == "OFFSET" && end != std::string_view::npos) {
+    const size_t start = line.find(" [");
+    const auto number = parse_integer(line.substr(start + 2, end - start - 2));
+    const std::scoped_lock lock{mutex_};
+    resets_.insert({std::string{line.substr(0, start)}, static_cast<int32_t>(number.value_or(0))});
+  }
   if (facility == "BROKERUA" || facility == "BRKDELGT" ||
       (facility == "OFFSET" && line.contains("offset reset")))
     ++interruptions_;
   if (facility == "BROKER" && line.contains("ignoring outdated metadata")) ++ignored_leaders_;
+}
+
+std::set<Partition> FetchMonitor::take_resets() {
+  const std::scoped_lock lock{mutex_};
+  return std::exchange(resets_, {});
 }
 
 void FetchMonitor::on_fetched(int32_t broker, size_t size) {

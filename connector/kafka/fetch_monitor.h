@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/clock.h"
 #include "kafka/handles.h"
@@ -37,6 +38,10 @@ class FetchMonitor {
   // that topic again.
   [[nodiscard]] uint64_t ignored_leaders() const { return ignored_leaders_; }
 
+  // The partitions whose position the library has replaced since the last call, because a broker
+  // called it out of range. Each is listed before its interruption is counted.
+  [[nodiscard]] std::set<Partition> take_resets();
+
   // Call with the size of the messages that were taken from the client's queue.
   void note_unpacked(size_t bytes) { unpacked_ += bytes; }
   // Each fetch response also ends a round, since the client fetches only once its queue is nearly
@@ -59,6 +64,7 @@ class FetchMonitor {
   mutable std::mutex mutex_;
   std::map<int32_t, Broker> brokers_;
   Unpacking largest_;
+  std::set<Partition> resets_;
 };
 
 }  // namespace penstock::kafka

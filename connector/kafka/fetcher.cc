@@ -113,8 +113,7 @@ Source::Chunks Fetcher::read(size_t bytes) {
       for (const Header& header : headers_)
         taken += header.name.size() + header.value.value_or("").size();
     } else if (message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-      on_error_(*message, reading != nullptr ? &reading->first : nullptr,
-                reading != nullptr ? reading->second.position : 0);
+      on_error_(*message, reading != nullptr ? &reading->first : nullptr);
     } else if (reading != nullptr && message->offset != reading->second.position) {
       // Transaction markers and aborted or compacted records never arrive. The end-of-partition
       // event moves the position past them.

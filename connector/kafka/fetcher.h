@@ -16,8 +16,7 @@ class Fetcher {
  public:
   // Called when the queue has an error in place of a message. `partition` is null if the error is
   // not about a partition that is being read.
-  using OnError = std::function<void(const rd_kafka_message_t& error, const Partition* partition,
-                                     Offset position)>;
+  using OnError = std::function<void(const rd_kafka_message_t& error, const Partition* partition)>;
 
   Fetcher(rd_kafka_t* client, OnError on_error, FetchMonitor* monitor = nullptr);
 

@@ -22,7 +22,7 @@ constexpr Duration shortness_to_believe = 3s;
 void LogGuard::add(const Partition& partition, Offset start,
                    std::optional<Fingerprint> fingerprint) {
   fetcher_.add(partition, start);
-  Log& log = logs_[partition] = {.last = std::move(fingerprint)};
+  Log& log = logs_[partition] = {.position = start, .last = std::move(fingerprint)};
   if (start > 0 && !log.last) {
     log.last = Fingerprint{start - 1};
     log.is_unseen = true;
@@ -36,16 +36,26 @@ void LogGuard::remove(const std::vector<Partition>& partitions) {
   for (const Partition& partition : partitions) {
     if (auto log = logs_.extract(partition)) drop_held(partition, log.mapped());
     replaced_.erase(partition);
+    refused_.erase(partition);
   }
 }
 
 Result<> LogGuard::seek(const Partition& partition, Offset offset) {
   if (const auto found = logs_.find(partition); found != logs_.end()) {
     drop_held(partition, found->second);
+    found->second.position = offset;
     found->second.is_paused = found->second.is_throttled = false;
     doubt(partition);
   }
   return fetcher_.seek(partition, offset);
+}
+
+Result<> LogGuard::reread(const Partition& partition) {
+  const Log& log = logs_.at(partition);
+  const bool was_paused = log.is_paused;
+  auto moved = seek(partition, log.position);
+  set_paused(partition, was_paused);
+  return moved;
 }
 
 Result<> LogGuard::restart(const Partition& partition, Offset beginning) {
@@ -60,6 +70,23 @@ void LogGuard::doubt(const Partition& partition) {
   if (found == logs_.end()) return;
   ++found->second.doubts;
   next_questions_ = {};
+}
+
+void LogGuard::note_refusal(const Partition& partition) {
+  if (!logs_.contains(partition) || !refused_.insert(partition).second) return;
+  logs_.at(partition).holds_position = false;
+  doubt(partition);
+}
+
+std::vector<LogGuard::Refusal> LogGuard::take_refusals() {
+  std::vector<Refusal> checked;
+  std::erase_if(refused_, [&](const Partition& partition) {
+    if (is_in_doubt(partition)) return false;
+    if (const Log& log = logs_.at(partition); log.state != State::replaced)
+      checked.push_back({partition, log.position, log.holds_position});
+    return true;
+  });
+  return checked;
 }
 
 void LogGuard::set_paused(const Partition& partition, bool paused) {
@@ -141,6 +168,7 @@ void LogGuard::pass_on(Log& log, std::shared_ptr<Chunk> chunk, Source::Chunks& c
     log.last = Fingerprint{chunk->end - 1};
     log.is_unseen = true;
   }
+  log.position = chunk->end;
   chunks.push_back(std::move(chunk));
 }
 
@@ -148,7 +176,8 @@ void LogGuard::release_confirmed(size_t bytes, Source::Chunks& chunks) {
   size_t taken = 0;
   for (auto at = holding_.begin(); at != holding_.end();) {
     Log& log = logs_.at(*at);
-    while (taken < bytes && !log.held.empty() && log.held.front().level <= log.confirmed) {
+    while (taken < bytes && !log.held.empty() && log.held.front().level <= log.confirmed &&
+           !refused_.contains(*at)) {
       taken += log.held.front().chunk->bytes();
       pass_on(log, std::move(log.held.front().chunk), chunks);
       log.held.pop_front();
@@ -246,10 +275,10 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
                       fmt::format("{} does not exist now; waiting for it", to_string(partition)));
     return ask_again(State::missing);
   }
-  if (answer.kind == Kind::past_end && !question.is_unseen) {
+  if (answer.kind == Kind::past_end) {
     if (log.state != State::too_short) log.too_short_since = now;
     if (now < log.too_short_since + shortness_to_believe) return ask_again(State::too_short);
-    return condemn(partition, log);
+    if (!question.is_unseen) return condemn(partition, log);
   }
   const auto is_same = question.is_unseen ? true : is_same_log(answer, question.expected);
   if (!is_same) return ask_again(log.state);
@@ -259,6 +288,9 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   log.state = State::intact;
   log.confirmed = question.level;
   log.cleared_doubts = question.doubts;
+  log.holds_position = answer.kind == Kind::expired
+                           ? answer.record && answer.record->offset <= log.position
+                           : answer.kind != Kind::past_end && question.expected.offset <= log.position;
   if (log.last != question.expected) return;
   log.is_unseen = false;
   // A record that exists is better evidence for the next check than one that is gone.

@@ -37,11 +37,26 @@ class LogGuard {
   void add(const Partition& partition, Offset start, std::optional<Fingerprint> fingerprint);
   void remove(const std::vector<Partition>& partitions);
   Result<> seek(const Partition& partition, Offset offset);
+  // Drops what is held back, and fetches it again. Unlike seek(), it keeps a pause.
+  Result<> reread(const Partition& partition);
   // Reads a replaced log from its beginning.
   Result<> restart(const Partition& partition, Offset beginning);
   void set_paused(const Partition& partition, bool paused);
   // Makes a check of the partition's log due at once.
   void doubt(const Partition& partition);
+
+  // A broker has called the partition's position out of range. Nothing of it is read until
+  // take_refusals() has returned it.
+  void note_refusal(const Partition& partition);
+  struct Refusal {
+    Partition partition;
+    // The end of the last chunk that read() has returned.
+    Offset position = 0;
+    // The log does hold the position, as when the broker is a former leader with an outdated log.
+    bool is_mistaken = false;
+  };
+  // The refusals whose check has a result. Those of replaced logs are dropped.
+  [[nodiscard]] std::vector<Refusal> take_refusals();
 
   // Starts the checks that are due, and handles the results that have arrived.
   Result<> poll();
@@ -77,6 +92,9 @@ class LogGuard {
   };
   struct Log {
     State state = State::intact;
+    Offset position = 0;
+    // As of the last check that passed.
+    bool holds_position = false;
     // The record that checks look for. Empty at offset 0, which is valid in any log.
     std::optional<Fingerprint> last;
     // Only the offset of `last` is known yet.
@@ -118,6 +136,7 @@ class LogGuard {
   std::set<Partition> holding_;
   size_t held_bytes_ = 0;
   std::set<Partition> replaced_;
+  std::set<Partition> refused_;
   std::set<std::string> compacted_;
   TimePoint next_questions_;
   TimePoint next_sweep_;

@@ -30,6 +30,11 @@ Result<> Subscriber::subscribe() {
   return {};
 }
 
+Result<> Subscriber::rejoin() {
+  rd_kafka_unsubscribe(member_.get());
+  return subscribe();
+}
+
 Result<> Subscriber::poll() {
   const bool has_new_topics = Clock::now() >= next_search_ && search_topics();
   const bool has_other_partitions =

@@ -28,6 +28,8 @@ class Subscriber {
 
   // Joins the group, if any of the topics exists.
   Result<> subscribe();
+  // Gives up all partitions, with the usual drain, and joins again.
+  Result<> rejoin();
   // Looks for changes if that is due, and then waits up to four seconds for the brokers.
   Result<> poll();
   // When a request for metadata fails during a join, the library waits for its own next refresh,

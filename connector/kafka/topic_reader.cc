@@ -132,7 +132,7 @@ Result<> TopicReader::read(const Offsets& from, const Offsets& until, const Visi
   rd_kafka_t* handle = (*reader)->get();
   std::map<Partition, size_t> counts;
   std::string complaint = "the brokers send nothing";
-  Fetcher fetcher{handle, [&](const rd_kafka_message_t& error, const Partition*, Offset) {
+  Fetcher fetcher{handle, [&](const rd_kafka_message_t& error, const Partition*) {
                     complaint = rd_kafka_message_errstr(&error);
                   }};
   for (const auto& [partition, offset] : unread) fetcher.add(partition, offset);

@@ -19,7 +19,17 @@ set_target_properties(penstock PROPERTIES INSTALL_RPATH_USE_LINK_PATH TRUE)
 install(TARGETS penstock)
 install(FILES plugins/plugin/penstock_plugin.h TYPE INCLUDE COMPONENT headers)
 install(FILES lua/penstock.d.lua DESTINATION ${share}/penstock)
-install(FILES packaging/systemd/penstock@.service DESTINATION lib/systemd/system)
+# The unit for a folder differs in a few lines, and shares the sandbox. One file with an error
+# must not keep the others from being reloaded, so there the signal comes before `validate`.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packaging/systemd/penstock@.service)
+file(READ packaging/systemd/penstock@.service unit)
+string(REPLACE "%i.yaml" "%i/" unit "${unit}")
+string(REPLACE "Penstock pipeline %i" "Penstock pipelines in /etc/penstock/%i" unit "${unit}")
+string(REPLACE "=penstock@%i" "=penstock-folder@%i" unit "${unit}")
+string(REGEX REPLACE "(ExecReload=[^\n]*\n)(ExecReload=[^\n]*\n)" "\\2\\1" unit "${unit}")
+file(WRITE ${made}/penstock-folder@.service "${unit}")
+install(FILES packaging/systemd/penstock@.service ${made}/penstock-folder@.service
+        DESTINATION lib/systemd/system)
 install(FILES packaging/systemd/penstock.conf DESTINATION lib/sysusers.d)
 
 # In the layout of the source, so that the manual's links hold.

@@ -16,12 +16,13 @@ using prometheus::MetricType;
 using Labels = std::vector<ClientMetric::Label>;
 
 // The metrics of one scrape. The runtime does the counting, so there is no prometheus::Registry.
-// Each sample belongs to the family that was begun last.
+// Each sample belongs to the pipeline and the family that were begun last.
 class Scrape {
  public:
-  explicit Scrape(const Plan& plan)
-      : common_labels_{{"pipeline", plan.name}, {"group", plan.source.group}},
-        secrets_(plan.log.secrets()) {}
+  void begin_pipeline(const Plan& plan) {
+    common_labels_ = {{"pipeline", plan.name}, {"group", plan.source.group}};
+    secrets_ = plan.log.secrets();
+  }
 
   Scrape& counter(const char* name, const char* help) {
     return begin(name, MetricType::Counter, help);
@@ -34,7 +35,7 @@ class Scrape {
   template <class Number>
   void add(Number value, const Labels& labels = {}) {
     ClientMetric& sample = add_sample(labels);
-    const bool is_counter = families_.back().type == MetricType::Counter;
+    const bool is_counter = families_[current_].type == MetricType::Counter;
     (is_counter ? sample.counter.value : sample.gauge.value) = static_cast<double>(value);
   }
 
@@ -52,12 +53,16 @@ class Scrape {
 
  private:
   Scrape& begin(const char* name, MetricType type, const char* help) {
-    families_.push_back({.name = std::string{"penstock_"} + name, .help = help, .type = type});
+    const std::string whole = std::string{"penstock_"} + name;
+    current_ = static_cast<size_t>(
+        std::ranges::find(families_, whole, &prometheus::MetricFamily::name) - families_.begin());
+    if (current_ == families_.size())
+      families_.push_back({.name = whole, .help = help, .type = type});
     return *this;
   }
 
   ClientMetric& add_sample(const Labels& labels) {
-    ClientMetric& sample = families_.back().metric.emplace_back();
+    ClientMetric& sample = families_[current_].metric.emplace_back();
     sample.label = common_labels_;
     sample.label.insert(sample.label.end(), labels.begin(), labels.end());
     for (ClientMetric::Label& label : sample.label) label.value = secrets_.shown(label.value);
@@ -67,6 +72,7 @@ class Scrape {
   Labels common_labels_;
   Secrets secrets_;
   std::vector<prometheus::MetricFamily> families_;
+  size_t current_ = 0;
 };
 
 Labels labels_of(const Partition& partition) {
@@ -155,8 +161,9 @@ void add_lag(const View& view, Scrape& out) {
   add_each([](const kafka::Lag& lag) { return lag.records(); });
   out.gauge("lag_seconds", "The age of the oldest record that is not committed.");
   add_each([](const kafka::Lag& lag) { return in_seconds(lag.age); });
-  out.gauge("lag_measured_timestamp_seconds", "When the brokers last told the lag.")
-      .add(in_seconds(view.reading.at.time_since_epoch()));
+  out.gauge("lag_measured_timestamp_seconds", "When the brokers last told the lag.");
+  // Otherwise the alert would blame Kafka.
+  if (!view.status.has_ended()) out.add(in_seconds(view.reading.at.time_since_epoch()));
 }
 
 void add_membership(const View& view, Scrape& out) {
@@ -189,8 +196,14 @@ void add_process(const View& view, Scrape& out) {
   const Status& status = view.status;
   out.gauge("info", "Always 1.").add(1, {{"version", PENSTOCK_VERSION}});
   out.gauge("ready", "1 while /readyz says so.").add(view.why_unready().empty() ? 1 : 0);
-  out.gauge("start_timestamp_seconds", "When the process started.")
-      .add(in_seconds(view.started_at.time_since_epoch()));
+  out.gauge("start_timestamp_seconds", "When the pipeline started.")
+      .add(in_seconds(status.started_at.time_since_epoch()));
+  out.gauge("stopped", "1 while the pipeline has ended, in a process that runs others.")
+      .add(status.has_ended() ? 1 : 0);
+  out.counter("restarts_total", "Starts after a failure, in a process that runs many pipelines.")
+      .add(status.restarts);
+  out.gauge("rejected_in_a_row", "The most dead letters in a row, in any one step or sink.")
+      .add(status.rejected_in_a_row);
   out.counter("reloads_total", "Reloads, by result.");
   out.add(status.totals.reloads, {{"result", "applied"}});
   out.add(status.totals.refused_reloads, {{"result", "refused"}});
@@ -207,14 +220,17 @@ void add_process(const View& view, Scrape& out) {
 
 }  // namespace
 
-std::string to_metrics(const View& view) {
-  Scrape out{*view.status.plan};
-  add_records(view.status.totals, out);
-  add_traffic(view.status, out);
-  add_tables(view.status.totals, out);
-  add_lag(view, out);
-  add_membership(view, out);
-  add_process(view, out);
+std::string to_metrics(std::span<const View> views) {
+  Scrape out;
+  for (const View& view : views) {
+    out.begin_pipeline(*view.status.plan);
+    add_records(view.status.totals, out);
+    add_traffic(view.status, out);
+    add_tables(view.status.totals, out);
+    add_lag(view, out);
+    add_membership(view, out);
+    add_process(view, out);
+  }
   return out.text();
 }
 

@@ -125,18 +125,70 @@ Json latest_errors(const Logger& log) {
   return errors;
 }
 
+const char* condition_of(const View& view) {
+  constexpr std::array names{"stopped",  "stuck",    "restarting", "rejecting", "outage",
+                             "starting", "stopping", "reloading",  "running"};
+  return names.at(std::to_underlying(view.condition()));
+}
+
+Json problem_of(const View& view) {
+  const std::string problem = view.problem();
+  return problem.empty() ? Json(nullptr) : Json(view.status.plan->log.secrets().shown(problem));
+}
+
+double uptime_of(const Status& status) {
+  return in_seconds(wall_time() - status.started_at - (Clock::now() - status.taken_at));
+}
+
+Json summary_of(const View& view) {
+  const Status& status = view.status;
+  const bool has_lag = !view.history.empty();
+  return {{"pipeline", status.plan->name},
+          {"url", view.relative_url()},
+          {"condition", condition_of(view)},
+          {"problem", problem_of(view)},
+          {"topics", status.plan->source.topics},
+          {"group", status.plan->source.group},
+          {"partitions", status.partitions.size()},
+          {"uptime_seconds", uptime_of(status)},
+          {"read", status.totals.records.read},
+          {"dead_letters", status.totals.dead_letter_count()},
+          {"lag", has_lag ? Json(view.history.back().records) : Json(nullptr)},
+          {"age_seconds", has_lag ? Json(in_seconds(view.history.back().age)) : Json(nullptr)},
+          {"restarts", status.restarts}};
+}
+
 }  // namespace
 
+std::string to_overview_json(std::span<const View> views) {
+  // Not by the figures themselves, or the rows would never stand still.
+  std::multimap<std::tuple<View::Condition, bool, bool, std::string_view>, const View*> ranked;
+  for (const View& view : views) {
+    const bool is_behind =
+        !view.history.empty() && view.history.back().age >= std::chrono::minutes{1};
+    ranked.emplace(std::tuple{view.condition(), !is_behind, view.status.totals.dead_letters.empty(),
+                              std::string_view{view.status.plan->name}},
+                   &view);
+  }
+  Json pipelines = Json::array();
+  for (const auto& [rank, view] : ranked) pipelines.push_back(summary_of(*view));
+  return to_json_text({{"version", PENSTOCK_VERSION}, {"pipelines", std::move(pipelines)}});
+}
+
 std::string to_json(const View& view) {
-  constexpr std::array phases{"starting", "running", "reloading", "stopping"};
+  constexpr std::array phases{"starting", "running",    "reloading",
+                              "stopping", "restarting", "stopped"};
   const Status& status = view.status;
   const Totals& totals = status.totals;
-  const auto uptime = wall_time() - view.started_at - (Clock::now() - status.taken_at);
   return to_json_text({{"pipeline", status.plan->name},
                        {"version", PENSTOCK_VERSION},
                        {"state", phases.at(std::to_underlying(status.phase))},
                        {"ready", view.why_unready().empty()},
-                       {"uptime_seconds", in_seconds(uptime)},
+                       {"condition", condition_of(view)},
+                       {"problem", problem_of(view)},
+                       {"uptime_seconds", uptime_of(status)},
+                       {"restarts", status.restarts},
+                       {"rejected_in_a_row", status.rejected_in_a_row},
                        {"records",
                         {{"read", totals.records.read},
                          {"dropped", totals.records.dropped},

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -46,6 +47,20 @@ Result<std::string> read_file(const std::filesystem::path& path, size_t limit) {
     }
   }
   return fail("cannot read {}: {}", path.string(), system_error_text());
+}
+
+Result<> replace_file(const std::filesystem::path& path, std::string_view content) {
+  std::error_code ignored;
+  const std::string target = canonical(path, ignored);
+  std::string temporary = target + ".XXXXXX";
+  const Descriptor file{mkostemp(temporary.data(), O_CLOEXEC)};
+  if (file && write_all(file.get(), content) &&
+      fchmod(file.get(), static_cast<mode_t>(status(path, ignored).permissions())) == 0 &&
+      fsync(file.get()) == 0 && rename(temporary.c_str(), target.c_str()) == 0)
+    return {};
+  auto failure = fail("cannot write {}: {}", path.string(), system_error_text());
+  if (file) unlink(temporary.c_str());
+  return failure;
 }
 
 }  // namespace penstock

@@ -38,6 +38,9 @@ class Descriptor {
 // Leaves `errno` set if it returns false.
 [[nodiscard]] bool write_all(int descriptor, std::string_view data);
 
+// Replaces the content of an existing file in one step, and keeps its permissions.
+[[nodiscard]] Result<> replace_file(const std::filesystem::path& path, std::string_view content);
+
 // Refuses a file of more than `limit` bytes.
 [[nodiscard]] Result<std::string> read_file(const std::filesystem::path& path, size_t limit);
 

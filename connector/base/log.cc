@@ -13,8 +13,9 @@ struct Logger::State {
   std::atomic<LogLevel> level = LogLevel::info;
   std::atomic<LogFormat> format = LogFormat::text;
   Secrets secrets;
-  // Guards the problems.
+  // Guards the rest.
   std::mutex mutex;
+  std::string pipeline;
   std::vector<LogLine> problems;
 };
 
@@ -24,6 +25,13 @@ void Logger::configure(LogLevel level, LogFormat format) const {
   state_->level = level;
   state_->format = format;
 }
+
+void Logger::set_pipeline(const std::string& name) const {
+  const std::scoped_lock lock{state_->mutex};
+  state_->pipeline = secrets().shown(name);
+}
+
+LogOutput& Logger::output() const { return *state_->output; }
 
 LogLevel Logger::level() const { return state_->level; }
 
@@ -40,13 +48,15 @@ void Logger::write(LogLevel level, std::string message) const {
   constexpr size_t problems_kept = 20;
   if (level < state_->level) return;
   std::string shown = secrets().shown(std::move(message));
+  std::unique_lock lock{state_->mutex};
   if (level >= LogLevel::warn) {
-    const std::scoped_lock lock{state_->mutex};
     auto& problems = state_->problems;
     if (problems.size() == problems_kept) problems.pop_back();
     problems.insert(problems.begin(), {wall_time(), level, shown});
   }
-  state_->output->write(level, format(), std::move(shown));
+  const std::string pipeline = state_->pipeline;
+  lock.unlock();
+  state_->output->write(level, format(), pipeline, shown);
 }
 
 void LogThrottle::write(LogLevel level, std::string message) {

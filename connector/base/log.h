@@ -33,6 +33,9 @@ class Logger {
   explicit Logger(LogOutput& output);
 
   void configure(LogLevel level, LogFormat format) const;
+  // From now on each line names this pipeline. For a process that runs several.
+  void set_pipeline(const std::string& name) const;
+  [[nodiscard]] LogOutput& output() const;
   [[nodiscard]] LogLevel level() const;
   [[nodiscard]] LogFormat format() const;
   [[nodiscard]] const Secrets& secrets() const;

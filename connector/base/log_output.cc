@@ -8,6 +8,7 @@
 #include <functional>
 #include <thread>
 
+#include "base/json_text.h"
 #include "base/machine.h"
 #include "base/output_queue.h"
 #include "base/text.h"
@@ -18,8 +19,7 @@ namespace {
 
 constexpr const char* erase_line = "\r\x1b[K";
 constexpr const char* text_pattern = "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v";
-constexpr const char* json_pattern =
-    R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})";
+constexpr const char* json_pattern = R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})";
 
 struct JournalLevel final : spdlog::custom_flag_formatter {
   void format(const spdlog::details::log_msg& line, const std::tm& /*time*/,
@@ -59,14 +59,19 @@ LogOutput::LogOutput()
 
 LogOutput::~LogOutput() = default;
 
-std::string LogOutput::to_line(LogLevel level, std::string message) const {
+std::string LogOutput::to_line(LogLevel level, std::string_view pipeline,
+                               std::string_view message) const {
   constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                               spdlog::level::err};
   const bool is_json = format_ == LogFormat::json;
-  if (is_json) append_json_string(message, std::exchange(message, {}));
+  std::string text;
+  if (!pipeline.empty())
+    text = is_json ? fmt::format(R"("pipeline":{},)", json_string(pipeline))
+                   : fmt::format("[{}] ", pipeline);
+  text += is_json ? R"("message":)" + json_string(message) : std::string{message};
   spdlog::memory_buf_t line;
   (is_json ? formatters_->json : formatters_->text)
-      ->format({"penstock", levels.at(std::to_underlying(level)), message}, line);
+      ->format({"penstock", levels.at(std::to_underlying(level)), text}, line);
   return {line.data(), line.size()};
 }
 
@@ -81,15 +86,16 @@ void LogOutput::send(std::unique_lock<std::mutex> lock, std::string text) {
 
 std::string LogOutput::note_gap(uint64_t lines) {
   const std::scoped_lock lock{mutex_};
-  return to_line(LogLevel::warn,
+  return to_line(LogLevel::warn, "",
                  fmt::format("the log lacks {} here, since standard error was not read in time",
                              count_of(lines, "line")));
 }
 
-void LogOutput::write(LogLevel level, LogFormat format, std::string message) {
+void LogOutput::write(LogLevel level, LogFormat format, std::string_view pipeline,
+                      std::string_view message) {
   std::unique_lock lock{mutex_};
   format_ = format;
-  std::string line = to_line(level, std::move(message));
+  std::string line = to_line(level, pipeline, message);
   if (!progress_line_.empty()) line = erase_line + line + progress_line_;
   send(std::move(lock), std::move(line));
 }

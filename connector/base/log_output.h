@@ -26,8 +26,8 @@ class LogOutput {
   // Waits until all lines so far are written, or until the deadline.
   void flush(Deadline deadline);
 
-  // Requires a message that is one printable line.
-  void write(LogLevel level, LogFormat format, std::string message);
+  // Requires texts that are one printable line each. `pipeline` may be empty.
+  void write(LogLevel level, LogFormat format, std::string_view pipeline, std::string_view message);
   // Writes a line with no time and no level, in its turn.
   void print(const std::string& line);
   // Keeps `line` below the log until the next call. An empty one removes it. Requires a terminal.
@@ -40,7 +40,8 @@ class LogOutput {
   struct Formatters;
 
   // Requires `mutex_`.
-  [[nodiscard]] std::string to_line(LogLevel level, std::string message) const;
+  [[nodiscard]] std::string to_line(LogLevel level, std::string_view pipeline,
+                                    std::string_view message) const;
   void send(std::unique_lock<std::mutex> lock, std::string text);
   [[nodiscard]] std::string note_gap(uint64_t lines);
 

@@ -4,7 +4,9 @@
 #include <future>
 
 #include "base/network.h"
+#include "base/text.h"
 #include "checks/kafka_checks.h"
+#include "checks/nil_fields.h"
 #include "kafka/sample.h"
 #include "runtime/live_trial.h"
 
@@ -12,7 +14,8 @@ namespace penstock {
 namespace {
 
 using namespace std::chrono_literals;
-using Sample = std::vector<std::unique_ptr<ProcessedChunk>>;
+using Records = std::vector<std::shared_ptr<const Chunk>>;
+using Sample = std::vector<TrialResult>;
 
 bool has_failed(const Findings& findings) { return findings.count(Findings::Level::failure) > 0; }
 
@@ -70,10 +73,37 @@ class Check {
     return are_up;
   }
 
+  // A busy topic must not hide what is wrong with a quiet one.
+  static Result<Records> sample_each_topic(kafka::TopicReader& reader, Findings& findings) {
+    constexpr size_t usual_size = 50;
+    constexpr size_t least_of_each = 5;
+    constexpr size_t most_topics = 100;
+    std::set<std::string> topics;
+    for (const Partition& each : reader.partitions().value_or(std::vector<Partition>{}))
+      topics.insert(each.topic);
+    if (topics.size() > most_topics) {
+      findings.warn("only the first {} of {} topics are sampled", most_topics, topics.size());
+      topics.erase(std::next(topics.begin(), most_topics), topics.end());
+    }
+    Records records;
+    std::vector<std::string> empty;
+    for (const std::string& topic : topics) {
+      const auto own =
+          kafka::take_sample(reader, {.count = std::max(usual_size / topics.size(), least_of_each),
+                                      .partitions = {{topic}},
+                                      .most_bytes = 64 * MiB / topics.size()});
+      if (!own) return own;
+      if (own->empty()) empty.push_back(topic);
+      records.insert(records.end(), own->begin(), own->end());
+    }
+    if (!records.empty() && !empty.empty())
+      findings.warn("there is no record to try in {}", join(empty, ", "));
+    return records;
+  }
+
   Sample process_sample(kafka::TopicReader& reader) {
-    constexpr size_t sample_size = 50;
     Findings& findings = part("records");
-    const auto sample = kafka::take_sample(reader, kafka::SampleFrom::latest, sample_size);
+    const auto sample = sample_each_topic(reader, findings);
     if (!sample) {
       findings.fail("{}", sample.error());
       return {};
@@ -85,53 +115,56 @@ class Check {
       return {};
     }
     LiveTrial trial{plan_};
-    Sample processed_chunks;
+    trial->enable_trace();
+    NilFields nil_fields;
+    Sample results;
     for (const auto& record : *sample) {
-      auto processed = trial->process(record);
-      if (!processed) {
-        findings.fail("{}", processed.error());
+      auto result = trial->run(record);
+      if (!result) {
+        findings.fail("{}", result.error());
         return {};
       }
-      processed_chunks.push_back(std::move(*processed));
+      nil_fields.add(plan_, *result);
+      result->trace = {};
+      results.push_back(std::move(*result));
     }
-    judge(processed_chunks, findings);
-    return processed_chunks;
+    judge(results, findings);
+    nil_fields.report(findings);
+    return results;
   }
 
-  static void judge_routing(const Sample& processed_chunks, Findings& findings) {
-    const auto kept = std::ranges::count_if(
-        processed_chunks, [](const auto& processed) { return !processed->items.empty(); });
+  static void judge_routing(const Sample& results, Findings& findings) {
+    const auto kept =
+        std::ranges::count_if(results, [](const auto& result) { return !result.outputs.empty(); });
     if (kept > 0)
-      return findings.ok("of the newest {}, {} reach a sink, and none fails",
-                         processed_chunks.size(), kept);
+      return findings.ok("of the newest {}, {} reach a sink, and none fails", results.size(), kept);
     findings.warn(
         "none of the newest {} would reach a sink; look for a misspelt field in a filter or a "
         "\"when\"",
-        processed_chunks.size());
+        results.size());
   }
 
-  static void judge(const Sample& processed_chunks, Findings& findings) {
-    if (processed_chunks.empty()) return findings.ok("the topics have no records to try");
-    const auto is_rejected = [](const auto& processed) { return !processed->rejections.empty(); };
-    const auto first = std::ranges::find_if(processed_chunks, is_rejected);
-    if (first == processed_chunks.end()) return judge_routing(processed_chunks, findings);
-    const DeadLetter& letter = (*first)->rejections.front().letter;
+  static void judge(const Sample& results, Findings& findings) {
+    if (results.empty()) return findings.ok("the topics have no records to try");
+    const auto is_rejected = [](const auto& result) { return !result.letters.empty(); };
+    const auto first = std::ranges::find_if(results, is_rejected);
+    if (first == results.end()) return judge_routing(results, findings);
+    const DeadLetter& letter = first->letters.front();
     const std::string example =
         fmt::format("{} fails in {} with {}: {}", record_id(*letter.message, letter.part),
                     describe_component(letter.stage, letter.component), letter.error.type,
                     letter.error.message);
-    const auto count = std::ranges::count_if(processed_chunks, is_rejected);
-    if (count == std::ssize(processed_chunks))
+    const auto count = std::ranges::count_if(results, is_rejected);
+    if (count == std::ssize(results))
       return findings.fail("each of the newest {} would be a dead letter; {}", count, example);
-    findings.warn("{} of the newest {} would be dead letters; {}", count, processed_chunks.size(),
-                  example);
+    findings.warn("{} of the newest {} would be dead letters; {}", count, results.size(), example);
   }
 
   void check_sinks(const Sample& sample, Deadline deadline) {
     const SinkContext context = plan_.sink_context();
     std::vector<std::vector<const Item*>> batches(plan_.sinks.size());
-    for (const auto& processed : sample) {
-      for (const Item& item : processed->items) batches[item.sink].push_back(&item);
+    for (const TrialResult& result : sample) {
+      for (const Item& item : result.processed->items) batches[item.sink].push_back(&item);
     }
     std::vector<std::future<void>> inspections;
     inspections.reserve(batches.size());

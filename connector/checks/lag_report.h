@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "kafka/admin.h"
 #include "kafka/lag.h"
 #include "kafka/topic_reader.h"
@@ -17,6 +19,7 @@ struct LagSample {
 // What one sample shows, and what has changed since an earlier one.
 struct LagReport {
   enum class Trend : uint8_t { unknown, none, steady, growing, shrinking };
+  static constexpr std::array trend_names{"unknown", "none", "steady", "growing", "shrinking"};
 
   struct Row {
     kafka::Lag lag;

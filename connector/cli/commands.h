@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "checks/lag_limits.h"
 #include "kafka/sample.h"
 #include "repair/stored_letter.h"
 #include "sink/sink_draft.h"
@@ -14,14 +15,35 @@ namespace penstock::cli {
 
 enum ExitStatus : uint8_t { done = 0, failed_while_running = 1, wrong_usage = 2 };
 
-int run(const std::string& file, bool until_end);
-int validate(const std::vector<std::string>& files, bool as_json);
-int test(const std::vector<std::string>& files, bool as_json);
-int check(const std::string& file, bool as_json);
+// `paths` are pipeline files, and folders of them.
+int validate(const std::vector<std::string>& paths, bool as_json);
+int check(const std::vector<std::string>& paths, bool as_json);
 // `address` may be empty, for that of the environment.
 int health(std::string address, bool wants_ready);
 int print_reference();
 int print_schema(bool of_tests);
+
+struct RunCommandOptions {
+  std::vector<std::string> paths;
+  // May be empty.
+  std::string admin;
+  bool until_end = false;
+};
+int run(const RunCommandOptions& options);
+
+struct TestOptions {
+  std::vector<std::string> paths;
+  bool updates = false;
+  bool as_json = false;
+};
+int test(const TestOptions& options);
+
+// Which records to show. What is empty allows any.
+struct RecordChoice {
+  kafka::PartitionFilter partitions;
+  std::optional<std::string> key;
+  std::string where;
+};
 
 struct PreviewOptions {
   std::string file;
@@ -29,9 +51,24 @@ struct PreviewOptions {
   std::string input;
   std::optional<size_t> count;
   kafka::SampleFrom from = kafka::SampleFrom::latest;
+  std::optional<Offset> offset;
+  RecordChoice choice;
+  Offset searched = 100'000;
+  bool traces = false;
   bool as_json = false;
 };
 int preview(const PreviewOptions& options);
+
+struct TapOptions {
+  std::string file;
+  RecordChoice choice;
+  size_t rate = 2;
+  std::optional<size_t> count;
+  bool is_brief = false;
+  bool sends_look_ups = false;
+  bool as_json = false;
+};
+int tap(const TapOptions& options);
 
 struct DemoOptions {
   // Both empty for the built-in pipeline.
@@ -61,14 +98,18 @@ struct InitOptions : SinkAnswers {
 int init(InitOptions options);
 
 struct LagOptions {
-  std::string file;
+  std::vector<std::string> paths;
   bool watches = false;
   std::optional<Duration> interval;
-  std::optional<int64_t> max_lag;
-  std::optional<Duration> max_age;
+  LagLimits limits;
   bool as_json = false;
 };
 int lag(const LagOptions& options);
+
+struct StatusOptions : LagOptions {
+  std::optional<uint64_t> max_dead_letters;
+};
+int show_status(const StatusOptions& options);
 
 struct ResetOptions {
   std::string file;
@@ -101,9 +142,12 @@ struct LetterOptions {
   std::string file;
   LetterFilter filter;
   bool as_json = false;
-  // For a list.
+  // For list and show.
   bool only_pending = false;
   size_t limit = 20;
+  bool sends_look_ups = false;
+  // For a discard.
+  std::string reason;
   // For a replay.
   std::string to = "pipeline";
   std::string report;
@@ -112,6 +156,8 @@ struct LetterOptions {
   bool executes = false;
 };
 int list_letters(const LetterOptions& options);
+int show_letters(const LetterOptions& options);
+int discard(const LetterOptions& options);
 int replay_letters(const LetterOptions& options);
 int list_replays(const std::string& file, bool as_json);
 

@@ -1,15 +1,14 @@
-#include <unistd.h>
-
 #include <cmath>
-#include <deque>
 #include <thread>
 
 #include "base/json_report.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "base/text_table.h"
-#include "checks/lag_report.h"
+#include "checks/lag_tracker.h"
 #include "cli/loading.h"
 #include "cli/process_log.h"
+#include "cli/watching.h"
 
 namespace penstock::cli {
 namespace {
@@ -73,7 +72,6 @@ std::string to_text(const LagReport& report, const std::string& group) {
 }
 
 std::string to_json(const LagReport& report, const std::string& group, bool is_within_limits) {
-  constexpr std::array trends{"unknown", "none", "steady", "growing", "shrinking"};
   Json partitions = Json::array();
   for (const auto& [lag, owner, arriving, is_hot] : report.rows) {
     Json partition{{"topic", lag.partition.topic},
@@ -101,7 +99,7 @@ std::string to_json(const LagReport& report, const std::string& group, bool is_w
                   {"members", report.members},
                   {"lag", report.records},
                   {"age_seconds", in_seconds(report.age)},
-                  {"trend", trends.at(std::to_underlying(report.trend))},
+                  {"trend", LagReport::trend_names.at(std::to_underlying(report.trend))},
                   {"arriving_per_second", or_null(report.arriving)},
                   {"committing_per_second", or_null(report.committing)},
                   {"catch_up_seconds", catch_up ? Json(in_seconds(*catch_up)) : Json(nullptr)},
@@ -110,56 +108,60 @@ std::string to_json(const LagReport& report, const std::string& group, bool is_w
   return to_json_text(json) + '\n';
 }
 
-Result<> check_limits(const LagReport& report, const LagOptions& options) {
-  if (options.max_lag && report.records > *options.max_lag)
-    return fail("the lag is {}, above --max-lag {}", report.records, *options.max_lag);
-  if (options.max_age && report.age > *options.max_age)
-    return fail("the oldest record is {} old, above --max-age {}", format_span(report.age),
-                format_duration(*options.max_age));
-  return {};
-}
+struct WatchedGroup {
+  const LoadedFile& loaded;
+  LagTracker tracker;
+  Result<> measured;
+};
 
-int show(const std::deque<LagSample>& samples, const Plan& plan, const LagOptions& options) {
-  constexpr const char* clear_screen = "\x1b[H\x1b[2J";
-  const LagReport lags{samples.back(), samples.size() > 1 ? &samples.front() : nullptr,
-                       plan.commit_interval};
-  const auto within = check_limits(lags, options);
-  if (options.watches && !options.as_json)
-    fmt::print("{}{}\n", isatty(STDOUT_FILENO) == 1 ? clear_screen : "\n",
-               format_time(wall_time()));
-  fmt::print("{}", options.as_json ? to_json(lags, plan.source.group, within.has_value())
-                                   : to_text(lags, plan.source.group));
+// `prefix` names the file in messages, if there are several.
+ExitStatus show(const WatchedGroup& group, const std::string& prefix, const LagOptions& options) {
+  if (!group.measured) {
+    const bool goes_on = options.watches && (group.tracker.measurements() > 0 || !prefix.empty());
+    process_log().write(goes_on ? LogLevel::warn : LogLevel::error,
+                        prefix + group.measured.error());
+    return goes_on ? done : failed_while_running;
+  }
+  const LagReport lags = group.tracker.report();
+  const std::string& name = group.loaded.plan->source.group;
+  const auto within = options.limits.check(lags);
+  fmt::print("{}", options.as_json ? to_json(lags, name, within.has_value())
+                                   : to_text(lags, name) + (prefix.empty() ? "" : "\n"));
   if (std::fflush(stdout) != 0) return failed_while_running;
-  return within ? done : report(within.error());
+  if (!within) process_log().error("{}{}", prefix, within.error());
+  return within ? done : failed_while_running;
 }
 
 }  // namespace
 
 int lag(const LagOptions& options) {
-  constexpr size_t samples_in_trend = 10;
-  const auto plan = load_for_kafka(options.file);
-  if (!plan) return wrong_usage;
-  const bool is_probe = !options.watches && (options.max_lag || options.max_age);
+  auto files = load_files(options.paths, only_kafka(), ConflictFinder{false});
+  if (!files) return wrong_usage;
+  configure_log(*files);
+  std::vector<WatchedGroup> groups;
+  for (LoadedFile& loaded : *files) {
+    warn_of_conflicts(loaded);
+    print_problems(loaded.problems);
+    if (loaded.plan) groups.push_back({loaded, LagTracker{*loaded.plan}});
+  }
+  if (groups.empty()) return wrong_usage;
+  const bool is_probe = !options.watches && (options.limits.max_lag || options.limits.max_age);
   const Duration interval = std::min(options.interval.value_or(is_probe ? 0s : 3s), forever);
-  if (options.watches && interval == 0s)
-    return report("--watch needs an --interval above 0", wrong_usage);
-  const auto reader = kafka::TopicReader::open(plan->source);
-  if (!reader) return report(reader.error());
-  std::deque<LagSample> samples;
-  for (;;) {
+  if (options.watches && interval == 0s) return report(watch_needs_interval, wrong_usage);
+  for (bool is_first = true;; is_first = false) {
     const TimePoint next = Clock::now() + interval;
-    const auto known = samples.empty() ? Result<>{} : (*reader)->refresh();
-    auto sample = known ? LagSample::take(**reader) : std::unexpected(known.error());
-    if (!sample && (!options.watches || samples.empty())) return report(sample.error());
-    if (sample) {
-      samples.push_back(std::move(*sample));
-      if (samples.size() > samples_in_trend) samples.pop_front();
-      if (options.watches || samples.size() > 1 || interval == 0s) {
-        if (const int status = show(samples, *plan, options); status != done || !options.watches)
-          return status;
-      }
-    } else {
-      process_log().warn("{}", sample.error());
+    run_side_by_side(groups.size(), most_groups_at_once,
+                     [&](size_t i) { groups[i].measured = groups[i].tracker.measure(); });
+    const auto has_failed = [](const WatchedGroup& each) { return !each.measured; };
+    const bool have_all_failed = std::ranges::all_of(groups, has_failed);
+    if (options.watches || !is_first || interval == 0s || have_all_failed) {
+      if (options.watches && !options.as_json && !have_all_failed) begin_screen();
+      ExitStatus status = done;
+      for (const WatchedGroup& group : groups)
+        status = std::max(status,
+                          show(group, files->size() > 1 ? group.loaded.file + ": " : "", options));
+      if (status != done || !options.watches)
+        return groups.size() < files->size() ? wrong_usage : status;
     }
     std::this_thread::sleep_until(next);
   }

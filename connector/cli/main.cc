@@ -4,7 +4,7 @@
 
 #include "base/machine.h"
 #include "base/units.h"
-#include "cli/command_line.h"
+#include "cli/command_line/command_line.h"
 #include "cli/commands.h"
 #include "cli/process.h"
 #include "cli/process_log.h"

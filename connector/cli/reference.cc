@@ -14,7 +14,7 @@ also check the file.
 
 - A **duration** has a unit: `500ms`, `30s`, `5m`, `1h30m`, `7d`. So does a **size**: `512KiB`,
   `64MiB`, `1GiB`, `10MB`.
-- A relative **path** starts at the pipeline file's folder. Times are UTC unless they name a zone.
+- A relative **path** starts at the folder of the file that has it. Times are UTC unless they name a zone.
 - An **expression** is Lua, and a **template** is text with `{{ expressions }}`; see [Lua](lua.md).
 - After parsing the YAML, Penstock replaces `${VAR}`, `${VAR:-default}` and `${file:PATH}` in values.
   It removes the last newline of a file's content. Write `$${` for a plain `${`. An unset variable is

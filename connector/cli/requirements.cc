@@ -34,21 +34,45 @@ size_t producers(const Plan& plan) {
   return count;
 }
 
+size_t consumers(const Plan& plan) {
+  return 1U + (plan.admin ? 1U : 0U) + (plan.lag_snapshots ? 1U : 0U);
+}
+
+size_t own_descriptors(const Plan& plan) {
+  return descriptors_per_connection * connections(plan) +
+         descriptors_per_kafka_client * (consumers(plan) + producers(plan));
+}
+
+size_t engine_threads(const Plan& plan) {
+  return plan.workers + connections(plan) + (threads_per_kafka_client + 1) * producers(plan);
+}
+
 }  // namespace
 
 Result<> check_requirements(const Plan& plan) {
   if (plan.writes_to_stdout() && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
     return fail("cannot write to standard output: it is closed. Give it a file or a pipe");
-  const size_t consumers = 1U + (plan.admin ? 1U : 0U) + (plan.lag_snapshots ? 1U : 0U);
   return check_descriptor_limit(spare_descriptors + (plan.admin ? admin_port_descriptors : 0) +
-                                descriptors_per_connection * connections(plan) +
-                                descriptors_per_kafka_client * (consumers + producers(plan)));
+                                own_descriptors(plan));
 }
 
 Result<> check_reload_requirements(const Plan& plan) {
   if (auto met = check_requirements(plan); !met) return met;
-  return check_free_threads(plan.workers + connections(plan) +
-                            (threads_per_kafka_client + 1) * producers(plan));
+  return check_free_threads(engine_threads(plan));
+}
+
+Result<> check_shared_requirements(std::span<const Plan* const> all,
+                                   std::span<const Plan* const> starting) {
+  // Its consumer, and the two that watch its lag.
+  constexpr size_t threads_per_member = 3;
+  size_t descriptors = spare_descriptors + admin_port_descriptors;
+  for (const Plan* plan : all) descriptors += own_descriptors(*plan);
+  if (auto met = check_descriptor_limit(descriptors); !met) return met;
+  size_t threads = 0;
+  for (const Plan* plan : starting)
+    threads +=
+        threads_per_member + threads_per_kafka_client * consumers(*plan) + engine_threads(*plan);
+  return check_free_threads(threads);
 }
 
 }  // namespace penstock::cli

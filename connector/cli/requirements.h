@@ -11,4 +11,9 @@ namespace penstock::cli {
 // The same, and whether the plan's threads can be started beside those that run already.
 [[nodiscard]] Result<> check_reload_requirements(const Plan& plan);
 
+// For pipelines in one process: whether there are descriptors enough for all, and threads for those
+// that are yet to start.
+[[nodiscard]] Result<> check_shared_requirements(std::span<const Plan* const> all,
+                                                 std::span<const Plan* const> starting);
+
 }  // namespace penstock::cli

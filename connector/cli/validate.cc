@@ -1,29 +1,27 @@
 #include "base/json_report.h"
-#include "builtin_sinks.h"
 #include "cli/loading.h"
 #include "cli/process_log.h"
-#include "trial/case_file.h"
 
 namespace penstock::cli {
 
-int validate(const std::vector<std::string>& files, bool as_json) {
+int validate(const std::vector<std::string>& paths, bool as_json) {
+  auto files = load_files(paths, {.offline = true}, ConflictFinder{false});
+  if (!files) return wrong_usage;
   bool are_valid = true;
   Json reports = Json::array();
-  for (const std::string& file : files) {
-    // Skips test case files, so that `*.yaml` works. `penstock test` checks them.
-    if (files.size() > 1 && is_case_file(file)) continue;
-    config::Problems problems;
-    const auto plan = load_plan(file, builtin_sinks(), process_log(), {.offline = true}, problems);
+  for (LoadedFile& loaded : *files) {
+    warn_of_conflicts(loaded);
+    const auto& plan = loaded.plan;
     are_valid = are_valid && plan;
     if (as_json) {
-      reports.push_back({{"file", file},
-                         {"valid", !problems.has_errors()},
-                         {"problems", problems.lines(process_log().secrets())}});
+      reports.push_back({{"file", loaded.file},
+                         {"valid", plan.has_value()},
+                         {"problems", loaded.problems.lines(process_log().secrets())}});
       continue;
     }
-    print_problems(problems);
+    print_problems(loaded.problems);
     if (plan)
-      fmt::print("{}: valid, with {} and {}\n", file, count_of(plan->steps.size(), "step"),
+      fmt::print("{}: valid, with {} and {}\n", loaded.file, count_of(plan->steps.size(), "step"),
                  count_of(plan->sinks.size(), "sink"));
   }
   if (as_json) fmt::print("{}\n", to_json_text({{"files", reports}}));

@@ -110,10 +110,31 @@ Json schema_of(const Option& option) {
   }
 }
 
+// The conditions of variants stay, since they only choose the keys to check.
+void require_nothing(Json& schema) {
+  if (schema.is_object() && schema.contains("required") && schema["required"].is_array())
+    schema.erase("required");
+  for (const auto& [key, child] : schema.items()) {
+    if (child.is_structured() && key != "if") require_nothing(child);
+  }
+}
+
+// An included file may have any of the required keys, also those of the sections below.
+Json allow_includes(const Json& whole) {
+  Json partial = whole;
+  require_nothing(partial);
+  const Json includes{{"required", Json::array({"include"})}};
+  Json is_whole{{"not", includes}};
+  is_whole["properties"]["source"]["not"] = includes;
+  is_whole["properties"]["sinks"]["additionalProperties"]["not"] = includes;
+  return {{"if", is_whole}, {"then", whole}, {"else", partial}};
+}
+
 }  // namespace
 
 std::string json_schema(const Option& schema, const std::string& title) {
   Json json = schema_of(schema);
+  if (json["properties"].contains("include")) json = allow_includes(json);
   json["$schema"] = "http://json-schema.org/draft-07/schema#";
   json["title"] = title;
   return to_json_text(json);

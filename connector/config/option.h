@@ -19,7 +19,7 @@ enum class Type : uint8_t {
   duration,
   size,
   choice,         // one of `words`
-  path,           // a relative one starts at the pipeline file's folder
+  path,           // a relative one starts at the folder of the file that has it
   expression,     // Lua; variables are refused
   script,         // likewise
   text_template,  // text with {{ expressions }}

@@ -14,8 +14,9 @@ std::string to_string(const Where& where) {
 
 std::vector<std::string> Problems::lines(const Secrets& secrets) const {
   auto sorted = found_;
+  if (has_errors_) sorted.insert(sorted.end(), likely_causes_.begin(), likely_causes_.end());
   std::ranges::stable_sort(sorted, {}, [](const auto& problem) {
-    return std::pair{problem.first.line, problem.first.column};
+    return std::tie(problem.first.file, problem.first.line, problem.first.column);
   });
   std::vector<std::string> lines;
   for (const auto& [where, message] : sorted) {

@@ -211,7 +211,7 @@ class Reader {
       return false;
     }
     if (option.type == Type::path) {
-      value.text = (options_.variables.folder / value.text).lexically_normal();
+      value.text = (yaml.where.folder() / value.text).lexically_normal();
     }
     const auto number = read_number(option, value.text);
     if (!number) problems_.error(yaml.where, "{} must be {}", label, number.error());
@@ -274,7 +274,8 @@ class Reader {
   }
 
   bool expand(std::string_view text, bool is_lua, const Where& where, std::string& out) {
-    auto expanded = is_lua ? refuse_variables(text) : options_.variables.expand(text, secrets_);
+    auto expanded =
+        is_lua ? refuse_variables(text) : options_.variables.expand(text, where.folder(), secrets_);
     if (expanded) {
       out = std::move(*expanded);
     } else if (!expanded.error().is_unset || (needed_ && !options_.offline)) {

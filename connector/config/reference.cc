@@ -112,7 +112,7 @@ std::string reference(const Option& schema) {
   for (const Option& option : schema.children) {
     if (option.type == Type::section) {
       chapters += chapter("##", option, rows_of(option));
-    } else if (option.type == Type::list || option.type == Type::map) {
+    } else if (!option.children.empty() && !option.children.front().children.empty()) {
       chapters += variant_chapters(option);
     } else {
       plain.children.push_back(option);

@@ -46,10 +46,11 @@ Expanded substitute(std::string_view text, const Resolve& resolve) {
   return out += text;
 }
 
-Expanded from_file(const Variables& variables, std::string_view reference, const Secrets& secrets) {
-  auto path = variables.expand(reference, secrets);
+Expanded from_file(const Variables& variables, std::string_view reference,
+                   const std::filesystem::path& folder, const Secrets& secrets) {
+  auto path = variables.expand(reference, folder, secrets);
   if (!path) return path;
-  const auto content = read_file(variables.folder / *path, MiB);
+  const auto content = read_file(folder / *path, MiB);
   if (!content) return unset(content.error());
   std::string_view text = without_bom(*content);
   if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
@@ -58,7 +59,7 @@ Expanded from_file(const Variables& variables, std::string_view reference, const
 }
 
 Expanded from_environment(const Variables& variables, std::string_view reference,
-                          const Secrets& secrets) {
+                          const std::filesystem::path& folder, const Secrets& secrets) {
   const size_t separator = reference.find(":-");
   const std::string name{reference.substr(0, separator)};
   if (name.empty() || !std::ranges::all_of(name, is_name_char)) {
@@ -69,7 +70,7 @@ Expanded from_environment(const Variables& variables, std::string_view reference
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment does not change once threads run.
   const char* value = extra != variables.extra.end() ? extra->second.c_str() : getenv(name.c_str());
   if (separator != std::string_view::npos && (value == nullptr || *value == '\0')) {
-    return variables.expand(reference.substr(separator + 2), secrets);
+    return variables.expand(reference.substr(separator + 2), folder, secrets);
   }
   if (value == nullptr) {
     return unset(
@@ -81,11 +82,13 @@ Expanded from_environment(const Variables& variables, std::string_view reference
 
 }  // namespace
 
-Expanded Variables::expand(std::string_view text, const Secrets& secrets) const {
+Expanded Variables::expand(std::string_view text, const std::filesystem::path& folder,
+                           const Secrets& secrets) const {
   return substitute(text, [&](std::string_view reference) {
     constexpr std::string_view file = "file:";
-    return reference.starts_with(file) ? from_file(*this, reference.substr(file.size()), secrets)
-                                       : from_environment(*this, reference, secrets);
+    return reference.starts_with(file)
+               ? from_file(*this, reference.substr(file.size()), folder, secrets)
+               : from_environment(*this, reference, folder, secrets);
   });
 }
 

@@ -19,11 +19,10 @@ struct VariableError {
 // Replaces `${VAR}`, `${VAR:-default}` and `${file:PATH}`. What is put in is not looked at again.
 // Files, and variables whose names sound secret, are remembered as secrets.
 struct Variables {
-  [[nodiscard]] std::expected<std::string, VariableError> expand(std::string_view text,
-                                                                 const Secrets& secrets) const;
+  // A relative PATH starts at `folder`.
+  [[nodiscard]] std::expected<std::string, VariableError> expand(
+      std::string_view text, const std::filesystem::path& folder, const Secrets& secrets) const;
 
-  // Where relative paths start.
-  std::filesystem::path folder;
   // Found before the environment's.
   std::map<std::string, std::string> extra;
 };

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "config/odd_spaces.h"
 
 namespace penstock::config {
 namespace {
@@ -21,7 +22,7 @@ class Converter {
       : lines_(split(without_bom(text), '\n')), file_(file), problems_(problems) {}
 
   Yaml convert(const YAML::Node& node, const Where& where, int depth) {
-    Yaml yaml{.where = where};
+    Yaml yaml{.where = where, .is_flow = node.Style() == YAML::EmitterStyle::Flow};
     expansion_ += sizeof(Yaml) + node.Scalar().size();
     if (depth > deepest || expansion_ > largest_expansion) {
       throw YAML::Exception{node.Mark(), "it is nested too deeply, or its aliases expand too far"};
@@ -128,6 +129,7 @@ const Yaml* Yaml::find(std::string_view name) const {
 
 std::optional<Yaml> parse_yaml(const std::string& text, const std::string& file,
                                Problems& problems) {
+  note_odd_spaces(text, file, problems);
   Converter converter{text, file, problems};
   try {
     std::vector<YAML::Node> documents;

@@ -22,6 +22,8 @@ struct Yaml {
   Where where;
   std::string scalar;
   bool quoted = false;
+  // A map or list in brackets.
+  bool is_flow = false;
   int first_line = 0;
   std::vector<Yaml> children;
 };

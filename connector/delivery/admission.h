@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <list>
 #include <vector>
@@ -36,6 +37,10 @@ class Admission {
   // Admits all that the sinks have room for.
   void admit(TimePoint now);
   void forget_released();
+  // The most that any one component has rejected since it last passed a record.
+  [[nodiscard]] size_t rejected_in_a_row() const {
+    return rejected_in_a_row_.empty() ? 0 : std::ranges::max(rejected_in_a_row_);
+  }
 
  private:
   // Both return whether they have admitted anything.

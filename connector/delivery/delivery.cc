@@ -59,6 +59,7 @@ void Delivery::halt_at(PartitionState& state, const DeadLetter& letter, size_t i
   const std::string where = describe_component(letter.stage, letter.component);
   const std::string record = record_id(*letter.message, letter.part);
   if (policy_.dead_letters_enabled) {
+    rejected_at_halt_ = in_a_row;
     halt(fmt::format(
         "{} in a row failed in {}, the last ({}) with {}: {}. The fault is likely in "
         "the pipeline: correct it, or raise dead_letter.stop_after",
@@ -69,6 +70,12 @@ void Delivery::halt_at(PartitionState& state, const DeadLetter& letter, size_t i
                     "dead_letter.enabled: true",
                     record, where, letter.error.type, letter.error.message));
   }
+}
+
+size_t Delivery::rejected_in_a_row() const {
+  size_t most = std::max(rejected_at_halt_, admission_.rejected_in_a_row());
+  for (const SinkScheduler& sink : schedulers_) most = std::max(most, sink.rejected_in_a_row());
+  return most;
 }
 
 void Delivery::dead_letter(PartitionState& state, DeadLetter letter, size_t in_a_row) {

@@ -92,6 +92,10 @@ class Delivery : private SinkScheduler::Owner, private Admission::Owner {
   }
   [[nodiscard]] std::optional<Outage> letters_outage() const { return letters_.health().outage(); }
 
+  // The most records that the source, one step or one sink has rejected since it last passed one.
+  // After a halt for `stop_after`, it is no less than that.
+  [[nodiscard]] size_t rejected_in_a_row() const;
+
   // Why the pipeline must stop, if it must. Every assignment is then draining.
   [[nodiscard]] const std::optional<std::string>& halt_reason() const { return halt_reason_; }
 
@@ -124,6 +128,7 @@ class Delivery : private SinkScheduler::Owner, private Admission::Owner {
   bool is_any_draining_ = false;
   Mode mode_ = Mode::running;
   std::optional<std::string> halt_reason_;
+  size_t rejected_at_halt_ = 0;
 };
 
 }  // namespace penstock

@@ -51,6 +51,7 @@ class SinkScheduler {
 
   [[nodiscard]] bool is_writing() const { return concurrency_.in_flight() > 0; }
   [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] size_t rejected_in_a_row() const { return rejected_in_a_row_; }
   [[nodiscard]] bool is_down() const { return health_.is_down(); }
   // It will write no more.
   [[nodiscard]] bool has_given_up() const { return has_given_up_; }

@@ -26,10 +26,11 @@ Result<uint64_t> OutOfRange::poll() {
       resets += stops ? 0 : 1;
       continue;
     }
-    throttle_.write(LogLevel::warn,
-                    fmt::format("a broker has refused offset {} of {}, which the log does hold; {}",
-                                refusal.position, to_string(refusal.partition),
-                                stops ? "rejoining the group to read on" : "reading on from there"));
+    throttle_.write(
+        LogLevel::warn,
+        fmt::format("a broker has refused offset {} of {}, which the log does hold; {}",
+                    refusal.position, to_string(refusal.partition),
+                    stops ? "rejoining the group to read on" : "reading on from there"));
     if (stops) {
       rejoin_at_ = rejoin_at_.value_or(now + 1s);
     } else if (auto moved = guard_.reread(refusal.partition); !moved) {

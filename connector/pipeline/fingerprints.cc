@@ -1,6 +1,7 @@
 #include "pipeline/fingerprints.h"
 
 #include "base/digest.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace penstock {
@@ -28,7 +29,24 @@ std::string spelled_out(const std::vector<StepPlan>& steps) {
   return text;
 }
 
+// A renewed certificate keeps its path, and the clients read it only when they are made.
+std::string with_certificates(const config::Value& setting) {
+  std::string text = fmt::format("{}:{}{}:{}{}{{", setting.key.size(), setting.key,
+                                 setting.text.size(), setting.text, setting.given);
+  if (setting.key == "ca_file" || setting.key == "cert_file" || setting.key == "key_file") {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(setting.text, ignored))
+      text += read_file(setting.text, 4 * MiB).value_or("");
+  }
+  for (const config::Value& child : setting.children) text += with_certificates(child);
+  return text + '}';
+}
+
 }  // namespace
+
+std::string fingerprint_of_file(const config::Value& root, const Plan& plan) {
+  return digest("sha256", with_certificates(root) + plan.delivery.steps);
+}
 
 Routing routing_of(const config::Value& sink, const SinkSettings& common, const SinkType& type) {
   Routing routing{.destination = type.name, .tombstones = common.tombstones.text};

@@ -6,6 +6,7 @@
 #include "base/machine.h"
 #include "base/network.h"
 #include "pipeline/fingerprints.h"
+#include "pipeline/includes.h"
 #include "pipeline/processor.h"
 #include "pipeline/registry.h"
 #include "pipeline/schema.h"
@@ -224,7 +225,10 @@ Plan make_plan(const PipelineSettings& file, const std::string& file_name,
       .shutdown_limit = *limits.shutdown,
       .workers = (*file.workers).value_or(std::min(usable_cores(), most_automatic_workers)),
       .log_level = *file.log->level,
-      .log_format = *file.log->format};
+      .log_format = *file.log->format,
+      .name_setting = file.name.where,
+      .group_setting = source.kafka.group.where,
+      .listen_setting = file.admin->listen.where};
   // Scripts are compiled even if these two are faulty.
   if (limits.script_time) plan.script_limits.time = *limits.script_time;
   if (limits.script_memory) plan.script_limits.memory = *limits.script_memory;
@@ -272,21 +276,22 @@ bool Plan::has_look_up_other_than_get() const {
 }
 
 std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes& sink_types,
-                              const Logger& log, config::ReadOptions options, Problems& problems) {
+                              const Logger& log, const config::ReadOptions& options,
+                              Problems& problems) {
   const auto text = read_file(file, MiB);
   if (!text) {
     problems.error({file}, "{}", text.error());
     return std::nullopt;
   }
-  return parse_plan(*text, file, sink_types, log, std::move(options), problems);
+  return parse_plan(*text, file, sink_types, log, options, problems);
 }
 
 std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::path& file,
                                const SinkTypes& sink_types, const Logger& log,
-                               config::ReadOptions options, Problems& problems) {
-  const auto yaml = config::parse_yaml(text, file, problems);
-  if (!yaml) return std::nullopt;
-  options.variables.folder = file.parent_path();
+                               const config::ReadOptions& options, Problems& problems) {
+  auto yaml = config::parse_yaml(text, file, problems);
+  if (!yaml || !resolve_includes(*yaml, options.variables, log.secrets(), problems).are_complete)
+    return std::nullopt;
   const Value root =
       config::read(*yaml, pipeline_schema(sink_types), options, log.secrets(), problems);
   Plan plan = make_plan(config::fields_of<PipelineSettings>(root, sink_types), file.stem(),
@@ -294,6 +299,7 @@ std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::p
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   plan.delivery.steps = fingerprint_of_steps(plan, compiled.modules_fingerprint());
+  plan.fingerprint = fingerprint_of_file(root, plan);
   return plan;
 }
 

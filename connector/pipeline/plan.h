@@ -86,6 +86,12 @@ struct Plan {
   LogLevel log_level = LogLevel::info;
   LogFormat log_format = LogFormat::text;
   config::RestartValues restart_values;
+  // Where `name`, `source.group` and `admin.listen` stand, or would.
+  config::Where name_setting;
+  config::Where group_setting;
+  config::Where listen_setting;
+  // Of its settings and of all that it has read: scripts, schemas, secrets and certificates.
+  std::string fingerprint;
   // It delivers dead letters again; see `SinkContext::is_replay`.
   bool is_replay = false;
 };
@@ -94,14 +100,14 @@ struct Plan {
 // The file's secrets are added to those of `log`, even then.
 [[nodiscard]] std::optional<Plan> load_plan(const std::filesystem::path& file,
                                             const SinkTypes& sink_types, const Logger& log,
-                                            config::ReadOptions options,
+                                            const config::ReadOptions& options,
                                             config::Problems& problems);
 
 // The same for the text of a file that need not exist yet.
 [[nodiscard]] std::optional<Plan> parse_plan(const std::string& text,
                                              const std::filesystem::path& file,
                                              const SinkTypes& sink_types, const Logger& log,
-                                             config::ReadOptions options,
+                                             const config::ReadOptions& options,
                                              config::Problems& problems);
 
 // The settings in which `next` differs from a running plan, and that a reload cannot apply.

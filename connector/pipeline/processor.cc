@@ -18,12 +18,13 @@ void hand_over_marks(PendingMessage& pending, ProcessedChunk& processed_chunk) {
 
 }  // namespace
 
-Processor::Processor(const Plan& plan, Services* services, config::Problems& problems)
+Processor::Processor(const Plan& plan, Services* services, config::Problems& problems,
+                     Tracer* tracer)
     : plan_(plan),
       services_(services),
       sandbox_(document_, plan.script_limits, *plan.script_log),
-      step_runner_(plan, services, sandbox_, problems),
-      router_(plan, sandbox_, problems) {}
+      step_runner_(plan, services, sandbox_, problems, tracer),
+      router_(plan, sandbox_, problems, tracer) {}
 
 std::unique_ptr<ProcessedChunk> Processor::process(PartitionBacklog& backlog) {
   deadline_ = Clock::now() + std::chrono::milliseconds{20};

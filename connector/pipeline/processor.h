@@ -16,7 +16,8 @@ class Processor {
 
   // Reports Lua that does not compile; process() must then not be called. `services` may be null
   // if no record will need one.
-  Processor(const Plan& plan, Services* services, config::Problems& problems);
+  Processor(const Plan& plan, Services* services, config::Problems& problems,
+            Tracer* tracer = nullptr);
 
   // The next processed chunk of a backlog that is not empty, or null if no record is finished yet.
   // It stops early once it has made or taken much, so that neither splits nor slow scripts hold

@@ -2,8 +2,8 @@
 
 namespace penstock {
 
-Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems)
-    : plan_(plan), sandbox_(sandbox), document_(sandbox.document()) {
+Router::Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems, Tracer* tracer)
+    : plan_(plan), sandbox_(sandbox), document_(sandbox.document()), tracer_(tracer) {
   for (const SinkPlan& sink : plan.sinks) {
     Route route{.name = &sink.name(),
                 .tombstones = *sink.common.tombstones,
@@ -48,6 +48,8 @@ Router::Outcome Router::offer(Record& record, uint16_t sink, ProcessedChunk& pro
     reject(record, sink, std::move(matches.error()), processed);
     return Outcome::routed;
   }
+  if (tracer_ != nullptr)
+    tracer_->on_step(&plan_.sinks[sink], nullptr, *matches, {&record, 1}, document_);
   if (!*matches) return Outcome::unmatched;
   return route.steps.empty() ? deliver(record, sink, processed)
                              : transform(record, sink, processed);
@@ -82,14 +84,19 @@ Router::Outcome Router::transform(const Record& record, uint16_t sink, Processed
   const auto& steps = routes_[sink].steps;
   for (size_t step = 0; step < steps.size(); ++step) {
     next_parts_.clear();
+    bool has_applied = false;
     for (Record& part : parts_) {
-      if (auto applied = steps[step].apply(part, next_parts_); !applied) {
+      auto applied = steps[step].apply(part, next_parts_);
+      has_applied |= applied.value_or(true);
+      if (!applied) {
         applied.error().message.insert(
             0, describe_component(Stage::transform, plan_.sinks[sink].steps[step].name) + ": ");
         reject(part, sink, std::move(applied.error()), processed);
       }
       if (parts_.size() > 1 && !fits()) return too_large();
     }
+    if (const SinkPlan& own = plan_.sinks[sink]; tracer_ != nullptr && !parts_.empty())
+      tracer_->on_step(&own, &own.steps[step], has_applied, next_parts_, document_);
     parts_.swap(next_parts_);
   }
   const bool has_failed = processed.rejections.size() > rejections;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "delivery/processed_chunk.h"
-#include "pipeline/plan.h"
 #include "pipeline/slots.h"
+#include "pipeline/tracer.h"
 
 namespace penstock {
 
@@ -12,7 +12,7 @@ namespace penstock {
 // fills its slots. Part of a `Processor`.
 class Router {
  public:
-  Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems);
+  Router(const Plan& plan, Sandbox& sandbox, config::Problems& problems, Tracer* tracer);
 
   // Components are numbered: decoding, the steps, the sinks, and last the case that no sink
   // matches.
@@ -50,6 +50,7 @@ class Router {
   const Plan& plan_;
   Sandbox& sandbox_;
   Document& document_;
+  Tracer* tracer_;
   std::vector<Route> routes_;
   CellBuffer cells_;
   // What has arrived at one of a sink's steps, and what has left it.

@@ -2,6 +2,7 @@
 
 #include "base/network.h"
 #include "base/units.h"
+#include "pipeline/includes.h"
 #include "pipeline/look_up.h"
 #include "transform/steps.h"
 
@@ -18,6 +19,7 @@ Option sink_option(const SinkType& type) {
       .name = type.name, .type = Type::section, .help = type.help, .children = type.options};
   std::ranges::move(config::options_of<SinkSettings>(type, lua_options_of_sinks()),
                     std::back_inserter(sink.children));
+  sink.children.push_back(include_option());
   return sink;
 }
 
@@ -161,12 +163,12 @@ void LogSettings::declare(config::Binder& bind) {
             "`debug` also logs the Kafka client's messages, and does not suppress repeated lines.",
         .fallback = "info",
         .words = {"debug", "info", "warn", "error"}});
-  bind(format,
-       {.name = "format",
-        .type = Type::choice,
-        .help = "`json` writes one object on each line, with `time`, `level` and `message`.",
-        .fallback = "text",
-        .words = {"text", "json"}});
+  bind(format, {.name = "format",
+                .type = Type::choice,
+                .help = "`json` writes one object on each line, with `time`, `level` and "
+                        "`message`, and among several pipelines `pipeline`.",
+                .fallback = "text",
+                .words = {"text", "json"}});
 }
 
 void PipelineSettings::declare(config::Binder& bind, const SinkTypes& types) {
@@ -215,9 +217,14 @@ void PipelineSettings::declare(config::Binder& bind, const SinkTypes& types) {
 }
 
 Option pipeline_schema(const SinkTypes& sink_types) {
-  return {.name = "the pipeline",
-          .type = Type::section,
-          .children = config::options_of<PipelineSettings>(sink_types)};
+  Option pipeline{.name = "the pipeline",
+                  .type = Type::section,
+                  .children = config::options_of<PipelineSettings>(sink_types)};
+  // These have no field, since they are resolved before the keys are read.
+  std::ranges::find(pipeline.children, "source", &Option::name)
+      ->children.push_back(include_option());
+  pipeline.children.push_back(include_option());
+  return pipeline;
 }
 
 }  // namespace penstock

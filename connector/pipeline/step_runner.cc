@@ -20,8 +20,12 @@ std::shared_ptr<const Call> failed_call(RecordError error) {
 }  // namespace
 
 StepRunner::StepRunner(const Plan& plan, Services* services, Sandbox& sandbox,
-                       config::Problems& problems)
-    : plan_(plan), services_(services), sandbox_(sandbox), look_ups_(plan.steps.size()) {
+                       config::Problems& problems, Tracer* tracer)
+    : plan_(plan),
+      services_(services),
+      sandbox_(sandbox),
+      tracer_(tracer),
+      look_ups_(plan.steps.size()) {
   for (const StepPlan& step : plan.steps) steps_.emplace_back(step, sandbox, problems);
   for (const auto& [step, look_up] : plan.look_ups)
     look_ups_[step].emplace(look_up, plan.steps[step].settings.params, sandbox, problems);
@@ -45,9 +49,17 @@ void StepRunner::advance(PendingMessage& pending, size_t limit, const Wake& wake
     pending.records.swap(pending.next_records);
     pending.next_records.clear();
     if (is_split_too_large(pending)) reject_split(pending);
+    if (tracer_ != nullptr) trace(pending);
     pending.component_index =
         pending.records.empty() ? steps_.size() + 1 : pending.component_index + 1;
   }
+}
+
+void StepRunner::trace(const PendingMessage& pending) const {
+  const size_t component = pending.component_index;
+  tracer_->on_step(nullptr, component == 0 ? nullptr : &plan_.steps[component - 1],
+                   !pending.results.empty() && pending.results.back().component_index == component,
+                   pending.records, sandbox_.document());
 }
 
 bool StepRunner::decode(PendingMessage& pending, const Wake& wake) {

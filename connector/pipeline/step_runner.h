@@ -5,7 +5,7 @@
 
 #include "decode/framing.h"
 #include "pipeline/partition_backlog.h"
-#include "pipeline/plan.h"
+#include "pipeline/tracer.h"
 
 namespace penstock {
 
@@ -13,7 +13,8 @@ namespace penstock {
 // Part of a `Processor`.
 class StepRunner {
  public:
-  StepRunner(const Plan& plan, Services* services, Sandbox& sandbox, config::Problems& problems);
+  StepRunner(const Plan& plan, Services* services, Sandbox& sandbox, config::Problems& problems,
+             Tracer* tracer);
 
   // The sandbox's document must be the pending message's. Steps are to see records in order, so
   // only those before component `limit` run; calls are made beyond it too.
@@ -38,12 +39,14 @@ class StepRunner {
   // Makes a part of each record of an Avro container.
   void split_container(PendingMessage& pending, const Record& container);
   void transform(PendingMessage& pending);
+  void trace(const PendingMessage& pending) const;
   void reject(PendingMessage& pending, const Record& record, RecordError error,
               int attempts = 1) const;
 
   const Plan& plan_;
   Services* services_;
   Sandbox& sandbox_;
+  Tracer* tracer_;
   std::vector<Step> steps_;
   // For each step.
   std::vector<std::optional<LookUp>> look_ups_;

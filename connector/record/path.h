@@ -30,6 +30,9 @@ class Path {
   // `no_node` if any step is missing.
   [[nodiscard]] NodeId get(Document& document, Record& record) const;
 
+  // The same for one step from `node`.
+  [[nodiscard]] static NodeId follow(Document& document, NodeId node, const Step& step);
+
   // The methods below require a writable field.
 
   // Makes missing objects on the way. `no_node` removes.
@@ -41,7 +44,6 @@ class Path {
 
  private:
   static std::optional<Step> take_step(std::string_view& rest);
-  static NodeId follow(Document& document, NodeId node, const Step& step);
   static Result<> put(Document& document, NodeId parent, const Step& step, NodeId node);
   NodeId parent(Document& document, Record& record) const;
 

@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+#include "repair/error_subject.h"
+
 namespace penstock {
 
 void CauseCounts::add(const StoredLetter& letter, bool is_pending) {
   constexpr size_t most_causes = 200;
-  Cause cause{std::string{letter.error_type}, letter.stage, std::string{letter.component}};
+  Key cause{std::string{letter.error_type}, letter.stage, std::string{letter.component},
+            subject_of_error(letter.error_message)};
+  // The second half is kept for other error types.
+  if (causes_.size() >= most_causes / 2 && !causes_.contains(cause)) cause.subject.clear();
   if (causes_.size() >= most_causes && !causes_.contains(cause)) cause = {"other", letter.stage};
   for (Count* count : {&causes_[cause], &total_}) {
     ++count->letters;
@@ -17,8 +23,8 @@ void CauseCounts::add(const StoredLetter& letter, bool is_pending) {
   }
 }
 
-std::vector<std::pair<Cause, CauseCounts::Count>> CauseCounts::causes() const {
-  std::vector<std::pair<Cause, Count>> sorted{causes_.begin(), causes_.end()};
+std::vector<std::pair<CauseCounts::Key, CauseCounts::Count>> CauseCounts::causes() const {
+  std::vector<std::pair<Key, Count>> sorted{causes_.begin(), causes_.end()};
   std::ranges::stable_sort(sorted, std::greater{},
                            [](const auto& each) { return each.second.letters; });
   return sorted;

@@ -3,13 +3,21 @@
 #include <map>
 
 #include "repair/stored_letter.h"
-#include "runtime/totals.h"
 
 namespace penstock {
 
 // Counts dead letters by their cause.
 class CauseCounts {
  public:
+  struct Key {
+    std::strong_ordering operator<=>(const Key&) const = default;
+
+    std::string error_type;
+    Stage stage = Stage::decode;
+    std::string component;
+    // See `subject_of_error`.
+    std::string subject;
+  };
   struct Count {
     uint64_t letters = 0;
     uint64_t pending = 0;
@@ -22,10 +30,10 @@ class CauseCounts {
 
   [[nodiscard]] const Count& total() const { return total_; }
   // The most frequent first.
-  [[nodiscard]] std::vector<std::pair<Cause, Count>> causes() const;
+  [[nodiscard]] std::vector<std::pair<Key, Count>> causes() const;
 
  private:
-  std::map<Cause, Count> causes_;
+  std::map<Key, Count> causes_;
   Count total_;
 };
 

@@ -9,6 +9,12 @@ Result<DeadLetterReader> DeadLetterReader::open(const Plan& plan, kafka::TopicRe
                           std::move(bounds->second)};
 }
 
+bool DeadLetterReader::keep_to_newest(Offset count) {
+  const Offsets whole = from_;
+  for (auto& [partition, start] : from_) start = std::max(start, until_.at(partition) - count);
+  return from_ != whole;
+}
+
 Result<Omissions> DeadLetterReader::read(
     const LetterFilter& filter, const std::function<Result<>(const StoredLetter&)>& visit) const {
   Omissions omissions;

@@ -18,6 +18,10 @@ class DeadLetterReader {
   // A topic that does not exist has no letters.
   [[nodiscard]] static Result<DeadLetterReader> open(const Plan& plan, kafka::TopicReader& reader);
 
+  [[nodiscard]] const Offsets& ends() const { return until_; }
+  // Leaves out all but so many of each partition's records. Returns whether there were others.
+  bool keep_to_newest(Offset count);
+
   // Visits the matching letters in each partition's order, until `visit` fails. `visit` must not
   // read with the same `TopicReader`. Returns the counts of the records that were left out.
   Result<Omissions> read(const LetterFilter& filter,

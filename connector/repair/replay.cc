@@ -10,6 +10,9 @@
 namespace penstock {
 namespace {
 
+constexpr const char* too_large_and_gone =
+    "that were too large for a dead letter, and are no longer in their topic";
+
 std::shared_ptr<const Plan> adapted(Plan plan) {
   adapt_to_replay(plan);
   return std::make_shared<const Plan>(std::move(plan));
@@ -27,17 +30,6 @@ ReplayRun new_run(const Plan& plan, const ReplayRequest& request) {
 ReplayItem replay_item_for(const StoredLetter& letter, const ReplayIndex::Entry& entry) {
   return {std::string{letter.id}, std::string{letter.lacking_sink()}, std::string{letter.part},
           static_cast<int32_t>(entry.replays), entry.failed_until()};
-}
-
-std::shared_ptr<Chunk> restored(const StoredLetter& letter, const Message& content,
-                                int32_t replay) {
-  std::vector<Header> headers;
-  std::ranges::copy_if(content.headers, std::back_inserter(headers),
-                       [](const Header& header) { return !header.name.starts_with("dlq."); });
-  auto chunk = std::make_shared<Chunk>(letter.partition, letter.offset);
-  chunk->append({nullptr, letter.offset, letter.timestamp, content.key, content.value, headers,
-                 replay, letter.restore, letter.first_failed_at.time_since_epoch().count()});
-  return chunk;
 }
 
 }  // namespace
@@ -72,14 +64,17 @@ Result<> Replay::scan() {
   auto foreign = letters_->read(request_.filter, std::bind_front(&Replay::consider, this));
   if (!foreign) return std::unexpected(foreign.error());
   outcome_.foreign = std::move(*foreign);
-  if (!later_writes_ || outcome_.planned.total().letters == 0) return {};
-  done = find_later_writes();
-  if (request_.executes) return done;
-  if (done) done = count_superseded();
-  // The plan is of use even while a sink is down.
-  if (!done && !stops_)
-    plan_->log.warn("cannot tell which dead letters are superseded: {}", done.error());
-  return stops_ ? done : Result<>{};
+  if (outcome_.planned.total().letters == 0 || !is_to_pipeline()) return {};
+  if (later_writes_) done = find_later_writes();
+  if (request_.executes || stops_) return done;
+  if (!done) give_up_later_writes(done.error());
+  return dry_run();
+}
+
+// The plan is of use even while a sink is down.
+void Replay::give_up_later_writes(const std::string& reason) {
+  plan_->log.warn("cannot tell which dead letters are superseded: {}", reason);
+  later_writes_.reset();
 }
 
 Result<> Replay::find_later_writes() {
@@ -89,7 +84,7 @@ Result<> Replay::find_later_writes() {
     if (entry == nullptr || !entry->is_delivered || !entry->covers(letter))
       later_writes_->note_unwritten(letter);
     if (entry == nullptr || !entry->is_due) return {};
-    const auto chunk = record_of(letter, 0);
+    const auto chunk = records_.of(letter, 0);
     if (!chunk) return std::unexpected(chunk.error());
     return *chunk ? later_writes_->watch(*chunk) : Result<>{};
   });
@@ -97,23 +92,40 @@ Result<> Replay::find_later_writes() {
   return later_writes_->catch_up();
 }
 
-Result<> Replay::count_superseded() {
-  const auto read = letters_->read(request_.filter, [this](const StoredLetter& letter) -> Result<> {
+Result<> Replay::dry_run() {
+  DryRun trial{*plan_};
+  const auto read = letters_->read(request_.filter, [&](const StoredLetter& letter) -> Result<> {
+    if (stops_) return fail("interrupted");
     auto* entry = history_.replayed().find(letter.id, letter.timestamp);
-    if (entry == nullptr || !entry->is_due || !later_writes_->concerns(letter)) return {};
+    if (entry == nullptr || !entry->is_due) return {};
     entry->is_due = false;
-    const auto chunk = record_of(letter, 0);
+    const bool is_judged = later_writes_ && later_writes_->concerns(letter);
+    if (!is_judged && !trial.takes_more()) return {};
+    const auto chunk = records_.of(letter, 0);
     if (!chunk) return std::unexpected(chunk.error());
-    if (!*chunk) return {};
+    if (!*chunk) {
+      ++outcome_.left[too_large_and_gone];
+      return {};
+    }
     ReplayRecord record{.chunk = *chunk, .items = {replay_item_for(letter, *entry)}};
-    const auto obstacle = later_writes_->judge(record);
-    if (!obstacle) return std::unexpected(obstacle.error());
-    if (!obstacle->empty()) ++outcome_.left[*obstacle];
-    const auto is_superseded = [](const ReplayedRow& row) { return row.remainder.is_superseded; };
-    if (std::ranges::any_of(record.rows, is_superseded)) ++outcome_.superseded;
+    if (!is_judged || may_replay(record)) trial.add(std::move(record));
     return {};
   });
-  return read ? Result<>{} : std::unexpected(read.error());
+  if (!read) return std::unexpected(read.error());
+  outcome_.dry_run = trial.finish();
+  return {};
+}
+
+bool Replay::may_replay(ReplayRecord& record) {
+  const auto obstacle = later_writes_->judge(record);
+  if (!obstacle) {
+    give_up_later_writes(obstacle.error());
+    return true;
+  }
+  if (!obstacle->empty()) ++outcome_.left[*obstacle];
+  const auto is_superseded = [](const ReplayedRow& row) { return row.remainder.is_superseded; };
+  if (std::ranges::any_of(record.rows, is_superseded)) ++outcome_.superseded;
+  return obstacle->empty();
 }
 
 Result<> Replay::judge_round() {
@@ -128,11 +140,6 @@ Result<> Replay::judge_round() {
   }
   std::erase_if(round_, [](const auto& each) { return each.second.empty(); });
   return {};
-}
-
-Result<std::shared_ptr<Chunk>> Replay::record_of(const StoredLetter& letter, int32_t replay) {
-  return letter.is_truncated ? read_original(letter, replay)
-                             : restored(letter, *letter.message, replay);
 }
 
 Result<> Replay::read_stored_offsets() {
@@ -255,10 +262,10 @@ Result<> Replay::take(const StoredLetter& letter) {
   if (replay_record != nullptr || round_bytes_ >= plan_->memory_limit / 16) {
     if (auto delivered = deliver_round(); !delivered) return delivered;
   }
-  const auto chunk = record_of(letter, replay_item.replays + 1);
+  const auto chunk = records_.of(letter, replay_item.replays + 1);
   if (!chunk) return std::unexpected(chunk.error());
   if (!*chunk) {
-    ++outcome_.left["that were too large for a dead letter, and are no longer in their topic"];
+    ++outcome_.left[too_large_and_gone];
     return {};
   }
   if (!is_to_pipeline() && !(replay_item.sink.empty() && replay_item.part.empty())) {
@@ -289,32 +296,9 @@ Result<Replay::Reread> Replay::reread_after_reset(const StoredLetter& letter,
       !history_.is_rewound(letter.partition, letter.offset, since))
     return Reread::no;
   // The reset may have been for a recreated topic, which does not have this record.
-  const auto original = read_original(letter, 0);
+  const auto original = records_.read_original(letter, 0);
   if (!original) return std::unexpected(original.error());
   return *original != nullptr ? Reread::yes : Reread::is_gone;
-}
-
-Result<std::shared_ptr<Chunk>> Replay::read_original(const StoredLetter& letter, int32_t replay) {
-  if (!originals_) {
-    auto opened = kafka::TopicReader::open(plan_->source);
-    if (!opened) return std::unexpected(opened.error());
-    originals_ = std::move(*opened);
-  }
-  const Partition& partition = letter.partition;
-  if (std::ssize(originals_->partitions(partition.topic)) <= partition.number) return nullptr;
-  const auto bounds = originals_->bounds({partition});
-  if (!bounds) return std::unexpected(bounds.error());
-  if (letter.offset < bounds->first.at(partition) || letter.offset >= bounds->second.at(partition))
-    return nullptr;
-  std::shared_ptr<Chunk> chunk;
-  const auto read = originals_->read({{partition, letter.offset}}, {{partition, letter.offset + 1}},
-                                     [&](const Message& message) {
-                                       if (message.timestamp == letter.timestamp)
-                                         chunk = restored(letter, message, replay);
-                                       return false;
-                                     });
-  if (!read) return std::unexpected(read.error());
-  return chunk;
 }
 
 Result<> Replay::deliver_round() {

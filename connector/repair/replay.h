@@ -4,7 +4,9 @@
 
 #include "repair/cause_counts.h"
 #include "repair/dead_letter_reader.h"
+#include "repair/dry_run.h"
 #include "repair/later_writes.h"
+#include "repair/letter_records.h"
 #include "repair/replay_history_writer.h"
 #include "repair/replay_round.h"
 
@@ -30,6 +32,8 @@ struct ReplayOutcome {
   uint64_t replayed_before = 0;
   // Only without `executes`: how many of the planned letters would be left out as superseded.
   uint64_t superseded = 0;
+  // Only without `executes`, and for a replay to the pipeline.
+  std::optional<DryRunReport> dry_run;
   // Letters that cannot be replayed, and stay pending.
   Omissions left;
   // The topic's other records: those of other groups, those that the filter leaves out, and those
@@ -67,20 +71,19 @@ class Replay {
   Result<> consider(const StoredLetter& letter);
   // Reads what later records have done to the rows of the letters that are due.
   Result<> find_later_writes();
-  Result<> count_superseded();
+  void give_up_later_writes(const std::string& reason);
+  // These two are for the plan. They count the letters that are superseded or would stay pending.
+  Result<> dry_run();
+  bool may_replay(ReplayRecord& record);
   // Leaves the round's records pending that could undo a later write.
   Result<> judge_round();
   Result<> take(const StoredLetter& letter);
-  // The letter's record as it was consumed. Null if it is truncated and the log no longer has it.
-  Result<std::shared_ptr<Chunk>> record_of(const StoredLetter& letter, int32_t replay);
   // Records the result of a letter whose record need not be sent.
   Result<> settle_at_once(const StoredLetter& letter, ReplayItem& replay_item, const char* result);
   // Whether `offsets reset` moved the group back over the letter's offset. If so, the record is
   // either still in the log to be read again (`yes`), or not (`is_gone`).
   enum class Reread : uint8_t { no, yes, is_gone };
   Result<Reread> reread_after_reset(const StoredLetter& letter, const ReplayIndex::Entry& entry);
-  // Null if the log no longer has the letter's record.
-  Result<std::shared_ptr<Chunk>> read_original(const StoredLetter& letter, int32_t replay);
   Result<> deliver_round();
   Result<> record(std::span<const ReplayEvent> events, bool is_on_history);
 
@@ -94,8 +97,7 @@ class Replay {
   std::optional<DeadLetterReader> letters_;
   // The offsets of each exactly-once sink, by the sink's name.
   std::map<std::string, Offsets> stored_offsets_;
-  // Reads original records from the source's topics.
-  std::unique_ptr<kafka::TopicReader> originals_;
+  LetterRecords records_{plan_->source};
   // Null unless letters may be superseded.
   std::unique_ptr<LaterWrites> later_writes_;
   ReplayRound round_;

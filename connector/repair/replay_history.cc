@@ -29,7 +29,9 @@ ReplayEvent reset_event(const ReplayRun& run, const OffsetReset& reset) {
 }
 
 ReplayEvent started_event(const ReplayRun& run) {
-  return {run.id, event(run, "started", {{"filters", run.filters}})};
+  Json details{{"filters", run.filters}};
+  if (!run.reason.empty()) details["reason"] = run.reason;
+  return {run.id, event(run, "started", details)};
 }
 
 ReplayEvent alive_event(const ReplayRun& run) {
@@ -112,7 +114,8 @@ Result<bool> ReplayHistory::note(const Message& message) {
   }
   if (kind == "started") {
     if (runs_.size() == most_runs) runs_.pop_front();
-    runs_.push_back({text("run"), group_, text("by"), text("to"), text("filters"), text("at")});
+    runs_.push_back(
+        {text("run"), group_, text("by"), text("to"), text("filters"), text("at"), text("reason")});
   }
   const auto run = std::ranges::find(runs_.rbegin(), runs_.rend(), text("run"), &ReplayRun::id);
   if (kind == "finished" && run != runs_.rend()) run->outcome = text("outcome");
@@ -122,6 +125,7 @@ Result<bool> ReplayHistory::note(const Message& message) {
   if (!entry) return std::unexpected(entry.error());
   (*entry)->cover(number("replays"), time("failed_at"));
   (*entry)->is_superseded = text("result") == "superseded";
+  (*entry)->is_discarded = text("result") == "discarded";
   if (text("to") == "pipeline")
     (*entry)->is_delivered = text("result") == "delivered" || text("result") == "present";
   return true;

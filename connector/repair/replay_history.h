@@ -15,15 +15,17 @@ namespace penstock {
 
 inline constexpr int replay_history_version = 1;
 
-// One execution of `dlq replay`.
+// One execution of `dlq replay` or `dlq discard`.
 struct ReplayRun {
   std::string id;
   std::string group;
   std::string by;
-  // `pipeline`, `original` or a topic.
+  // `pipeline`, `original` or a topic. Empty for a discard.
   std::string to;
   std::string filters;
   std::string started_at;
+  // Why the operator has discarded the letters. May be empty.
+  std::string reason;
   // Empty until the run has finished.
   std::string outcome;
   // How many letters had each result.
@@ -38,8 +40,8 @@ struct ReplayItem {
   std::string part;
   int32_t replays = 0;
   UnixMillis failed_at;
-  // `planned`, then `delivered`, `present`, `superseded`, `dropped`, `failed` or `sent`. Null if
-  // the dead letter must stay pending.
+  // `planned`, then `delivered`, `present`, `superseded`, `dropped`, `failed`, `sent` or
+  // `discarded`. Null if the dead letter must stay pending.
   const char* result = "planned";
   // Set if the result is `failed`.
   std::string error_type;

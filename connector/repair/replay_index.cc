@@ -6,7 +6,7 @@ namespace penstock {
 namespace {
 
 constexpr uint64_t latest_time = (uint64_t{1} << 46) - 1;
-constexpr uint64_t most_replays = (1 << 15) - 1;
+constexpr uint64_t most_replays = (1 << 14) - 1;
 
 uint64_t within(int64_t number, uint64_t most) {
   return std::min(static_cast<uint64_t>(std::max<int64_t>(number, 0)), most);
@@ -35,6 +35,12 @@ ReplayIndex::Entry* ReplayIndex::find(std::string_view id, int64_t timestamp) {
   auto& shard = shards_[hash % shards_.size()];
   const auto found = std::ranges::lower_bound(shard, hash, {}, &Entry::hash);
   return found != shard.end() && found->hash == hash ? &*found : nullptr;
+}
+
+std::string_view ReplayIndex::state_of(const StoredLetter& letter) {
+  const Entry* entry = find(letter.id, letter.timestamp);
+  if (entry == nullptr || !entry->covers(letter)) return "pending";
+  return entry->is_discarded ? "discarded" : entry->is_superseded ? "superseded" : "replayed";
 }
 
 Result<ReplayIndex::Entry*> ReplayIndex::find_or_add(std::string_view id, int64_t timestamp) {

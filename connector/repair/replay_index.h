@@ -19,11 +19,13 @@ class ReplayIndex {
 
     uint64_t hash = 0;
     uint64_t failed_at : 46 = 0;
-    uint64_t replays : 15 = 0;
+    uint64_t replays : 14 = 0;
     // A replay has delivered the record to the pipeline's sinks, and it has not failed since.
     bool is_delivered : 1 = false;
     // The last replay left it out, since a later record has replaced its row.
     bool is_superseded : 1 = false;
+    // Its last event is a discard.
+    bool is_discarded : 1 = false;
     // This replay has yet to send the record.
     bool is_due : 1 = false;
   };
@@ -39,6 +41,8 @@ class ReplayIndex {
     const Entry* entry = find(letter.id, letter.timestamp);
     return entry != nullptr && entry->covers(letter);
   }
+  // `pending`, `replayed`, `superseded` or `discarded`.
+  [[nodiscard]] std::string_view state_of(const StoredLetter& letter);
 
  private:
   size_t room_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -46,6 +47,10 @@ Result<StoredLetter> StoredLetter::read(const Message& message) {
       .is_truncated = text("dlq.truncated") == "true"};
 }
 
+std::string StoredLetter::record(bool with_part) const {
+  return record_id({.partition = &partition, .offset = offset}, with_part ? part : "");
+}
+
 std::string_view StoredLetter::lacking_sink() const {
   return penstock::lacking_sink(stage, error_type, component, only_sink);
 }
@@ -54,10 +59,13 @@ bool LetterFilter::matches(const StoredLetter& letter) const {
   const auto allows = [](const std::vector<std::string>& wanted, std::string_view text) {
     return wanted.empty() || std::ranges::find(wanted, text) != wanted.end();
   };
-  return allows(error_types, letter.error_type) &&
+  return (records.empty() || allows(records, letter.record()) ||
+          allows(records, letter.record(false))) &&
+         allows(error_types, letter.error_type) &&
          allows(stages, stage_names.at(std::to_underlying(letter.stage))) &&
          allows(sinks, letter.lacking_sink()) && allows(ids, letter.id) &&
-         (!since || letter.failed_at >= *since) && (!until || letter.failed_at < *until);
+         letter.error_message.contains(message) && (!since || letter.failed_at >= *since) &&
+         (!until || letter.failed_at < *until);
 }
 
 std::string LetterFilter::str() const {
@@ -69,6 +77,8 @@ std::string LetterFilter::str() const {
   add("stage", stages);
   add("sink", sinks);
   add("id", ids);
+  add("record", records);
+  if (!message.empty()) add("message", {json_string(message)});
   if (since) add("since", {format_time(*since)});
   if (until) add("until", {format_time(*until)});
   return join(flags, " ");

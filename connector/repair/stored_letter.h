@@ -16,6 +16,8 @@ struct StoredLetter {
   // Fails for a record that is no dead letter, or is one of a later version.
   [[nodiscard]] static Result<StoredLetter> read(const Message& message);
 
+  // See `record_id`.
+  [[nodiscard]] std::string record(bool with_part = true) const;
   // The one sink that lacks the record, or empty if all do.
   [[nodiscard]] std::string_view lacking_sink() const;
 
@@ -50,6 +52,10 @@ struct LetterFilter {
   std::vector<std::string> stages;
   std::vector<std::string> sinks;
   std::vector<std::string> ids;
+  // As `StoredLetter::record` gives them. A split record stands for its parts too.
+  std::vector<std::string> records;
+  // A part of the error message.
+  std::string message;
   std::optional<UnixMillis> since;
   // The first time that is left out.
   std::optional<UnixMillis> until;

@@ -117,6 +117,11 @@ std::optional<std::string> Engine::tick(TimePoint now, bool is_stopping) {
   return reason || is_stopping ? reason : workers_.callers().tick();
 }
 
+size_t Engine::rejected_in_a_row() {
+  return lanes_.with_delivery(
+      [](const Delivery& delivery) { return delivery.rejected_in_a_row(); });
+}
+
 Outages Engine::outages() {
   Outages outages;
   const auto note = [&](const SinkPolicy* destination, std::optional<Outage> outage) {

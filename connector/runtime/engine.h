@@ -75,6 +75,8 @@ class Engine {
   void notice_freed_memory() { workers_.notice_freed_memory(); }
 
   [[nodiscard]] Outages outages();
+  // See `Delivery::rejected_in_a_row`.
+  [[nodiscard]] size_t rejected_in_a_row();
   // See `Workers::overdue`.
   [[nodiscard]] Duration worker_overdue(TimePoint now) { return workers_.overdue(now); }
 

@@ -80,7 +80,7 @@ Outcome Runtime::run() {
   // A write that failed during the drain counts too.
   tick(Clock::now());
   const std::scoped_lock lock{mutex_};
-  return {failures_, totals()};
+  return {failures_, totals(), engine_->rejected_in_a_row() >= plan().delivery.stop_after};
 }
 
 bool Runtime::read() {
@@ -219,7 +219,8 @@ void Runtime::publish(TimePoint now) {
                 .partitions = assigned_.status(),
                 .outages = engine_->outages(),
                 .buffered_bytes = memory_->bytes(),
-                .totals = totals()};
+                .totals = totals(),
+                .rejected_in_a_row = engine_->rejected_in_a_row()};
   const std::scoped_lock lock{mutex_};
   std::swap(status_, status);
 }

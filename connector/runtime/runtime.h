@@ -25,6 +25,8 @@ struct Outcome {
   // Each says why the pipeline stopped by itself, or why its stop was not clean.
   std::vector<std::string> failures;
   Totals totals;
+  // A restart would only dead-letter as many records again.
+  bool has_reached_stop_after = false;
 };
 
 // Runs a plan. The calling thread owns the source and never waits for a sink, so a slow sink

@@ -59,7 +59,7 @@ struct Cause {
   std::string component;
 };
 
-// Since the process started.
+// Since the pipeline started.
 struct Totals {
   [[nodiscard]] uint64_t retries() const;
   [[nodiscard]] uint64_t dead_letter_count() const;

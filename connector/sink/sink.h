@@ -52,7 +52,8 @@ struct SinkResources {
   bool uses_stdout = false;
   bool has_kafka_client_per_lane = false;
   bool uses_source_registry = false;
-  // A topic on the source's cluster that it writes to.
+  bool uses_source_cluster = false;
+  // A topic on the source's cluster that it writes to. Empty if the records choose it.
   std::string output_topic;
 };
 
@@ -80,6 +81,8 @@ class Sink {
   [[nodiscard]] virtual std::vector<std::string> schema() const { return {}; }
   // Null unless it can take `lag_snapshots`.
   [[nodiscard]] virtual const LagTable* lag_table() const { return nullptr; }
+  // Null unless it can undo a write.
+  [[nodiscard]] virtual const WriteTester* write_tester() const { return nullptr; }
   // Null unless it skips duplicates by offsets that it stores itself.
   [[nodiscard]] virtual const OffsetStore* offset_store() const { return nullptr; }
   // Null unless it upserts or deletes rows by their keys. The result does not refer to this object.

@@ -60,6 +60,18 @@ class LagTable {
   ~LagTable() = default;
 };
 
+// For the plan of a replay.
+class WriteTester {
+ public:
+  // Writes the batch and undoes that. Returns a failure for each item that the sink would reject.
+  // Fails if it cannot tell.
+  [[nodiscard]] virtual SinkResult<std::vector<Failure>> test_write(Batch batch,
+                                                                    Deadline deadline) const = 0;
+
+ protected:
+  ~WriteTester() = default;
+};
+
 // Tells an item from all others at its offset. It has the item's part, and a hash of the record in
 // case the topic was recreated. Sinks store it, so the way it is made must never change.
 [[nodiscard]] std::string replay_key(const Item& item);

@@ -28,6 +28,17 @@ Result<> check_is_list(const Value& entries) {
               entries.key);
 }
 
+std::vector<TestCase> read_cases(const config::Yaml& yaml, const Option& schema, const Plan& plan,
+                                 config::Problems& problems) {
+  const Value root = config::read(yaml, schema, {}, plan.log.secrets(), problems);
+  std::vector<TestCase> cases;
+  for (const Value& section : root["tests"].children)
+    cases.emplace_back(config::fields_of<TestCase>(section)).where = section.where;
+  return cases;
+}
+
+}  // namespace
+
 void check_case(const TestCase& test, const Plan& plan, config::Problems& problems) {
   const auto& expect = test.expect;
   std::vector<std::string> sinks;
@@ -47,8 +58,6 @@ void check_case(const TestCase& test, const Plan& plan, config::Problems& proble
   if (expect->message.given && !expect->dead_letter.given)
     problems.error(expect->message.where, R"("message" needs "dead_letter", the error's type)");
 }
-
-}  // namespace
 
 void CaseInput::declare(config::Binder& bind) {
   bind(value, {.name = "value",
@@ -114,7 +123,9 @@ void TestCase::declare(config::Binder& bind) {
                                .type = Type::section,
                                .children = config::options_of<CaseAnswer>()}}});
   bind(expect,
-       {.name = "expect", .help = "Give sinks, to, dropped or dead_letter.", .required = true});
+       {.name = "expect",
+        .help = "Give sinks, to, dropped or dead_letter, or let penstock test --update write them.",
+        .required = true});
 }
 
 Option case_file_schema() {
@@ -144,16 +155,18 @@ std::optional<std::vector<TestCase>> parse_cases(const std::string& text,
                                                  const Plan& plan, config::Problems& problems) {
   const auto yaml = config::parse_yaml(text, file, problems);
   if (!yaml) return std::nullopt;
-  const Value root = config::read(*yaml, case_file_schema(), {.variables = {file.parent_path()}},
-                                  plan.log.secrets(), problems);
-  std::vector<TestCase> cases;
-  std::ranges::transform(root["tests"].children, std::back_inserter(cases),
-                         [](const Value& section) {
-                           auto test = config::fields_of<TestCase>(section);
-                           test.where = section.where;
-                           return test;
-                         });
+  std::vector<TestCase> cases = read_cases(*yaml, case_file_schema(), plan, problems);
   for (const TestCase& test : cases) check_case(test, plan, problems);
+  if (problems.has_errors()) return std::nullopt;
+  return cases;
+}
+
+std::optional<std::vector<TestCase>> read_outdated_cases(const config::Yaml& yaml, const Plan& plan,
+                                                         config::Problems& problems) {
+  Option schema = case_file_schema();
+  auto& keys = schema.children.front().children.front().children;
+  std::ranges::find(keys, "expect", &Option::name)->required = false;
+  std::vector<TestCase> cases = read_cases(yaml, schema, plan, problems);
   if (problems.has_errors()) return std::nullopt;
   return cases;
 }

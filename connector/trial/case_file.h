@@ -4,19 +4,11 @@
 #include <optional>
 
 #include "config/setting.h"
+#include "pipeline/pipeline_files.h"
 #include "pipeline/plan.h"
 
 // The file of a pipeline's test cases.
 namespace penstock {
-
-// By its name: `orders.test.yaml` has the cases of `orders.yaml`.
-[[nodiscard]] inline bool is_case_file(const std::filesystem::path& file) {
-  return file.stem().extension() == ".test";
-}
-
-[[nodiscard]] inline std::filesystem::path case_file_of(const std::filesystem::path& pipeline) {
-  return std::filesystem::path{pipeline}.replace_extension(".test") += pipeline.extension();
-}
 
 struct CaseInput {
   void declare(config::Binder& bind);
@@ -73,6 +65,15 @@ struct TestCase {
                                                                const std::filesystem::path& file,
                                                                const Plan& plan,
                                                                config::Problems& problems);
+
+// For cases whose expectations are to be rewritten, and so may be missing or name a sink that is
+// gone.
+[[nodiscard]] std::optional<std::vector<TestCase>> read_outdated_cases(const config::Yaml& yaml,
+                                                                       const Plan& plan,
+                                                                       config::Problems& problems);
+
+// Reports an `expect` that says nothing, or does not fit the pipeline.
+void check_case(const TestCase& test, const Plan& plan, config::Problems& problems);
 
 // The record that a case's `input` describes.
 [[nodiscard]] std::shared_ptr<const Chunk> input_record(const CaseInput& input, const Plan& plan);

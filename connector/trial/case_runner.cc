@@ -117,12 +117,18 @@ void check_sink(const Value& expected, bool is_address, const TrialResult& resul
 
 }  // namespace
 
-Lines run_case(const TestCase& test, const Plan& plan) {
+std::expected<TrialResult, Lines> try_case(const TestCase& test, const Plan& plan) {
   CannedResponses answers{test.answers, plan};
   const auto record = input_record(*test.input, plan);
-  const auto result = Trial{plan, answers, [] { return std::nullopt; }}.run(record);
-  if (!result) return {result.error()};
-  if (!answers.faults().empty()) return answers.faults();
+  auto result = Trial{plan, answers, [] { return std::nullopt; }}.run(record);
+  if (!result) return std::unexpected(Lines{result.error()});
+  if (!answers.faults().empty()) return std::unexpected(answers.faults());
+  return std::move(*result);
+}
+
+Lines run_case(const TestCase& test, const Plan& plan) {
+  const auto result = try_case(test, plan);
+  if (!result) return result.error();
   Lines lines;
   const CaseExpectation& expect = *test.expect;
   check_letters(expect, *result, lines);

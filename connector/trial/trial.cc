@@ -72,9 +72,10 @@ SinkOutput describe(const Item& item, const SinkPlan& sink) {
 Result<std::unique_ptr<ProcessedChunk>> Trial::process(std::shared_ptr<const Chunk> record) {
   if (!processor_ || processor_->is_spent()) {
     config::Problems problems;
-    processor_.emplace(plan_, &services_, problems);
+    processor_.emplace(plan_, &services_, problems, traces_ ? &trace_ : nullptr);
     if (problems.has_errors()) return fail("{}", join(problems.lines(plan_.log.secrets()), "; "));
   }
+  trace_ = {};
   const auto answered = std::make_shared<Wakeup>();
   PartitionBacklog backlog{[answered] { answered->signal(); }};
   backlog.add(std::move(record));
@@ -87,14 +88,14 @@ Result<std::unique_ptr<ProcessedChunk>> Trial::process(std::shared_ptr<const Chu
 }
 
 Result<TrialResult> Trial::run(std::shared_ptr<const Chunk> record) {
-  const auto processed = process(std::move(record));
+  auto processed = process(std::move(record));
   if (!processed) return std::unexpected(processed.error());
   const auto& processed_chunk = *processed;
-  TrialResult result{.counts = processed_chunk->counts};
+  TrialResult result{.counts = processed_chunk->counts, .trace = std::move(trace_)};
   for (const Item& item : processed_chunk->items)
     result.outputs.push_back(describe(item, plan_.sinks[item.sink]));
-  for (Rejection& each : processed_chunk->rejections)
-    result.letters.push_back(std::move(each.letter));
+  for (const Rejection& each : processed_chunk->rejections) result.letters.push_back(each.letter);
+  result.processed = std::move(*processed);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/processor.h"
+#include "trial/trace.h"
 
 namespace penstock {
 
@@ -22,9 +23,13 @@ struct SinkOutput {
 
 struct TrialResult {
   std::vector<SinkOutput> outputs;
-  // They point to the record's message.
+  // They point to the message in `processed`.
   std::vector<DeadLetter> letters;
   RecordCounts counts;
+  // Empty unless the trial traces.
+  Trace trace;
+  // What the sinks would be given.
+  std::unique_ptr<ProcessedChunk> processed;
 };
 
 // Takes single records through the very code that runs a pipeline, and writes nothing. Must be
@@ -35,6 +40,9 @@ class Trial {
   Trial(const Plan& plan, Services& services, std::function<std::optional<std::string>()> gives_up)
       : plan_(plan), services_(services), gives_up_(std::move(gives_up)) {}
 
+  // Call before the first record.
+  void enable_trace() { traces_ = true; }
+
   Result<TrialResult> run(std::shared_ptr<const Chunk> record);
   // The same, as a sink would be given it.
   Result<std::unique_ptr<ProcessedChunk>> process(std::shared_ptr<const Chunk> record);
@@ -43,6 +51,8 @@ class Trial {
   const Plan& plan_;
   Services& services_;
   std::function<std::optional<std::string>()> gives_up_;
+  bool traces_ = false;
+  Trace trace_;
   std::optional<Processor> processor_;
 };
 

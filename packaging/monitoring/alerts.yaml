@@ -53,6 +53,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pipeline }} has new dead letters"
+      - alert: PenstockRejecting
+        expr: |
+          max by (pipeline, group) (penstock_rejected_in_a_row) >= 10
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.pipeline }} turns every record into a dead letter"
+      - alert: PenstockStopped
+        expr: |
+          max by (pipeline, group) (penstock_stopped) == 1
+          or max by (pipeline, group) (increase(penstock_restarts_total[10m])) > 3
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.pipeline }} has stopped or keeps restarting, while its process runs"
       - alert: PenstockOutage
         expr: |
           max by (pipeline, group, kind, name) (penstock_outage) == 1

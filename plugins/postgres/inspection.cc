@@ -59,7 +59,7 @@ class Inspection {
   }
 
   [[nodiscard]] std::map<std::string, std::vector<const Item*>> tables_of(Batch sample) const {
-    constexpr size_t most_tables = 20;
+    constexpr size_t most_tables = 100;
     if (!target_.table.empty()) return {{target_.table, {sample.begin(), sample.end()}}};
     std::map<std::string, std::vector<const Item*>> tables;
     for (const Item* item : target_.table_cell ? sample : Batch{}) {

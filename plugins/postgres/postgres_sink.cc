@@ -9,19 +9,21 @@
 #include "postgres/postgres_writer.h"
 #include "postgres/read_target.h"
 #include "postgres/row_identifier.h"
+#include "postgres/test_write.h"
 
 namespace penstock::postgres {
 namespace {
 
 // What the at-least-once and exactly-once sinks share. `Base` says how the sink commits.
 template <class Base>
-class PostgresSink : public Base, private LagTable {
+class PostgresSink : public Base, private LagTable, private WriteTester {
  public:
   PostgresSink(Target target, std::vector<Slot> slots)
       : target_(std::move(target)), slots_(std::move(slots)) {}
 
   [[nodiscard]] std::vector<Slot> slots() const final { return slots_; }
   [[nodiscard]] const LagTable* lag_table() const final { return this; }
+  [[nodiscard]] const WriteTester* write_tester() const final { return this; }
 
   [[nodiscard]] WriteLimits write_limits() const final {
     if (target_.sql.empty()) return {};
@@ -44,6 +46,11 @@ class PostgresSink : public Base, private LagTable {
  private:
   [[nodiscard]] SinkResult<> write_lag(const LagSnapshot& snapshot, Deadline deadline) const final {
     return postgres::write_lag(target_, snapshot, deadline);
+  }
+
+  [[nodiscard]] SinkResult<std::vector<Failure>> test_write(Batch batch,
+                                                            Deadline deadline) const final {
+    return postgres::test_write(target_, batch, deadline);
   }
 
   Target target_;

@@ -183,6 +183,7 @@ class KafkaSink : public Base {
   [[nodiscard]] SinkResources resources() const final {
     return {.has_kafka_client_per_lane = true,
             .uses_source_registry = destination_.serializer && !settings_.avro.registry.given,
+            .uses_source_cluster = !settings_.connection.brokers.given,
             .output_topic = output_topic()};
   }
 

@@ -157,3 +157,39 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, pipeline: orders, group: g}
             exp_annotations: {summary: orders gets no answer from Kafka}
+  - name: PenstockRejecting
+    interval: 1m
+    input_series:
+      - series: 'penstock_rejected_in_a_row{pipeline="orders", group="g"}'
+        values: 3+0x10 40+5x10
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: PenstockRejecting
+        exp_alerts: []
+      - eval_time: 15m
+        alertname: PenstockRejecting
+        exp_alerts:
+          - exp_labels: {severity: critical, pipeline: orders, group: g}
+            exp_annotations: {summary: orders turns every record into a dead letter}
+  - name: PenstockStopped
+    interval: 1m
+    input_series:
+      - series: 'penstock_stopped{pipeline="orders", group="g"}'
+        values: 0+0x10 1+0x5 0+0x30
+      - series: 'penstock_restarts_total{pipeline="orders", group="g"}'
+        values: 0+0x25 1+1x20
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: PenstockStopped
+        exp_alerts: []
+      - eval_time: 15m
+        alertname: PenstockStopped
+        exp_alerts: &stopped
+          - exp_labels: {severity: critical, pipeline: orders, group: g}
+            exp_annotations: {summary: "orders has stopped or keeps restarting, while its process runs"}
+      - eval_time: 22m
+        alertname: PenstockStopped
+        exp_alerts: []
+      - eval_time: 40m
+        alertname: PenstockStopped
+        exp_alerts: *stopped

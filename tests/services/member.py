@@ -52,14 +52,16 @@ def without_proxies() -> dict[str, str]:
 class Member:
     _count = 0
 
-    def __init__(self, penstock: Path, pipeline: Path, logs_through_pipe: bool = False) -> None:
-        """Through a pipe, its log is beyond a limit on the size of its files."""
+    def __init__(
+        self, penstock: Path, pipeline: Path, *flags: str, logs_through_pipe: bool = False
+    ) -> None:
+        """`pipeline` is a file or a folder. Through a pipe, its log is beyond a limit on the size of its files."""
         Member._count += 1
         self._log = pipeline.with_suffix(f".{Member._count}.log")
         self._copier: subprocess.Popen[bytes] | None = None
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [penstock, "run", pipeline],
+                [penstock, "run", pipeline, *flags],
                 stderr=subprocess.PIPE if logs_through_pipe else log,
                 env=without_proxies(),
             )

@@ -1,32 +1,9 @@
-'use strict';
-
-// Draws /status. All of it enters the page as text nodes, since errors quote record data.
+// Draws the /status of one pipeline.
 
 /** @typedef {(of: (status: Object) => number|undefined) => number|undefined} Change */
 
 /** The latest reports, oldest first. Rates are taken across them. @type {Object[]} */
 const reports = [];
-
-const byId = (id) => document.getElementById(id);
-const count = (number) => number == null ? '–' : Math.round(number).toLocaleString('en-US');
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
-const clock = (time) => new Date(time).toLocaleTimeString('en-GB');
-
-/** @param {number|undefined} seconds @return {string} */
-function span(seconds) {
-  if (seconds == null) return '–';
-  if (seconds < 1) return seconds === 0 ? '0 s' : `${(seconds * 1000).toPrecision(3)} ms`;
-  if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} d`;
-}
-
-/** Children that are false or null are left out. @return {HTMLElement} */
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), {className});
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 /** @return {SVGElement} */
 function shape(tag, attributes, text = '') {
@@ -42,10 +19,7 @@ function shape(tag, attributes, text = '') {
 function change(of) { return of(reports.at(-1)) - (reports.length > 1 ? of(reports[0]) ?? 0 : 0); }
 
 /** @return {string} */
-function rate(of) {
-  const perSecond = change(of) / change((status) => status.uptime_seconds) || 0;
-  return `${perSecond > 0 && perSecond < 10 ? perSecond.toFixed(1) : count(perSecond)}/s`;
-}
+function rate(of) { return perSecond(change(of), change((status) => status.uptime_seconds)); }
 
 /**
  * `part` is a part of the report, which may have an outage and dead letters. @return {HTMLElement}
@@ -166,43 +140,31 @@ function drawErrors(errors) {
   byId('errors').replaceChildren(...(lines.length > 0 ? lines : [element('li', 'quiet', 'None')]));
 }
 
-function showState(text, className) {
-  Object.assign(byId('state'), {textContent: text, className: `badge ${className}`});
-}
-
 function draw(status) {
   document.title = `${status.pipeline} · Penstock`;
   byId('name').textContent = status.pipeline;
-  const isWaiting = status.state === 'running' && !status.ready;
-  showState(
-      isWaiting ? 'outage' : status.state,
-      isWaiting        ? 'bad' :
-          status.ready ? 'good' :
-                         'warn');
+  showState(status.condition, tone(status.condition));
+  byId('problem').textContent = tone(status.condition) === 'bad' ? status.problem : '';
   byId('facts').textContent = [
     `Penstock ${status.version}`, `up ${span(status.uptime_seconds)}`,
     `${count(status.buffered_bytes / 2 ** 20)} of ${
         count(status.memory_limit_bytes / 2 ** 20)} MiB in use`,
-    counted(status.rebalances, 'rebalance'), counted(status.failed_commits, 'failed commit')
-  ].join(' · ');
+    counted(status.rebalances, 'rebalance'), counted(status.failed_commits, 'failed commit'),
+    status.restarts > 0 && counted(status.restarts, 'restart')
+  ].filter(Boolean).join(' · ');
+  // A file with an error describes no flow.
+  byId('flow').hidden = status.sinks.length === 0;
   drawFlow(status);
   drawLag(status.lag_history);
   drawPartitions(status.partitions);
   drawErrors(status.errors);
 }
 
-async function refresh() {
-  setTimeout(refresh, 1000);
-  const status = await fetch('status', {signal: AbortSignal.timeout(5000)})
-                     .then((reply) => reply.json())
-                     .catch(() => null);
-  document.querySelector('main').classList.toggle('stale', !status);
-  if (!status) return showState('no answer', 'bad');
+byId('all').hidden = !/\/pipelines\/[^/]+\/$/.test(location.pathname);
+follow((status) => {
   // After a restart the counts begin again.
   if (status.uptime_seconds < reports.at(-1)?.uptime_seconds - 5) reports.length = 0;
   if (!(status.uptime_seconds - reports.at(-1)?.uptime_seconds < 0.2)) reports.push(status);
   if (reports.length > 6) reports.shift();
   draw(status);
-}
-
-refresh();
+});

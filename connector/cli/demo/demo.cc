@@ -10,7 +10,7 @@
 #include "cli/process.h"
 #include "cli/process_log.h"
 #include "cli/requirements.h"
-#include "cli/supervisor.h"
+#include "cli/run/supervisor.h"
 #include "kafka/embedded_broker.h"
 #include "runtime/dead_letter_topic.h"
 #include "trial/trial.h"
@@ -103,9 +103,13 @@ int demo(const DemoOptions& options) {
   Feeder feeder{plan->source.connection, plan->log, plan->source.topics.front()};
   std::atomic<bool> has_bad_input = false;
   std::thread{[&] {
-    if (const auto fed = feeder.feed(*input); !fed) {
+    RecordReader reader{*input, kafka::EmbeddedBroker::largest_record,
+                        plan->formats.value == Format::json};
+    if (const auto fed = feeder.feed(reader); !fed) {
       process_log().error("{}: {}", input_name, fed.error());
       has_bad_input = true;
+    } else if (const std::string doubt = reader.warning(); !doubt.empty()) {
+      process_log().warn("{}: {}", input_name, doubt);
     }
     supervisor.request_stop();
   }}.detach();
@@ -115,6 +119,9 @@ int demo(const DemoOptions& options) {
   const int status =
       supervisor.run(plan, std::move(letters), {.on_committed = note_commits}, report.totals);
 
+  for (const SinkPlan& sink : plan->sinks) {
+    if (sink.sink->resources().uses_source_cluster) report.embedded_sinks.insert(sink.name());
+  }
   report.produced = feeder.produced();
   report.committed = feeder.committed();
   // Unlike fmt::print it cannot throw, and the feeder's thread may still use what is above.

@@ -1,16 +1,14 @@
 #include "cli/demo/feeder.h"
 
-#include "base/line_reader.h"
 #include "kafka/embedded_broker.h"
 
 namespace penstock::cli {
 
 using kafka::EmbeddedBroker;
 
-Result<> Feeder::feed(std::istream& input) {
+Result<> Feeder::feed(RecordReader& reader) {
   constexpr size_t overhead_per_record = 32;
   constexpr size_t largest_batch = EmbeddedBroker::safe_backlog / 8;
-  LineReader reader{input, EmbeddedBroker::largest_record};
   std::vector<std::string> lines;
   size_t bytes = 0;
   for (bool is_at_end = false; !is_at_end;) {

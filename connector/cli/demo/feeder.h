@@ -2,22 +2,22 @@
 
 #include <condition_variable>
 #include <deque>
-#include <istream>
 #include <mutex>
 
+#include "base/record_reader.h"
 #include "kafka/producer.h"
 
 namespace penstock::cli {
 
-// Produces JSON Lines to partition 0 of a topic on the embedded broker. That keeps only a few
+// Produces records to partition 0 of a topic on the embedded broker. That keeps only a few
 // megabytes, so the feeder stays a little ahead of the commits, whatever the input's length.
 class Feeder {
  public:
   Feeder(const kafka::Properties& connection, const Logger& log, std::string topic)
       : producer_(connection, log), topic_(std::move(topic)) {}
 
-  // Returns once every line is committed. Blank lines are passed over.
-  Result<> feed(std::istream& input);
+  // Returns once every record is committed.
+  Result<> feed(RecordReader& reader);
 
   // From any thread.
   void note_commit(Offset offset);

@@ -17,7 +17,13 @@ std::string to_table(const DemoReport& report) {
   if (totals.records.skipped_tombstones > 0)
     row("skipped", totals.records.skipped_tombstones, "tombstones");
   row("retried", totals.retries(), "failed writes");
-  for (const auto& [sink, count] : totals.delivered) row("delivered", count, "to " + sink);
+  for (const auto& [sink, count] : totals.delivered) {
+    row("delivered", count,
+        "to " + sink +
+            (report.embedded_sinks.contains(sink)
+                 ? ", on the embedded broker; your cluster got nothing"
+                 : ""));
+  }
   std::vector<std::string> types;
   types.reserve(totals.dead_letters.size());
   for (const auto& [type, count] : totals.dead_letters_by_type())
@@ -46,6 +52,7 @@ std::string to_json(const DemoReport& report) {
                   {"tombstones_skipped", totals.records.skipped_tombstones},
                   {"retries", totals.retries()},
                   {"delivered", totals.delivered},
+                  {"sinks_on_embedded_broker", report.embedded_sinks},
                   {"dead_letters", totals.dead_letters_by_type()},
                   {"committed", report.committed},
                   {"folder", report.folder.string()}};

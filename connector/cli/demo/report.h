@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 #include "record/message.h"
@@ -13,6 +14,8 @@ struct DemoReport {
   Offset produced = 0;
   Offset committed = 0;
   std::filesystem::path folder;
+  // The sinks that wrote to the embedded broker, in place of the source's cluster.
+  std::set<std::string> embedded_sinks;
   bool is_built_in = false;
 };
 

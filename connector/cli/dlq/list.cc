@@ -9,46 +9,14 @@
 namespace penstock::cli {
 namespace {
 
-// Redacts before it shortens the text, so that no part of a secret is left.
-std::string beginning_of(std::string_view bytes, size_t size) {
-  return printable(process_log().secrets().redact(std::string{bytes.substr(0, size + 4 * KiB)}),
-                   size);
-}
-
-std::string id_of(const StoredLetter& letter) {
-  return record_id({.partition = &letter.partition, .offset = letter.offset}, letter.part);
-}
-
 std::vector<std::string> to_cells(const StoredLetter& letter, const std::string& state) {
   return {format_time(letter.failed_at),
-          id_of(letter),
+          letter.record(),
           state,
           std::string{letter.error_type},
           std::string{letter.component},
           beginning_of(letter.message->key.value_or("-"), 24),
           beginning_of(letter.error_message, 160)};
-}
-
-Json to_json(const StoredLetter& letter, const std::string& state) {
-  const auto content = [](const NullableBytes& bytes) {
-    return bytes ? Json(beginning_of(*bytes, KiB)) : Json(nullptr);
-  };
-  return {{"id", letter.id},
-          {"pending", state == "pending"},
-          {"superseded", state == "superseded"},
-          {"topic", letter.partition.topic},
-          {"partition", letter.partition.number},
-          {"offset", letter.offset},
-          {"part", letter.part},
-          {"stage", stage_names.at(std::to_underlying(letter.stage))},
-          {"component", letter.component},
-          {"error_type", letter.error_type},
-          {"error_message", process_log().secrets().redact(std::string{letter.error_message})},
-          {"failed_at", format_time(letter.failed_at)},
-          {"replays", letter.replays},
-          {"truncated", letter.is_truncated},
-          {"key", content(letter.message->key)},
-          {"value", content(letter.message->value)}};
 }
 
 // The dead letters to show, by the time of failure. Each is an object for --json, and otherwise
@@ -98,12 +66,9 @@ int list_letters(const LetterOptions& options) {
     if (newest.size() == options.limit &&
         (newest.empty() || letter.failed_at < newest.begin()->first))
       return {};
-    const std::string state = is_pending ? "pending"
-                              : history.replayed().find(letter.id, letter.timestamp)->is_superseded
-                                  ? "superseded"
-                                  : "replayed";
+    const std::string state{history.replayed().state_of(letter)};
     newest.emplace(letter.failed_at,
-                   options.as_json ? to_json(letter, state) : Json(to_cells(letter, state)));
+                   options.as_json ? letter_json(letter, state) : Json(to_cells(letter, state)));
     if (newest.size() > options.limit) newest.erase(newest.begin());
     return {};
   });

@@ -48,8 +48,46 @@ std::string describe_plan(const ReplayOutcome& outcome, const std::string& to) {
           : fmt::format(" Replayed before: {}.", format_count(outcome.replayed_before)));
 }
 
-std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
+std::string describe_dry_run(const ReplayOutcome& outcome) {
+  if (!outcome.dry_run) return "";
+  const DryRunReport& dry_run = *outcome.dry_run;
+  const Secrets& secrets = process_log().secrets();
   std::string text;
+  if (dry_run.tried > 0) {
+    text = fmt::format("Dry run: {} of {} would now pass the steps. Expected result: {}.\n",
+                       format_count(dry_run.passed_steps), format_count(dry_run.tried),
+                       counts_text(dry_run.results));
+  }
+  if (!dry_run.cut_short.empty())
+    text += fmt::format("{} not tried: {}.\n", dry_run.tried > 0 ? "The others were" : "They were",
+                        secrets.shown(dry_run.cut_short));
+  for (const auto& [sink, reason] : dry_run.unasked_sinks)
+    text += secrets.shown(fmt::format(R"(Sink "{}" was not asked, and may yet refuse some: {}.)",
+                                      sink, reason)) +
+            '\n';
+  if (dry_run.failures.total().letters > 0)
+    text += "\nThese would fail again:\n" + causes_table(dry_run.failures);
+  return text;
+}
+
+Json dry_run_json(const std::optional<DryRunReport>& dry_run) {
+  if (!dry_run) return nullptr;
+  const Secrets& secrets = process_log().secrets();
+  Json unasked = Json::object();
+  for (const auto& [sink, reason] : dry_run->unasked_sinks) unasked[sink] = secrets.redact(reason);
+  Json failures = causes_json(dry_run->failures);
+  for (Json& cause : failures) cause.erase("latest_failed_at");
+  return {{"tried", dry_run->tried},
+          {"passed_steps", dry_run->passed_steps},
+          {"results", dry_run->results},
+          {"failures", std::move(failures)},
+          {"unasked_sinks", std::move(unasked)},
+          {"cut_short",
+           dry_run->cut_short.empty() ? Json(nullptr) : Json(secrets.redact(dry_run->cut_short))}};
+}
+
+std::string describe_end(const ReplayOutcome& outcome, bool has_executed) {
+  std::string text = describe_dry_run(outcome);
   for (const auto& [reason, count] : outcome.left)
     text += fmt::format("Left pending: {} {}.\n", count_of(count, "dead letter"), reason);
   if (outcome.planned.total().letters == 0) return text;
@@ -79,6 +117,7 @@ std::string to_json(const ReplayOutcome& outcome, bool has_executed, const Resul
                          ? outcome.run.results.at("superseded")
                          : outcome.superseded},
       {"causes", causes_json(outcome.planned)},
+      {"dry_run", dry_run_json(outcome.dry_run)},
       {"results", outcome.run.results},
       {"left_pending", outcome.left},
       {"error", result ? Json(nullptr) : Json(process_log().secrets().redact(result.error()))}};

@@ -200,7 +200,7 @@ int init(InitOptions options) {
   if (!reading) return report(reading.error(), wrong_usage);
   const auto reader = kafka::TopicReader::open(reading->source);
   if (!reader) return report(reader.error());
-  const auto sample = kafka::take_sample(**reader, kafka::SampleFrom::latest, sample_size);
+  const auto sample = kafka::take_sample(**reader, {sample_size});
   if (!sample) return report(sample.error());
   if (sample->empty() && sink.table() != nullptr)
     return report(fmt::format(

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <condition_variable>
-#include <future>
 #include <memory>
 
-#include "admin/admin_port.h"
 #include "admin/notifier.h"
-#include "runtime/runtime.h"
+#include "cli/run/member.h"
+#include "cli/run/plan_loader.h"
 
 namespace penstock::cli {
 
-// Ties a runtime to the process. The first SIGTERM or SIGINT stops it cleanly, or before it runs
+// Ties one pipeline to the process. The first SIGTERM or SIGINT stops it cleanly, or before it runs
 // ends the process with status 0. SIGHUP reloads, on a thread that no stop waits for.
 class Supervisor {
  public:
@@ -30,27 +29,21 @@ class Supervisor {
 
   void on_stop_signal(const char* name);
   void on_reload_signal();
+  void on_connected();
   void serve_reloads();
-  void reload();
-  Result<Plan> load_in_time();
-  Result<> start_watching();
-  [[nodiscard]] Status status() const;
+  Result<Reloader::Request> read_again(PlanLoader& loader);
 
   const std::string file_;
   // The first, from run() on. What a reload cannot change is read from here.
   std::shared_ptr<const Plan> plan_;
-  std::atomic<uint64_t> refused_reloads_ = 0;
-  // Of the reloads that were given up while their files were read.
-  std::vector<std::future<Result<Plan>>> hung_loads_;
-  // Guards the next four. The signals' thread takes it, so it is never held for long.
-  mutable std::mutex mutex_;
-  std::unique_ptr<Runtime> runtime_;
+  // Guards the next five. The signals' thread takes it, so it is never held for long.
+  std::mutex mutex_;
+  std::unique_ptr<Member> member_;
+  bool is_connected_ = false;
   bool is_stopping_ = false;
   bool owes_reload_ = false;
   std::condition_variable reload_owed_;
   std::optional<admin::Notifier> notifier_;
-  std::optional<admin::AdminPort> admin_port_;
-  std::optional<admin::LagWatch> lag_snapshots_;
 };
 
 }  // namespace penstock::cli

@@ -13,11 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::vector<fs::path>;
 
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 Result<Files> files_in(const fs::path& folder) {
   constexpr size_t most_files = 1000;
   Files files;
@@ -69,6 +64,11 @@ std::set<fs::path> included_by(const fs::path& file, const Files& all) {
 }
 
 }  // namespace
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
 
 bool names_many(std::span<const std::string> paths) {
   return paths.size() != 1 || is_folder(paths.front());

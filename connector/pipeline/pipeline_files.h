@@ -18,6 +18,8 @@ namespace penstock {
   return std::filesystem::path{pipeline}.replace_extension(".test") += pipeline.extension();
 }
 
+[[nodiscard]] bool is_folder(const std::filesystem::path& path);
+
 // Whether the arguments of a command are a folder or several paths, and not one file.
 [[nodiscard]] bool names_many(std::span<const std::string> paths);
 

@@ -41,7 +41,7 @@ def is_in_order(crew: Crew, findings: Findings, had_faults: bool) -> bool:
         findings.keeps_promise()
         and (not findings.repeated or (had_faults and workload.repeats_records))
         and (not findings.repeated_dead_letters or (had_faults and workload.repeats_dead_letters))
-        and all(had_faults and is_expected(cause) for cause in crew.exit_causes)
+        and all(had_faults and is_expected(cause) for cause in crew.supervisor.exit_causes)
         and (had_faults or not refusals_of(crew))
     )
 
@@ -55,6 +55,7 @@ def run(
     seed: int,
     rate: int,
     workloads: list[type[Workload]],
+    together: bool,
 ) -> bool:
     passed = True
     totals = {workload.title: Findings() for workload in workloads}
@@ -67,7 +68,17 @@ def run(
     for index, protocol in enumerate(protocols):
         topic = f"{kind}_{protocol.replace('-', '')}"
         with contextlib.closing(
-            Campaign(services, penstock, topic, protocol, workloads, seed + index, rate, timeout)
+            Campaign(
+                services,
+                penstock,
+                topic,
+                protocol,
+                workloads,
+                seed + index,
+                rate,
+                timeout,
+                together,
+            )
         ) as campaign:
             share = -(-count // len(protocols))
             if kind == "faults":
@@ -77,10 +88,6 @@ def run(
             results = campaign.finish()
         for crew, findings in zip(campaign.crews, results, strict=True):
             print(f"  {protocol}, {crew.workload.title}: {findings}", flush=True)
-            for cause, times in crew.exit_causes.items():
-                print(
-                    f"    {times} x status 1{'' if is_expected(cause) else ', UNEXPECTED'}: {cause}"
-                )
             if not is_in_order(crew, findings, kind == "faults"):
                 verdict = f"  That is wrong. The logs are in {crew.keep_logs()}."
                 print(verdict, *troubles_of(crew)[-50:], sep="\n", flush=True)
@@ -91,6 +98,10 @@ def run(
             reloads["refused"] += len(refusals_of(crew))
             if isinstance(crew.workload, Once | Lake | Iceberg):
                 lost_answers[crew.workload.title] += crew.workload.database.lost_commits
+        for supervisor in campaign.supervisors:
+            for cause, times in supervisor.exit_causes.items():
+                verdict = "" if is_expected(cause) else ", UNEXPECTED"
+                print(f"    {supervisor.path.stem}, {times} x failed{verdict}: {cause}")
         done += campaign.done
     print(f"{done.total()} {kind} ({describe(done)})")
     print(f"  Reloads of members: {describe(reloads)}. Replayed letters: {describe(replayed)}.")
@@ -125,6 +136,9 @@ def main() -> int:
         choices=[each.__name__.lower() for each in WORKLOADS],
         help="only these pipelines",
     )
+    parser.add_argument(
+        "--together", action="store_true", help="each process runs all the pipelines, as a folder"
+    )
     options = parser.parse_args()
     with running(brokers=3, jvm=SMALL_JVM) as services:
         protocols = protocols_of(options.penstock, services.folder)
@@ -146,6 +160,7 @@ def main() -> int:
                     for each in WORKLOADS
                     if not options.only or each.__name__.lower() in options.only
                 ],
+                options.together,
             )
             for kind, count in (("changes", options.changes), ("faults", options.faults))
             if count

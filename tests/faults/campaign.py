@@ -16,9 +16,11 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 from ..services.clients import Load
 from ..services.cpu_limit import CpuLimit
 from ..services.machine import wait_for
+from ..services.member import Member
 from ..services.scratch import Services
 from . import checker
-from .crew import FIRST_PARTITIONS, Crew, answers_in
+from .crew import FIRST_PARTITIONS, Crew
+from .supervisor import Supervisor, answers_in
 from .workloads import Workload
 
 Process = subprocess.Popen[bytes]
@@ -46,7 +48,9 @@ class Campaign:
         seed: int,
         rate: int,
         timeout: str = "2s",
+        together: bool = False,
     ) -> None:
+        """`together` runs all the pipelines in each process."""
         self.done: Counter[str] = Counter()
         self._services = services
         self._random = random.Random(seed)
@@ -55,19 +59,24 @@ class Campaign:
         self._topic = topic
         self._admin = AdminClient({"bootstrap.servers": services.kafka.address, "log_level": 0})
         services.kafka.create_topic(topic, FIRST_PARTITIONS)
+        shared = Supervisor(penstock, services.folder / f"{topic}_all") if together else None
+        if shared:
+            shared.path.mkdir()
         self.crews = [
-            Crew(services, penstock, topic, protocol, make(services, topic), timeout)
+            Crew(services, penstock, topic, protocol, make(services, topic), timeout, shared)
             for make in workloads
         ]
-        for crew in self.crews * 3:
-            crew.add()
+        self.supervisors = [shared] if shared else [crew.supervisor for crew in self.crews]
+        for supervisor in self.supervisors * 3:
+            supervisor.add()
         self._wait_for("the groups to start", Crew.has_started)
         self._load = Load(services.kafka.address, topic, rate, checker.make_record, every=0.15)
 
     def close(self) -> None:
         self._load.stop()
         for crew in self.crews:
-            crew.kill()
+            crew.kill_replay()
+            crew.supervisor.kill()
             crew.workload.close()
 
     def inject(self, count: int) -> None:
@@ -128,7 +137,7 @@ class Campaign:
         self._wait_for_commits()
         crew.workload.database.hang(3)
         self._pause(1)
-        crew.kill()
+        crew.supervisor.kill()
 
         def commits() -> bool:
             with contextlib.suppress(KafkaException):
@@ -137,7 +146,7 @@ class Campaign:
             return False
 
         wait_for("the group to be empty", commits, 60, every=0.5)
-        crew.add()
+        crew.supervisor.add()
 
     def finish(self) -> list[checker.Findings]:
         """One for each crew."""
@@ -149,9 +158,9 @@ class Campaign:
         self._wait_for("the groups to catch up", Crew.has_caught_up)
         self._wait_for("a last replay", Crew.begin_replay)
         self._wait_for("a whole replay", has_replayed_all)
-        for crew in self.crews:
-            while crew.members:
-                crew.note_exit(crew.begin_stop(0))
+        for supervisor in self.supervisors:
+            while supervisor.members:
+                supervisor.note_exit(supervisor.begin_stop(0))
         return [crew.workload.check(self._load.acknowledged) for crew in self.crews]
 
     def _count(self, action: Callable[[], bool]) -> None:
@@ -169,7 +178,9 @@ class Campaign:
                 crew = behind[0]
                 raise TimeoutError(
                     f"waited for {what}, {crew.workload.title}. The logs are in {crew.keep_logs()}."
-                    + "".join(f"\n{each.log[-3000:]}{each.threads()}" for each in crew.members)
+                    + "".join(
+                        f"\n{each.log[-3000:]}{each.threads()}" for each in crew.supervisor.members
+                    )
                 )
             self._pause(0.1)
 
@@ -182,8 +193,8 @@ class Campaign:
                 if time.monotonic() >= due:
                     del self._broken[thing]
                     mend()
-        for crew in self.crews:
-            crew.replace_the_dead()
+        for supervisor in self.supervisors:
+            supervisor.replace_the_dead()
 
     def _break(
         self,
@@ -199,37 +210,43 @@ class Campaign:
         return True
 
     def _stop_one(self) -> None:
-        place = self._random.randrange(len(self.crews[0].members))
-        for crew, member in [(crew, crew.begin_stop(place)) for crew in self.crews]:
-            crew.note_exit(member)
+        place = self._random.randrange(len(self.supervisors[0].members))
+        for supervisor, member in [(each, each.begin_stop(place)) for each in self.supervisors]:
+            supervisor.note_exit(member)
 
     def _restart(self) -> bool:
         self._stop_one()
         return self._join()
 
     def _join(self) -> bool:
-        if len(self.crews[0].members) > 3:
+        if len(self.supervisors[0].members) > 3:
             return False
-        for crew in self.crews:
-            crew.add()
+        for supervisor in self.supervisors:
+            supervisor.add()
         return True
 
     def _leave(self) -> bool:
-        if len(self.crews[0].members) < 3:
+        if len(self.supervisors[0].members) < 3:
             return False
         self._stop_one()
         return True
 
-    def _reload(self) -> bool:
+    def _change_files(self) -> dict[Supervisor, dict[Member, int]]:
         for crew in self.crews:
-            crew.reload()
+            crew.change_file()
+        return {supervisor: supervisor.reload() for supervisor in self.supervisors}
+
+    def _reload(self) -> bool:
+        self._change_files()
         return True
 
     def _reload_and_wait(self) -> bool:
-        told = {crew: crew.reload() for crew in self.crews}
+        told = self._change_files()
         self._wait_for(
             "a reload",
-            lambda crew: all(answers_in(each.log) > before for each, before in told[crew].items()),
+            lambda crew: all(
+                answers_in(each.log) >= due for each, due in told[crew.supervisor].items()
+            ),
         )
         return True
 
@@ -280,7 +297,7 @@ class Campaign:
         return self._break("member", 5, self._reload, limit.lift)
 
     def _victims(self) -> list[Process]:
-        return [self._random.choice(crew.members).process for crew in self.crews]
+        return [self._random.choice(each.members).process for each in self.supervisors]
 
     def _kill_member(self) -> bool:
         for process in self._victims():
@@ -293,10 +310,10 @@ class Campaign:
         return True
 
     def _add_member(self) -> bool:
-        for crew in self.crews:
-            if len(crew.members) > 3:
-                crew.members.pop(0).kill()
-            crew.add()
+        for supervisor in self.supervisors:
+            if len(supervisor.members) > 3:
+                supervisor.kill_oldest()
+            supervisor.add()
         return True
 
     def _freeze(self, thing: str, processes: list[Process], seconds: float) -> bool:
@@ -312,7 +329,8 @@ class Campaign:
         return self._freeze("member", self._victims(), 9)
 
     def _fill_disk(self) -> bool:
-        victims = list(zip(self._victims(), self.crews, strict=True))
+        # The limit is for a whole process. Its first pipeline is the one that appends to a file.
+        victims = list(zip(self._victims(), self.crews, strict=False))
 
         def limit(is_full: bool) -> None:
             for process, crew in victims:

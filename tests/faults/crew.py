@@ -1,7 +1,8 @@
-"""The members of one workload's group, kept running as a supervisor would."""
+"""One workload's group: its pipeline file, its replays and its progress."""
 
 import contextlib
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -11,10 +12,10 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 
 from ..services.clients import Group
-from ..services.machine import ROOT, wait_for
-from ..services.member import PROTOCOLS, Member, without_proxies, write_pipeline
+from ..services.machine import ROOT
+from ..services.member import PROTOCOLS, without_proxies, write_pipeline
 from ..services.scratch import Services
-from . import exits
+from .supervisor import Supervisor
 from .workloads import Workload
 
 FIRST_PARTITIONS = 6
@@ -29,16 +30,19 @@ class Crew:
         protocol: str,
         workload: Workload,
         timeout: str,
+        shared: Supervisor | None,
     ) -> None:
+        """With `shared`, its file is one of that supervisor's folder."""
         self.workload = workload
-        self.exit_causes: Counter[str] = Counter()
         self.group = Group(services.kafka.address, workload.group, topic, FIRST_PARTITIONS)
-        self.members: list[Member] = []
         self.replay: subprocess.Popen[bytes] | None = None
         self._penstock = penstock
         self._timeout = timeout
         self._version = 0
-        self._pipeline = services.folder / f"{workload.group}.yaml"
+        self._pipeline = (shared.path if shared else services.folder) / f"{workload.group}.yaml"
+        self.supervisor = shared or Supervisor(penstock, self._pipeline)
+        self._reports = services.folder / f"{workload.group}.replays"
+        self._replay_log = services.folder / f"{workload.group}.replays.log"
         self._source = PROTOCOLS[protocol] | {
             "brokers": services.kafka.address,
             "topics": topic,
@@ -64,43 +68,9 @@ class Crew:
         # A member that is starting must not find half a file.
         return write_pipeline(path.with_suffix(".new"), pipeline).replace(path)
 
-    def add(self) -> None:
-        self.members.append(Member(self._penstock, self._pipeline, logs_through_pipe=True))
-
-    def begin_stop(self, index: int) -> Member:
-        member = self.members.pop(index)
-        wait_for("the member to start", lambda: member.log, 30)
-        member.process.terminate()
-        return member
-
-    def note_exit(self, member: Member) -> None:
-        status = member.wait()
-        if status not in (0, 1, -signal.SIGKILL, -signal.SIGTERM):
-            raise RuntimeError(f"a member crashed with {status}:\n{member.log[-3000:]}")
-        if status == 1:
-            self.exit_causes[" and ".join(exits.causes_in(member.log))] += 1
-
-    def kill(self) -> None:
-        self.kill_replay()
-        while self.members:
-            self.members.pop().kill()
-
-    def replace_the_dead(self) -> None:
-        for member in list(self.members):
-            if member.process.poll() is not None:
-                self.note_exit(member)
-                self.members.remove(member)
-                self.add()
-
-    def reload(self) -> dict[Member, int]:
-        """Changes the file. Returns the members that were told, and how often each had answered."""
+    def change_file(self) -> None:
         self._version += 1
         self._write(self._pipeline, mended=False)
-        # Until it has a log, a process may not have got as far as Penstock's own code.
-        told = {member: answers_in(member.log) for member in self.members if member.log}
-        for member in told:
-            member.process.send_signal(signal.SIGHUP)
-        return told
 
     def begin_replay(self) -> bool:
         """Of the records that a step has held back. False while the last one runs."""
@@ -108,11 +78,11 @@ class Crew:
             return False
         if self.replay is not None and self.replay.returncode not in (0, 1, -signal.SIGKILL):
             raise RuntimeError(f"a replay crashed with {self.replay.returncode}")
-        mended = self._write(self._pipeline.with_suffix(".mended.yaml"), mended=True)
+        mended = self._write(self._reports.with_suffix(".mended.yaml"), mended=True)
         command = ["dlq", "replay", str(mended), "--stage", "transform", "--execute", "--json"]
         with (
-            self._pipeline.with_suffix(".replays").open("ab") as reports,
-            self._pipeline.with_suffix(".replays.log").open("ab") as log,
+            self._reports.open("ab") as reports,
+            self._replay_log.open("ab") as log,
         ):
             self.replay = subprocess.Popen(
                 [self._penstock, *command], stdout=reports, stderr=log, env=without_proxies()
@@ -128,7 +98,7 @@ class Crew:
         """Whether the last replay has left nothing else. A fault and a reload can duplicate a dead
         letter for single sinks, and a later rename makes that copy impossible to replay. The
         checker still demands that every sink has the record."""
-        reports = self._pipeline.with_suffix(".replays").read_text().splitlines()
+        reports = self._reports.read_text().splitlines()
         last = json.loads(reports[-1]) if reports else {}
         if last.get("planned") != 0 or last["error"] is not None:
             return False
@@ -137,23 +107,26 @@ class Crew:
 
     def replay_results(self) -> Counter[str]:
         """Of the replays that got as far as their report."""
-        reports = self._pipeline.with_suffix(".replays").read_text().splitlines()
+        reports = self._reports.read_text().splitlines()
         return sum((Counter(json.loads(each)["results"]) for each in reports), Counter())
 
     def logs(self) -> list[Path]:
         """Of all members and replays, past and present."""
-        return list(self._pipeline.parent.glob(f"{self._pipeline.stem}.*.log"))
+        return self.supervisor.logs() + [self._replay_log] * self._replay_log.exists()
 
     def keep_logs(self) -> Path:
         """The scratch folder goes with the campaign, and a rare failure is hard to meet again."""
-        folder = ROOT / "build" / "fault-logs" / self._pipeline.parent.name
+        folder = ROOT / "build" / "fault-logs" / self._reports.parent.name
         folder.mkdir(parents=True, exist_ok=True)
         for log in self.logs():
             shutil.copy(log, folder)
         return folder
 
     def log_lines(self) -> list[str]:
-        return sorted(line for log in self.logs() for line in log.read_text().splitlines())
+        """Without those that name another pipeline."""
+        others = re.compile(rf"\S+ \S+ +\[(?!{self.workload.group}\])")
+        lines = (line for log in self.logs() for line in log.read_text().splitlines())
+        return sorted(line for line in lines if not others.match(line))
 
     def has_started(self) -> bool:
         """Whether the group has committed where each of the first partitions starts."""
@@ -171,8 +144,3 @@ class Crew:
         with contextlib.suppress(KafkaException):
             return self.group.lag() == 0
         return False
-
-
-def answers_in(log: str) -> int:
-    """To SIGHUP."""
-    return log.count(" reloaded, with ") + log.count(" not reloaded: ")

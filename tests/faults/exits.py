@@ -14,10 +14,13 @@ EXPECTED = {
 }
 
 
+def errors_in(log: str) -> list[str]:
+    return [line for line in re.findall(r"Z error +(.*)", log) if "not reloaded" not in line]
+
+
 def causes_in(log: str) -> list[str]:
     """A key of EXPECTED for each error that has one, and otherwise the line itself."""
-    errors = [line for line in re.findall(r"Z error +(.*)", log) if "not reloaded" not in line]
     return [
         next((cause for cause, pattern in EXPECTED.items() if re.search(pattern, line)), line)
-        for line in errors or [f"no error in its log, which ends: {log[-1000:]}"]
+        for line in errors_in(log) or [f"no error in its log, which ends: {log[-1000:]}"]
     ]

@@ -35,6 +35,16 @@ class Schema(unittest.TestCase):
             errors = [error.message for error in chosen.iter_errors(content)]
             self.assertEqual(errors, [], file)
 
+    def test_with_include_no_key_is_required_and_each_is_still_checked(self):
+        pipelines = validator()
+        for pipeline in (
+            {"include": "common.yaml", "source": {"group": "g"}},
+            {"sinks": {"db": {"include": ["db.yaml"], "table": "t"}}},
+        ):
+            self.assertTrue(pipelines.is_valid(pipeline))
+            self.assertFalse(pipelines.is_valid(pipeline | {"workers": 0}))
+        self.assertFalse(pipelines.is_valid({"source": {"group": "g"}}))
+
     def test_a_slip_is_refused_by_name(self):
         pipelines = validator()
         good = (ROOT / "configs/orders.yaml").read_text()

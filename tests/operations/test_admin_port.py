@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from ..services.machine import ROOT, free_port, is_listening
+from .browser import Browser
 from .rig import FILE, WATCHED, Rig, eventually, fetch, numbered
 
 MONITORING = ROOT / "packaging/monitoring"
@@ -126,21 +127,12 @@ class AdminPort(Rig):
 
     def test_the_page_shows_markup_as_text(self):
         member = self.busy_member()
-        browser = [
-            "chromium",
-            "--headless",
-            "--no-sandbox",
-            "--disable-gpu",
-            f"--user-data-dir={self.folder}/profile",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            "--disable-background-networking",
-            "--virtual-time-budget=3000",
-            "--dump-dom",
-            member.url,
-        ]
-        page = subprocess.run(
-            browser, capture_output=True, text=True, timeout=300, check=True
-        ).stdout
+        browser = Browser(self)
+        browser.open(member.url)
+        browser.await_text(r"Lag 0 records")
+        page = browser.evaluate("document.documentElement.outerHTML")
+        self.assertEqual(browser.errors, [])
+        self.assertNotIn("all pipelines", browser.text())
         self.assertIn("<title>orders · Penstock</title>", page)
         self.assertIn("&lt;img src=x onerror", page)
         self.assertNotIn("<img", page)

@@ -182,6 +182,20 @@ class Systemd(Installed):
         self.assertEqual(self.state("MainPID"), "0")
         self.assertEqual(self.written("root/var/lib/penstock/orders/out.jsonl"), list(range(10)))
 
+    def test_the_unit_for_a_folder(self):
+        self.install_deb("systemd")
+        out = {"out": {"type": "file", "path": "/var/lib/penstock/team/out.jsonl"}}
+        self.pipeline(out, source=self.by_tls)
+        self.debian.write("etc/penstock/team/orders.yaml", self.file.read_text())
+        self.boot()
+        self.inside("systemctl start penstock-folder@team")
+        self.await_commits()
+        self.assertEqual(self.written("root/var/lib/penstock/team/out.jsonl"), list(range(10)))
+        self.debian.write("etc/penstock/team/new.yaml", "sorce: {}")
+        self.inside("systemctl reload penstock-folder@team", status=1)
+        status = "systemctl show -P StatusText penstock-folder@team"
+        eventually(lambda: self.inside(status).startswith("running 1 of 2 pipelines; new: "))
+
 
 class Image(Installed):
     def build(self):

@@ -52,7 +52,9 @@ std::string describe(const std::map<Change, size_t>& changes, size_t removed) {
 
 FolderSupervisor::FolderSupervisor(std::vector<std::string> paths, bool until_end)
     : paths_(std::move(paths)),
-      options_{.until_end = until_end, .opens_port = admin_address_.empty()} {}
+      options_{.until_end = until_end, .opens_port = admin_address_.empty()} {
+  std::ranges::copy_if(paths_, std::back_inserter(folders_), is_folder);
+}
 
 FolderSupervisor& FolderSupervisor::start(std::vector<std::string> paths, bool until_end) {
   static auto* const supervisor = new FolderSupervisor{std::move(paths), until_end};
@@ -118,6 +120,10 @@ std::vector<admin::View> FolderSupervisor::views() const {
 }
 
 Result<Pipelines> FolderSupervisor::find_pipelines() {
+  // A volume that is away for a moment must not look like a folder that was emptied.
+  for (const std::string& folder : folders_) {
+    if (!is_folder(folder)) return fail("the folder {} is gone", folder);
+  }
   const auto files = find_pipeline_files(paths_);
   if (!files) return std::unexpected(files.error());
   const Pipelines known = pipelines();

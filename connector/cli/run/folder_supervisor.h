@@ -34,6 +34,8 @@ class FolderSupervisor {
   [[nodiscard]] std::vector<admin::View> views() const;
 
   const std::vector<std::string> paths_;
+  // Those that were folders at the start.
+  std::vector<std::string> folders_;
   // Of the port that serves all pipelines. Empty if there is none.
   const std::string admin_address_ = environment(admin_variable);
   const SupervisedPipeline::Options options_;

@@ -53,6 +53,10 @@ class Producer {
 
   // Makes the client, if there is none. Asks no broker.
   Result<> open();
+  // Gives up the client, with its threads and connections. The next call makes another.
+  void close() {
+    if (client_) discard_client();
+  }
 
   // Returns one result for each record. A record that failed may still have been written.
   std::vector<SendResult> send(std::span<const OutgoingRecord> records, Deadline deadline);

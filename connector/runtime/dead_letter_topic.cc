@@ -19,17 +19,16 @@ class TopicWriter final : public DeadLetterWriter {
 
   Result<> open() { return producer_.open(); }
 
+  // Most pipelines never write a dead letter, and an idle client costs threads and processor time.
   SinkResult<> prepare(Deadline deadline) override {
-    if (is_known_) return {};
-    if (const auto ready = producer_.prepare_dead_letters(topic_, deadline); !ready)
-      return down(ready.error());
-    is_known_ = true;
-    return {};
+    auto ready = ensure_topic(deadline);
+    producer_.close();
+    return ready;
   }
 
   std::vector<SinkResult<>> write(std::span<const DeadLetter* const> letters,
                                   Deadline deadline) override {
-    if (const auto ready = prepare(deadline); !ready) return {letters.size(), ready};
+    if (const auto ready = ensure_topic(deadline); !ready) return {letters.size(), ready};
     std::deque<DeadLetterRecord> letter_records;
     std::vector<kafka::OutgoingRecord> records;
     records.reserve(letters.size());
@@ -55,6 +54,14 @@ class TopicWriter final : public DeadLetterWriter {
   }
 
  private:
+  SinkResult<> ensure_topic(Deadline deadline) {
+    if (is_known_) return {};
+    if (const auto ready = producer_.prepare_dead_letters(topic_, deadline); !ready)
+      return down(ready.error());
+    is_known_ = true;
+    return {};
+  }
+
   [[nodiscard]] std::unexpected<Failure> down(const std::string& reason) const {
     return std::unexpected(
         Failure::down("dead_letter_topic", fmt::format(R"("{}": {})", topic_.name, reason)));

@@ -4,6 +4,8 @@ namespace penstock {
 
 using namespace std::chrono_literals;
 
+constexpr Duration status_interval = 400ms;
+
 Runtime::Runtime(std::shared_ptr<const Plan> plan, std::unique_ptr<Source> source,
                  std::unique_ptr<DeadLetterWriter> letters, RunOptions options)
     : log_(plan->log),
@@ -64,9 +66,11 @@ Outcome Runtime::run() {
   rebalancing_since_ = Clock::now();
   source_->join([this] { wakeup_.signal(); });
   for (;;) {
-    for (const auto& event : source_->poll())
+    const auto events = source_->poll();
+    for (const auto& event : events)
       std::visit([this](const auto& each) { on_event(each); }, event);
     const TimePoint now = Clock::now();
+    if (!events.empty()) note_activity(now);
     if (now >= next_tick_) tick(now);
     stop_if_due();
     if (advance_handovers(now)) break;
@@ -74,7 +78,10 @@ Outcome Runtime::run() {
     commit_if_due(now);
     engine_->notice_freed_memory();
     const bool reads = stop_ ? assigned_.awaits_records() : !reloader_.is_pausing();
-    if (reads && !committer_.lacks_starts() && read()) continue;
+    if (reads && !committer_.lacks_starts() && read()) {
+      note_activity(now);
+      continue;
+    }
     wakeup_.wait_until(stop_ || revoke_ || reloader_.is_pausing() ? now + 10ms : next_tick_);
   }
   // A write that failed during the drain counts too.
@@ -209,7 +216,7 @@ void Runtime::advance_reload(TimePoint now) {
 
 void Runtime::publish(TimePoint now) {
   using enum Status::Phase;
-  next_status_ = now + 400ms;
+  next_status_ = now + status_interval;
   Status status{.plan = engine_->plan(),
                 .worker_overdue = engine_->worker_overdue(now),
                 .phase = stop_                    ? stopping
@@ -225,8 +232,19 @@ void Runtime::publish(TimePoint now) {
   std::swap(status_, status);
 }
 
+Duration Runtime::tick_interval() const {
+  return std::min<Duration>(plan().commit_interval, 100ms);
+}
+
+void Runtime::note_activity(TimePoint now) {
+  active_at_ = now;
+  next_tick_ = std::min(next_tick_, now + tick_interval());
+}
+
 void Runtime::tick(TimePoint now) {
-  next_tick_ = now + std::min<Duration>(plan().commit_interval, 100ms);
+  // In a process with many pipelines, most are idle, and waking up is all that they cost.
+  const bool is_idle = !stop_ && now > active_at_ + 2s && memory_->bytes() == 0;
+  next_tick_ = now + (is_idle ? status_interval : tick_interval());
   if (auto reason = engine_->tick(now, stop_.has_value())) halt(std::move(*reason));
   if (now >= next_status_) publish(now);
   if (stop_) return;

@@ -70,6 +70,8 @@ class Runtime {
   bool advance_handovers(TimePoint now);
   void advance_reload(TimePoint now);
   void end_rebalance();
+  [[nodiscard]] Duration tick_interval() const;
+  void note_activity(TimePoint now);
   void tick(TimePoint now);
   void publish(TimePoint now);
   void commit_if_due(TimePoint now);
@@ -104,6 +106,8 @@ class Runtime {
   TimePoint next_status_;
 
   TimePoint next_tick_;
+  // When the source last had a record or an event.
+  TimePoint active_at_ = Clock::now();
   TimePoint logged_at_ = Clock::now();
   Totals logged_totals_;
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..services.machine import wait_for
 from ..services.member import Member, usage_of, write_pipeline
+from . import orders
 from .runners import Runners
 
 PIPELINES = 50
@@ -17,7 +18,7 @@ def write_idle(runners: Runners, folder: Path) -> None:
     kafka = runners.services.kafka
     for number in range(PIPELINES):
         name = f"idle-{number}"
-        kafka.create_topic(name, 3)
+        orders.fill(kafka, name, 3, [b"{}"], 30)
         write_pipeline(
             folder / f"{name}.yaml",
             {

@@ -38,12 +38,20 @@ class Manual(Rig):
             text
             for page in PAGES
             for text in blocks(page, "yaml")
-            if re.search("^source:.*^sinks:", text, re.M | re.S)
+            if re.search("^source:.*^sinks:", text, re.M | re.S) and "include:" not in text
         ]
         self.assertGreater(len(pipelines), 4)
         for text in pipelines:
             self.file.write_text(text)
             self.penstock("validate")
+
+    def test_the_shared_settings_make_one_pipeline(self):
+        (self.folder / "pipelines/shared").mkdir(parents=True)
+        for text in blocks("docs/many-pipelines.md", "yaml"):
+            (self.folder / text.split()[1]).write_text(text)
+        self.variables = {"KAFKA_PASSWORD": "secret", "DATABASE_URL": self.url}
+        said = self.end(self.start("validate", "pipelines"))
+        self.assertIn("pipelines/orders.yaml: valid, with 0 steps and 1 sink", said)
 
     def test_each_link_leads_somewhere(self):
         for page in PAGES:

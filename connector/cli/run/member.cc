@@ -11,10 +11,14 @@
 namespace penstock::cli {
 
 Member::Member(std::shared_ptr<const Plan> plan, bool opens_port)
-    : plan_(std::move(plan)),
-      opens_port_(opens_port),
-      lag_snapshots_([this] { return status(); }, admin::snapshot_options()) {
+    : plan_(std::move(plan)), opens_port_(opens_port) {
   if (plan_->admin) monitor_.emplace([this] { return status(); });
+  prepare_snapshots(*plan_);
+}
+
+void Member::prepare_snapshots(const Plan& plan) {
+  if (plan.lag_snapshots && !lag_snapshots_)
+    lag_snapshots_.emplace([this] { return status(); }, admin::snapshot_options());
 }
 
 Result<> Member::open_port() {
@@ -73,6 +77,7 @@ bool Member::request_stop() {
 }
 
 void Member::request_reload(Reloader::Request request) {
+  prepare_snapshots(*request.plan);
   const std::scoped_lock lock{mutex_};
   if (runtime_)
     return runtime_->request_reload(std::move(request.plan), std::move(request.letters));

@@ -35,7 +35,8 @@ class Member {
 
   // Returns whether the member has begun to read, so that a clean stop must be waited for.
   bool request_stop();
-  // Requires a request of prepare_reload(). It takes effect once the member runs.
+  // Requires a request of prepare_reload(), and one caller at a time. It takes effect once the
+  // member runs.
   void request_reload(Reloader::Request request);
   // Logs why, and counts it.
   void refuse_reload(const std::string& reason);
@@ -45,6 +46,7 @@ class Member {
 
  private:
   Result<> open_port();
+  void prepare_snapshots(const Plan& plan);
   End connect_and_run(std::unique_ptr<DeadLetterWriter> letters, RunOptions options,
                       const Hooks& hooks);
 
@@ -59,7 +61,8 @@ class Member {
   bool is_stopping_ = false;
   Reloader::Request early_reload_;
   std::optional<admin::Monitor> monitor_;
-  admin::LagWatch lag_snapshots_;
+  // Made for the first plan that needs it.
+  std::optional<admin::LagWatch> lag_snapshots_;
   std::optional<admin::HttpServer> port_;
 };
 

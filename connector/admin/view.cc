@@ -28,9 +28,9 @@ std::string View::why_unready() const {
 
 View::Condition View::condition() const {
   using enum Status::Phase;
+  if (!why_unhealthy().empty()) return Condition::stuck;
   if (status.has_ended())
     return status.phase == stopped ? Condition::stopped : Condition::restarting;
-  if (!why_unhealthy().empty()) return Condition::stuck;
   if (status.rejected_in_a_row >= fewest_rejections_in_a_row) return Condition::rejecting;
   if (!status.outages.empty()) return Condition::outage;
   return status.phase == starting    ? Condition::starting
@@ -40,7 +40,8 @@ View::Condition View::condition() const {
 }
 
 std::string View::problem() const {
-  if (condition() != Condition::rejecting) return why_unready();
+  const Condition now = condition();
+  if (now != Condition::rejecting) return now == Condition::stuck ? why_unhealthy() : why_unready();
   return fmt::format("the last {} records have become dead letters",
                      format_count(status.rejected_in_a_row));
 }

@@ -47,17 +47,21 @@ const ConflictFinder::Brokers& ConflictFinder::advertised_brokers(const Plan& pl
   return known->second;
 }
 
-bool ConflictFinder::share_cluster(const Plan& plan, const Plan& other) {
+std::optional<bool> ConflictFinder::share_cluster(const Plan& plan, const Plan& other) {
   const Brokers own = named_brokers(plan);
   const Brokers others = named_brokers(other);
-  return own.empty() || others.empty() || overlap(own, others) ||
-         (asks_brokers_ && overlap(advertised_brokers(plan), advertised_brokers(other)));
+  if (own.empty() || others.empty() || overlap(own, others)) return true;
+  if (!asks_brokers_) return false;
+  if (advertised_brokers(plan).empty() || advertised_brokers(other).empty()) return std::nullopt;
+  return overlap(advertised_brokers(plan), advertised_brokers(other));
 }
 
 std::optional<Conflict> ConflictFinder::find(const Plan& plan, const Plan& other,
                                              const std::string& other_file) {
   const std::string& group = plan.source.group;
-  if (!group.empty() && group == other.source.group && share_cluster(plan, other)) {
+  const auto shares_group =
+      !group.empty() && group == other.source.group ? share_cluster(plan, other) : false;
+  if (shares_group == true) {
     return Conflict{fmt::format(R"({} has the group "{}" too, so each would get only some of the )"
                                 "records; give each pipeline its own group",
                                 other_file, group),
@@ -70,10 +74,18 @@ std::optional<Conflict> ConflictFinder::find(const Plan& plan, const Plan& other
                                 other_file, other.admin->listen),
                     plan.listen_setting};
   }
-  if (plan.name != other.name) return std::nullopt;
-  return Conflict{fmt::format(R"({} is called "{}" too; give each pipeline its own "name")",
-                              other_file, plan.name),
-                  plan.name_setting};
+  if (plan.name == other.name) {
+    return Conflict{fmt::format(R"({} is called "{}" too; give each pipeline its own "name")",
+                                other_file, plan.name),
+                    plan.name_setting};
+  }
+  if (shares_group.has_value()) return std::nullopt;
+  return Conflict{
+      fmt::format(R"({} has the group "{}" too, and Kafka does not answer whether that )"
+                  "is on another cluster; give each pipeline its own group, or send "
+                  "SIGHUP once both clusters are up",
+                  other_file, group),
+      plan.group_setting, false};
 }
 
 }  // namespace penstock

@@ -9,6 +9,9 @@ struct Conflict {
   // The cause and the remedy.
   std::string message;
   config::Where where;
+  // Otherwise they have one group, and brokers that were asked have not said which cluster they
+  // are.
+  bool is_certain = true;
 };
 
 class ConflictFinder {
@@ -25,7 +28,8 @@ class ConflictFinder {
   using Brokers = std::vector<std::string>;
 
   const Brokers& advertised_brokers(const Plan& plan);
-  bool share_cluster(const Plan& plan, const Plan& other);
+  // Empty if the brokers do not answer.
+  std::optional<bool> share_cluster(const Plan& plan, const Plan& other);
 
   bool asks_brokers_;
   std::map<Brokers, Brokers> advertised_;

@@ -21,8 +21,8 @@ std::deque<CheckedPart> check_file(LoadedFile& loaded) {
   print_problems(loaded.problems);
   make_impatient(*loaded.plan);
   parts = check_pipeline(*loaded.plan);
-  for (const auto& [message, where] : loaded.conflicts)
-    parts.emplace_front("file").findings.fail("{}: {}", to_string(where), message);
+  for (const Conflict& each : loaded.conflicts)
+    parts.emplace_front("file").findings.fail("{}: {}", to_string(each.where), each.message);
   return parts;
 }
 

@@ -38,7 +38,7 @@ std::optional<std::vector<LoadedFile>> load_files(const std::vector<std::string>
                                                   const config::ReadOptions& options,
                                                   ConflictFinder conflicts) {
   const auto files = find_pipeline_files(paths);
-  if (!files || (files->empty() && paths.size() == 1)) {
+  if (!files || (files->empty() && std::ranges::any_of(paths, is_folder))) {
     report(files ? no_pipelines_in(paths) : files.error());
     return std::nullopt;
   }
@@ -50,7 +50,8 @@ std::optional<std::vector<LoadedFile>> load_files(const std::vector<std::string>
   for (LoadedFile& loaded : all) {
     for (const LoadedFile& other : all) {
       if (&other == &loaded || !loaded.plan || !other.plan) continue;
-      if (auto conflict = conflicts.find(*loaded.plan, *other.plan, other.file))
+      if (auto conflict = conflicts.find(*loaded.plan, *other.plan, other.file);
+          conflict && conflict->is_certain)
         loaded.conflicts.push_back(std::move(*conflict));
     }
   }
@@ -58,7 +59,7 @@ std::optional<std::vector<LoadedFile>> load_files(const std::vector<std::string>
 }
 
 void warn_of_conflicts(LoadedFile& loaded) {
-  for (const auto& [message, where] : loaded.conflicts) loaded.problems.warning(where, message);
+  for (const Conflict& each : loaded.conflicts) loaded.problems.warning(each.where, each.message);
 }
 
 void configure_log(const std::vector<LoadedFile>& files) {

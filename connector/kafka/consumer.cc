@@ -202,6 +202,7 @@ class Consumer final : public Source {
     guard_->remove(*revoking_);
     restarter_->remove(*revoking_);
     commits_->remove(*revoking_);
+    out_of_range_->remove(*revoking_);
     for (const Partition& partition : *revoking_) owned_.erase(partition);
     answer(to_list(*revoking_), false);
     revoking_.reset();

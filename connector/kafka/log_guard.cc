@@ -288,10 +288,7 @@ void LogGuard::take(const LogProbe::ProbeResult& answer, TimePoint now) {
   log.state = State::intact;
   log.confirmed = question.level;
   log.cleared_doubts = question.doubts;
-  log.holds_position =
-      answer.kind == Kind::expired
-          ? answer.record && answer.record->offset <= log.position
-          : answer.kind != Kind::past_end && question.expected.offset <= log.position;
+  log.holds_position = answer.kind != Kind::past_end && answer.intact_from <= log.position;
   if (log.last != question.expected) return;
   log.is_unseen = false;
   // A record that exists is better evidence for the next check than one that is gone.

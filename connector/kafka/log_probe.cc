@@ -96,13 +96,13 @@ std::optional<LogProbe::ProbeResult> LogProbe::to_answer(const rd_kafka_message_
 
   ProbeResult answer{partition, record};
   if (is_record) answer.record = Fingerprint::of(to_message(message));
-  if (message.offset == asked) return answer;
   // These watermarks are cached from the last fetch, so this sends no request.
   Offset low = 0;
   Offset high = 0;
   rd_kafka_get_watermark_offsets(client_->get(), partition.topic.c_str(), partition.number, &low,
                                  &high);
-  answer.kind = low >= 0 && low <= asked ? gap : expired;
+  answer.intact_from = low >= 0 ? low : message.offset;
+  if (message.offset != asked) answer.kind = answer.intact_from <= asked ? gap : expired;
   return answer;
 }
 

@@ -26,6 +26,8 @@ class LogProbe {
     Kind kind = Kind::record;
     // The first record at the offset or after it, if there is one.
     std::optional<Fingerprint> record;
+    // For `record`, `gap` and `expired`: the log has lost nothing from this offset on.
+    Offset intact_from = 0;
   };
 
   // `wake` is called from any thread when there may be something to poll.

@@ -9,11 +9,12 @@ using namespace std::chrono_literals;
 // A log that has lost only transaction markers still has its last record, and is refused for good.
 bool OutOfRange::has_lasted(const LogGuard::Refusal& refusal, TimePoint now) {
   constexpr Duration patience = 30s;
+  constexpr size_t fewest_refusals = 5;
   Streak& streak = streaks_[refusal.partition];
   if (streak.position != refusal.position || now > streak.last + 2 * patience)
     streak = {refusal.position, now};
   streak.last = now;
-  return now > streak.first + patience;
+  return ++streak.count >= fewest_refusals && now > streak.first + patience;
 }
 
 Result<uint64_t> OutOfRange::poll() {
@@ -41,6 +42,10 @@ Result<uint64_t> OutOfRange::poll() {
   if (!final_ || !guard_.replaced().empty()) return resets;
   const auto refusal = *std::exchange(final_, std::nullopt);
   return std::unexpected(explain_out_of_range(client_, refusal.partition, refusal.position));
+}
+
+void OutOfRange::remove(const std::vector<Partition>& partitions) {
+  if (final_ && std::ranges::count(partitions, final_->partition) > 0) final_.reset();
 }
 
 Result<> OutOfRange::rejoin_if_due(Subscriber& subscriber) {

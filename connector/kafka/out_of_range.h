@@ -21,6 +21,7 @@ class OutOfRange {
   // With `out_of_range: error`, the library fetches a refused partition again only after a new
   // assignment. Call while no rebalance is under way.
   Result<> rejoin_if_due(Subscriber& subscriber);
+  void remove(const std::vector<Partition>& partitions);
 
  private:
   // The refusals of one position, which outlast assignments.
@@ -28,6 +29,7 @@ class OutOfRange {
     Offset position = 0;
     TimePoint first;
     TimePoint last;
+    size_t count = 0;
   };
 
   bool has_lasted(const LogGuard::Refusal& refusal, TimePoint now);

@@ -44,8 +44,8 @@ std::string with_certificates(const config::Value& setting) {
 
 }  // namespace
 
-std::string fingerprint_of_file(const config::Value& root, const Plan& plan) {
-  return digest("sha256", with_certificates(root) + plan.delivery.steps);
+std::string fingerprint_of_settings(const config::Value& section) {
+  return digest("sha256", with_certificates(section));
 }
 
 Routing routing_of(const config::Value& sink, const SinkSettings& common, const SinkType& type) {

@@ -11,7 +11,7 @@ namespace penstock {
 // See `DeliveryPolicy::steps`. `modules` stands for those that the scripts have loaded.
 [[nodiscard]] std::string fingerprint_of_steps(const Plan& plan, std::string_view modules);
 
-// See `Plan::fingerprint`. Requires the plan's fingerprint of steps. It is never stored.
-[[nodiscard]] std::string fingerprint_of_file(const config::Value& root, const Plan& plan);
+// Of a section, and of the certificates that it names. It is never stored.
+[[nodiscard]] std::string fingerprint_of_settings(const config::Value& section);
 
 }  // namespace penstock

@@ -84,6 +84,9 @@ class Includer {
       return fail("{} includes itself by way of this line; remove it", file.string());
     if (++files_read_ > most_files)
       return fail("a pipeline may include up to {} files", most_files);
+    // It is read more than once, and a pipe would hang the search for pipelines.
+    if (std::error_code ignored; is_other(file, ignored))
+      return fail("{} is no regular file, so it cannot be included", file.string());
     auto text = read_file(file, MiB);
     if (!text) return fail("{}; the path starts at this file's folder", text.error());
     return text;

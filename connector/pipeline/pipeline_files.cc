@@ -34,18 +34,23 @@ Result<Files> files_in(const fs::path& folder) {
   return files;
 }
 
-// As a whole name, and outside comments.
-bool mentions(std::string_view text, std::string_view name) {
-  return std::ranges::any_of(split(text, '\n'), [&](std::string_view line) {
-    const size_t at = line.substr(0, line.find('#')).find(name);
-    return at != std::string_view::npos &&
-           (at == 0 || std::string_view{" \t\"'[,/"}.contains(line[at - 1]));
-  });
+// Each word outside the comments, as a path from that folder.
+std::set<fs::path> paths_named_in(std::string text, const fs::path& folder) {
+  std::ranges::replace_if(
+      text, [](char c) { return std::string_view{"\t\r\"'[]{},:"}.contains(c); }, ' ');
+  std::set<fs::path> paths;
+  for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view word : split(line.substr(0, line.find('#')), ' ')) {
+      if (word.ends_with(".yaml") || word.ends_with(".yml"))
+        paths.insert(identity_of(folder / word));
+    }
+  }
+  return paths;
 }
 
 // A file with an error may not say what it includes. A shared file must not then run as a pipeline
-// of its own, so any other file that its text names counts as included.
-std::set<fs::path> included_by(const fs::path& file, const Files& all) {
+// of its own, so any file that its text names counts as included.
+std::set<fs::path> included_by(const fs::path& file) {
   std::error_code ignored;
   // A pipe could be read only once.
   const auto text = fs::is_regular_file(file, ignored) ? read_file(file, MiB) : "";
@@ -55,12 +60,7 @@ std::set<fs::path> included_by(const fs::path& file, const Files& all) {
     std::set<fs::path> included = resolve_includes(*yaml, {}, {}, problems).files;
     if (!problems.has_errors() || included.contains(identity_of(file))) return included;
   }
-  std::set<fs::path> named;
-  for (const fs::path& other : all) {
-    if (other != file && mentions(*text, other.filename().native()))
-      named.insert(identity_of(other));
-  }
-  return named;
+  return paths_named_in(*text, file.parent_path());
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ Result<Files> find_pipeline_files(std::span<const std::string> paths) {
   std::set<fs::path> left_out;
   Files in_cycles;
   for (const fs::path& file : files) {
-    auto included = included_by(file, files);
+    auto included = included_by(file);
     if (included.contains(identity_of(file))) in_cycles.push_back(file);
     left_out.merge(included);
   }

@@ -7,6 +7,7 @@
 #include "base/network.h"
 #include "pipeline/fingerprints.h"
 #include "pipeline/includes.h"
+#include "pipeline/pipeline_files.h"
 #include "pipeline/processor.h"
 #include "pipeline/registry.h"
 #include "pipeline/schema.h"
@@ -280,7 +281,9 @@ std::optional<Plan> load_plan(const std::filesystem::path& file, const SinkTypes
                               Problems& problems) {
   const auto text = read_file(file, MiB);
   if (!text) {
-    problems.error({file}, "{}", text.error());
+    problems.error(
+        {file}, "{}",
+        is_folder(file) ? "this command takes one pipeline file, and not a folder" : text.error());
     return std::nullopt;
   }
   return parse_plan(*text, file, sink_types, log, options, problems);
@@ -299,7 +302,8 @@ std::optional<Plan> parse_plan(const std::string& text, const std::filesystem::p
   const Processor compiled{plan, nullptr, problems};
   if (problems.has_errors()) return std::nullopt;
   plan.delivery.steps = fingerprint_of_steps(plan, compiled.modules_fingerprint());
-  plan.fingerprint = fingerprint_of_file(root, plan);
+  plan.fingerprint = fingerprint_of_settings(root) + plan.delivery.steps;
+  plan.source_tls_fingerprint = fingerprint_of_settings(root["source"]["tls"]);
   return plan;
 }
 

@@ -92,6 +92,8 @@ struct Plan {
   config::Where listen_setting;
   // Of its settings and of all that it has read: scripts, schemas, secrets and certificates.
   std::string fingerprint;
+  // The same for `source.tls` alone.
+  std::string source_tls_fingerprint;
   // It delivers dead letters again; see `SinkContext::is_replay`.
   bool is_replay = false;
 };

@@ -65,6 +65,7 @@ void DryRun::ask_sink(size_t sink, const std::vector<const Item*>& batch) {
     report_.unasked_sinks[own.name()] = refusals.error().message;
     return;
   }
+  report_.has_undone_between |= report_.tried > 0;
   for (const Failure& refusal : *refusals) {
     const Item& item = *batch.at(refusal.item.value());
     note_failure({.message = item.message,

@@ -17,6 +17,8 @@ struct DryRunReport {
   CauseCounts failures;
   // The sinks that would get records and were not asked about them, each with the reason.
   std::map<std::string, std::string> unasked_sinks;
+  // A sink has taken back some records before it was asked about others.
+  bool has_undone_between = false;
   // Why the other letters were not tried. Empty if all were.
   std::string cut_short;
 };

@@ -108,7 +108,9 @@ void adapt_to_replay(Plan& plan) {
 
 Result<> fence_earlier_replays(const Plan& plan) {
   if (!plan.delivery.sink_commits_offsets) return {};
-  const SinkContext context = plan.sink_context();
+  SinkContext context = plan.sink_context();
+  // Otherwise the writer would take a member's identity, and fence that member.
+  context.is_replay = true;
   const SinkPlan& sink = plan.sinks.front();
   const auto ready =
       LaneWriter{std::move(sink.sink->open(context, 1).front()), context}.prepare(sink.deadline());

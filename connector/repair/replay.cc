@@ -60,7 +60,11 @@ Result<> Replay::scan() {
   if (!letters) return std::unexpected(letters.error());
   letters_ = std::move(*letters);
   if (is_to_pipeline()) done = read_stored_offsets();
-  if (!done) return done;
+  if (!done && request_.executes) return done;
+  if (!done)
+    plan_->log.warn("cannot tell which dead letters must wait for a stored offset: {}",
+                    done.error());
+  done = {};
   auto foreign = letters_->read(request_.filter, std::bind_front(&Replay::consider, this));
   if (!foreign) return std::unexpected(foreign.error());
   outcome_.foreign = std::move(*foreign);

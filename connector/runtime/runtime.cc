@@ -63,6 +63,8 @@ Outcome Runtime::run() {
     }
     until_end_.emplace(std::move(*ends), *source_, assigned_, committer_, options_.on_progress);
   }
+  // Joining would only disturb the group, or fence a successor with the same instance id.
+  if (stop_requested_) return outcome();
   rebalancing_since_ = Clock::now();
   source_->join([this] { wakeup_.signal(); });
   for (;;) {
@@ -86,6 +88,10 @@ Outcome Runtime::run() {
   }
   // A write that failed during the drain counts too.
   tick(Clock::now());
+  return outcome();
+}
+
+Outcome Runtime::outcome() {
   const std::scoped_lock lock{mutex_};
   return {failures_, totals(), engine_->rejected_in_a_row() >= plan().delivery.stop_after};
 }

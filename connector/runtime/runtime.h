@@ -80,6 +80,7 @@ class Runtime {
   void check_fenced();
   void log_progress(TimePoint now);
   Totals totals();
+  Outcome outcome();
 
   const Logger log_;
   RunOptions options_;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "config/yaml_edit.h"
+#include "pipeline/fingerprints.h"
 #include "trial/case_runner.h"
 #include "trial/expectation.h"
 
@@ -20,6 +21,11 @@ bool is_outdated(const TestCase& test, const Plan& plan) {
   return !test.expect.given || problems.has_errors() || !run_case(test, plan).empty();
 }
 
+bool is_in_json(std::string_view text, const config::Yaml& test) {
+  return test.is_flow &&
+         text.substr(config::position_of(text, test.find("input")->where)).starts_with('"');
+}
+
 // Keeps the style of the old `expect`. A new one follows the input.
 Edit edit_for(std::string_view text, const config::Yaml& test, const ExpectationText& expectation) {
   const config::Yaml* old = test.find("expect");
@@ -34,8 +40,9 @@ Edit edit_for(std::string_view text, const config::Yaml& test, const Expectation
   const std::string value = is_one_line
                                 ? ' ' + expectation.flow
                                 : new_line + "  " + join(expectation.block, new_line + "  ");
-  if (old != nullptr) return {start, end, "expect:" + value};
-  return {end, end, (test.is_flow ? ", " : new_line) + "expect:" + value};
+  const std::string key = is_in_json(text, test) ? R"("expect":)" : "expect:";
+  if (old != nullptr) return {start, end, key + value};
+  return {end, end, (test.is_flow ? ", " : new_line) + key + value};
 }
 
 // Of whole lines, without those at either end that stay the same.
@@ -59,25 +66,26 @@ CaseUpdate::Change describe_edit(std::string_view text, const Edit& edit, const 
   return {*test.name, test.where, {old_start, removed.end()}, {new_start, added.end()}};
 }
 
-// The edits must mend their own cases, and leave a file with as many cases.
+// The edits must mend their own cases, and change no input.
 bool is_sound(const std::string& text, const std::filesystem::path& file, const Plan& plan,
-              size_t count, const std::vector<size_t>& mended) {
+              const std::vector<TestCase>& before, const std::vector<size_t>& mended) {
   config::Problems problems;
   const auto yaml = config::parse_yaml(text, file, problems);
   const auto cases = yaml ? read_outdated_cases(*yaml, plan, problems) : std::nullopt;
-  return cases && cases->size() == count &&
+  const auto input_of = [](const TestCase& test) { return fingerprint_of_settings(test.input); };
+  return cases && std::ranges::equal(*cases, before, {}, input_of, input_of) &&
          std::ranges::none_of(mended, [&](size_t i) { return is_outdated(cases->at(i), plan); });
 }
 
 // Empty if no expectation can be written.
-std::optional<ExpectationText> new_expectation(const TestCase& test, const Plan& plan,
+std::optional<ExpectationText> new_expectation(const TestCase& test, const Plan& plan, bool is_json,
                                                config::Problems& problems) {
   const auto result = try_case(test, plan);
   if (!result) return std::nullopt;
   const auto is_like_first = [&](const DeadLetter& each) {
     return each.error.type == result->letters.front().error.type;
   };
-  auto expectation = expectation_of(*result, *test.expect, plan);
+  auto expectation = expectation_of(*result, *test.expect, plan, is_json);
   if (!std::ranges::all_of(result->letters, is_like_first)) {
     problems.warning(test.where, "not updated, since its parts fail with different error types");
   } else if (plan.log.secrets().redact(expectation.flow) != expectation.flow) {
@@ -101,10 +109,12 @@ std::optional<CaseUpdate> update_cases(const std::string& text, const std::files
   size_t copied = 0;
   for (size_t i = 0; i < cases->size(); ++i) {
     const TestCase& test = cases->at(i);
-    const auto expectation =
-        is_outdated(test, plan) ? new_expectation(test, plan, problems) : std::nullopt;
+    const config::Yaml& entry = yaml->find("tests")->children[i];
+    const auto expectation = is_outdated(test, plan)
+                                 ? new_expectation(test, plan, is_in_json(body, entry), problems)
+                                 : std::nullopt;
     if (!expectation) continue;
-    const Edit edit = edit_for(body, yaml->find("tests")->children[i], *expectation);
+    const Edit edit = edit_for(body, entry, *expectation);
     mended.push_back(i);
     // An entry that a merge has brought in stands elsewhere. The check below then fails.
     if (edit.start < copied) continue;
@@ -113,9 +123,10 @@ std::optional<CaseUpdate> update_cases(const std::string& text, const std::files
     update.changes.push_back(describe_edit(body, edit, test));
   }
   update.text += body.substr(copied);
-  if (mended.empty() || is_sound(update.text, file, plan, cases->size(), mended)) return update;
-  problems.error({file}, R"(cannot be updated safely, as when cases share an "expect" through an )"
-                         "anchor; spell each out, or edit the file by hand");
+  if (mended.empty() || is_sound(update.text, file, plan, *cases, mended)) return update;
+  problems.error(
+      {file}, R"(cannot be updated safely, as when cases share an "expect" through an anchor, or )"
+              "an input ends in a |+ block; spell each out, or edit the file by hand");
   return std::nullopt;
 }
 

@@ -14,8 +14,9 @@ struct ExpectationText {
 };
 
 // What a case must expect in order to pass with that result. It is about the same sinks and the
-// same parts of their addresses as `old`, unless that names none.
+// same parts of their addresses as `old`, unless that names none. With `is_json`, the flow form is
+// JSON.
 [[nodiscard]] ExpectationText expectation_of(const TrialResult& result, const CaseExpectation& old,
-                                             const Plan& plan);
+                                             const Plan& plan, bool is_json);
 
 }  // namespace penstock

@@ -59,8 +59,17 @@ std::string nearest_field(const Reached& reached, Document& json) {
   return suggestion(reached.missing->name, names);
 }
 
+// Where a `rename` or a `set` has taken the value at that path from, if it only moves or copies it.
+std::optional<Path> source_in(const StepPlan& step, const Path& path) {
+  for (const config::Value& entry : step.settings.action.children) {
+    if (step.kind() == "rename" && entry.text == path.text()) return Path::parse(entry.key);
+    if (step.kind() == "set" && entry.key == path.text()) return Path::parse(entry.text);
+  }
+  return std::nullopt;
+}
+
 // Empty if the record has a value there at the end of its way.
-std::string why_missing(const Path& path, const Way& way, Document& json) {
+std::string why_missing(const Path& path, std::span<const Waypoint> way, Document& json) {
   if (way.empty() || !is_writable(path.field())) return "";
   const Reached last = follow(path, way.back().root, json);
   if (last.has_value) return "";
@@ -70,6 +79,11 @@ std::string why_missing(const Path& path, const Way& way, Document& json) {
     if (is_null ? before.node != no_node && before.missing == nullptr && !before.has_value
                 : !before.has_value)
       continue;
+    const auto source = is_null ? source_in(*way[i].step, path) : std::nullopt;
+    if (auto why = source ? why_missing(*source, way.first(i), json) : ""; !why.empty()) return why;
+    if (!before.has_value)
+      return fmt::format(R"({} is null as it comes out of step "{}")", path.text(),
+                         way[i].step->name);
     return fmt::format(R"({} was {} by step "{}")", path.text(),
                        is_null ? "set to null" : "removed", way[i].step->name);
   }

@@ -58,7 +58,9 @@ class RecordText {
                                             describe_component(each.stage, each.component),
                                             each.error.message)));
     }
-    if (result_.counts.dropped > 0) add(1, "dropped by a step");
+    const bool is_partly = !result_.outputs.empty() || !result_.letters.empty();
+    if (const uint64_t dropped = result_.counts.dropped; dropped > 0)
+      add(1, (is_partly ? count_of(dropped, "part") + ' ' : "") + "dropped by a step");
     if (result_.counts.unrouted > 0) add(1, R"(matches no sink's "when")");
     if (result_.counts.skipped_tombstones > 0) add(1, "skipped as a tombstone");
   }
@@ -95,8 +97,20 @@ class RecordText {
       if (!before.empty()) add(2, of_part(part, fmt::format("- {}: {}", path, before)));
       if (!after.empty()) add(2, of_part(part, fmt::format("+ {}: {}", path, after)));
     }
+    add_vanished_parts(result_.trace.entries()[index - 1], entry);
     for (const FieldUse& use : fields_of_step(result_.trace, index)) {
       if (!use.why_missing.empty()) add(2, "! " + use.why_missing);
+    }
+  }
+
+  void add_vanished_parts(const Trace::Entry& given, const Trace::Entry& left) {
+    if (left.record_count == 0 || left.snapshots.size() < left.record_count) return;
+    for (const Trace::Snapshot& before : given.snapshots) {
+      const auto is_its = [&](const Trace::Snapshot& each) {
+        return is_within(each.part, before.part);
+      };
+      if (std::ranges::none_of(left.snapshots, is_its))
+        add(2, of_part(before.part, "does not come out"));
     }
   }
 

@@ -4,7 +4,7 @@ import json
 
 from ..services.machine import free_port
 from ..services.network import Receiver
-from .rig import FILE, Rig, numbered
+from .rig import FILE, Rig, eventually, numbered
 
 ENDLESS = {"stop_after": "never"}
 
@@ -161,7 +161,9 @@ class DryRun(Rig):
         sinks = {
             "grows": self.table(unknown_fields="add_columns"),
             "new": self.table("fresh", create=True),
-            "down": self.table(url=f"postgresql://app@127.0.0.1:{free_port()}/x"),
+            "down": self.table(
+                url=f"postgresql://app@127.0.0.1:{free_port()}/x", delivery="exactly_once"
+            ),
         }
         self.pipeline(FILE | sinks)
         dry_run = self.report("dlq replay")["dry_run"]
@@ -211,3 +213,23 @@ class Discard(Rig):
         self.catch_up()
         report = self.report("dlq list")
         self.assertEqual((report["total"], report["pending"]), (4, 2))
+
+    def test_an_empty_filter_discards_nothing(self):
+        self.produce(numbered(0, 2))
+        self.pipeline(script="reject('no')")
+        self.catch_up()
+        for flag in "--message", "--record", "--error-type", "--id", "--stage":
+            self.penstock("dlq discard", flag, "", "--execute", status=2)
+        self.assertEqual(self.report("dlq list")["pending"], 2)
+
+    def test_it_does_not_fence_a_member_that_writes_in_transactions(self):
+        out = self.create_topic(f"{self.name}-out")
+        sinks = {"relay": {"type": "kafka", "topic": out, "delivery": "exactly_once"}}
+        self.pipeline(sinks, "if value.n == 0 then reject('no') end", {"instance_id": "a"})
+        member = self.member()
+        self.produce(numbered(0, 4))
+        eventually(lambda: len(self.consume(out)) == 3 and self.consume(self.dlq))
+        self.assertEqual(self.report("dlq discard", "--execute")["discarded"], 1)
+        self.produce(numbered(4, 6))
+        eventually(lambda: len(self.consume(out)) == 5)
+        self.assertNotRegex(member.log, "fence|unavailable| error ")

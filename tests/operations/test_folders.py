@@ -47,9 +47,7 @@ class Running(FolderRig):
             "restarting, for the change of source.commit_interval", self.lines_of("regrouped")
         )
         self.assertRegex(str(self.lines_of("spoilt")), r"spoilt.yaml:\d.*runs on as it was")
-        self.assertEqual(
-            [line.split()[0] for line in self.lines_of("same")[:2]], ["penstock", "no"]
-        )
+        self.assertEqual(str(self.lines_of("same")).count("assigned"), 1)
         self.assertNotRegex(str(self.lines_of("same")), "reload|stop")
         self.assertNotIn("gone", self.overview())
         self.assertEqual(self.host.stop(), 0)
@@ -119,6 +117,28 @@ class Running(FolderRig):
         self.await_written("well", 40)
         self.assertEqual(self.host.stop(), 0)
 
+    def test_a_slow_stop_holds_up_only_its_successor(self):
+        silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        sinks = {"api": {"type": "http", "url": f"http://127.0.0.1:{silent.getsockname()[1]}/"}}
+        self.add("old", sinks=sinks, limits={"shutdown": "5m"})
+        self.run_folder()
+        self.produce(numbered(0, 1))
+        silent.settimeout(90)
+        request = self.enterContext(silent.accept()[0])
+        (self.team / "old.yaml").unlink()
+        self.add("new", source={"group": f"{self.name}-old"})
+        self.send_hup()
+        self.add("other")
+        self.send_hup()
+        self.await_written("other", 1)
+        self.await_conditions(old="stopping", new="starting")
+        self.assertEqual(
+            self.lines_of("new"), [f"waiting for the pipeline of {self.team}/old.yaml to stop"]
+        )
+        request.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+        self.await_conditions()
+        self.assertEqual((self.group_of("old").lag(), self.written("new.jsonl")), (0, []))
+
     def test_restarts_leave_no_thread_or_descriptor_behind(self):
         def resources():
             return [
@@ -163,6 +183,11 @@ class Running(FolderRig):
         self.await_written("third", 10)
         self.assertEqual(self.host.stop(), 0)
         self.assertIn("no pipeline can start", self.penstock("run", status=2))
+
+    def test_one_group_on_clusters_that_do_not_answer_is_refused(self):
+        for name in "ab":
+            self.add(name, source={"group": "same", "brokers": f"127.0.0.1:{free_port()}"})
+        self.assertIn("does not answer whether that is on another", self.penstock("run", status=2))
 
     def test_until_end_and_its_exit_status(self):
         self.produce(numbered(0, 6))
@@ -368,3 +393,9 @@ class Includes(FolderRig):
             self.write("a.yaml", text)
             files = self.report("validate", status=status)["files"]
             self.assertEqual([each["file"] for each in files], ["team/a.yaml"])
+
+    def test_a_file_with_an_error_hides_no_other_pipeline(self):
+        self.add("orders")
+        self.write("refunds.yaml", "include: shared/orders.yaml\nname: [")
+        files = self.report("validate", status=2)["files"]
+        self.assertEqual([each["valid"] for each in files], [True, False])

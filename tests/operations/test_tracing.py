@@ -92,6 +92,19 @@ class Trace(Rig):
         self.assertIn(r"\x1b[2J: 12345678901234567890.10", said.lower().replace("[2j", "[2J"))
         self.assertNotRegex(said, "hunter22|\x1b")
 
+    def test_a_dropped_part_is_named_and_a_null_is_followed_to_its_origin(self):
+        steps = [
+            {"use": "split", "params": {"field": "value.l", "into": "value.e"}},
+            {"filter": "value.e == 1"},
+            {"rename": {"value.a": "value.b"}},
+        ]
+        self.pipeline({"db": self.table(columns={"b": "value.b"})}, transforms=steps)
+        said = self.preview('{"l": [1, 2], "a": null}', "--trace")
+        self.assertIn("1 record of 2\n    part 2: does not come out\n", said)
+        self.assertIn(
+            "b: null, since value.a is null in the input\n  1 part dropped by a step", said
+        )
+
     def test_a_large_split_is_cut_short(self):
         self.pipeline(transforms=[{"use": "split"}])
         said = self.preview(json.dumps(list(range(5000))), "--trace")
@@ -197,7 +210,7 @@ class Choosing(Rig):
         self.assertIn(
             "--offset needs one partition", self.penstock("preview", "--offset", "1", status=2)
         )
-        self.assertIn("leave nothing", self.penstock("preview", "--partition", "9", status=1))
+        self.assertIn("leave nothing", self.penstock("preview", "--partition", "9", status=2))
         self.assertRegex(
             self.penstock("preview", "--where", "vlaue.n == 1", status=2), '--where: .*"value"'
         )
@@ -323,15 +336,17 @@ class Update(Rig):
             json.dumps({"tests": [*tests, {"name": "new", "input": {"value": 1}}]}, indent=1)
         )
         self.assertEqual(self.report("test", "--update")["passed"], 3)
-        self.assertIn('to: {api: [{url: "/1"}]}', self.cases.read_text())
-        self.assertIn('to: {api: [{url: "http://shop.example/2"}]}', self.cases.read_text())
+        first, second, _ = json.loads(self.cases.read_text())["tests"]
+        self.assertEqual(first["expect"], expect | {"sinks": {"api": [{"n": 1}]}})
+        self.assertEqual(second["expect"]["to"], {"api": [{"url": "http://shop.example/2"}]})
 
     def test_what_cannot_be_written_leaves_the_file_alone(self):
         shared = "tests:\n- {name: a, input: {value: {n: 1}}, expect: &e {dropped: true}}\n"
         shared += "- {name: b, input: {value: {n: 0}}, expect: *e}\n"
-        self.cases.write_text(shared)
-        self.assertIn("cannot be updated safely", self.penstock("test", "--update", status=2))
-        self.assertEqual(self.cases.read_text(), shared)
+        for text in shared, 'tests:\n- name: a\n  input:\n    value: |+\n      {"n": 1}\n\n':
+            self.cases.write_text(text)
+            self.assertIn("cannot be updated safely", self.penstock("test", "--update", status=2))
+            self.assertEqual(self.cases.read_text(), text)
         self.variables = {"API_TOKEN": "hunter22"}
         self.pipeline(
             transforms=[{"set": {"value.t": "params.t"}, "params": {"t": "${API_TOKEN}"}}]

@@ -95,6 +95,11 @@ void add_filters(Command<LetterOptions>& command) {
                       "long ago, such as 2h");
   command.read_option("--until", filter.until, parse_moment, moment,
                       "Only dead letters that failed before this time");
+  // An unset shell variable must not widen a discard to every dead letter.
+  for (const char* flag : {"--error-type", "--id", "--record", "--message"}) {
+    command.app().get_option(flag)->check(
+        [](const std::string& text) { return text.empty() ? "its value is empty" : ""; });
+  }
   command.takes_json();
 }
 

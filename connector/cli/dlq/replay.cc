@@ -58,12 +58,16 @@ std::string describe_dry_run(const ReplayOutcome& outcome) {
                        format_count(dry_run.passed_steps), format_count(dry_run.tried),
                        counts_text(dry_run.results));
   }
+  if (dry_run.has_undone_between)
+    text +=
+        "They were written in batches, each undone, so a key that repeats across batches was not "
+        "seen.\n";
   if (!dry_run.cut_short.empty())
     text += fmt::format("{} not tried: {}.\n", dry_run.tried > 0 ? "The others were" : "They were",
                         secrets.shown(dry_run.cut_short));
   for (const auto& [sink, reason] : dry_run.unasked_sinks)
-    text += secrets.shown(fmt::format(R"(Sink "{}" was not asked, and may yet refuse some: {}.)",
-                                      sink, reason)) +
+    text += secrets.shown(fmt::format(
+                R"(Sink "{}" was not asked, so the real result may be worse: {})", sink, reason)) +
             '\n';
   if (dry_run.failures.total().letters > 0)
     text += "\nThese would fail again:\n" + causes_table(dry_run.failures);

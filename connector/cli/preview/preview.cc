@@ -52,7 +52,9 @@ int preview_topic(const Plan& plan, Selector& selector, const PreviewOptions& op
   const auto reader = kafka::TopicReader::open(plan.source);
   if (!reader) return report(reader.error());
   const auto partitions = options.choice.partitions.apply(**reader);
-  if (partitions && options.offset && partitions->size() > 1) {
+  if (!partitions)
+    return report(partitions.error(), (*reader)->partitions() ? wrong_usage : failed_while_running);
+  if (options.offset && partitions->size() > 1) {
     return report(fmt::format("--offset needs one partition; choose among {} with --partition "
                               "and --topic",
                               to_string(*partitions)),

@@ -2,6 +2,7 @@
 
 #include "admin/routes.h"
 #include "base/text.h"
+#include "checks/conflicts.h"
 #include "cli/loading.h"
 #include "cli/process_log.h"
 #include "cli/requirements.h"
@@ -114,8 +115,17 @@ Pipelines FolderSupervisor::pipelines() const {
 }
 
 std::vector<admin::View> FolderSupervisor::views() const {
+  std::unique_lock lock{mutex_};
+  Pipelines shown = pipelines_;
+  std::ranges::copy_if(leaving_, std::back_inserter(shown), &SupervisedPipeline::is_active);
+  lock.unlock();
   std::vector<admin::View> all;
-  for (const auto& pipeline : pipelines()) all.push_back(pipeline->view());
+  // A file's new name may have come with the same pipeline name.
+  std::set<std::string> names;
+  for (const auto& pipeline : shown) {
+    if (admin::View view = pipeline->view(); names.insert(view.status.plan->name).second)
+      all.push_back(std::move(view));
+  }
   return all;
 }
 
@@ -136,36 +146,40 @@ Result<Pipelines> FolderSupervisor::find_pipelines() {
   return found;
 }
 
-Pipelines FolderSupervisor::replace_pipelines(const std::vector<ScannedFile>& files) {
+size_t FolderSupervisor::replace_pipelines(const std::vector<ScannedFile>& files) {
   Pipelines found;
   std::ranges::transform(files, std::back_inserter(found), &ScannedFile::pipeline);
   const std::scoped_lock lock{mutex_};
   Pipelines removed = std::exchange(pipelines_, found);
   std::erase_if(removed, [&](const auto& each) { return std::ranges::count(found, each) > 0; });
-  std::erase_if(leaving_, [](const auto& each) { return !each->is_active(); });
+  std::erase_if(leaving_, [](const auto& each) { return each->has_let_go(); });
   for (const auto& pipeline : removed) {
     if (pipeline->is_active()) pipeline->log().info("stopping, since its file is gone");
     pipeline->close();
     leaving_.push_back(pipeline);
   }
   for (const auto& pipeline : is_stopping_ ? found : Pipelines{}) pipeline->close();
-  return removed;
+  return removed.size();
+}
+
+void FolderSupervisor::order_after_leavers(SupervisedPipeline& pipeline, const Plan& plan) const {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& leaver : leaving_) {
+    const auto old = leaver->plan();
+    if (old && ConflictFinder{false}.find(plan, *old, "")) pipeline.start_after(leaver);
+  }
 }
 
 Result<std::string> FolderSupervisor::update(std::vector<ScannedFile> files) {
   if (auto has_room = check_room_for(files); !has_room) return std::unexpected(has_room.error());
-  const Pipelines removed = replace_pipelines(files);
-  const Deadline removed_by = Clock::now() + longest_stop(removed);
-  // Those that start come last. One may be a renamed file, whose old pipeline must stop first.
-  std::ranges::stable_partition(files, [](const auto& each) { return each.pipeline->is_active(); });
+  const size_t removed = replace_pipelines(files);
   std::map<Change, size_t> changes;
   for (const auto& [pipeline, plan] : files) {
-    while (!pipeline->is_active() && is_any_active(removed) && Clock::now() < removed_by)
-      std::this_thread::sleep_for(20ms);
+    if (plan) order_after_leavers(*pipeline, **plan);
     if (!plan) pipeline->refuse(plan.error());
     ++changes[plan ? pipeline->apply(*plan) : Change::refused];
   }
-  return describe(changes, removed.size());
+  return describe(changes, removed);
 }
 
 Result<> FolderSupervisor::open_port() {

@@ -26,8 +26,10 @@ class FolderSupervisor {
   Result<Pipelines> find_pipelines();
   // Starts, stops and reloads what it must, and says what it has done.
   Result<std::string> update(std::vector<ScannedFile> files);
-  // Closes the pipelines that are not among `files`, and returns them.
-  Pipelines replace_pipelines(const std::vector<ScannedFile>& files);
+  // Closes the pipelines that are not among `files`, and returns how many.
+  size_t replace_pipelines(const std::vector<ScannedFile>& files);
+  // The file may be one that was renamed, whose old pipeline must stop first.
+  void order_after_leavers(SupervisedPipeline& pipeline, const Plan& plan) const;
   Result<> open_port();
   int await_end();
   [[nodiscard]] Pipelines pipelines() const;

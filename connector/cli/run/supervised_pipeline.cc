@@ -33,6 +33,23 @@ void SupervisedPipeline::set_name(const std::string& name) {
   log_.configure(LogLevel::info, process_log().format());
 }
 
+void SupervisedPipeline::start_after(std::shared_ptr<const SupervisedPipeline> other) {
+  const std::scoped_lock lock{mutex_};
+  predecessors_.push_back(std::move(other));
+}
+
+void SupervisedPipeline::await_predecessors() {
+  std::unique_lock lock{mutex_};
+  const auto others = std::exchange(predecessors_, {});
+  lock.unlock();
+  for (const auto& other : others) {
+    if (other->has_let_go()) continue;
+    log_.info("waiting for the pipeline of {} to stop", other->file());
+    const Deadline deadline = Clock::now() + other->plan()->shutdown_limit + 1s;
+    while (!other->has_let_go() && Clock::now() < deadline) std::this_thread::sleep_for(20ms);
+  }
+}
+
 void SupervisedPipeline::start_at_once(std::shared_ptr<const Plan> next) {
   if (!plan_) std::thread{[self = shared_from_this()] { self->run(); }}.detach();
   plan_ = std::move(next);
@@ -52,7 +69,11 @@ SupervisedPipeline::Change SupervisedPipeline::apply(const std::shared_ptr<const
   const auto running = member_->status().plan;
   if (next->fingerprint == plan_->fingerprint && next->fingerprint == running->fingerprint)
     return Change::unchanged;
-  if (const auto changes = changes_that_need_restart(*running, *next); !changes.empty()) {
+  auto changes = changes_that_need_restart(*running, *next);
+  // A reload keeps the consumer, which has read them already.
+  if (changes.empty() && next->source_tls_fingerprint != running->source_tls_fingerprint)
+    changes.emplace_back("the files of source.tls");
+  if (!changes.empty()) {
     log_.info("restarting, for the change of {}", join(changes, " and "));
     member_->request_stop();
     start_at_once(next);
@@ -80,7 +101,7 @@ void SupervisedPipeline::refuse(const std::string& reason) {
   if (start_at_) return log_.error("not reloaded: {}. The pipeline restarts as it was", reason);
   log_.error("not started: {}", reason);
   ended_.phase = Status::Phase::stopped;
-  ended_.failure = reason;
+  ended_.failure = log_.secrets().shown(reason);
 }
 
 void SupervisedPipeline::close() {
@@ -96,6 +117,11 @@ bool SupervisedPipeline::is_active() const {
   return is_closed_ ? awaits_stop_ : member_ || start_at_;
 }
 
+bool SupervisedPipeline::has_let_go() const {
+  const std::scoped_lock lock{mutex_};
+  return !member_ && !let_go_by_;
+}
+
 ExitStatus SupervisedPipeline::exit_status() const {
   const std::scoped_lock lock{mutex_};
   return exit_status_;
@@ -104,7 +130,8 @@ ExitStatus SupervisedPipeline::exit_status() const {
 admin::View SupervisedPipeline::view() const {
   const std::scoped_lock lock{mutex_};
   admin::View view = member_ ? member_->view() : admin::View{ended_};
-  if (!member_) view.status.taken_at = Clock::now();
+  // A member that does not end then counts as a consumer thread that is stuck.
+  if (!member_) view.status.taken_at = std::min(Clock::now(), let_go_by_.value_or(Deadline::max()));
   view.status.restarts = ended_.restarts;
   return view;
 }
@@ -124,7 +151,9 @@ void SupervisedPipeline::note_end(Member::End end, Duration lasted) {
             .totals = std::move(end.outcome.totals),
             .rejected_in_a_row = last.rejected_in_a_row,
             .started_at = last.started_at,
-            .failure = end.outcome.failures.empty() ? "" : end.outcome.failures.front(),
+            .failure = end.outcome.failures.empty()
+                           ? ""
+                           : log_.secrets().shown(end.outcome.failures.front()),
             .restarts = ended_.restarts};
   if (!is_closed_ || awaits_stop_) exit_status_ = end.status;
   awaits_stop_ = false;
@@ -147,6 +176,12 @@ void SupervisedPipeline::run() {
       changed_.wait_until(lock, start_at_.value_or(now + forever));
       continue;
     }
+    if (!predecessors_.empty()) {
+      lock.unlock();
+      await_predecessors();
+      lock.lock();
+      continue;
+    }
     start_at_.reset();
     ended_.restarts += ended_.phase == Status::Phase::restarting ? 1 : 0;
     const auto plan = plan_;
@@ -160,9 +195,12 @@ void SupervisedPipeline::run() {
     note_end(std::move(end), std::chrono::floor<Duration>(Clock::now() - now));
     // The next member must not meet this one's writes, locks or port.
     auto old = std::move(member_);
+    let_go_by_ = Clock::now() +
+                 std::ranges::max(ended_.plan->delivery.sinks, {}, &SinkPolicy::timeout).timeout;
     lock.unlock();
     old.reset();
     lock.lock();
+    let_go_by_.reset();
   }
 }
 

@@ -31,6 +31,8 @@ class SupervisedPipeline : public std::enable_shared_from_this<SupervisedPipelin
   // What the pipeline is called for as long as it has no plan.
   void set_name(const std::string& name);
 
+  // Its next member starts only once `other`, which is closed, has let go or had its time to.
+  void start_after(std::shared_ptr<const SupervisedPipeline> other);
   // Starts, reloads or restarts the pipeline, as the plan needs. A reload's checks may ask Kafka.
   Change apply(const std::shared_ptr<const Plan>& next);
   // The file cannot be used now. A pipeline that has a plan keeps it.
@@ -40,12 +42,15 @@ class SupervisedPipeline : public std::enable_shared_from_this<SupervisedPipelin
 
   // Whether a member runs or is about to. After close(), whether a stop must still be waited for.
   [[nodiscard]] bool is_active() const;
+  // Whether no member holds a file, a port or a connection any more.
+  [[nodiscard]] bool has_let_go() const;
   // Of its last member, or `wrong_usage` if it has never had one. After close(), that of the stop.
   [[nodiscard]] ExitStatus exit_status() const;
   [[nodiscard]] admin::View view() const;
 
  private:
   void run();
+  void await_predecessors();
   Member::End run_member(Member& member, const Plan& plan) const;
   // These require the lock.
   void note_end(Member::End end, Duration lasted);
@@ -60,9 +65,12 @@ class SupervisedPipeline : public std::enable_shared_from_this<SupervisedPipelin
   std::condition_variable changed_;
   std::shared_ptr<const Plan> plan_;
   std::unique_ptr<Member> member_;
+  // Set while the last member is being destroyed: when its writes should have ended.
+  std::optional<Deadline> let_go_by_;
   // When the next member starts, once there is none.
   std::optional<TimePoint> start_at_;
   Duration backoff_{0};
+  std::vector<std::shared_ptr<const SupervisedPipeline>> predecessors_;
   // What is reported while there is no member.
   Status ended_;
   ExitStatus exit_status_ = wrong_usage;

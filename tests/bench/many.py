@@ -14,15 +14,14 @@ PIPELINES = 50
 ADMIN = ("--admin", "127.0.0.1:0")
 
 
-def write_idle(runners: Runners, folder: Path) -> None:
+def write_idle(runners: Runners, folder: Path, properties: dict[str, int]) -> None:
     kafka = runners.services.kafka
     for number in range(PIPELINES):
         name = f"idle-{number}"
-        orders.fill(kafka, name, 3, [b"{}"], 30)
         write_pipeline(
             folder / f"{name}.yaml",
             {
-                "source": {"brokers": kafka.address, "topics": name, "group": name},
+                "source": {"brokers": kafka.address, "topics": name, "group": name, "properties": properties},
                 "transforms": [{"set": {"value.seen": "timestamp"}}],
                 "sinks": {"out": {"type": "file", "path": f"{name}.jsonl"}},
             },
@@ -74,7 +73,12 @@ def run(runners: Runners, rounds: int) -> bool:
     crowd, single = (runners.services.folder / name for name in ("crowd", "single"))
     crowd.mkdir()
     single.mkdir()
-    write_idle(runners, crowd)
+    for number in range(PIPELINES):
+        orders.fill(runners.services.kafka, f"idle-{number}", 3, [b"{}"], 30)
+    write_idle(runners, crowd, {"fetch.wait.max.ms": 1000})
+    cpu, peak = idle_usage(runners, crowd)
+    print(f"With fetch.wait.max.ms: 1000 and no admin port: {cpu:.1f}% of a core, {peak:.0f} MiB.")
+    write_idle(runners, crowd, {})
     usage = {
         "without an admin port": idle_usage(runners, crowd),
         "with `--admin`": idle_usage(runners, crowd, *ADMIN),

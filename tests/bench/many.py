@@ -21,7 +21,12 @@ def write_idle(runners: Runners, folder: Path, properties: dict[str, int]) -> No
         write_pipeline(
             folder / f"{name}.yaml",
             {
-                "source": {"brokers": kafka.address, "topics": name, "group": name, "properties": properties},
+                "source": {
+                    "brokers": kafka.address,
+                    "topics": name,
+                    "group": name,
+                    "properties": properties,
+                },
                 "transforms": [{"set": {"value.seen": "timestamp"}}],
                 "sinks": {"out": {"type": "file", "path": f"{name}.jsonl"}},
             },

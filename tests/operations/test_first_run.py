@@ -77,7 +77,9 @@ class Init(Rig):
 
         self.catch_up()
         self.assertEqual(self.sql("SELECT count(*) FROM orders"), ["90"])
-        self.assertRegex(self.penstock("dlq list"), 'postgres_23514 +sink +db +constraint positive +10 +10 ')
+        self.assertRegex(
+            self.penstock("dlq list"), "postgres_23514 +sink +db +constraint positive +10 +10 "
+        )
 
         self.sql("ALTER TABLE orders DROP CONSTRAINT positive")
         self.assertIn("10 dead letters to replay", self.penstock("dlq replay"))

@@ -31,7 +31,8 @@ bool RecordReader::take(char c) {
   record_ += c;
   is_in_string_ = c == '"';
   if (c == '{' || c == '[') ++depth_;
-  return (c == '}' || c == ']') && depth_ > 0 && --depth_ == 0;
+  if ((c != '}' && c != ']') || depth_ == 0) return false;
+  return --depth_ == 0;
 }
 
 bool RecordReader::scan() {

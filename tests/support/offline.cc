@@ -18,15 +18,14 @@ std::string TestRecord::header(const std::string& name) const {
 
 Offline::Offline(const std::string& yaml,
                  const std::vector<std::pair<std::string, std::string>>& files,
-                 config::ReadOptions options) {
+                 const config::ReadOptions& options) {
   for (const auto& [name, content] : files) scratch.write(name, content);
   std::string text = yaml + "\n";
   if (!yaml.contains("source:")) text += offline_source;
   if (!yaml.contains("sinks:")) text += "sinks: {out: {type: stdout}}\n";
   config::Problems problems;
   const Logger log = test_log();
-  plan_ =
-      load_plan(scratch.write("p.yaml", text), builtin_sinks(), log, std::move(options), problems);
+  plan_ = load_plan(scratch.write("p.yaml", text), builtin_sinks(), log, options, problems);
   problems_ = join(problems.lines(log.secrets()), "\n");
   replace_all(problems_, scratch.path(), "");
 }

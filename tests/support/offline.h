@@ -34,7 +34,7 @@ class Offline {
   // A source and a sink to standard output are added if the text has none.
   explicit Offline(const std::string& yaml,
                    const std::vector<std::pair<std::string, std::string>>& files = {},
-                   config::ReadOptions options = {});
+                   const config::ReadOptions& options = {});
 
   // One a line, with the folder left out.
   [[nodiscard]] const std::string& problems() const { return problems_; }

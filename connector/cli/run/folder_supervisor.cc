@@ -170,7 +170,7 @@ void FolderSupervisor::order_after_leavers(SupervisedPipeline& pipeline, const P
   }
 }
 
-Result<std::string> FolderSupervisor::update(std::vector<ScannedFile> files) {
+Result<std::string> FolderSupervisor::update(const std::vector<ScannedFile>& files) {
   if (auto has_room = check_room_for(files); !has_room) return std::unexpected(has_room.error());
   const size_t removed = replace_pipelines(files);
   std::map<Change, size_t> changes;
@@ -212,10 +212,10 @@ int FolderSupervisor::run() {
   const auto found = find_pipelines();
   if (!found) return report(found.error(), wrong_usage);
   if (found->empty()) return report(no_pipelines_in(paths_), wrong_usage);
-  std::vector<ScannedFile> files = scan_files(*found);
+  const std::vector<ScannedFile> files = scan_files(*found);
   notifier_.emplace([this] { return views(); });
   if (const auto opened = open_port(); !opened) return report(opened.error());
-  const auto changes = update(std::move(files));
+  const auto changes = update(files);
   if (!changes) return report(changes.error());
   process_log().info("pipelines: {}", *changes);
   if (std::ranges::all_of(*found, [](const auto& each) { return each->plan() == nullptr; }))

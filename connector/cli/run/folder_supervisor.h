@@ -25,7 +25,7 @@ class FolderSupervisor {
   // The pipelines of the files that the paths have now. A file that is new gets one.
   Result<Pipelines> find_pipelines();
   // Starts, stops and reloads what it must, and says what it has done.
-  Result<std::string> update(std::vector<ScannedFile> files);
+  Result<std::string> update(const std::vector<ScannedFile>& files);
   // Closes the pipelines that are not among `files`, and returns how many.
   size_t replace_pipelines(const std::vector<ScannedFile>& files);
   // The file may be one that was renamed, whose old pipeline must stop first.

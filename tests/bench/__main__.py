@@ -28,7 +28,6 @@ OTHER_WORKS = {
     "latency": lambda services, options, _: light_load.latency(services, options.penstock),
     "idle": lambda services, options, _: light_load.idle(services, options.penstock),
     "many": lambda _, options, runners: many.run(runners(), options.rounds),
-    "bad_records": lambda _, options, runners: strain.bad_records(runners(), options.rounds),
     "children": lambda _, options, runners: children.run(runners(), options.rounds),
     "concurrency": lambda _, __, runners: concurrency.run(runners()),
     "elasticsearch": lambda _, options, runners: search.run(runners(), options.rounds),

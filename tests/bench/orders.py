@@ -1,7 +1,9 @@
 """The input: seeded orders of about 500 bytes."""
 
+import hashlib
 import random
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +24,7 @@ NOTES = [
     "Deliver to the neighbour at number 12 if nobody is in",
 ]
 COLUMNS = "event_id uuid, order_id text, status text, placed_at timestamptz, currency text, shipping_cents int, note text"
+NAMES = [column.split()[0] for column in COLUMNS.split(",")]
 
 
 @dataclass
@@ -29,8 +32,8 @@ class Order:
     key: str
     value: bytes
     row: str
-    # What the `shape` work must make of it.
-    shaped: bytes | None
+    # What each work with a step must make of it. A work that drops it is not there.
+    outputs: dict[str, str]
 
 
 def orders(count: int) -> Iterator[Order]:
@@ -50,17 +53,27 @@ def orders(count: int) -> Iterator[Order]:
             f'{{"sku":"SKU-{sku:06}","qty":{qty},"price_cents":{price}}}'
             for sku, qty, price in items
         )
-        head = (
-            f'{{"event_id":"{event}","order_id":"o-{number:09}","status":"{status}","placed_at":"{placed}",'
-            f'"currency":"EUR","shipping_cents":495,"customer":{{"id":{customer},"name":"Customer {customer}"'
-        )
-        tail = f'}},"shipping":{{"country":"{country}","city":"{city}","postcode":"{postcode}"}},"items":[{listed}],"note":"{note}"'
-        total = sum(qty * price for _, qty, price in items)
+        order_id, email = f"o-{number:09}", f"c{customer}@example.com"
+        kept = f'"order_id":"{order_id}","status":"{status}","placed_at":"{placed}"'
+        start = f'{{"event_id":"{event}",{kept},"currency":"EUR","shipping_cents":495'
+        head = f'{start},"customer":{{"id":{customer},"name":"Customer {customer}"'
+        end = f'"items":[{listed}],"note":"{note}"'
+        tail = f'}},"shipping":{{"country":"{country}","city":"{city}","postcode":"{postcode}"}},{end}'
+        outputs = {
+            "keep": f"{{{kept}}}",
+            "hash": f'{head},"email":"{hashlib.sha256(email.encode()).hexdigest()}"{tail}}}',
+            "flatten": f'{start},"customer_id":{customer},"customer_name":"Customer {customer}",'
+            f'"customer_email":"{email}","shipping_country":"{country}","shipping_city":"{city}",'
+            f'"shipping_postcode":"{postcode}",{end}}}',
+        }
+        if status != "test":
+            total = sum(qty * price for _, qty, price in items)
+            outputs["shape"] = f'{head}{tail},"total_cents":{total}}}'
         yield Order(
             key=str(customer),
-            value=f'{head},"email":"c{customer}@example.com"{tail}}}'.encode(),
-            row=f"{event}\to-{number:09}\t{status}\t{placed}\tEUR\t495\t{note}\n",
-            shaped=None if status == "test" else f'{head}{tail},"total_cents":{total}}}'.encode(),
+            value=f'{head},"email":"{email}"{tail}}}'.encode(),
+            row=f"{event}\t{order_id}\t{status}\t{placed}\tEUR\t495\t{note}\n",
+            outputs=outputs,
         )
 
 
@@ -112,16 +125,16 @@ def fill(kafka: Kafka, topic: str, partitions: int, values: list[bytes], count: 
 
 
 def produce(brokers: str, topic: str, count: int, rows: Path) -> dict[str, Digest]:
-    """Also writes the rows for psql. Returns what `copy` and `shape` must write."""
-    expected = {"copy": Digest(), "shape": Digest()}
+    """Also writes the rows for psql. Returns what each work must write to a file."""
+    expected: dict[str, Digest] = defaultdict(Digest)
     producer = producer_for(brokers)
     with rows.open("w") as out:
         for order in orders(count):
             send(producer, topic, order.value, order.key)
             out.write(order.row)
             expected["copy"].add(order.value + b"\n")
-            if order.shaped:
-                expected["shape"].add(order.shaped + b"\n")
+            for work, line in order.outputs.items():
+                expected[work].add(f"{line}\n".encode())
     if producer.flush(120) > 0:
         raise RuntimeError("Kafka did not take the input")
-    return expected
+    return dict(expected)

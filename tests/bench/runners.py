@@ -1,5 +1,6 @@
 """Each way of getting the orders out of Kafka. Every one checks its output."""
 
+import functools
 import itertools
 import shutil
 import subprocess
@@ -20,6 +21,16 @@ from .measure import Figures, measure
 from .tables import tables_of
 
 SHAPE = [{"lua": str(Path(__file__).with_name("shape.lua"))}]
+STEPS: dict[str, dict[str, Any]] = {
+    "keep": {"fields": ["value.order_id", "value.status", "value.placed_at"]},
+    "parse_time": {"fields": "value.placed_at"},
+    "hash": {"fields": "value.customer.email"},
+    "flatten": {},
+}
+MERGE = (
+    "INSERT INTO orders TABLE incoming ON CONFLICT (order_id) DO UPDATE SET "
+    + ", ".join(f"{name} = EXCLUDED.{name}" for name in orders.NAMES if name != "order_id")
+)
 SUMMARY = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
 ROWS_DIGEST = (
     "count(*), sum(hash(event_id::text, order_id, status, epoch_us(placed_at), currency, "
@@ -28,20 +39,41 @@ ROWS_DIGEST = (
 
 
 class Runners:
-    def __init__(self, services: Services, penstock: Path, count: int) -> None:
+    def __init__(
+        self,
+        services: Services,
+        penstock: Path,
+        count: int,
+        topic: str = "orders",
+        partitions: int = 12,
+    ) -> None:
+        self._topic = topic
         self.services = services
         self.program = penstock
         self.count = count
         self.out = services.folder / "out.jsonl"
-        self._rows = services.folder / "rows.tsv"
-        self._groups = (f"bench-{number}" for number in itertools.count())
-        self._table_size = 0
-        self._table_digest = ""
+        self._rows = services.folder / f"{topic}.tsv"
+        self._groups = (f"{topic}-{number}" for number in itertools.count())
+        # For each constraint, the size and the digest of the table that it leaves.
+        self._tables: dict[str, tuple[int, str]] = {}
         self._lake = services.folder / "lake"
         self._rows_digest: list[Any] = []
         self._duckdb_size = 0
-        services.kafka.create_topic("orders", 12)
-        self._expected = orders.produce(services.kafka.address, "orders", count, self._rows)
+        services.kafka.create_topic(topic, partitions)
+        self._expected = orders.produce(services.kafka.address, topic, count, self._rows)
+
+    @functools.cached_property
+    def on_one_partition(self) -> "Runners":
+        return Runners(self.services, self.program, self.count // 2, "single", 1)
+
+    @functools.cached_property
+    def on_a_quarter(self) -> "Runners":
+        return Runners(self.services, self.program, self.count // 4, "quarter")
+
+    @functools.cached_property
+    def on_few(self) -> "Runners":
+        """For `slow`, where all the orders would take seven minutes."""
+        return Runners(self.services, self.program, 50_000, "few")
 
     def penstock(
         self, sink: dict[str, Any], source: dict[str, Any] | None = None, **more: Any
@@ -49,7 +81,7 @@ class Runners:
         """The command, for a new group."""
         own = {
             "brokers": self.services.kafka.address,
-            "topics": "orders",
+            "topics": self._topic,
             "group": next(self._groups),
         }
         pipeline = {"source": own | (source or {}), "sinks": {"out": sink}} | more
@@ -123,6 +155,12 @@ class Runners:
     def shape(self, **settings: Any) -> Figures:
         return self._to_file("shape", self.penstock(self.file_sink(), transforms=SHAPE, **settings))
 
+    def step(self, name: str) -> Figures:
+        steps = [{"use": name, "params": STEPS[name]}]
+        # The orders' times are in the spelling that `parse_time` gives.
+        work = "copy" if name == "parse_time" else name
+        return self._to_file(work, self.penstock(self.file_sink(), transforms=steps))
+
     def _to_parquet(self, command: list[Any]) -> tuple[Figures, int]:
         """Also gives the size of the files."""
         shutil.rmtree(self._lake, ignore_errors=True)
@@ -178,23 +216,36 @@ class Runners:
             "WITH (autovacuum_enabled = off)"
         )
 
-    def _to_table(self, command: list[Any], has_key: bool, is_full: bool = False) -> Figures:
+    def _to_table(
+        self, command: list[Any], has_key: bool, is_full: bool = False, wanted: str = ""
+    ) -> Figures:
+        """`wanted` is a constraint, which refuses the other rows."""
         postgres = self.services.postgres
-        if not self._table_size:
+        if wanted not in self._tables:
             self.make_table()
-            postgres.query(f"\\copy orders FROM {self._rows}")
-            self._table_size = int(postgres.query("SELECT pg_relation_size('orders')"))
-            self._table_digest = postgres.query(SUMMARY)
-        if not is_full:
-            self.make_table(", PRIMARY KEY (order_id)" if has_key else "")
-        postgres.query("CHECKPOINT")
-        heap = postgres.folder / "data" / postgres.query("SELECT pg_relation_filepath('orders')")
-        figures = measure(
-            command, self.count, None if is_full else heap, self._table_size, runs_to_exit=True
+            postgres.query(f"\\copy orders FROM {self._rows} WHERE {wanted or 'true'}")
+            size = int(postgres.query("SELECT pg_relation_size('orders')"))
+            self._tables[wanted] = size, postgres.query(SUMMARY)
+        size, digest = self._tables[wanted]
+        self.make_table(
+            (", PRIMARY KEY (order_id)" if has_key else "")
+            + (f", CHECK ({wanted})" if wanted else "")
         )
-        if postgres.query(SUMMARY) != self._table_digest:
+        heap = postgres.folder / "data" / postgres.query("SELECT pg_relation_filepath('orders')")
+        if is_full:
+            # Rows that the run must change, so that the digest shows whether it did.
+            postgres.query(f"\\copy orders FROM {self._old_rows}")
+        postgres.query("CHECKPOINT")
+        figures = measure(command, self.count, None if is_full else heap, size, runs_to_exit=True)
+        if postgres.query(SUMMARY) != digest:
             raise RuntimeError(f"the rows of {command[0]} are wrong")
         return figures
+
+    @functools.cached_property
+    def _old_rows(self) -> Path:
+        old = self._rows.with_suffix(".old")
+        old.write_bytes(self._rows.read_bytes().replace(b"\tEUR\t", b"\tUSD\t"))
+        return old
 
     def psql(self, has_key: bool = False) -> Figures:
         return self._to_table(
@@ -206,8 +257,23 @@ class Runners:
         return self._to_table(self.penstock(self.table_sink(**settings)), has_key=False)
 
     def upsert(self, is_full: bool = False) -> Figures:
-        """With `is_full`, it follows another, whose rows it meets."""
+        """With `is_full`, the table has every key."""
         return self._to_table(self.penstock(self.table_sink(mode="upsert")), True, is_full)
+
+    def merge(self) -> Figures:
+        commands = [
+            "CREATE TEMPORARY TABLE incoming (LIKE orders)",
+            f"\\copy incoming FROM {self._rows}",
+            MERGE,
+        ]
+        psql = ["psql", "-X", "-v", "ON_ERROR_STOP=1", self.services.postgres.url]
+        return self._to_table(psql + [f"--command={each}" for each in commands], True, True)
+
+    def refused(self, percent: int, **settings: Any) -> Figures:
+        ending = {0: "no", 1: "42", 10: "2"}[percent]
+        command = self.penstock(self.table_sink(**settings))
+        has_key = settings.get("mode") == "upsert"
+        return self._to_table(command, has_key, wanted=f"order_id NOT LIKE '%{ending}'")
 
     @contextmanager
     def receiver(self, delay_ms: int = 0) -> Iterator[tuple[str, Path, Path]]:
@@ -241,19 +307,12 @@ class Runners:
         return figures
 
     def slow(self, concurrency: int | str = 256) -> Figures:
-        """On a topic of its own, since all the orders would take seven minutes."""
-        count = 50_000
-        if "slow" not in self._expected:
-            self.services.kafka.create_topic("slow", 12)
-            self._expected["slow"] = orders.produce(
-                self.services.kafka.address, "slow", count, Path("/dev/null")
-            )["copy"]
         with self.receiver(50) as (url, lines, size):
             sink = {"type": "http", "url": url, "order": "key", "concurrency": concurrency}
-            figures = measure(self.penstock(sink, {"topics": "slow"}), count, lines, count)
-            if (lines.stat().st_size, size.stat().st_size + count) != (
-                count,
-                self._expected["slow"].size,
+            figures = measure(self.penstock(sink), self.count, lines, self.count)
+            if (lines.stat().st_size, size.stat().st_size + self.count) != (
+                self.count,
+                self._expected["copy"].size,
             ):
                 raise RuntimeError("the receiver's counts are wrong")
         return figures

@@ -1,4 +1,4 @@
-"""The works beyond the happy path: `bad_records`, `growth`, `drift`, `workers`, `replay`."""
+"""The works beyond the happy path: `growth`, `drift`, `workers`, `replay`."""
 
 import itertools
 import json
@@ -17,22 +17,6 @@ from .runners import SHAPE, Runners
 
 def median_of(rounds: int, run: Callable[[], Figures]) -> Figures:
     return Figures.median(run() for _ in range(rounds))
-
-
-def bad_records(runners: Runners, rounds: int) -> bool:
-    def insert(ending: str) -> Figures:
-        runners.make_table(f", CHECK (order_id NOT LIKE '%{ending}')")
-        figures = measure(runners.penstock(runners.table_sink()), runners.count)
-        rows = int(runners.services.postgres.query("SELECT count(*) FROM orders"))
-        if rows != (runners.count * 99 // 100 if ending.isdigit() else runners.count):
-            raise RuntimeError(f"the table has {rows} rows")
-        return figures
-
-    clean, bad = median_of(rounds, lambda: insert("no")), median_of(rounds, lambda: insert("42"))
-    print(
-        f"With 1% refused by a constraint: {bad.rate:,.0f} a second, {bad.rate / clean.rate:.2f} of the clean rate."
-    )
-    return bad.rate >= clean.rate / 4
 
 
 def growth(runners: Runners, rounds: int) -> bool:

@@ -37,6 +37,8 @@ if(PENSTOCK_SANITIZE MATCHES fuzzer)
 endif()
 
 add_link_options(-Wl,-z,relro,-z,now)
+# Every symbol is bound at the start anyway, so calls into libraries need no stubs.
+add_compile_options(-fno-plt)
 
 include(packaging/dependencies.cmake)
 
@@ -73,8 +75,9 @@ penstock_library(transform connector/transform config lua)
 penstock_library(sink connector/sink kafka)
 penstock_library(staging connector/staging sink)
 penstock_library(parquet connector/parquet staging)
-# Its loops run for each value of each record, and gain from more inlining.
+# Their loops run for each value of each record, and gain from more inlining.
 if(NOT PENSTOCK_SANITIZE)
+  target_compile_options(record PRIVATE -O3)
   target_compile_options(parquet PRIVATE -O3)
 endif()
 penstock_library(requests connector/requests sink http_client decode)

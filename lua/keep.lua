@@ -3,20 +3,6 @@ local checks = require("penstock.params")
 
 ---@alias Wanted table<string|integer|true, Wanted|true>
 
----@param parent table
----@param wanted Wanted
-local function prune(parent, wanted)
-  local is_array = json.is_array(parent)
-  for key, value in pairs(parent) do
-    local below = wanted[is_array or key]
-    if not below or (below ~= true and type(value) ~= "table") then
-      parent[key] = nil
-    elseif below ~= true then
-      prune(value, below)
-    end
-  end
-end
-
 ---@param given any
 ---@return Wanted
 local function prepare(given)
@@ -38,5 +24,5 @@ end
 ---@param wanted Wanted
 return function(record, wanted)
   if type(record.value) ~= "table" then reject("the value has no fields to keep") end
-  prune(record.value, wanted)
+  json.keep(record.value, wanted)
 end, {prepare = prepare}

@@ -99,6 +99,22 @@ function json.bytes(bytes) end
 ---@return any # what to assign in its place, or nil if the value stays as it is
 function json.from_connect(value, schema) end
 
+---Decodes all of an envelope's `payload` by its `schema`, in place.
+---@param envelope table
+---@return table # the envelope, or for a table of the script's own, a decoded copy
+function json.decode_payload(envelope) end
+
+---Removes what is not wanted, in place.
+---@param value table a part of the record
+---@param wanted table by name, or under `true` for all elements: `true`, or what is wanted within
+function json.keep(value, wanted) end
+
+---Lifts the fields of nested objects into the object, in place.
+---@param object table a part of the record
+---@param separator string
+---@return string? # a name that two fields would get; the object is then unchanged
+function json.flatten(object, separator) end
+
 ---Marks the plain numbers and strings of a row, and of its arrays, as a change event's. A sink then
 ---refuses to guess what they stand for.
 ---@param row table a part of the record

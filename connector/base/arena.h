@@ -34,16 +34,19 @@ class Arena {
 
   // Ends the life of every piece.
   void clear() {
-    blocks_.clear();
-    free_ = {};
-    capacity_ = 0;
+    // A document is cleared for each record, and most need just this one block.
+    const bool is_small = capacity_ == smallest_block && blocks_.size() == 1;
+    if (!is_small) blocks_.clear();
+    capacity_ = is_small ? smallest_block : 0;
+    free_ = {is_small ? blocks_.front().get() : nullptr, capacity_};
   }
 
   [[nodiscard]] size_t capacity() const { return capacity_; }
 
  private:
+  static constexpr size_t smallest_block = 1024;
+
   char* allocate(size_t size) {
-    constexpr size_t smallest_block = 1024;
     constexpr size_t largest_block = size_t{32} * 1024;
     size = (size + alignof(void*) - 1) & ~(alignof(void*) - 1);
     if (size > free_.size()) {

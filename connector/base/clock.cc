@@ -1,8 +1,9 @@
 #include "base/clock.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 namespace penstock {
@@ -15,7 +16,7 @@ class TimeReader {
   explicit TimeReader(std::string_view text) : rest_(text) {}
 
   bool skip(std::string_view any_of) {
-    if (rest_.empty() || !any_of.contains(rest_.front())) return false;
+    if (rest_.empty() || std::ranges::count(any_of, rest_.front()) == 0) return false;
     rest_.remove_prefix(1);
     return true;
   }
@@ -83,10 +84,18 @@ std::string format_time(UnixMicros time) {
   const chrono::hh_mm_ss of_day{time - midnight};
   const auto micros = of_day.subseconds().count();
   const bool whole_millis = micros % 1000 == 0;
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:0{}}Z", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     of_day.hours().count(), of_day.minutes().count(), of_day.seconds().count(),
-                     whole_millis ? micros / 1000 : micros, whole_millis ? 3 : 6);
+  // Compiled, because steps and sinks call this for each record.
+  const auto format = [&](const auto& pattern, int64_t fraction) {
+    std::array<char, 40> text{};
+    char* end = fmt::format_to(text.data(), pattern, static_cast<int>(date.year()),
+                               static_cast<unsigned>(date.month()),
+                               static_cast<unsigned>(date.day()), of_day.hours().count(),
+                               of_day.minutes().count(), of_day.seconds().count(), fraction);
+    return std::string{text.data(), end};
+  };
+  return whole_millis
+             ? format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), micros / 1000)
+             : format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z"), micros);
 }
 
 std::optional<UnixMicros> parse_time(std::string_view text) {

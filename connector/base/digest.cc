@@ -3,8 +3,10 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <map>
 #include <stdexcept>
 
+#include "base/handle.h"
 #include "base/text.h"
 
 namespace penstock {
@@ -15,12 +17,18 @@ unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned ch
 }  // namespace
 
 std::string digest(const char* algorithm, std::string_view data) {
+  // Finding an algorithm by its name takes longer than hashing a short text.
+  thread_local std::map<std::string, Handle<EVP_MD, EVP_MD_free>, std::less<>> fetched;
+  auto known = fetched.find(std::string_view{algorithm});
+  if (known == fetched.end())
+    known = fetched.emplace(algorithm, EVP_MD_fetch(nullptr, algorithm, nullptr)).first;
   std::string result(EVP_MAX_MD_SIZE, 0);
-  size_t size = 0;
-  if (EVP_Q_digest(nullptr, algorithm, nullptr, data.begin(), data.size(), bytes_of(result),
-                   &size) == 0)
+  unsigned size = 0;
+  if (!known->second || EVP_Digest(data.begin(), data.size(), bytes_of(result), &size,
+                                   known->second.get(), nullptr) == 0)
     throw std::runtime_error{std::string{"OpenSSL refuses "} + algorithm};
-  return result.erase(size);
+  result.resize(size);
+  return result;
 }
 
 std::string hmac(const char* algorithm, std::string_view key, std::string_view data) {

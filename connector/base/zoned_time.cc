@@ -77,8 +77,8 @@ Result<UnixMicros> parse_in_zone(std::string_view text, std::string_view pattern
     if (!read)
       return fail(R"("{}" is not a time such as 2026-03-15T08:00:00Z; give a pattern)",
                   printable(text, 100));
-    if (trim(text).find_first_of("Zz+-", std::string_view{"YYYY-MM-DD"}.size()) !=
-        std::string_view::npos)
+    const auto starts_zone = [](char c) { return c == 'Z' || c == 'z' || c == '+' || c == '-'; };
+    if (std::ranges::any_of(trim(text).substr(std::string_view{"YYYY-MM-DD"}.size()), starts_zone))
       return *read;
     const absl::Time as_utc = absl::FromUnixMicros(read->time_since_epoch().count());
     const auto civil = absl::UTCTimeZone().At(as_utc);

@@ -1,5 +1,7 @@
 #include "delivery/sink_scheduler.h"
 
+#include <unordered_map>
+
 namespace penstock {
 namespace {
 
@@ -178,6 +180,7 @@ void SinkScheduler::fail(Job& job, const Failure& failure, TimePoint now) {
     health_.answered(job.attempts_.write, now);
     // Finding bad records is part of how long a drain takes.
     rate_.record(0, now - job.ticket_.started);
+    if (reject_refused(job, failure.refused)) return;
     if (job.is_single(policy_.has_checkpoints)) return wait_or_reject(job, failure, now);
     job.split(failure.item, policy_.has_checkpoints);
   }
@@ -237,6 +240,26 @@ void SinkScheduler::reject_piece(Job& job, const Failure& failure) {
   }
   for (const QueuedItem* entry : job.piece()) reject(*entry, failure, job.attempts_.tries);
   job.next_piece();
+}
+
+bool SinkScheduler::reject_refused(Job& job, const std::vector<Refusal>& refused) {
+  std::unordered_map<const Item*, const RecordError*> errors;
+  for (const auto& [item, error] : refused) errors[item] = &error;
+  const auto is_refused = [&](const QueuedItem* entry) { return errors.contains(entry->item); };
+  if (errors.empty() || std::ranges::none_of(job.piece(), is_refused)) return false;
+  Job::Piece rest;
+  for (QueuedItem* entry : job.piece()) {
+    if (is_refused(entry)) {
+      const RecordError& error = *errors.at(entry->item);
+      reject(*entry, Failure::rejected(error.type, error.message), job.attempts_.tries);
+    } else {
+      // It is not written yet, but the refused records around it are not in a row.
+      if (!entry->is_marker()) rejected_in_a_row_ = 0;
+      rest.push_back(entry);
+    }
+  }
+  job.narrow(std::move(rest));
+  return true;
 }
 
 void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int attempts) {

@@ -67,6 +67,8 @@ class SinkScheduler {
   void back_off(Job& job, TimePoint until);
 
   void reject_piece(Job& job, const Failure& failure);
+  // Returns false if none of them is in the job's current piece.
+  bool reject_refused(Job& job, const std::vector<Refusal>& refused);
   void reject(const QueuedItem& entry, const Failure& failure, int attempts);
   void finish(const QueuedItem& entry);
   void drop_unsendable(Job& job, bool from_all_pieces);

@@ -34,7 +34,7 @@ void set_fetch_size(Properties& properties, size_t size) {
 
 size_t fetch_size_of(const Properties& connection) {
   return size_in(connection, "fetch.max.bytes",
-                 std::max<size_t>(2 * MiB, size_in(connection, "message.max.bytes", 0)));
+                 std::max<size_t>(MiB, size_in(connection, "message.max.bytes", 0)));
 }
 
 bool is_classic(const SourceSettings& settings) {
@@ -53,7 +53,7 @@ std::optional<Duration> own_refresh_interval(const SourceSettings& settings) {
 Properties consumer_properties(const SourceSettings& settings) {
   Properties properties = settings.connection;
   // Prefetch is the queue plus one fetch from each broker, which grows as it is decompressed.
-  properties.merge(Properties{{"queued.max.messages.kbytes", "8192"},
+  properties.merge(Properties{{"queued.max.messages.kbytes", "4096"},
                               {"queued.min.messages", "20000"},
                               {"fetch.wait.max.ms", "100"},
                               {refresh_key, std::to_string(usual_refresh.count())},

@@ -178,6 +178,15 @@ void Document::sort_by_name(NodeId object) {
   name_indexes_.erase(object);
 }
 
+void Document::move_members(NodeId from, NodeId to) {
+  mark_edited(to);
+  nodes_[to].first = nodes_[from].first;
+  nodes_[to].count = std::exchange(nodes_[from].count, 0);
+  nodes_[to].layout = nodes_[from].layout;
+  name_indexes_.erase(from);
+  name_indexes_.erase(to);
+}
+
 void Document::append(NodeId container, std::string_view name, NodeId value) {
   if (!is_indexed(container)) index_members(container);
   mark_edited(container);

@@ -169,6 +169,9 @@ class Document {
   // Requires that `from` exists. The field keeps its place.
   void rename(NodeId object, std::string_view from, std::string_view to);
   void sort_by_name(NodeId object);
+  // Gives `to` the fields of `from` in place of its own. Requires a `from` that make() has made,
+  // and leaves it empty.
+  void move_members(NodeId from, NodeId to);
 
   // Adds at the end, without checking for a field of the same name. `name` must stay alive until
   // clear().

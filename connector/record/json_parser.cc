@@ -61,8 +61,10 @@ class JsonParser : json::Scanner {
 
   [[gnu::always_inline]] const char* add(Kind kind, const char* start, const char* at,
                                          bool escaped = false) {
-    if (at != nullptr)
-      document_.nodes_.emplace_back(std::string_view{start, at}, kind, true, escaped);
+    if (at == nullptr) return at;
+    // g++ inlines push_back of a named value, and no other way of appending.
+    const Document::Node node{{start, at}, kind, true, escaped};
+    document_.nodes_.push_back(node);
     return at;
   }
 
@@ -105,9 +107,10 @@ class JsonParser : json::Scanner {
     const size_t base = open.size();
     const char* at = skip_space(add(kind, start, start + 1));
     for (bool has_more = peek(at) != closer; has_more;) {
-      Member& member = open.emplace_back();
+      Member member;
       if constexpr (kind == Kind::object) at = name(at, member);
       member.value = next_node();
+      open.push_back(member);
       if (at != nullptr) at = value(at, id, depth + 1);
       if (at == nullptr) return nullptr;
       at = skip_space(at);

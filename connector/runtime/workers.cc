@@ -32,27 +32,32 @@ void Workers::close() {
 
 void Workers::submit(Epoch epoch, std::shared_ptr<const Chunk> chunk) {
   const std::scoped_lock lock{mutex_};
-  PartitionWork& partition = partitions_[epoch];
-  if (!partition.backlog) {
-    partition.backlog =
-        std::make_shared<PartitionBacklog>([this, epoch] { wake(epoch); }, callers_.memory());
-    partition.output_memory = std::make_shared<MemoryAccount>(chunk->charge.account());
+  auto found = partitions_.find(epoch);
+  if (found == partitions_.end()) {
+    // Twice the workers, so that they need not wait for the one that has the first slice.
+    const size_t most_slices = plan_.workers > 1 && plan_.look_ups.empty() ? 2 * plan_.workers : 1;
+    Assigned fresh{PartitionWork{most_slices, [this, epoch] { wake(epoch); }, callers_.memory()},
+                   std::make_shared<MemoryAccount>(chunk->charge.account())};
+    found = partitions_.emplace(epoch, std::move(fresh)).first;
   }
-  partition.arrivals.push_back(std::move(chunk));
-  announce(epoch, partition);
+  found->second.work.add(std::move(chunk));
+  if (enlist(epoch, found->second)) changed_.notify_one();
 }
 
 void Workers::wake(Epoch epoch) {
   const std::scoped_lock lock{mutex_};
-  if (const auto found = partitions_.find(epoch); found != partitions_.end())
-    announce(epoch, found->second);
+  const auto found = partitions_.find(epoch);
+  if (found == partitions_.end()) return;
+  found->second.work.note_answer();
+  enlist(epoch, found->second);
+  if (found->second.is_ready) changed_.notify_one();
 }
 
-void Workers::announce(Epoch epoch, PartitionWork& partition) {
-  partition.has_news = true;
-  if (std::exchange(partition.is_active, true)) return;
+bool Workers::enlist(Epoch epoch, Assigned& partition) {
+  if (partition.is_ready || partition.work.next() == PartitionWork::Next::nothing) return false;
+  partition.is_ready = true;
   ready_.push_back(epoch);
-  changed_.notify_one();
+  return true;
 }
 
 void Workers::cancel(Epoch epoch) {
@@ -78,14 +83,35 @@ Duration Workers::overdue(TimePoint now) {
 std::optional<Epoch> Workers::take_ready() {
   // Splits can make much of little, and a stuck partition must leave the others room. One with no
   // processed chunk out goes on all the same, since its chunks are freed in no other way.
-  const size_t allowed = memory_->bytes() > plan_.memory_limit ? 0 : plan_.memory_limit / 4;
-  const auto found = std::ranges::find_if(
-      ready_, [&](Epoch epoch) { return partitions_.at(epoch).output_memory->bytes() <= allowed; });
+  const bool is_full = memory_->bytes() > plan_.memory_limit;
+  const size_t allowed = is_full ? 0 : plan_.memory_limit / 4;
+  const auto found = std::ranges::find_if(ready_, [&](Epoch epoch) {
+    using enum PartitionWork::Next;
+    const Assigned& partition = partitions_.at(epoch);
+    const auto next = partition.work.next();
+    return next == hand_on ||
+           (partition.output_memory->bytes() <= allowed && (next == process_first || !is_full));
+  });
   if (found == ready_.end()) return std::nullopt;
   const Epoch epoch = *found;
   ready_.erase(found);
-  if (!ready_.empty()) changed_.notify_one();
+  partitions_.at(epoch).is_ready = false;
   return epoch;
+}
+
+void Workers::take_turn(Processor& processor, Epoch epoch, const PartitionWork::Turn& turn,
+                        const std::shared_ptr<MemoryAccount>& output_memory) const {
+  auto& [backlog, held] = *turn.slice;
+  if (!held) held = processor.process(backlog);
+  if (!held) return;
+  // A script that could not open a module or a time zone says nothing about its record. The slice
+  // stays with this worker, so no later processed chunk passes this one.
+  if (const auto has_room = held->rejections.empty() ? Result<>{} : check_free_descriptors();
+      !has_room)
+    throw std::runtime_error{has_room.error()};
+  // Until it is out, it must not count as output, which would keep the first slice waiting.
+  held->charge = {turn.is_first ? output_memory : held->chunk->charge.account(), held->bytes()};
+  if (turn.is_first) outputs_.on_processed_chunk(epoch, std::move(held));
 }
 
 void Workers::run() {
@@ -112,32 +138,21 @@ bool Workers::work_until_spent() {
       changed_.wait(lock);
       continue;
     }
-    PartitionWork& taken = partitions_.at(*epoch);
-    const auto backlog = taken.backlog;
-    const auto account = taken.output_memory;
-    for (auto& chunk : taken.arrivals) backlog->add(std::move(chunk));
-    taken.arrivals.clear();
-    taken.has_news = false;
+    Assigned& taken = partitions_.at(*epoch);
+    const auto turn = taken.work.take();
+    const auto output_memory = taken.output_memory;
+    enlist(*epoch, taken);
+    if (!ready_.empty()) changed_.notify_one();
     const auto busy = busy_since_.insert(Clock::now());
     lock.unlock();
-    if (auto processed = backlog->is_empty() ? nullptr : processor.process(*backlog)) {
-      // A script that could not open a module or a time zone says nothing about its record. The
-      // partition stays with this worker, so no later processed chunk passes this one.
-      if (const auto has_room =
-              processed->rejections.empty() ? Result<>{} : check_free_descriptors();
-          !has_room)
-        throw std::runtime_error{has_room.error()};
-      processed->charge = {account, processed->bytes()};
-      outputs_.on_processed_chunk(*epoch, std::move(processed));
-    }
+    take_turn(processor, *epoch, turn, output_memory);
     lock.lock();
     busy_since_.erase(busy);
 
     const auto found = partitions_.find(*epoch);
     if (found == partitions_.end()) continue;
-    PartitionWork& partition = found->second;
-    partition.is_active = partition.has_news || (!backlog->is_empty() && !backlog->is_blocked());
-    if (partition.is_active) ready_.push_back(*epoch);
+    found->second.work.give_back(*turn.slice);
+    enlist(*epoch, found->second);
   }
   return !is_closing_;
 }

@@ -5,17 +5,19 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
-#include <set>
 #include "delivery/processed_chunk.h"
-#include "pipeline/partition_backlog.h"
 #include "runtime/callers.h"
+#include "runtime/partition_work.h"
 
 namespace penstock {
 
-// The threads that turn chunks into processed chunks. A partition is with one worker at a time, so
-// its processed chunks come out in order. Thread-safe.
+class Processor;
+
+// The threads that turn chunks into processed chunks. Those of one partition come out in order,
+// even if several workers have made them. Thread-safe.
 class Workers {
  public:
   // Both are called from the workers' threads.
@@ -42,32 +44,32 @@ class Workers {
   [[nodiscard]] Callers& callers() { return callers_; }
 
  private:
-  struct PartitionWork {
-    // Not yet in the backlog, which a worker may be busy with.
-    std::vector<std::shared_ptr<const Chunk>> arrivals;
-    std::shared_ptr<PartitionBacklog> backlog;
+  struct Assigned {
+    PartitionWork work;
+    // Of the processed chunks that have come out.
     std::shared_ptr<MemoryAccount> output_memory;
-    // It is among the ready, or with a worker.
-    bool is_active = false;
-    // A chunk or an answer has come since a worker last took it.
-    bool has_news = false;
+    bool is_ready = false;
   };
 
   void close();
-  void announce(Epoch epoch, PartitionWork& partition);
+  // Adds it to the ready if it has something to do, and returns whether it did.
+  bool enlist(Epoch epoch, Assigned& partition);
   void wake(Epoch epoch);
   void run();
   // Returns false on closing.
   bool work_until_spent();
   std::optional<Epoch> take_ready();
+  // Runs without the lock.
+  void take_turn(Processor& processor, Epoch epoch, const PartitionWork::Turn& turn,
+                 const std::shared_ptr<MemoryAccount>& output_memory) const;
 
   const Plan& plan_;
   std::shared_ptr<const MemoryAccount> memory_;
   Outputs outputs_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<Epoch, PartitionWork> partitions_;
-  // Those with something to do and no worker.
+  std::map<Epoch, Assigned> partitions_;
+  // Those with something for another worker to do.
   std::deque<Epoch> ready_;
   // When each busy worker took its work.
   std::multiset<TimePoint> busy_since_;

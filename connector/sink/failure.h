@@ -20,6 +20,14 @@ enum class Verdict : uint8_t {
   stale,        // a checkpoint is not as the writer last saw it
 };
 
+struct Item;
+
+// An item that its sink will never take, whatever becomes of the rest of its batch.
+struct Refusal {
+  const Item* item = nullptr;
+  RecordError error;
+};
+
 // Why a write failed. None of the batch counts as written.
 struct Failure {
   Verdict verdict = Verdict::unavailable;
@@ -40,6 +48,8 @@ struct Failure {
   // For a rejection that another partition's record may cure. The record is tried again for this
   // long before it becomes a dead letter, and only the records behind it wait.
   std::optional<Duration> retry_for;
+  // For a rejection. These become dead letters at once, and the rest of the batch is written again.
+  std::vector<Refusal> refused;
 
   static Failure rejected(std::string type, std::string message) {
     return {Verdict::rejected, std::move(type), std::move(message)};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "record/record.h"
+#include "transform/connect_schema.h"
 #include "transform/script_log.h"
 #include "transform/script_timer.h"
 
@@ -40,6 +41,7 @@ struct Context {
   bool out_of_memory = false;
 
   std::string scratch;
+  ConnectSchemas connect_schemas;
   // See `Sandbox::modules_fingerprint`.
   std::string modules_fingerprint;
 
@@ -107,6 +109,7 @@ void open_tables(lua_State* lua);
 void open_patterns(lua_State* lua);
 void open_helpers(lua_State* lua);
 void open_raw(lua_State* lua);
+void open_reshaping(lua_State* lua);
 void open_connect(lua_State* lua);
 void open_time(lua_State* lua);
 void open_hashes(lua_State* lua);

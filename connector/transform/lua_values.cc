@@ -263,4 +263,10 @@ NodeId resolve(lua_State* lua, NodeId node, const Place& place, bool keep_foreig
   return result;
 }
 
+NodeId check_editable(lua_State* lua, int index) {
+  check_may_edit(lua);
+  const NodeId container = check_container(lua, index);
+  return context_of(lua).has_links ? resolve(lua, container, {.name = "(argument)"}) : container;
+}
+
 }  // namespace penstock::lua

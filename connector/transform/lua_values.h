@@ -64,6 +64,9 @@ NodeId to_root_node(lua_State* lua, int index, const Place& place);
 // script's own containers stay as they are and a copy is converted.
 NodeId resolve(lua_State* lua, NodeId node, const Place& place, bool keep_foreign = false);
 
+// For a helper that edits a view in place. Converts the script's own tables within it first.
+NodeId check_editable(lua_State* lua, int index);
+
 // A number that fits neither an integer nor a float becomes userdata that keeps its digits.
 void push_number(lua_State* lua, std::string_view spelling);
 std::optional<std::string_view> to_exact_number(lua_State* lua, int index);

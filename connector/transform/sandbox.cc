@@ -105,8 +105,9 @@ Sandbox::Sandbox(Document& document, ScriptLimits limits, ScriptLog& log)
   *static_cast<Context**>(lua_getextraspace(lua_)) = context_.get();
   context_->timer = timer_.get();
   const auto opened = protect([lua = lua_] {
-    for (auto* open : {open_base, open_views, open_exact_numbers, open_tables, open_patterns,
-                       open_helpers, open_raw, open_connect, open_time, open_hashes}) {
+    for (auto* open :
+         {open_base, open_views, open_exact_numbers, open_tables, open_patterns, open_helpers,
+          open_raw, open_reshaping, open_connect, open_time, open_hashes}) {
       open(lua);
     }
     lua_newtable(lua);

@@ -3,31 +3,18 @@ local values = require("penstock.values")
 
 local connect = {}
 
----Decodes the decimals, times and bytes at and below `parent[key]`, and gives each value its type.
----@param parent table
----@param key string|integer
----@param schema table?
-local function convert(parent, key, schema)
-  local value = json.raw(parent, key)
-  if value == nil or value == json.null or not schema then return end
-  local decoded = json.from_connect(value, schema)
-  if decoded ~= nil then
-    parent[key] = decoded
-  elseif type(value) ~= "table" then
-    return
-  elseif schema.type == "struct" then
-    for _, field in ipairs(schema.fields) do convert(value, field.field, field) end
-  elseif schema.type == "array" then
-    for i = 1, #value do convert(value, i, schema.items) end
-  elseif schema.type == "map" and values.is_object(value) then
-    for name in pairs(value) do convert(value, name, schema.values) end
-  end
-end
-
 ---@param value any
 ---@return boolean
 local function is_envelope(value)
   return values.is_object(value) and json.has(value, "schema") and json.has(value, "payload")
+end
+
+---@param record Record
+---@param part "key"|"value"
+---@param envelope table
+local function take_payload(record, part, envelope)
+  record[part] = json.raw(envelope, "payload")
+  if envelope.payload == nil then record[part] = nil end
 end
 
 ---Replaces the key and the value with their payloads, where they are such envelopes. A key that is
@@ -36,22 +23,21 @@ end
 ---@return boolean # whether the value was one, or the record is a tombstone
 ---@return table? # the value's schema
 function connect.unwrap(record)
-  local key = record.key
-  if type(key) == "string" and key:find("^%s*{") then
-    local is_json, decoded = pcall(json.decode, key)
-    if is_json then record.key = decoded end
+  local key, value = record.key, record.value
+  local is_json, decoded = false, nil
+  if type(key) == "string" and key:find("^%s*{") then is_json, decoded = pcall(json.decode, key) end
+  if is_json then key = decoded end
+  local has_key, has_value = is_envelope(key), is_envelope(value)
+  if has_key then key = json.decode_payload(key) end
+  if has_value then value = json.decode_payload(value) end
+  if has_key then
+    take_payload(record, "key", key)
+  elseif is_json then
+    record.key = key
   end
-  local was_wrapped = record.value == nil or is_envelope(record.value)
-  local schema = was_wrapped and record.value and record.value.schema or nil
-  for _, part in ipairs({"key", "value"}) do
-    local envelope = record[part]
-    if is_envelope(envelope) then
-      convert(envelope, "payload", envelope.schema)
-      record[part] = json.raw(envelope, "payload")
-      if envelope.payload == nil then record[part] = nil end
-    end
-  end
-  return was_wrapped, schema
+  if not has_value then return value == nil, nil end
+  take_payload(record, "value", value)
+  return true, value.schema or nil
 end
 
 return connect

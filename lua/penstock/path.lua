@@ -7,6 +7,8 @@
 local Path = {}
 Path.__index = Path
 
+local type, null, raw_of = type, json.null, json.raw
+
 ---@param text string
 ---@return Path? # nil if the text is no path
 function Path.parse(text)
@@ -22,35 +24,52 @@ function Path.parse(text)
 end
 
 ---@param steps (string|integer|true)[]
----@param depth integer
+---@param first integer the step to start with
 ---@param parent any
----@param visit fun(parent: any, key: string|integer)
-local function walk(steps, depth, parent, visit)
-  if type(parent) ~= "table" then return end
-  local step = steps[depth]
-  for position = 1, step == true and #parent or 1 do
-    local key = step == true and position or step
-    if depth == #steps then visit(parent, key) else walk(steps, depth + 1, parent[key], visit) end
+---@param visit function
+---@param ... any
+local function walk(steps, first, parent, visit, ...)
+  local last = #steps
+  for depth = first, last do
+    if type(parent) ~= "table" then return end
+    local step = steps[depth]
+    if step == true then
+      for position = 1, #parent do
+        if depth == last then
+          visit(parent, position, ...)
+        else
+          walk(steps, depth + 1, parent[position], visit, ...)
+        end
+      end
+      return
+    end
+    if depth == last then visit(parent, step, ...) else parent = parent[step] end
   end
 end
 
 ---Visits each place whose object or array exists, even if the field itself does not.
 ---@param record Record
----@param visit fun(parent: any, key: string|integer)
-function Path:each_place(record, visit)
-  walk(self.steps, 1, record, visit)
+---@param visit fun(parent: any, key: string|integer, ...: any)
+---@param ... any for `visit`, which is quicker than making a function for each record
+function Path:each_place(record, visit, ...)
+  walk(self.steps, 1, record, visit, ...)
+end
+
+---@param parent table|Record
+---@param key string|integer
+---@param change function
+---@param ... any
+local function replace(parent, key, change, ...)
+  local value = parent[key]
+  if value ~= nil and value ~= null then parent[key] = change(value, raw_of(parent, key), ...) end
 end
 
 ---Replaces each value that is there and not null. `change` also gets it as `json.raw` gives it.
 ---@param record Record
----@param change fun(value: any, raw: any): any
-function Path:change(record, change)
-  self:each_place(record, function(parent, key)
-    local value = parent[key]
-    if value ~= nil and value ~= json.null then
-      parent[key] = change(value, json.raw(parent, key))
-    end
-  end)
+---@param change fun(value: any, raw: any, ...: any): any
+---@param ... any for `change`
+function Path:change(record, change, ...)
+  walk(self.steps, 1, record, replace, change, ...)
 end
 
 ---For a path without [*].
@@ -59,7 +78,7 @@ end
 ---@return any raw
 function Path:get(record)
   local value, raw
-  self:each_place(record, function(parent, key) value, raw = parent[key], json.raw(parent, key) end)
+  self:each_place(record, function(parent, key) value, raw = parent[key], raw_of(parent, key) end)
   return value, raw
 end
 

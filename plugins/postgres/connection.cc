@@ -44,7 +44,7 @@ struct Bound {
 };
 
 // A statement that repeats the one before it is not parsed and planned again.
-bool send_all(PGconn* handle, const std::vector<Statement>& statements) {
+bool send_all(PGconn* handle, std::span<const Statement> statements) {
   const std::string* parsed = nullptr;
   return std::ranges::all_of(statements, [&](const Statement& each) {
     const Bound bound{each.parameters};
@@ -56,6 +56,10 @@ bool send_all(PGconn* handle, const std::vector<Statement>& statements) {
     return PQsendQueryParams(handle, each.sql.c_str(), bound.count, nullptr, bound.values.data(),
                              bound.lengths.data(), bound.formats.data(), 0) != 0;
   });
+}
+
+bool send_one(PGconn* handle, const Statement& statement) {
+  return send_all(handle, {&statement, 1});
 }
 
 void ignore_answer(const QueryResult& /*answer*/) {}
@@ -78,10 +82,9 @@ bool is_ready(int socket, short events, int timeout_ms) {
 
 }  // namespace
 
-TextArray::TextArray(size_t size) {
-  constexpr size_t text_oid = 25;
+TextArray::TextArray(size_t size, Oid type) {
   // Dimensions, whether it may have nulls, the element type, the length and the first index.
-  for (const size_t field : {size_t{1}, size_t{1}, text_oid, size, size_t{1}})
+  for (const size_t field : {size_t{1}, size_t{1}, size_t{type}, size, size_t{1}})
     append_big_endian(data_, static_cast<uint32_t>(field));
 }
 
@@ -192,11 +195,39 @@ SinkResult<std::vector<QueryResult>> Connection::run(const std::vector<Statement
   return answers;
 }
 
+SinkResult<std::vector<std::optional<Failure>>> Connection::try_each(
+    std::span<const Statement> statements, const OnAnswer& on_answer, Deadline deadline) {
+  PGconn* handle = handle_.get();
+  // After an error, the server skips everything up to the next sync.
+  bool is_sent = PQenterPipelineMode(handle) != 0 && send_one(handle, {"SAVEPOINT trial"});
+  for (const Statement& each : statements) {
+    is_sent = is_sent && send_one(handle, each) && PQpipelineSync(handle) != 0 &&
+              send_one(handle, {"ROLLBACK TO trial"});
+  }
+  if (!is_sent || !send_one(handle, {"RELEASE trial"}) || PQpipelineSync(handle) == 0)
+    return broken();
+  std::vector<std::optional<Failure>> rejections(statements.size());
+  std::optional<Failure> other;
+  for (size_t i = 0; i <= statements.size() && handle_; ++i) {
+    auto outcome = read_answers(PGRES_PIPELINE_SYNC, on_answer, deadline);
+    if (outcome) continue;
+    outcome.error().item.reset();
+    if (handle_ && i < statements.size() && outcome.error().verdict == Verdict::rejected) {
+      rejections[i] = std::move(outcome.error());
+    } else if (!other) {
+      other = std::move(outcome.error());
+    }
+  }
+  if (handle_ && PQexitPipelineMode(handle) == 0) return broken();
+  if (other) return std::unexpected(std::move(*other));
+  return rejections;
+}
+
 SinkResult<std::vector<Oid>> Connection::parameter_types(const std::string& sql,
                                                          Deadline deadline) {
   // Parsing locks the tables. Without the timeouts, each try would leave a session waiting.
   const auto send = [&](PGconn* handle) {
-    return send_all(handle, {transaction_settings(deadline)}) &&
+    return send_one(handle, transaction_settings(deadline)) &&
            PQsendPrepare(handle, "", sql.c_str(), 0, nullptr) != 0 &&
            PQsendDescribePrepared(handle, "") != 0;
   };

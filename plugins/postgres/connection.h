@@ -3,6 +3,7 @@
 #include <libpq-fe.h>
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,13 @@ struct Statement {
   std::vector<Parameter> parameters;
 };
 
-// A text[] in the binary format, which needs no escaping.
+// An array in the binary format, which needs no escaping. Its elements are text, unless they are
+// given in the binary format of another type.
 class TextArray {
  public:
-  explicit TextArray(size_t size);
+  static constexpr Oid text_type = 25;
+
+  explicit TextArray(size_t size, Oid type = text_type);
   // Call once for each element.
   void add(std::optional<std::string_view> text);
   [[nodiscard]] Parameter take() { return {std::move(data_), false, true}; }
@@ -88,6 +92,12 @@ class Connection {
                                            Deadline deadline);
   SinkResult<> run(const std::vector<Statement>& statements, const OnAnswer& on_answer,
                    Deadline deadline);
+
+  // Within a transaction. Runs each statement and undoes it, all in one round trip. Gives each
+  // one's rejection, if it has one. Any other failure is the result.
+  SinkResult<std::vector<std::optional<Failure>>> try_each(std::span<const Statement> statements,
+                                                           const OnAnswer& on_answer,
+                                                           Deadline deadline);
 
   // `next_block` appends COPY's data, and returns whether there are more.
   SinkResult<> copy(const std::string& sql, const std::function<bool(std::string&)>& next_block,

@@ -8,9 +8,6 @@ namespace penstock::postgres {
 // Writes one batch with COPY, within the caller's transaction. A failure's `item` is a row.
 class Copier {
  public:
-  // From this many rows on, the faster methods are worth their few extra round trips.
-  static constexpr size_t large_batch = 200;
-
   Copier(Connection& connection, const Rows& rows, Shape shape, Deadline deadline);
 
   // Writes all the rows, or fails the transaction.

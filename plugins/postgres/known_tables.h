@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "postgres/refused_rows.h"
 #include "postgres/row_sender.h"
 #include "sink/selection.h"
 
@@ -12,6 +13,7 @@ namespace penstock::postgres {
 struct KnownTable {
   Rows rows;
   RowSender sender;
+  RefusalForecast forecast;
   // The number of the last batch that used the table.
   uint64_t last_use = 0;
 };

@@ -20,13 +20,17 @@ class Loader {
   // Requires the batch that `get_ready` was called with, or some of its items.
   virtual WriteResult load(Connection& connection, Batch batch, Deadline deadline) = 0;
 
-  // Call after a failed load and its rollback. May add to the failure's message. Returns true if a
-  // table has changed since `get_ready`, so that the failure proves nothing.
+  // Call after a failed load and its rollback. May add to the failure's message. Returns true if
+  // the batch should be loaded again: a table has changed since `get_ready`, or the next load will
+  // look for the refused rows.
   virtual bool look_into(Connection& connection, Failure& failure, Deadline deadline) = 0;
 
   // As of the last `get_ready`, by its name in the settings. Null if it does not exist.
   [[nodiscard]] virtual const Table* find_table(std::string_view /*name*/) { return nullptr; }
 };
+
+// Fails a whole batch for these items of it. Requires at least one, and each must name its item.
+[[nodiscard]] Failure refusal_of(Batch batch, const std::vector<Failure>& rejections);
 
 [[nodiscard]] Failure missing_table(const Target& target, const std::string& name);
 

@@ -76,12 +76,11 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
  private:
   WriteResult transact(const CheckpointBatch& checkpoint_batch, Deadline deadline) {
     WriteResult written = try_write(checkpoint_batch, true, deadline);
-    // The table may have changed since the loader read its definition.
     if (!written && connection_ && connection_->is_usable() &&
         loader_->look_into(*connection_, written.error(), deadline))
       written = try_write(checkpoint_batch, true, deadline);
     if (!written && written.error().verdict == Verdict::rejected && !written.error().item &&
-        !checkpoint_batch.updates.empty())
+        written.error().refused.empty() && !checkpoint_batch.updates.empty())
       written.error().item = find_bad_part(checkpoint_batch, deadline);
     if (!written && !checkpoint_batch.batch.empty() &&
         checkpoint_batch.batch.front()->message == checkpoint_batch.batch.back()->message &&
@@ -128,7 +127,7 @@ class PostgresWriter final : public Writer, public CheckpointWriter {
     // whole write fails.
     if (written && !written->failed.empty() &&
         (processed_ || replayed_ || !checkpoint_batch.updates.empty()))
-      written = std::unexpected(Failure{written->failed.front()});
+      written = std::unexpected(refusal_of(checkpoint_batch.batch, written->failed));
     if (written) done = commits ? connection_->commit(deadline) : check_deferred(deadline);
     connection_->roll_back(deadline);
     return !written || done ? written : std::unexpected(done.error());

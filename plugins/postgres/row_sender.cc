@@ -29,7 +29,7 @@ SinkResult<bool> RowSender::copy_if_new(Connection& connection, const Rows& rows
 SinkResult<std::vector<Failure>> RowSender::send(Connection& connection, const Target& target,
                                                  const Rows& rows, Deadline deadline) {
   if (rows.size() == 0) return {};
-  const bool is_large = rows.size() >= Copier::large_batch;
+  const bool is_large = rows.size() >= large_batch;
   const bool may_copy = rows.table().takes_copy && !rows.is_delete(0);
   if (auto shape = may_copy && target.mode == Mode::insert ? common_shape(rows) : std::nullopt) {
     Copier copier{connection, rows, std::move(*shape), deadline};

@@ -339,6 +339,19 @@ WriteResult Rows::load(Batch batch, Connection& connection, Deadline deadline) {
   return written;
 }
 
+void Rows::remove(const std::vector<size_t>& rows) {
+  const size_t width = table_.columns.size();
+  size_t kept = 0;
+  for (size_t row = 0; row < size(); ++row) {
+    if (row - kept < rows.size() && rows[row - kept] == row) continue;
+    if (kept < row) std::ranges::copy((*this)[row], &cells_[kept * width]);
+    items_[kept] = items_[row];
+    deletes_[kept++] = deletes_[row];
+  }
+  items_.resize(kept);
+  deletes_.resize(kept);
+}
+
 void Rows::clear() {
   converter_.utc_times().clear();
   storage_.clear();

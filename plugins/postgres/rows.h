@@ -20,6 +20,8 @@ class Rows {
   Written load(Batch batch);
   // The same within a transaction, for rows that are to be written.
   WriteResult load(Batch batch, Connection& connection, Deadline deadline);
+  // Requires rows in ascending order.
+  void remove(const std::vector<size_t>& rows);
   // Frees the rows.
   void clear();
 

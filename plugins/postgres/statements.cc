@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "postgres/binary_values.h"
 
 namespace penstock::postgres {
 namespace {
@@ -61,8 +62,29 @@ std::vector<Parameter> column_arrays(const Rows& rows, const RowGroup& group) {
 }
 
 // How a statement gets its rows. With single values, the server can reuse one plan, which uses the
-// key's index.
-enum class Form : uint8_t { arrays, single_values };
+// key's index. Typed arrays spare it the parsing of each value.
+enum class Form : uint8_t { arrays, typed_arrays, single_values };
+
+// One array of its own type for each column. Empty unless every value has a binary form.
+std::vector<Parameter> typed_arrays(const Rows& rows, const RowGroup& group) {
+  std::vector<Parameter> arrays;
+  std::string value;
+  for (const size_t position : group.shape) {
+    const Column& column = rows.table().columns[position];
+    const BinaryEncoder encode = binary_encoder_for(column);
+    if (encode == nullptr) return {};
+    TextArray array{group.rows.size(), static_cast<Oid>(std::stoul(column.type_id))};
+    for (const size_t row : group.rows) {
+      const Cell& cell = rows[row][position];
+      const bool is_given = cell.kind() == Cell::Kind::text;
+      value.clear();
+      if (is_given && !encode(cell.text(), value)) return {};
+      array.add(is_given ? std::optional<std::string_view>{value} : std::nullopt);
+    }
+    arrays.push_back(array.take());
+  }
+  return arrays;
+}
 
 std::vector<Parameter> row_values(const Rows& rows, size_t row, const Shape& shape) {
   std::vector<Parameter> values;
@@ -82,7 +104,8 @@ std::string select_given(const Table& table, const Shape& shape, Form form) {
   if (form == Form::single_values)
     return "SELECT " + for_each(table, shape, "${2}::text::{1} AS {0}");
   return fmt::format("SELECT {} FROM unnest({}) AS given({})", for_each(table, shape, "{0}::{1}"),
-                     for_each(table, shape, "${2}::text[]"), for_each(table, shape, "{0}"));
+                     for_each(table, shape, form == Form::arrays ? "${2}::text[]" : "${2}::{1}[]"),
+                     for_each(table, shape, "{0}"));
 }
 
 std::string insert_into(const Table& table, const Shape& shape) {
@@ -139,18 +162,6 @@ std::string is_not_newer(const Rows& rows, std::string_view other) {
   if (!rows.version_column()) return "true";
   return fmt::format("(stored.{0} > {1}.{0}) IS NOT TRUE",
                      rows.table().columns[*rows.version_column()].quoted_name, other);
-}
-
-// INSERT checks the new row's constraints before it looks for a conflict, so without the stored
-// row's values. If a constraint may need those values, the existing rows are updated first, and
-// then the others are inserted.
-bool updates_first(const Table& table, const Shape& shape) {
-  const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
-  const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
-    return !is_given(i) && !column.is_generated &&
-           (table.has_checks || (column.is_not_null && !column.has_default));
-  });
-  return !lacking.empty() && std::ranges::all_of(key_of(table), is_given);
 }
 
 std::string upsert_sql(const Rows& rows, const Shape& shape, Form form) {
@@ -255,6 +266,15 @@ Statement any_stored_query(const Rows& rows) {
       column_arrays(rows, all_rows(rows, key_of(table)))};
 }
 
+bool updates_first(const Table& table, const Shape& shape) {
+  const auto is_given = [&](size_t i) { return std::ranges::binary_search(shape, i); };
+  const Shape lacking = columns_where(table, [&](const Column& column, size_t i) {
+    return !is_given(i) && !column.is_generated &&
+           (table.has_checks || (column.is_not_null && !column.has_default));
+  });
+  return !lacking.empty() && std::ranges::all_of(key_of(table), is_given);
+}
+
 bool needs_own_statement(const Table& table, Mode mode, const Shape& shape) {
   const Dependencies& on = table.dependencies;
   if (shape.empty()) return on.runs_code_on_delete || on.is_referenced;
@@ -275,15 +295,21 @@ std::vector<RowStatement> group_statements(const Rows& rows, const Target& targe
   for (const RowGroup& group : groups) {
     const bool is_split =
         group.rows.size() == 1 || needs_own_statement(rows.table(), target.mode, group.shape);
-    const Form form = is_split ? Form::single_values : Form::arrays;
+    const Shape& sent = group.shape.empty() ? key : group.shape;
+    auto typed = is_split || group.rows.size() < large_batch
+                     ? std::vector<Parameter>{}
+                     : typed_arrays(rows, {sent, group.rows});
+    const Form form = is_split        ? Form::single_values
+                      : typed.empty() ? Form::arrays
+                                      : Form::typed_arrays;
     std::string& sql = known[{group.shape, form}];
     if (sql.empty()) sql = group_sql(rows, target, group.shape, form);
-    const Shape& sent = group.shape.empty() ? key : group.shape;
     if (is_split) {
       for (const size_t row : group.rows)
         statements.push_back({{sql, row_values(rows, row, sent)}, {row}});
     } else {
-      statements.push_back({{sql, column_arrays(rows, {sent, group.rows})}, group.rows});
+      auto arrays = typed.empty() ? column_arrays(rows, {sent, group.rows}) : std::move(typed);
+      statements.push_back({{sql, std::move(arrays)}, group.rows});
     }
   }
   return statements;
@@ -304,17 +330,29 @@ std::vector<Statement> bulk_statements(const Rows& rows, const Target& target) {
   return statements;
 }
 
+Statement matching_rows_query(const Rows& rows, const std::vector<size_t>& chosen,
+                              const Shape& columns, std::string_view condition) {
+  return {fmt::format("SELECT penstock_row - 1 FROM (SELECT *, row_number() OVER () AS "
+                      "penstock_row FROM ({}) AS typed) AS incoming WHERE {}",
+                      select_given(rows.table(), columns, Form::arrays), condition),
+          column_arrays(rows, {columns, chosen})};
+}
+
 // Unlike a cast, array_in() reads a value as an assignment does, with the column's length.
+Statement probe_values(const Column& column, std::span<const std::string_view> values) {
+  TextArray array{values.size()};
+  for (const std::string_view value : values) array.add(value);
+  return {"SELECT array_in(array_out($1::text[]), $2, $3) IS NULL",
+          {array.take(), {column.type_id}, {column.type_modifier}}};
+}
+
 std::vector<Statement> probe_statements(const Rows& rows, size_t row) {
   std::vector<Statement> statements;
   for (size_t i = 0; i < rows[row].size(); ++i) {
     const Cell& cell = rows[row][i];
-    const Column& column = rows.table().columns[i];
-    statements.push_back(
-        {"SELECT array_in(array_out(ARRAY[$1::text]), $2, $3) IS NULL WHERE $1 IS NOT NULL",
-         {{std::string{cell.text()}, cell.kind() != Cell::Kind::text},
-          {column.type_id},
-          {column.type_modifier}}});
+    const std::string_view text = cell.text();
+    statements.push_back(probe_values(rows.table().columns[i],
+                                      {&text, cell.kind() == Cell::Kind::text ? size_t{1} : 0}));
   }
   return statements;
 }

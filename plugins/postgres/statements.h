@@ -8,6 +8,9 @@
 // The SQL for a batch. Record data travels only as parameters and COPY rows.
 namespace penstock::postgres {
 
+// From this many rows on, the faster methods are worth their few extra round trips.
+inline constexpr size_t large_batch = 200;
+
 struct RowStatement {
   Statement statement;
   // The rows that the statement writes or deletes.
@@ -34,6 +37,11 @@ struct RowStatement {
 // A query that gives a row if the table already has the key of any of `rows`.
 [[nodiscard]] Statement any_stored_query(const Rows& rows);
 
+// INSERT checks the new row's constraints before it looks for a conflict, so without the stored
+// row's values. If a constraint may need those values, the existing rows are updated first, and
+// then the others are inserted.
+[[nodiscard]] bool updates_first(const Table& table, const Shape& shape);
+
 // Whether the result could differ if rows of this shape shared a statement.
 [[nodiscard]] bool needs_own_statement(const Table& table, Mode mode, const Shape& shape);
 
@@ -43,6 +51,15 @@ struct RowStatement {
 
 // Only for rows for which `needs_order` is false. Only an upsert may have both writes and deletes.
 [[nodiscard]] std::vector<Statement> bulk_statements(const Rows& rows, const Target& target);
+
+// Gives the positions in `chosen` of the rows for which `condition` holds. The condition may use
+// `columns`, and `chosen` must not be empty.
+[[nodiscard]] Statement matching_rows_query(const Rows& rows, const std::vector<size_t>& chosen,
+                                            const Shape& columns, std::string_view condition);
+
+// Fails if the column's type refuses one of the values. It writes nothing.
+[[nodiscard]] Statement probe_values(const Column& column,
+                                     std::span<const std::string_view> values);
 
 // One statement for each column, which fails if the column's type refuses the row's value. The
 // statements write nothing.

@@ -35,10 +35,12 @@ class TableLoader final : public Loader {
 
   SinkResult<> get_ready(Connection& connection, Batch batch, Deadline deadline) override {
     failed_ = nullptr;
+    forecast_ = nullptr;
     return tables_.get_ready(connection, batch, deadline);
   }
 
   WriteResult load(Connection& connection, Batch batch, Deadline deadline) override {
+    forecast_ = nullptr;
     is_one_record_ = !batch.empty() && commit_together(target_, *batch.front(), *batch.back());
     auto groups = by_table(target_, batch);
     // A table that is yet to be created has nothing to delete.
@@ -55,6 +57,10 @@ class TableLoader final : public Loader {
 
   bool look_into(Connection& connection, Failure& failure, Deadline deadline) override {
     const Rows* rows = std::exchange(failed_, nullptr);
+    if (RefusalForecast* forecast = std::exchange(forecast_, nullptr);
+        forecast != nullptr && failure.verdict == Verdict::rejected &&
+        forecast->note_rejection(failure))
+      return true;
     if (rows != nullptr && rows->size() > 1 && is_one_record_ && failure.type == "postgres_22003" &&
         has_sound_values(connection, *rows, deadline))
       look_into_overflow(connection, rows->table(), failure, deadline);
@@ -168,8 +174,15 @@ class TableLoader final : public Loader {
       failed_ = &rows;
       auto written = rows.load(batch.subspan(first, end - first), connection, deadline);
       if (!written) return written;
+      const bool may_search = may_search_in(rows);
+      if (may_search && table.forecast.expects_some()) {
+        auto sorted =
+            leave_out_refused(connection, table, batch.subspan(first), *written, deadline);
+        if (!sorted) return std::unexpected(std::move(sorted.error()));
+      }
       auto sent = table.sender.send(connection, target_, rows, deadline);
       if (!sent) {
+        forecast_ = may_search ? &table.forecast : nullptr;
         auto& row = sent.error().item;
         row = row && *row < rows.size() ? std::optional{first + rows.item_of(*row)} : std::nullopt;
         return std::unexpected(std::move(sent.error()));
@@ -186,8 +199,42 @@ class TableLoader final : public Loader {
     return all;
   }
 
+  // A parent and its children are refused together, and a few rows are soon halved.
+  [[nodiscard]] bool may_search_in(const Rows& rows) const {
+    constexpr size_t fewest_rows = 32;
+    return rows.size() >= fewest_rows && !is_one_record_ && target_.children.empty() &&
+           target_.parent_column_count == 0;
+  }
+
+  // Moves the refused rows to `written`. `items` are those that the rows were loaded from.
+  SinkResult<> leave_out_refused(Connection& connection, KnownTable& table, Batch items,
+                                 Written& written, Deadline deadline) {
+    auto refused = find_refused(connection, target_, table.rows, deadline);
+    if (!refused && !connection.is_usable()) return std::unexpected(std::move(refused.error()));
+    // The search only saves time. If its failure matters, the write will have it too.
+    if (!refused) refused.emplace();
+    // Stored offsets and event ids must not cover them, so the rest would be written in vain.
+    const bool fails_whole = target_.is_exactly_once || target_.id_cell;
+    table.forecast.note_search(!refused->empty(), fails_whole);
+    if (refused->empty()) return {};
+    std::vector<size_t> left_out;
+    for (Failure& failure : *refused) {
+      left_out.push_back(failure.item.value());
+      failure.item = table.rows.item_of(left_out.back());
+      written.failed.push_back(std::move(failure));
+    }
+    table.rows.remove(left_out);
+    if (!fails_whole) return {};
+    failed_ = nullptr;
+    Failure whole = refusal_of(items, written.failed);
+    whole.item.reset();
+    return std::unexpected(std::move(whole));
+  }
+
   const Target& target_;
   KnownTables tables_;
+  // That of the table whose rows the server last refused, if they can be searched.
+  RefusalForecast* forecast_ = nullptr;
   // The rows that the server last refused.
   const Rows* failed_ = nullptr;
   // Whether the last batch was one record, which cannot be halved.
@@ -198,6 +245,13 @@ class TableLoader final : public Loader {
 
 std::unique_ptr<Loader> make_table_loader(const Target& target) {
   return std::make_unique<TableLoader>(target);
+}
+
+Failure refusal_of(Batch batch, const std::vector<Failure>& rejections) {
+  Failure whole = rejections.front();
+  for (const Failure& each : rejections)
+    whole.refused.push_back({batch[each.item.value()], {each.type, each.message}});
+  return whole;
 }
 
 Failure missing_table(const Target& target, const std::string& name) {

@@ -16,7 +16,10 @@ GROUPS = {
     },
     "Into Postgres": {"Penstock `insert`": "Penstock", "psql": "psql (ready rows, no Kafka)"},
     "To an HTTP service": {"Penstock `http`": "Penstock"},
-    "To Parquet files": {"Penstock `parquet`": "Penstock", "DuckDB": "DuckDB (from a file, no Kafka)"},
+    "To Parquet files": {
+        "Penstock `parquet`": "Penstock",
+        "DuckDB": "DuckDB (from a file, no Kafka)",
+    },
     "Into an Iceberg table": {
         "Penstock `iceberg`": "Penstock",
         "Apache's sink `iceberg`": "Kafka Connect",

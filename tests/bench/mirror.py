@@ -118,6 +118,9 @@ def change_events(runners: Runners) -> Figures:
     """Follows `bare_rows`, whose table it must equal."""
     expected = runners.services.postgres.query(SUMMARY)
     figures = upsert(runners, "events", transforms=[{"use": "unwrap_debezium"}])
-    if not expected.startswith(f"{INSERTS}|") or runners.services.postgres.query(SUMMARY) != expected:
+    if (
+        not expected.startswith(f"{INSERTS}|")
+        or runners.services.postgres.query(SUMMARY) != expected
+    ):
         raise RuntimeError("the mirror's rows are wrong")
     return figures

@@ -58,7 +58,9 @@ def orders(count: int) -> Iterator[Order]:
         start = f'{{"event_id":"{event}",{kept},"currency":"EUR","shipping_cents":495'
         head = f'{start},"customer":{{"id":{customer},"name":"Customer {customer}"'
         end = f'"items":[{listed}],"note":"{note}"'
-        tail = f'}},"shipping":{{"country":"{country}","city":"{city}","postcode":"{postcode}"}},{end}'
+        tail = (
+            f'}},"shipping":{{"country":"{country}","city":"{city}","postcode":"{postcode}"}},{end}'
+        )
         outputs = {
             "keep": f"{{{kept}}}",
             "hash": f'{head},"email":"{hashlib.sha256(email.encode()).hexdigest()}"{tail}}}',

@@ -27,9 +27,8 @@ STEPS: dict[str, dict[str, Any]] = {
     "hash": {"fields": "value.customer.email"},
     "flatten": {},
 }
-MERGE = (
-    "INSERT INTO orders TABLE incoming ON CONFLICT (order_id) DO UPDATE SET "
-    + ", ".join(f"{name} = EXCLUDED.{name}" for name in orders.NAMES if name != "order_id")
+MERGE = "INSERT INTO orders TABLE incoming ON CONFLICT (order_id) DO UPDATE SET " + ", ".join(
+    f"{name} = EXCLUDED.{name}" for name in orders.NAMES if name != "order_id"
 )
 SUMMARY = "SELECT count(*), sum(hashtext(orders::text)) FROM orders"
 ROWS_DIGEST = (

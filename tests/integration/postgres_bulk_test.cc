@@ -43,8 +43,10 @@ TEST_CASE("a value is stored the same in a large batch as alone", "[postgres]") 
         R"("0000-01-01T00:00:00Z")", R"("2026-03-15T18:42:42+23:00")", R"("2026-02-30T00:00:00Z")",
         R"("2026-03-15T18:42:42,5Z")", "1700000000123", R"("Z")"}},
       {"timestamp(0)", {R"("2026-03-15T18:42:42.6+02:00")"}}};
+  // One uses COPY, and the other arrays.
+  const std::string mode = GENERATE("insert", "insert_ignore");
   for (const auto& [type, values] : spellings) {
-    Table table{fmt::format("CREATE TABLE t (id int, v {})", type)};
+    Table table{fmt::format("CREATE TABLE t (id int, v {})", type), "table: t, mode: " + mode};
     for (const std::string& value : values) {
       INFO(type << ": " << value);
       const auto outcome = [&](int count) {
@@ -75,6 +77,55 @@ TEST_CASE("one write leaves out the rows that a table refuses, wherever they sta
   for (const Failure& failure : written->failed) named.push_back(failure.item.value());
   CHECK(named == bad);
   CHECK(table.sql.count("t") == std::ssize(stored));
+}
+
+TEST_CASE("one write names each row that is refused for its own values, as it would alone",
+          "[postgres]") {
+  const std::string schema =
+      "CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN even AS int CHECK (VALUE % 2 = 0);"
+      "CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL CHECK (n >= 0), s varchar(3), m mood, "
+      "e even, d date, at timestamptz DEFAULT now())";
+  const Lines faults{
+      R"("n":-1)",           R"("n":null)",        R"("n":"x")",     R"("n":3000000000)",
+      R"("n":1,"s":"long")", R"("n":1,"m":"sad")", R"("n":1,"e":3)", R"("n":1,"d":"2026-02-30")"};
+  Table::Values values;
+  for (size_t id = 0; id < 400; ++id) {
+    const std::string good = R"("n":1,"s":"abc","m":"ok","e":2,"d":"2026-02-28")";
+    values.push_back(
+        fmt::format(R"({{"id":{},{}}})", id, id % 7 == 0 ? faults[id / 7 % faults.size()] : good));
+  }
+  const std::string keys = GENERATE("table: t, mode: upsert", "table: t, mode: insert_ignore");
+  Table table{schema, keys};
+  // A message can quote the row, with its time.
+  const auto start_of = [](const std::string& rejection) {
+    return rejection.substr(0, rejection.find("Failing row"));
+  };
+  Lines alone;
+  std::ranges::transform(table.write(values, 1), std::back_inserter(alone), start_of);
+  REQUIRE(alone.size() == 58);
+  // The second write searches before it tries.
+  for (int round = 0; round < 2; ++round) {
+    table.sql("TRUNCATE t");
+    auto written = table.try_write(values, 10min);
+    REQUIRE(written);
+    std::ranges::sort(written->failed, {}, &Failure::item);
+    Lines together;
+    for (const Failure& each : written->failed) {
+      CHECK(each.item == 7 * together.size());
+      together.push_back(start_of(each.type + ": " + each.message));
+    }
+    CHECK(together == alone);
+    CHECK(table.sql.count("t") == 400 - 58);
+  }
+}
+
+TEST_CASE("a check that the search for refused rows cannot ask is left to halving", "[postgres]") {
+  Table table{"CREATE TABLE t (id int PRIMARY KEY, v int, CHECK (t::text <> '(7,1)'), "s +
+                  GENERATE("CHECK (t IS NOT NULL AND v > 0))", "CHECK (100 / (id - 9) < 999))"),
+              "table: t, mode: upsert"};
+  const Lines rejections = table.write(with_ids(100, [](int id) { return id == 9 ? "0" : "1"; }));
+  CHECK(rejections.size() == 2);
+  CHECK(table.sql.count("t WHERE id NOT IN (7, 9)") == 98);
 }
 
 TEST_CASE("an upsert that has seen only new keys still replaces a row that exists", "[postgres]") {

@@ -198,6 +198,24 @@ class Batches(Rig):
             function=(COUNTING + table(key="", more=", before int DEFAULT total()"), {}),
         )
 
+    def test_rows_that_are_refused_for_their_values(self):
+        # Whether an upsert passes this depends on what the earlier ones have left in its row.
+        merged = table(n="CHECK (n >= 0)", more=", CHECK (parent <> code)")
+        once = {"delivery": "exactly_once"}
+        self.hold(
+            merged=(merged, UPSERT),
+            versions=(merged, UPSERT | {"version": "v"}),
+            merged_once=(merged, UPSERT | once),
+            events=(merged, {"mode": "upsert", "deduplicate": {"id": "offset // 2"}}),
+            domain=(
+                table()
+                + "CREATE DOMAIN few AS int CHECK (VALUE < 7); ALTER TABLE t ALTER n TYPE few",
+                UPSERT,
+            ),
+            inserts_once=(table(key="", n="CHECK (n >= 0)"), once),
+            ignored=(table(code="UNIQUE", n="CHECK (n < 7)"), {"mode": "insert_ignore"}),
+        )
+
     def test_triggers(self):
         self.hold(
             after=(LOG + table() + trigger("AFTER UPDATE", NOTE), UPSERT),

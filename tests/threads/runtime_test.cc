@@ -33,7 +33,10 @@ struct World {
   Offsets commits;
   // Sink, partition and offset.
   std::multiset<std::tuple<uint32_t, int, Offset>> written;
+  // The offsets of partition 0, as they have reached the second sink.
+  std::vector<Offset> sequence;
   std::vector<Source::Event> upsets;
+  int busy_partitions = partition_count;
   std::atomic<int> assignments = 0;
   std::atomic<size_t> letters = 0;
   std::atomic<bool> is_hung = false;
@@ -68,7 +71,9 @@ class FakeSource final : public Source {
     Chunks chunks;
     if (!events_.empty()) return chunks;
     for (auto& [partition, position] : positions_) {
-      if (bytes == 0 || position == world_.end || paused_.contains(partition)) continue;
+      if (bytes == 0 || position == world_.end || paused_.contains(partition) ||
+          partition.number >= world_.busy_partitions)
+        continue;
       auto chunk = std::make_shared<Chunk>(partition, position);
       for (const Offset last = std::min(position + 50, world_.end); position < last; ++position) {
         const std::string value = position % 100 == 99
@@ -126,8 +131,12 @@ struct FakeWriter final : Writer {
         return std::unexpected(Failure{Verdict::transient, "stuck", "stuck"});
     }
     world.locked([&] {
-      for (const Item* item : batch)
-        world.written.emplace(item->sink, item->message->partition->number, item->message->offset);
+      for (const Item* item : batch) {
+        const Message& message = *item->message;
+        world.written.emplace(item->sink, message.partition->number, message.offset);
+        if (item->sink == 1 && message.partition->number == 0)
+          world.sequence.push_back(message.offset);
+      }
     });
     return Written{};
   }
@@ -243,6 +252,28 @@ TEST_CASE("reloads under load, among rebalances, lose nothing and repeat nothing
   CHECK(world.written.size() == 2UL * 39'600);
   CHECK(std::ranges::adjacent_find(world.written) == world.written.end());
   CHECK(world.letters == 400);
+}
+
+TEST_CASE("workers share one busy partition and keep its order, through reloads and rebalances",
+          "[runtime]") {
+  // Some chunks take much longer than those after them.
+  Running running{20'000, "25s",
+                  "  - script: 'return function(r) for _ = 1, r.offset % 350 == 0 and 3e5 or 0 do "
+                  "end end'\n"};
+  World& world = running.world;
+  world.busy_partitions = 1;
+  running.start();
+  for (uint64_t reloads = 1; reloads <= 3; ++reloads) {
+    REQUIRE(eventually([&] { return std::cmp_greater(world.committed(), reloads * 4000); }));
+    running.runtime->request_reload(running.plan(), std::make_unique<FakeLetters>(world));
+    REQUIRE(running.take_away(false));
+    REQUIRE(eventually([&] { return running.runtime->status().totals.reloads == reloads; }));
+  }
+  REQUIRE(eventually([&] { return world.committed() == 20'000; }));
+  CHECK(running.stop().empty());
+  CHECK(world.sequence.size() == 19'800);
+  CHECK(std::ranges::adjacent_find(world.sequence, std::greater_equal{}) == world.sequence.end());
+  CHECK(world.letters == 200);
 }
 
 TEST_CASE("lost partitions are dropped without a commit, and without waiting for the sinks",

@@ -313,6 +313,30 @@ TEST_CASE("stop_after dead letters in a row stop the pipeline, and a success sta
   CHECK(rig.committable() == 9);
 }
 
+TEST_CASE("items that a sink names as refused cost one more write, and count in their order",
+          "[delivery]") {
+  DeliveryPolicy policy = one({.batch_records = 8});
+  policy.stop_after = 3;
+  DeliveryRig rig{policy};
+  const auto [bad, halts] =
+      GENERATE(table<List, bool>({{{0, 1, 3, 4, 7}, false}, {{2, 3, 4, 6, 7}, true}}));
+  rig.sinks[0].answer = [&list = bad](Batch batch) -> WriteResult {
+    Failure failure = rejected;
+    for (const Item* item : batch) {
+      if (std::ranges::count(list, item->message->offset) > 0) failure.refused.push_back({item});
+    }
+    if (failure.refused.empty()) return Written{};
+    return std::unexpected(failure);
+  };
+  rig.feed_range(0, 8);
+  rig.run_for(1s);
+  CHECK(rig.lettered == bad);
+  CHECK(rig.sinks[0].tries.size() == 2);
+  CHECK(rig.sinks[0].accepted.size() == 3);
+  CHECK(rig.committable() == 8);
+  CHECK(rig.halt_reason().contains("3 records in a row failed") == halts);
+}
+
 TEST_CASE("a halt waits until a slow sink has come near the records that cause it", "[delivery]") {
   DeliveryPolicy policy = two();
   policy.stop_after = 3;

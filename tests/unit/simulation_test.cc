@@ -132,6 +132,8 @@ class Simulation : private DeliveryObserver {
 
    private:
     std::optional<Failure> refusal(Batch batch) {
+      if (auto sorted = world_.refuse_several(batch, [](const Item*) { return true; }))
+        return sorted;
       for (size_t i = 0; i < batch.size(); ++i) {
         Fate& fate = world_.fates_.at(id_of(*batch[i]));
         if (std::exchange(fate.fails_once, false)) return Failure::down("once", "");
@@ -357,6 +359,7 @@ class Simulation : private DeliveryObserver {
         fates_.at(id_of(*item)).is_passed |= is_current(item);
       return shipped;
     }
+    if (const auto sorted = refuse_several(batch, is_current)) return std::unexpected(*sorted);
     for (size_t i = 0; i < batch.size(); ++i) {
       Fate& fate = fates_.at(id_of(*batch[i]));
       if (std::exchange(fate.fails_once, false))
@@ -374,6 +377,19 @@ class Simulation : private DeliveryObserver {
       fate.is_passed |= is_current(item);
     }
     return Written{};
+  }
+
+  // At times a sink names most of the items that it will never take.
+  std::optional<Failure> refuse_several(Batch batch,
+                                        const std::function<bool(const Item*)>& is_current) {
+    Failure failure{Verdict::rejected};
+    for (const Item* item : chance(30) ? batch : Batch{}) {
+      Fate& fate = fates_.at(id_of(*item));
+      if (fate.always != Verdict::rejected || chance(20)) continue;
+      fate.is_passed |= is_current(item);
+      failure.refused.push_back({item});
+    }
+    return failure.refused.empty() ? std::nullopt : std::optional{failure};
   }
 
   void mark_done(Fate& fate) const {

@@ -1,0 +1,173 @@
+// The steps that work in C++, beside copies of the Lua that a release had for them.
+
+#include <random>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "support/offline.h"
+#include "support/seeds.h"
+#include "support/test.h"
+
+namespace penstock {
+namespace {
+
+std::string released(const std::string& name) {
+  return read_file(source_file("tests/compatibility/23ac92f/" + name + ".lua"), MiB).value();
+}
+
+template <class T>
+T one_of(std::mt19937_64& random, std::initializer_list<T> choices) {
+  return choices.begin()[random() % choices.size()];
+}
+
+std::string random_value(std::mt19937_64& random, int depth, bool is_object = false) {
+  if (!is_object && (depth == 0 || random() % 3 == 0)) {
+    return one_of(random, {"1.10", "19000", "null", "true", R"("AQI=")", R"("\u00e9")", R"("")",
+                           R"("{\"a\":1}")", R"("2026-03-15 08:00:00+02:00")", "{}", "[]"});
+  }
+  is_object |= random() % 3 > 0;
+  Lines members;
+  for (const char* name : {"a", "b", "a_b", R"(\u0063)"}) {
+    if (random() % 4 == 0) continue;
+    members.push_back((is_object ? fmt::format(R"("{}":)", name) : "") +
+                      random_value(random, depth - 1));
+  }
+  const std::string text = join(members, one_of(random, {",", ",", ", "}));
+  return is_object ? "{" + text + "}" : "[" + text + "]";
+}
+
+// Without its braces.
+std::string random_schema(std::mt19937_64& random, int depth, bool is_struct = false) {
+  if (!is_struct && (depth == 0 || random() % 3 == 0)) {
+    return one_of(
+        random,
+        {R"("type":"string")", R"("type":"int32")", R"("type":"double")", R"("type":"bytes")",
+         R"("type":"string","name":"io.debezium.data.Json")",
+         R"("type":"int32","name":"io.debezium.time.Date")",
+         R"("type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"})"});
+  }
+  if (!is_struct && random() % 3 == 0) {
+    return fmt::format("{}:{{{}}}",
+                       one_of(random, {R"("type":"array","items")", R"("type":"map","values")"}),
+                       random_schema(random, depth - 1));
+  }
+  return fmt::format(R"("type":"struct","fields":[{{"field":"a",{}}},{{"field":"c",{}}}])",
+                     random_schema(random, depth - 1), random_schema(random, depth - 1));
+}
+
+// A message starts with the script's name, which differs.
+std::string outcome(Offline& pipeline, const std::string& value) {
+  const std::string result = pipeline(value);
+  return result.starts_with("script_error") ? "rejected" : result;
+}
+
+// Also shows each value's type, where a sink would see one.
+std::string typed_outcome(Offline& pipeline, const std::string& value) {
+  const auto processed = pipeline.process(records_of({value}));
+  std::string text = processed->rejections.empty() ? "" : "rejected";
+  for (const Item& item : processed->items) {
+    for (const Cell& cell : item.cells) {
+      text += fmt::format("|{} {}", cell.text(), std::to_underlying(cell.type().id));
+      for (const TypeMark& mark : cell.element_types())
+        text += fmt::format(" {}:{}", mark.position, std::to_underlying(mark.type.id));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("a step gives the same bytes as a copy of its released script", "[library]") {
+  const auto [name, params] = GENERATE(table<std::string, std::string>({
+      {"keep", "fields: [value.a, value.c]"},
+      {"keep", "fields: [value.a.b, 'value.b[*].a', 'value.c[*]']"},
+      {"flatten", ""},
+      {"flatten", "field: 'value.a[*]', separator: '.'"},
+      {"flatten", "field: value.b, separator: ''"},
+      {"hash", "fields: [value.a.b, 'value.b[*]']"},
+      {"parse_time", "fields: value.a.b, unit: days"},
+      {"parse_time", "fields: 'value.a[*].b'"},
+  }));
+  Offline step{fmt::format("transforms: [{{use: {}, params: {{{}}}}}]", name, params)};
+  Offline copy{fmt::format("transforms: [{{lua: my.lua, params: {{{}}}}}]", params),
+               {{"my.lua", released(name)}}};
+  // The released `flatten` also took the spaces out of the containers around a value that it left.
+  const auto spaceless = [&flattens = name](std::string text) {
+    if (flattens == "flatten") replace_all(text, ", ", ",");
+    return text;
+  };
+  int changed = 0;
+  for (const uint64_t seed : seeds(1000)) {
+    std::mt19937_64 random{seed};
+    const std::string value = random_value(random, 3, true);
+    INFO(name << " " << params << " on " << value);
+    const std::string result = outcome(step, value);
+    REQUIRE(spaceless(result) == spaceless(outcome(copy, value)));
+    changed += result != value && result != "rejected" ? 1 : 0;
+  }
+  CHECK(changed > 0);
+}
+
+TEST_CASE("a payload gets the same values and types as from the released module", "[library]") {
+  const std::string sink = "\nsinks: {db: {type: postgres, url: 'postgres://h/d', table: t}}";
+  std::string script = released("unwrap_connect");
+  replace_all(script, "penstock.connect", "connect");
+  Offline step{"transforms: [{use: unwrap_connect}]" + sink};
+  Offline copy{"transforms: [{lua: my.lua}]" + sink,
+               {{"my.lua", script}, {"connect.lua", released("connect")}}};
+  int decoded = 0;
+  // There are more schemas than are remembered, and each comes again after the others.
+  for (const uint64_t seed : seeds(3000)) {
+    std::mt19937_64 for_schema{seed / 2 % 500};
+    std::mt19937_64 random{seed};
+    const std::string value =
+        fmt::format(R"({{"schema":{{{}}},"payload":{}}})", random_schema(for_schema, 3, true),
+                    random_value(random, 3, true));
+    INFO(value);
+    const std::string result = typed_outcome(step, value);
+    REQUIRE(result == typed_outcome(copy, value));
+    decoded += result.contains("2022-01-08") || result.contains("2.58") ? 1 : 0;
+  }
+  CHECK(decoded > 10);
+}
+
+TEST_CASE("a copy of the released unwrap_debezium still runs", "[library]") {
+  Offline copy{"transforms: [{lua: my.lua}]", {{"my.lua", released("unwrap_debezium")}}};
+  CHECK(copy(R"({"schema":{"type":"struct","fields":[{"field":"after","type":"struct","fields":)"
+             R"([{"field":"d","type":"int32","name":"io.debezium.time.Date"}]}]},)"
+             R"("payload":{"op":"c","after":{"d":1}}})") == R"({"d":"1970-01-02"})");
+}
+
+TEST_CASE("a field that occurs twice cannot bring back what keep removes", "[library]") {
+  Offline pipeline{"transforms: [{use: keep, params: {fields: value.a.b}}]"};
+  CHECK(pipeline(R"({"a":{"secret":1},"a":{"b":2,"secret":3}})") == R"({"a":{"b":2}})");
+}
+
+TEST_CASE("the reshaping helpers take a script's own edits, and large records", "[library]") {
+  const auto after = [](const std::string& body, const std::string& value = R"({"a":{"b":1}})") {
+    return Offline{script_pipeline(body)}(value);
+  };
+  CHECK(after("value.c = {d = {e = 2}} json.flatten(value, '-') value.f = 3") ==
+        R"({"a-b":1,"c-d-e":2,"f":3})");
+  CHECK(after("value.a_b = 2 value.taken = json.flatten(value, '_')") ==
+        R"({"a":{"b":1},"a_b":2,"taken":"a_b"})");
+  CHECK(after("value.c = {d = 2, e = 3} json.keep(value, {c = {e = true}})") == R"({"c":{"e":3}})");
+  CHECK(after("record.value = json.decode_payload({payload = 1, schema = {name = "
+              "'io.debezium.time.Date'}}).payload") == R"("1970-01-02")");
+  CHECK_CONTAINS(after("value.a.c = value json.flatten(value, '_')"), "contains itself");
+  CHECK_CONTAINS(after("json.keep({}, {})"), "script_error");
+  CHECK_CONTAINS(Offline{"transforms: [{filter: 'json.keep(value, {})'}]"}("{}"),
+                 "an expression cannot change the record");
+
+  Lines nested;
+  Lines flat;
+  for (int i = 0; i < 30'000; ++i) {
+    nested.push_back(fmt::format(R"("f{0}":{{"n":{0}}})", i));
+    flat.push_back(fmt::format(R"("f{0}_n":{0})", i));
+  }
+  const std::string large = "{" + join(nested, ",") + "}";
+  CHECK((after("json.flatten(value, '_')", large) == "{" + join(flat, ",") + "}"));
+  CHECK(after("json.keep(value, {f29999 = {n = true}})", large) == R"({"f29999":{"n":29999}})");
+}
+
+}  // namespace penstock

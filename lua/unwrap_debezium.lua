@@ -11,6 +11,8 @@ local values = require("penstock.values")
 ---@field add PathEntry[]?
 ---@field placeholder Placeholder
 
+local none = {}
+
 ---Heartbeats, transaction markers and schema changes have topics that a pattern easily matches.
 ---@param event table
 ---@return boolean
@@ -32,7 +34,7 @@ end
 ---@param schema table? of the whole event
 ---@return table?
 local function row_schema_of(schema)
-  for _, field in ipairs(schema and schema.fields or {}) do
+  for _, field in ipairs(schema and schema.fields or none) do
     if field.field == "after" and field.type == "struct" then return field end
   end
 end
@@ -62,11 +64,12 @@ local function take_row(event, name, placeholder)
 end
 
 ---@param event table
+---@param op string
 ---@param params DebeziumParams
 ---@return table? # nil for a tombstone
-local function value_of(event, params)
-  if event.op == "t" then return nil end
-  if event.op == "d" then
+local function value_of(event, op, params)
+  if op == "t" then return nil end
+  if op == "d" then
     return params.deletes == "row" and take_row(event, "before", params.placeholder) or nil
   end
   local row = take_row(event, "after", params.placeholder)
@@ -98,28 +101,31 @@ return function(record, params)
     unwrap_key(record, mongodb.is_key(record.key))
     return params.deletes == "tombstone" and record
   end
-  if not values.is_object(event) or not event.op then
+  local op = values.is_object(event) and event.op
+  if not op then
     if values.is_object(event) and is_notice(event) then return false end
     reject('the value is not a Debezium change event: it has no "op"')
   end
-  if event.op == "m" or (event.op == "d" and params.deletes == "drop") then return false end
-  if event.op == "t" and params.truncates == "drop" then return false end
-  if event.op == "t" and params.truncates == "reject" then
+  if op == "m" or (op == "d" and params.deletes == "drop") then return false end
+  if op == "t" and params.truncates == "drop" then return false end
+  if op == "t" and params.truncates == "reject" then
     reject("the source table was truncated; do the same to the target, or set truncates: apply")
   end
 
-  local added = {}
-  for i, entry in ipairs(params.add or {}) do added[i] = select(2, entry.value:get(record)) end
-  local source = values.is_object(event.source) and event.source or {}
-  unwrap_key(record, source.connector == "mongodb" or type(event.after) == "string")
+  local add, added = params.add or none, params.add and {}
+  for i = 1, #add do added[i] = select(2, add[i].value:get(record)) end
+  local source = event.source
+  if not values.is_object(source) then source = none end
+  local connector = source.connector
+  unwrap_key(record, connector == "mongodb" or type(event.after) == "string")
   record.change = {
     schema = row_schema_of(schema) or record.row_schema,
-    connector = source.connector,
+    connector = connector,
     position = position_of(source),
-    truncate = event.op == "t" or nil,
+    truncate = op == "t" or nil,
   }
-  record.value = value_of(event, params)
-  for i, entry in ipairs(params.add or {}) do
+  record.value = value_of(event, op, params)
+  for i, entry in ipairs(add) do
     if record.value ~= nil or entry.path.steps[1] ~= "value" then
       entry.path:set(record, added[i])
     end

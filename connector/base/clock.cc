@@ -1,9 +1,8 @@
 #include "base/clock.h"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 namespace penstock {
@@ -84,18 +83,20 @@ std::string format_time(UnixMicros time) {
   const chrono::hh_mm_ss of_day{time - midnight};
   const auto micros = of_day.subseconds().count();
   const bool whole_millis = micros % 1000 == 0;
-  // Compiled, because steps and sinks call this for each record.
-  const auto format = [&](const auto& pattern, int64_t fraction) {
-    std::array<char, 40> text{};
-    char* end = fmt::format_to(text.data(), pattern, static_cast<int>(date.year()),
-                               static_cast<unsigned>(date.month()),
-                               static_cast<unsigned>(date.day()), of_day.hours().count(),
-                               of_day.minutes().count(), of_day.seconds().count(), fraction);
-    return std::string{text.data(), end};
+  const int year = static_cast<int>(date.year());
+  // Steps and sinks call this for each record, and fmt is slow to pad numbers.
+  std::string text = "-00-00T00:00:00.000000Z";
+  const auto put = [&](size_t end, auto number) {
+    for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
   };
-  return whole_millis
-             ? format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), micros / 1000)
-             : format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z"), micros);
+  put(3, static_cast<unsigned>(date.month()));
+  put(6, static_cast<unsigned>(date.day()));
+  put(9, of_day.hours().count());
+  put(12, of_day.minutes().count());
+  put(15, of_day.seconds().count());
+  put(22, micros);
+  if (whole_millis) text.erase(19, 3);
+  return text.insert(0, year >= 1000 ? fmt::to_string(year) : fmt::format("{:04}", year));
 }
 
 std::optional<UnixMicros> parse_time(std::string_view text) {

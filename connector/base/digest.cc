@@ -22,10 +22,12 @@ std::string digest(const char* algorithm, std::string_view data) {
   auto known = fetched.find(std::string_view{algorithm});
   if (known == fetched.end())
     known = fetched.emplace(algorithm, EVP_MD_fetch(nullptr, algorithm, nullptr)).first;
+  thread_local const Handle<EVP_MD_CTX, EVP_MD_CTX_free> context{EVP_MD_CTX_new()};
   std::string result(EVP_MAX_MD_SIZE, 0);
   unsigned size = 0;
-  if (!known->second || EVP_Digest(data.begin(), data.size(), bytes_of(result), &size,
-                                   known->second.get(), nullptr) == 0)
+  if (!known->second || EVP_DigestInit_ex(context.get(), known->second.get(), nullptr) == 0 ||
+      EVP_DigestUpdate(context.get(), data.begin(), data.size()) == 0 ||
+      EVP_DigestFinal_ex(context.get(), bytes_of(result), &size) == 0)
     throw std::runtime_error{std::string{"OpenSSL refuses "} + algorithm};
   result.resize(size);
   return result;

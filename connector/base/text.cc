@@ -189,11 +189,11 @@ std::optional<std::string> from_base64(std::string_view text) {
 
 void append_hex(std::string& out, std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
-  size_t at = out.size();
-  out.resize(at + 2 * bytes.size());
+  out.resize(out.size() + 2 * bytes.size());
+  char* at = out.data() + out.size() - 2 * bytes.size();
   for (const char c : bytes) {
-    out[at++] = digits[static_cast<unsigned char>(c) / 16];
-    out[at++] = digits[static_cast<unsigned char>(c) % 16];
+    *at++ = digits[static_cast<unsigned char>(c) / 16];
+    *at++ = digits[static_cast<unsigned char>(c) % 16];
   }
 }
 

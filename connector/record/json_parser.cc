@@ -59,12 +59,15 @@ class JsonParser : json::Scanner {
  private:
   [[nodiscard]] NodeId next_node() const { return static_cast<NodeId>(document_.nodes_.size()); }
 
-  [[gnu::always_inline]] const char* add(Kind kind, const char* start, const char* at,
-                                         bool escaped = false) {
-    if (at == nullptr) return at;
-    // g++ inlines push_back of a named value, and no other way of appending.
-    const Document::Node node{{start, at}, kind, true, escaped};
-    document_.nodes_.push_back(node);
+  // Without `flatten`, g++ makes a call of each append, which takes a third of the parser's time.
+  [[gnu::always_inline, gnu::flatten]] Member& open_member() {
+    return document_.open_members_.emplace_back();
+  }
+
+  [[gnu::always_inline, gnu::flatten]] const char* add(Kind kind, const char* start, const char* at,
+                                                       bool escaped = false) {
+    if (at != nullptr)
+      document_.nodes_.emplace_back(std::string_view{start, at}, kind, true, escaped);
     return at;
   }
 
@@ -107,10 +110,9 @@ class JsonParser : json::Scanner {
     const size_t base = open.size();
     const char* at = skip_space(add(kind, start, start + 1));
     for (bool has_more = peek(at) != closer; has_more;) {
-      Member member;
+      Member& member = open_member();
       if constexpr (kind == Kind::object) at = name(at, member);
       member.value = next_node();
-      open.push_back(member);
       if (at != nullptr) at = value(at, id, depth + 1);
       if (at == nullptr) return nullptr;
       at = skip_space(at);

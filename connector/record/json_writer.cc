@@ -45,21 +45,34 @@ class JsonWriter {
     const bool is_object = document_.kind(id) == Kind::object;
     out_ += is_object ? '{' : '[';
     bool is_first = true;
+    // Fields that follow each other in the original text, and are yet to be appended as one piece.
+    std::string_view run;
     for (const Member member : document_.members(id)) {
       if (is_object && member.value == no_node) continue;
-      if (!std::exchange(is_first, false)) out_ += ',';
-      if (const auto field = is_object ? as_it_was_read(id, member) : ""; !field.empty()) {
-        out_ += field;
-        if constexpr (marks_types) {
-          const size_t size = document_.nodes_[member.value].text.size();
-          document_.mark_types(member.value, out_.size() - size, *marks_);
-        }
-        if (out_.size() > size_limit_) return false;
+      const std::string_view field = is_object ? as_it_was_read(id, member) : "";
+      if (!field.empty() && !run.empty() && field.begin() == run.end() + 1) {
+        run = {run.begin(), field.end()};
+      } else {
+        if (!run.empty()) out_ += run;
+        if (!std::exchange(is_first, false)) out_ += ',';
+        run = field;
+      }
+      if (field.empty()) {
+        if (is_object) name(member);
+        if (!value(member.value, depth + 1)) return false;
         continue;
       }
-      if (is_object) name(member);
-      if (!value(member.value, depth + 1)) return false;
+      const size_t end = out_.size() + run.size();
+      if (end > size_limit_) {
+        out_ += run;
+        return false;
+      }
+      if constexpr (marks_types) {
+        document_.mark_types(member.value, end - document_.nodes_[member.value].text.size(),
+                             *marks_);
+      }
     }
+    if (!run.empty()) out_ += run;
     out_ += is_object ? '}' : ']';
     return true;
   }

@@ -209,12 +209,14 @@ int to_string(lua_State* lua) {
 }
 
 int type(lua_State* lua) {
-  luaL_checkany(lua, 1);
-  const auto tag = tag_of(lua, 1);
-  if (tag) {
+  const int own = lua_type(lua, 1);
+  if (own == LUA_TNONE) luaL_checkany(lua, 1);
+  if (own == LUA_TLIGHTUSERDATA) {
+    const auto tag = tag_of(lua, 1);
     lua_pushstring(lua, tag == Tag::null ? "null" : tag == Tag::raw ? "raw" : "table");
   } else {
-    lua_pushstring(lua, to_exact_number(lua, 1) ? "number" : luaL_typename(lua, 1));
+    const bool is_exact_number = own == LUA_TUSERDATA && to_exact_number(lua, 1);
+    lua_pushstring(lua, is_exact_number ? "number" : lua_typename(lua, own));
   }
   return 1;
 }

@@ -79,7 +79,8 @@ end
 ---@param event table
 function mongodb.clear_removed_fields(event)
   local description = event.updateDescription
-  for _, name in ipairs(description and description.removedFields or {}) do
+  if not description then return end
+  for _, name in ipairs(description.removedFields or {}) do
     if not name:find(".", 1, true) and not json.has(event.after, name) then
       event.after[name] = json.null
     end

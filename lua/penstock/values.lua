@@ -1,6 +1,8 @@
 -- Helpers with which the library's scripts inspect a value.
 local values = {}
 
+local type, is_array = type, json.is_array
+
 ---A string as it is, and anything else as its JSON.
 ---@param value any
 ---@param raw any the same, as `json.raw` gives it
@@ -12,7 +14,7 @@ end
 ---@param value any
 ---@return boolean
 function values.is_object(value)
-  return type(value) == "table" and not json.is_array(value)
+  return type(value) == "table" and not is_array(value)
 end
 
 ---@param value any
@@ -20,7 +22,7 @@ end
 function values.kind(value)
   if value == nil then return "missing" end
   if type(value) ~= "table" then return type(value) end
-  return json.is_array(value) and "array" or "object"
+  return is_array(value) and "array" or "object"
 end
 
 ---Rejects the record unless the value is a string.

@@ -8,7 +8,7 @@ void Job::next_piece() {
   pieces_.pop_back();
   attempts_.tries = attempts_.counted_failures = attempts_.overloads = 0;
   suspect_.reset();
-  was_in_doubt_ = false;
+  was_in_doubt_ = is_remainder_ = false;
 }
 
 void Job::narrow(Piece entries) {

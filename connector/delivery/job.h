@@ -61,6 +61,10 @@ class Job {
   std::optional<size_t> suspect_;
   // The current piece has had its one repeat before it is split.
   bool was_in_doubt_ = false;
+  // The current piece is what was left when the sink named its refused items.
+  bool is_remainder_ = false;
+  // Rejections that were not counted as in a row, because untried items stood between them.
+  size_t separated_rejections_ = 0;
   // See `Failure::retry_for`. It goes on when a record is given up, since the job's later records
   // have waited just as long.
   std::optional<TimePoint> waiting_since_;

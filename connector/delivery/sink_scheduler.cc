@@ -143,7 +143,7 @@ void SinkScheduler::accept(Job& job, const Written& written, TimePoint now) {
   for (size_t i = 0; i < piece.size(); ++i) {
     if (failures.empty() || failures[i] == nullptr) {
       ++accepted;
-      rejected_in_a_row_ = 0;
+      rejected_in_a_row_ = job.separated_rejections_ = 0;
       piece[i]->is_written = true;
       finish(*piece[i]);
     } else if (is_final(*failures[i])) {
@@ -229,7 +229,13 @@ void SinkScheduler::back_off(Job& job, TimePoint until) {
   schedule(std::move(rest));
 }
 
+// If a job ends with nothing accepted, all of its rejections were in a row after all.
+void SinkScheduler::count_separated_rejections(Job& job) {
+  if (job.pieces_.size() == 1) rejected_in_a_row_ += std::exchange(job.separated_rejections_, 0);
+}
+
 void SinkScheduler::reject_piece(Job& job, const Failure& failure) {
+  count_separated_rejections(job);
   const auto culprit = failure.item ? failure.item : job.suspect_;
   if (policy_.has_checkpoints && culprit) {
     // The record's other parts go on, together.
@@ -247,18 +253,25 @@ bool SinkScheduler::reject_refused(Job& job, const std::vector<Refusal>& refused
   for (const auto& [item, error] : refused) errors[item] = &error;
   const auto is_refused = [&](const QueuedItem* entry) { return errors.contains(entry->item); };
   if (errors.empty() || std::ranges::none_of(job.piece(), is_refused)) return false;
+  if (std::ranges::count_if(job.piece(), is_refused) == std::ssize(job.batch_))
+    count_separated_rejections(job);
   Job::Piece rest;
   for (QueuedItem* entry : job.piece()) {
     if (is_refused(entry)) {
       const RecordError& error = *errors.at(entry->item);
       reject(*entry, Failure::rejected(error.type, error.message), job.attempts_.tries);
     } else {
-      // It is not written yet, but the refused records around it are not in a row.
-      if (!entry->is_marker()) rejected_in_a_row_ = 0;
+      if (!entry->is_marker()) job.separated_rejections_ += std::exchange(rejected_in_a_row_, 0);
       rest.push_back(entry);
     }
   }
+  const bool was_remainder = job.is_remainder_;
+  const bool has_rest = !rest.empty();
   job.narrow(std::move(rest));
+  job.is_remainder_ = has_rest;
+  // A sink that names a few items at a time would get all the others again for each few.
+  if (has_rest && was_remainder && !job.is_single(policy_.has_checkpoints))
+    job.split(std::nullopt, policy_.has_checkpoints);
   return true;
 }
 

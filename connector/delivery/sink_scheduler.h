@@ -66,6 +66,7 @@ class SinkScheduler {
   // The job's items that need not follow its current piece go on as a job of their own.
   void back_off(Job& job, TimePoint until);
 
+  void count_separated_rejections(Job& job);
   void reject_piece(Job& job, const Failure& failure);
   // Returns false if none of them is in the job's current piece.
   bool reject_refused(Job& job, const std::vector<Refusal>& refused);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "config/scalars.h"
-#include "record/number.h"
+#include "base/units.h"
 
 namespace penstock {
 namespace {
@@ -45,9 +44,8 @@ ConnectType connect_type_of(Document& document, NodeId schema) {
         find_schema_types(TypeNameSource::connect_primitive, document.field_text(schema, "type"));
   if (found.empty()) return {};
   // The parameters are strings of digits.
-  const auto parameter = [&](std::string_view name) -> std::optional<int64_t> {
-    const auto text = document.field_text(document.find(schema, "parameters"), name);
-    return config::is_json_number(text) ? exact_integer(text) : std::nullopt;
+  const auto parameter = [&](std::string_view name) {
+    return parse_integer(document.field_text(document.find(schema, "parameters"), name));
   };
   return {&found.front(), parameter("scale"), parameter("connect.decimal.precision")};
 }

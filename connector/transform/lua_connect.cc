@@ -121,7 +121,8 @@ NodeId decode_value(lua_State* lua, const ConnectType& type, NodeId node) {
 
 int json_from_connect(lua_State* lua) {
   check_may_edit(lua);
-  if (!is_view(lua, 2)) luaL_checktype(lua, 2, LUA_TTABLE);
+  // An envelope of another kind may have a schema's name there.
+  if (!is_view(lua, 2) && !lua_istable(lua, 2)) return 0;
   Document& document = *context_of(lua).document;
   const Place place{.name = "(schema)"};
   const NodeId schema = is_view(lua, 2) ? check_container(lua, 2) : to_node(lua, 2, place);

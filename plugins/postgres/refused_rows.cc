@@ -74,8 +74,9 @@ class RefusalSearch {
     Rejections all;
     while (all.size() < statements.size() && Clock::now() < patience_) {
       const auto rest = statements.subspan(all.size());
-      auto some = connection_.try_each(
-          rest.first(std::min(rest.size(), most_at_once)), [](const QueryResult&) {}, deadline_);
+      // The first goes alone, since each would wait its own time for a locked table.
+      const size_t count = all.empty() ? 1 : std::min(rest.size(), most_at_once);
+      auto some = connection_.try_each(rest.first(count), [](const QueryResult&) {}, deadline_);
       if (!some) return some;
       std::ranges::move(*some, std::back_inserter(all));
     }
@@ -179,16 +180,15 @@ class RefusalSearch {
   // The suspects that fare the same alone as after the rows before them.
   [[nodiscard]] std::vector<RowGroup> independent_suspects() const {
     std::vector<RowGroup> groups;
-    std::vector<size_t> first_of_their_keys;
+    std::vector<size_t> first_rows;
     for (const auto& [row, bad_value] : suspects_) {
       if (rows_.is_delete(row)) continue;
       Shape shape = given_columns(rows_, row);
       if (target_.mode == Mode::upsert && updates_first(table(), shape)) {
         // An earlier row that was left out as a duplicate may be written after all.
         if (target_.id_cell) continue;
-        if (first_of_their_keys.empty())
-          first_of_their_keys = rounds_of_distinct_keys(rows_, target_, false).front();
-        if (!std::ranges::binary_search(first_of_their_keys, row)) continue;
+        if (first_rows.empty()) first_rows = first_of_their_keys(rows_);
+        if (!std::ranges::binary_search(first_rows, row)) continue;
       }
       groups.push_back({std::move(shape), {row}});
     }

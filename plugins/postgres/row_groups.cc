@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "config/scalars.h"
@@ -140,6 +141,17 @@ std::vector<std::vector<size_t>> rounds_of_distinct_keys(const Rows& rows, const
     next = round + 1;
   }
   return rounds;
+}
+
+std::vector<size_t> first_of_their_keys(const Rows& rows) {
+  const Keys keys = read_keys(rows);
+  const bool are_comparable = keys.are_canonical && !rows.table().dependencies.has_other_conflicts;
+  std::vector<size_t> first;
+  std::unordered_set<size_t> seen;
+  for (size_t row = 0; row < rows.size() && (are_comparable || row == 0); ++row) {
+    if (seen.insert(keys.hashes[row]).second) first.push_back(row);
+  }
+  return first;
 }
 
 }  // namespace penstock::postgres

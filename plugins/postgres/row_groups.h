@@ -37,4 +37,7 @@ struct RowGroup {
                                                                        const Target& target,
                                                                        bool one_by_one);
 
+// The rows, in ascending order, whose key is certain not to be that of an earlier row.
+[[nodiscard]] std::vector<size_t> first_of_their_keys(const Rows& rows);
+
 }  // namespace penstock::postgres

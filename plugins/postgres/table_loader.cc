@@ -175,14 +175,15 @@ class TableLoader final : public Loader {
       auto written = rows.load(batch.subspan(first, end - first), connection, deadline);
       if (!written) return written;
       const bool may_search = may_search_in(rows);
-      if (may_search && table.forecast.expects_some()) {
+      const bool searches = may_search && table.forecast.expects_some();
+      if (searches) {
         auto sorted =
             leave_out_refused(connection, table, batch.subspan(first), *written, deadline);
         if (!sorted) return std::unexpected(std::move(sorted.error()));
       }
       auto sent = table.sender.send(connection, target_, rows, deadline);
       if (!sent) {
-        forecast_ = may_search ? &table.forecast : nullptr;
+        forecast_ = may_search && !searches ? &table.forecast : nullptr;
         auto& row = sent.error().item;
         row = row && *row < rows.size() ? std::optional{first + rows.item_of(*row)} : std::nullopt;
         return std::unexpected(std::move(sent.error()));
@@ -233,7 +234,7 @@ class TableLoader final : public Loader {
 
   const Target& target_;
   KnownTables tables_;
-  // That of the table whose rows the server last refused, if they can be searched.
+  // That of the table whose rows the server last refused, if they are yet to be searched.
   RefusalForecast* forecast_ = nullptr;
   // The rows that the server last refused.
   const Rows* failed_ = nullptr;

@@ -119,6 +119,38 @@ TEST_CASE("one write names each row that is refused for its own values, as it wo
   }
 }
 
+TEST_CASE("a row that an earlier one completes is not refused, however their key is spelled",
+          "[postgres]") {
+  const auto [type, first, second] = GENERATE(table<std::string, std::string, std::string>({
+      {"int", "700", "700"},
+      {"int", R"("0700")", "700"},
+      {"float8", "700", "700.0"},
+      {"numeric(5,0)", "700.2", "700.4"},
+      {"text COLLATE any_case", R"("Bob")", R"("bob")"},
+  }));
+  Table table{fmt::format("CREATE COLLATION any_case (provider = icu, deterministic = false, "
+                          "locale = 'und-u-ks-level2'); CREATE TABLE t (id {} PRIMARY KEY, v int, "
+                          "w int, CHECK (v < 2 OR w IS NOT NULL))",
+                          type),
+              "table: t, mode: upsert"};
+  Table::Values values = with_ids(100, [](int id) { return id == 9 ? "2" : "1"; });
+  values.push_back(fmt::format(R"({{"id":{},"w":1}})", first));
+  values.push_back(fmt::format(R"({{"id":{},"v":2}})", second));
+  CHECK(table.write(values).size() == 1);
+  CHECK(table.sql.count("t WHERE v = 2 AND w = 1") == 1);
+}
+
+TEST_CASE("a lock that holds up the search for refused rows is reported as a lock", "[postgres]") {
+  Table table{"CREATE TABLE t (id int PRIMARY KEY, v int CHECK (v > 0))", "table: t, mode: upsert"};
+  const auto values = with_ids(100, [](int id) { return id % 10 == 0 ? "0" : "1"; });
+  REQUIRE(table.write(values).size() == 10);
+  table.sql("BEGIN; LOCK t IN SHARE MODE");
+  const auto written = table.try_write(values, 6s);
+  table.sql("ROLLBACK");
+  REQUIRE(!written);
+  CHECK(written.error().type == "postgres_55P03");
+}
+
 TEST_CASE("a check that the search for refused rows cannot ask is left to halving", "[postgres]") {
   Table table{"CREATE TABLE t (id int PRIMARY KEY, v int, CHECK (t::text <> '(7,1)'), "s +
                   GENERATE("CHECK (t IS NOT NULL AND v > 0))", "CHECK (100 / (id - 9) < 999))"),

@@ -337,6 +337,38 @@ TEST_CASE("items that a sink names as refused cost one more write, and count in 
   CHECK(rig.halt_reason().contains("3 records in a row failed") == halts);
 }
 
+TEST_CASE("a sink that refuses every item, and names only some, still stops the pipeline",
+          "[delivery]") {
+  DeliveryPolicy policy = one({.batch_records = 8});
+  policy.stop_after = 20;
+  DeliveryRig rig{policy};
+  const bool names_a_lone_item = GENERATE(false, true);
+  rig.sinks[0].answer = [&](Batch batch) -> WriteResult {
+    Failure failure = rejected;
+    if (batch.size() > 1 || names_a_lone_item) failure.refused.push_back({batch[batch.size() / 2]});
+    return std::unexpected(failure);
+  };
+  rig.feed_range(0, 24);
+  rig.run_for(1s);
+  CHECK(rig.halt_reason().contains("24 records in a row failed"));
+}
+
+TEST_CASE("a sink that names one refused item at a time does not get the batch again for each",
+          "[delivery]") {
+  DeliveryRig rig{one({.batch_records = 512})};
+  size_t sent = 0;
+  rig.sinks[0].answer = [&](Batch batch) -> WriteResult {
+    sent += batch.size();
+    Failure failure = rejected;
+    failure.refused.push_back({batch.front()});
+    return std::unexpected(failure);
+  };
+  rig.feed_range(0, 512);
+  rig.run_for(1s);
+  CHECK(rig.lettered.size() == 512);
+  CHECK(sent < size_t{512} * 20);
+}
+
 TEST_CASE("a halt waits until a slow sink has come near the records that cause it", "[delivery]") {
   DeliveryPolicy policy = two();
   policy.stop_after = 3;

@@ -129,6 +129,9 @@ TEST_CASE("a payload gets the same values and types as from the released module"
     decoded += result.contains("2022-01-08") || result.contains("2.58") ? 1 : 0;
   }
   CHECK(decoded > 10);
+  const std::string named = R"({"schema":"orders-v1","payload":{"a":1}})";
+  CHECK(typed_outcome(copy, named).starts_with("|"));
+  CHECK(typed_outcome(step, named) == typed_outcome(copy, named));
 }
 
 TEST_CASE("a copy of the released unwrap_debezium still runs", "[library]") {

@@ -9,9 +9,8 @@ namespace {
 // One partition with a chunk for each of the offsets 0 to 3.
 struct FourChunks {
   explicit FourChunks(size_t most_slices) : work{most_slices, {}, nullptr} {
-    const Partition partition{"t", 0};
     for (Offset offset = 0; offset < 4; ++offset)
-      work.add(Chunk::of({.partition = &partition, .offset = offset, .value = "{}"}));
+      work.add(Chunk::of({.partition = &only, .offset = offset, .value = "{}"}));
   }
 
   // Does what a worker does. Gives the end of what it hands on, or 0.
@@ -23,6 +22,7 @@ struct FourChunks {
     return end;
   }
 
+  Partition only{"t", 0};
   Offline pipeline{""};
   config::Problems problems;
   Processor processor{pipeline.plan(), nullptr, problems};

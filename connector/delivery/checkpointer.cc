@@ -152,7 +152,7 @@ Result<> Checkpointer::note(const Job& job, bool has_worked, TimePoint now) {
     checkpoint.stored = update.stored;
     checkpoint.written = std::max({checkpoint.written, stored, has_worked ? update.to : 0});
     checkpoint.attempted = std::max(checkpoint.attempted, update.to);
-    checkpoint.written_at = now;
+    if (has_worked) checkpoint.written_at = now;
     if (has_moved) checkpoint.flush_by.reset();
     if (stored < checkpoint.written && !checkpoint.flush_by)
       checkpoint.flush_by = now + policy_.longest_staging;

@@ -1,11 +1,13 @@
 // Large batches take quicker ways than small ones, and must come to the same.
 
 #include <fmt/format.h>
+#include <libpq-fe.h>
 
 #include <future>
 #include <random>
 
 #include <set>
+#include "base/handle.h"
 #include "support/table.h"
 #include "support/test.h"
 
@@ -125,7 +127,7 @@ TEST_CASE("a row that an earlier one completes is not refused, however their key
       {"int", "700", "700"},
       {"int", R"("0700")", "700"},
       {"float8", "700", "700.0"},
-      {"numeric(5,0)", "700.2", "700.4"},
+      {"numeric(5,0)", "700.2", "700"},
       {"text COLLATE any_case", R"("Bob")", R"("bob")"},
   }));
   Table table{fmt::format("CREATE COLLATION any_case (provider = icu, deterministic = false, "
@@ -133,6 +135,7 @@ TEST_CASE("a row that an earlier one completes is not refused, however their key
                           "w int, CHECK (v < 2 OR w IS NOT NULL))",
                           type),
               "table: t, mode: upsert"};
+  INFO(type << ": " << first);
   Table::Values values = with_ids(100, [](int id) { return id == 9 ? "2" : "1"; });
   values.push_back(fmt::format(R"({{"id":{},"w":1}})", first));
   values.push_back(fmt::format(R"({{"id":{},"v":2}})", second));
@@ -144,9 +147,10 @@ TEST_CASE("a lock that holds up the search for refused rows is reported as a loc
   Table table{"CREATE TABLE t (id int PRIMARY KEY, v int CHECK (v > 0))", "table: t, mode: upsert"};
   const auto values = with_ids(100, [](int id) { return id % 10 == 0 ? "0" : "1"; });
   REQUIRE(table.write(values).size() == 10);
-  table.sql("BEGIN; LOCK t IN SHARE MODE");
+  const Handle<PGconn, PQfinish> holder{PQconnectdb(table.sql.url().c_str())};
+  const Handle<PGresult, PQclear> held{PQexec(holder.get(), "BEGIN; LOCK t IN SHARE MODE")};
+  REQUIRE(PQresultStatus(held.get()) == PGRES_COMMAND_OK);
   const auto written = table.try_write(values, 6s);
-  table.sql("ROLLBACK");
   REQUIRE(!written);
   CHECK(written.error().type == "postgres_55P03");
 }

@@ -233,6 +233,22 @@ TEST_CASE("a sink that stores offsets but refuses all records is down", "[delive
   CHECK_FALSE(rig.halt_reason().contains("after_outage"));
 }
 
+TEST_CASE("a sink that stores offsets moves them on while it rejects every record", "[delivery]") {
+  DeliveryPolicy policy = one({.has_checkpoints = true});
+  policy.sinks[0].idle_interval = 1s;
+  DeliveryRig rig{policy};
+  rig.sinks[0].answer = [](Batch batch) -> WriteResult {
+    if (batch.empty()) return Written{};
+    return std::unexpected(rejected);
+  };
+  for (Offset offset = 0; offset < 50; ++offset) {
+    rig.feed_range(offset, offset + 1);
+    rig.run_for(100ms);
+  }
+  CHECK(rig.lettered.size() > 45);
+  CHECK(rig.committable() > 35);
+}
+
 TEST_CASE("a batch whose answer is lost goes once more as it was, before it is halved",
           "[delivery]") {
   DeliveryRig rig{one({.batch_records = 4})};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "kafka/offset_queries.h"
 
 namespace penstock::kafka {
 namespace {
@@ -13,9 +14,6 @@ using Kind = LogProbe::ProbeResult::Kind;
 constexpr size_t most_held = 4 * MiB;
 // A check takes milliseconds. Only one that takes longer is worth a pause, which discards prefetch.
 constexpr Duration longest_stall = 500ms;
-// How long a log must stay too short to count as replaced. A leader that wakes from a freeze
-// answers from its outdated log until it hears of its successor.
-constexpr Duration shortness_to_believe = 3s;
 
 }  // namespace
 

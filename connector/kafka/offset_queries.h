@@ -10,6 +10,10 @@
 
 namespace penstock::kafka {
 
+// How long a log must stay too short to count as replaced. A leader that wakes from a freeze
+// answers from its outdated log until it hears of its successor.
+inline constexpr std::chrono::seconds shortness_to_believe{3};
+
 // Each of these queries opens a connection of its own and does not join the group, so any thread
 // may call it. Each waits for its answer.
 

@@ -8,6 +8,7 @@
 namespace penstock {
 
 // Gives the partitions whose log cannot be the one that their checkpoint was made from. Blocking.
+// A log that is too short is asked again after a pause, with as much time as the first try had.
 [[nodiscard]] Result<std::vector<Partition>> find_foreign_checkpoints(
     const kafka::SourceSettings& source, const Checkpoints& checkpoints, Deadline deadline);
 

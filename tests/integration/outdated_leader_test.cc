@@ -1,5 +1,8 @@
+#include <csignal>
+
 #include "kafka/client.h"
 #include "kafka/producer.h"
+#include "support/database.h"
 #include "support/live.h"
 #include "support/test.h"
 #include "support/test_log.h"
@@ -79,6 +82,29 @@ TEST_CASE_METHOD(OutdatedLeader,
   const auto program = live.start(pipeline);
   CHECK(eventually([&] { return live.output().size() == values.size(); }));
   CHECK_CONTAINS(program->log(), "refused offset 1 of");
+}
+
+TEST_CASE("a log that ends before a sink's stored offset only for a moment causes no stop",
+          "[offsets]") {
+  const Live live;
+  const Database sql;
+  sql("CREATE TABLE t (n int)");
+  const std::string pipeline = fmt::format(
+      "sinks: {{db: {{type: postgres, url: '{}', table: t, columns: {{n: value}}, "
+      "delivery: exactly_once}}}}",
+      sql.url());
+  live.produce(numbers(0, 10));
+  REQUIRE(live.finish(pipeline)->wait() == 0);
+  // As if the sink had five records that the leader does not show yet.
+  sql("UPDATE penstock_offsets SET next_offset = 15");
+  const auto program = live.start(pipeline);
+  REQUIRE(program->logs("asking again"));
+  program->signal(SIGSTOP);
+  live.produce(numbers(10, 20));
+  program->signal(SIGCONT);
+  CHECK(eventually([&] { return live.committed() == 20; }));
+  CHECK(program->stop() == 0);
+  CHECK(sql("SELECT n FROM t WHERE n >= 10 ORDER BY n") == numbers(15, 20));
 }
 
 }  // namespace penstock

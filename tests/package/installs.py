@@ -110,7 +110,7 @@ class Packages(Installed):
         fish = f"source {prefix}/share/fish/*/penstock.fish; complete -C 'penstock dlq rep'"
         self.assertEqual(output_of("fish", "-c", fish), "replay\n")
         zsh = f"compadd() {{ print $offered }}; words=(penstock dlq '') CURRENT=3; source {prefix}/share/zsh/*/_penstock"
-        self.assertEqual(output_of("zsh", "-c", zsh), "list replay history --help\n")
+        self.assertEqual(output_of("zsh", "-c", zsh), "list show replay discard history --help\n")
 
     def test_a_clone_of_the_last_commit(self):
         output_of("git", "clone", "--bare", ROOT, self.root / "penstock.git")
@@ -214,12 +214,20 @@ class Image(Installed):
         return self.folder / "bundle"
 
     def test_the_image(self):
+        self.run_image(self.file, "/etc/penstock/pipeline.yaml")
+
+    def test_the_image_with_a_folder(self):
+        self.run_image(self.file.parent, "/etc/penstock", "run", "/etc/penstock")
+
+    def run_image(self, mounted, destination, *arguments):
         bundle = self.build()
         self.assertLess(int(output_of("du", "-sb", bundle / "rootfs").split()[0]), 100e6)
         settings = json.loads((bundle / "config.json").read_text())
         self.assertEqual(settings["process"]["user"]["uid"], 65532)
         settings["root"]["readonly"] = True
         settings["process"]["terminal"] = False
+        if arguments:
+            settings["process"]["args"][1:] = arguments
         variables = settings["process"]["env"]
         variables[variables.index("PENSTOCK_ADMIN_LISTEN=0.0.0.0:9464")] = (
             f"PENSTOCK_ADMIN_LISTEN=127.0.0.1:{free_port()}"
@@ -228,11 +236,7 @@ class Image(Installed):
         linux["namespaces"].remove({"type": "network"})
         linux["resources"] = {"cpu": {"quota": 50_000, "period": 100_000}}
         settings["mounts"].append(
-            {
-                "destination": "/etc/penstock/pipeline.yaml",
-                "source": str(self.file),
-                "options": ["bind", "ro"],
-            }
+            {"destination": destination, "source": str(mounted), "options": ["bind", "ro"]}
         )
         (bundle / "config.json").write_text(json.dumps(settings))
 

@@ -11,11 +11,14 @@ void note_positions(const PartitionState& state, size_t sink, const SinkPolicy& 
   Offset closed_below = state.trimmed();
   if (cursor.checkpoint) {
     const Offset next = cursor.checkpoint->stored.next;
-    const bool is_in_doubt = cursor.checkpoint->attempted > next;
+    // A write in doubt may have been found stored, by a job that then failed for another partition.
+    const bool is_ahead = next > cursor.offsets.lowest_unfinished().value_or(state.admitted());
+    const Offset attempted = std::max(cursor.checkpoint->attempted, next);
+    const bool is_in_doubt = attempted > next || is_ahead;
     closed_below = policy.is_exactly_once || is_in_doubt ? next : std::min(closed_below, next);
     if (cursor.checkpoint->is_claimed()) {
       history.fence_in_doubt = is_in_doubt ? cursor.checkpoint->stored.fence : 0;
-      history.maybe_closed_below = is_in_doubt ? cursor.checkpoint->attempted : 0;
+      history.maybe_closed_below = is_in_doubt ? attempted : 0;
     }
   }
   history.closed_below = std::max(history.closed_below, closed_below);

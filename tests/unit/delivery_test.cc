@@ -249,6 +249,25 @@ TEST_CASE("a sink that stores offsets moves them on while it rejects every recor
   CHECK(rig.committable() > 35);
 }
 
+TEST_CASE("a reload does not repeat a write that a failed job has found stored", "[delivery]") {
+  const DeliveryPolicy policy = one({.batch_records = 4, .has_checkpoints = true});
+  DeliveryRig rig{policy};
+  rig.feed_range(0, 2);
+  rig.run_for(1s);
+  rig.feed_range(2, 6);
+  auto job = rig.take();
+  REQUIRE(offsets_of(job->batch()) == List{2, 3, 4, 5});
+  job->checkpoint_write().updates.front().stored.next = 6;
+  rig.settle(std::move(job), std::unexpected(no_connection));
+
+  const Assignment after = rig.delivery.carry_over(Epoch(0), policy).value();
+  CHECK(after.start == 2);
+  CHECK(after.history.covers(0, 5, ""));
+  CHECK_FALSE(after.history.covers(0, 6, ""));
+  // Without this, the next claim would move the stored offset back to the start.
+  CHECK(after.history.sinks[0].fence_in_doubt == 1);
+}
+
 TEST_CASE("a batch whose answer is lost goes once more as it was, before it is halved",
           "[delivery]") {
   DeliveryRig rig{one({.batch_records = 4})};

@@ -86,6 +86,8 @@ def run(
             else:
                 campaign.reshuffle(share)
             results = campaign.finish()
+        if repeats := campaign.crews[0].workload.input_repeats:
+            print(f"  {protocol}: the input itself repeats the records {sorted(repeats)}.")
         for crew, findings in zip(campaign.crews, results, strict=True):
             print(f"  {protocol}, {crew.workload.title}: {findings}", flush=True)
             if not is_in_order(crew, findings, kind == "faults"):

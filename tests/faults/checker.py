@@ -83,6 +83,22 @@ class Findings:
         return self.lost + misplaced + self.wrong_totals == 0
 
 
+def repeats_in(numbers: Iterable[int]) -> Counter[int]:
+    counts = Counter(numbers)
+    return counts - Counter(counts.keys())
+
+
+def without_repeats(numbers: list[int], allowed: Counter[int]) -> list[int]:
+    """Keeps each first arrival, and the repeats beyond those that are allowed."""
+    seen: Counter[int] = Counter()
+    kept = []
+    for number in numbers:
+        if not 0 < seen[number] <= allowed[number]:
+            kept.append(number)
+        seen[number] += 1
+    return kept
+
+
 def count_out_of_order(numbers: list[int], partitions: Mapping[int, int]) -> int:
     """Of first arrivals: a crash may repeat earlier records, but none may overtake one of its key.
 

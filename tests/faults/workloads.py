@@ -8,6 +8,7 @@ import json
 import subprocess
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,7 @@ class Workload(ABC):
 
     def __init__(self, services: Services, topic: str) -> None:
         self.group = f"{topic}_{type(self).__name__.lower()}"
+        self._topic = topic
         self.database = Proxy(services.postgres.port)
         self.proxies = [self.database]
         self._services = services
@@ -83,7 +85,17 @@ class Workload(ABC):
         return 50
 
     def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
-        return checker.check(acknowledged, self.delivered(), self._letters(), self.unordered)
+        sinks = {
+            name: checker.without_repeats(numbers, self.input_repeats)
+            for name, numbers in self.delivered().items()
+        }
+        return checker.check(acknowledged, sinks, self._letters(), self.unordered)
+
+    @functools.cached_property
+    def input_repeats(self) -> Counter[int]:
+        """A record that the producer has written twice is two records to a pipeline."""
+        records = self._consume(self._topic)
+        return checker.repeats_in(checker.number_in(each["payload"]) for each in records)
 
     def _letters(self) -> list[checker.Letter]:
         letters = []
@@ -197,10 +209,14 @@ class Once(Workload):
 
     def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
         findings = super().check(acknowledged)
-        for name in ("total", "deduplicated"):
+        summed = {
+            "total": [*acknowledged, *self.input_repeats.elements()],
+            "deduplicated": [*acknowledged],
+        }
+        for name, numbers in summed.items():
             rows = self._services.postgres.query(f"SELECT key, sum FROM {self.group}_{name}")
             totals = {int(key): int(total) for key, total in (r.split("|") for r in rows.split())}
-            findings.wrong_totals += checker.count_wrong_totals(acknowledged, totals)
+            findings.wrong_totals += checker.count_wrong_totals(numbers, totals)
         return findings
 
     def _total(self, name: str, **settings: Any) -> dict[str, Any]:
@@ -286,7 +302,9 @@ class Routed(Workload):
     def check(self, acknowledged: Mapping[int, int]) -> checker.Findings:
         findings = super().check(acknowledged)
         # Only the other sinks may repeat.
-        findings.wrongly_delivered += len(rows := self._rows()) - len(set(rows))
+        findings.wrongly_delivered += (
+            checker.repeats_in(self._rows()) - self.input_repeats
+        ).total()
         return findings
 
 

@@ -81,7 +81,7 @@ class Story(FolderRig):
         self.assertRegex(
             said, r"^PIPELINE .*\nbilling +rejecting +1 .*\n(\w+ +running +1 .* 0\n){11}"
         )
-        self.assertRegex(said, r'billing: the last \d+ records are dead letters.*column "total"')
+        self.assertRegex(said, r'billing: the last [\d,]+ records are dead letters.*column "total"')
         self.assertEqual(
             [fetch(self.admin + path)[0] for path in ("/healthz", "/readyz")], [200] * 2
         )
@@ -94,14 +94,14 @@ class Story(FolderRig):
         shown = self.on_billing("dlq show")
         self.assertIn('null value in column "total"', shown)
         self.assertIn('total: nil, since value.totl is missing; did you mean "total"?', shown)
-        self.assertRegex(self.on_billing("dlq replay"), r"Expected result: failed \d+\.")
+        self.assertRegex(self.on_billing("dlq replay"), r"Expected result: failed [\d,]+\.")
 
         self.add_table("billing")
         self.assertEqual(self.send_hup(), "1 to reload, 11 unchanged")
         self.await_conditions()
         delivered = len(self.rows("billing"))
         eventually(lambda: len(self.rows("billing")) > delivered + 20)
-        self.assertRegex(self.on_billing("dlq replay"), r"Expected result: delivered \d+\.")
+        self.assertRegex(self.on_billing("dlq replay"), r"Expected result: delivered [\d,]+\.")
         self.on_billing("dlq replay", "--execute")
         load.stop()
         eventually(lambda: all(self.group_of(name).lag() == 0 for name in NAMES))

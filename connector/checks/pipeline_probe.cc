@@ -46,6 +46,11 @@ size_t PipelineProbe::rejected_in_a_row() const {
     for (auto at = std::make_reverse_iterator(failed->second.lower_bound(next));
          at != failed->second.rend() && next - *at <= widest_step; ++at, ++run)
       next = *at;
+    // The commit can trail the letters: a sink that is busy rejecting stores no offset.
+    Offset previous = lag.position - 1;
+    for (auto at = failed->second.lower_bound(lag.position);
+         at != failed->second.end() && *at < lag.end && *at - previous <= widest_step; ++at, ++run)
+      previous = *at;
     total += run;
     longest = std::max(longest, run);
     partitions += run > 0 ? 1 : 0;

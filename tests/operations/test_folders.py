@@ -263,6 +263,14 @@ class Commands(FolderRig):
         report = self.report("status", *flags, status=status)
         return [(each["pipeline"], each["state"]) for each in report["pipelines"]]
 
+    def test_status_sees_rejections_that_are_not_committed_yet(self):
+        self.produce(numbered(0, 40))
+        self.add("all_bad", "reject('no')", source={"commit_interval": "10m"})
+        self.run_folder()
+        eventually(lambda: self.overview()["all_bad"]["dead_letters"] == 40)
+        self.assertEqual(self.states("--interval", "0", status=1), [("all_bad", "rejecting")])
+        self.assertEqual(self.group_of("all_bad").lag(), 40)
+
     def test_status_tells_the_states_apart(self):
         self.produce(numbered(0, 40), timestamp=1_000_000)
         self.add("well")

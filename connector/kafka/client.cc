@@ -3,6 +3,7 @@
 #include <syslog.h>
 
 #include "base/units.h"
+#include "kafka/destroy.h"
 #include "kafka/library.h"
 
 namespace penstock::kafka {
@@ -69,7 +70,7 @@ Result<std::unique_ptr<Client>> Client::create(rd_kafka_type_t type, Properties 
 }
 
 Client::~Client() {
-  if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  if (handle_ != nullptr) destroy_client(handle_);
 }
 
 void Client::on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) {

@@ -115,6 +115,10 @@ class Packages(Installed):
     def test_a_clone_of_the_last_commit(self):
         output_of("git", "clone", "--bare", ROOT, self.root / "penstock.git")
         self.debian.install("git", "make")
+        # The README asks for one of its kind, and this one is a single file.
+        micromamba = shutil.which("micromamba")
+        self.assertTrue(micromamba, "this test needs micromamba on the PATH")
+        shutil.copy(micromamba, self.root / "usr/local/bin")
         commands = re.search(r"```sh\n(make .*?)```", (ROOT / "README.md").read_text(), re.S)[1]
         self.debian.run(f"git clone file:///penstock.git /penstock; cd /penstock\n{commands}")
         self.debian.run("cmake --install /penstock/build; rm -r /penstock /penstock.git")

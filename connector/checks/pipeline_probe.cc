@@ -46,7 +46,7 @@ size_t PipelineProbe::rejected_in_a_row() const {
     for (auto at = std::make_reverse_iterator(failed->second.lower_bound(next));
          at != failed->second.rend() && next - *at <= widest_step; ++at, ++run)
       next = *at;
-    // The commit can trail the letters: a sink that is busy rejecting stores no offset.
+    // The commit trails the letters, and far behind a sink that holds records or is down.
     Offset previous = lag.position - 1;
     for (auto at = failed->second.lower_bound(lag.position);
          at != failed->second.end() && *at < lag.end && *at - previous <= widest_step; ++at, ++run)

@@ -43,24 +43,26 @@ std::string Checkpointer::routing_for(const SinkCursor& cursor) const {
                                                     : routing_;
 }
 
-std::vector<SinkCursor*> Checkpointer::idle_cursors(TimePoint now) {
+bool Checkpointer::prepare_marker(SinkCursor& cursor, TimePoint now) const {
   static const Item nothing;
+  if (cursor.state->phase() >= PartitionState::Phase::fenced) return false;
+  CheckpointState& checkpoint = *cursor.checkpoint;
+  const Offset to = furthest(cursor, cursor.offsets.lowest_unfinished());
+  const bool moves =
+      to > checkpoint.written && now >= checkpoint.written_at + policy_.idle_interval;
+  const bool flushes =
+      to > checkpoint.stored.next &&
+      (std::exchange(checkpoint.may_have_moved, false) || must_flush(cursor, to, now));
+  if (checkpoint.is_claimed() ? !moves && !flushes : !cursor.state->may_send(cursor.state->start()))
+    return false;
+  checkpoint.marker = {.item = &nothing, .offset = -1};
+  return true;
+}
+
+std::vector<SinkCursor*> Checkpointer::idle_cursors(TimePoint now) const {
   std::vector<SinkCursor*> idle;
   for (SinkCursor* cursor : cursors_) {
-    CheckpointState& checkpoint = *cursor->checkpoint;
-    if (!cursor->queues.empty() || cursor->state->phase() == PartitionState::Phase::fenced)
-      continue;
-    const Offset to = furthest(*cursor, cursor->offsets.lowest_unfinished());
-    const bool moves =
-        to > checkpoint.written && now >= checkpoint.written_at + policy_.idle_interval;
-    const bool flushes =
-        to > checkpoint.stored.next &&
-        (std::exchange(checkpoint.may_have_moved, false) || must_flush(*cursor, to, now));
-    if (checkpoint.is_claimed() ? !moves && !flushes
-                                : !cursor->state->may_send(cursor->state->start()))
-      continue;
-    checkpoint.marker = {.item = &nothing, .offset = -1};
-    idle.push_back(cursor);
+    if (cursor->queues.empty() && prepare_marker(*cursor, now)) idle.push_back(cursor);
   }
   return idle;
 }

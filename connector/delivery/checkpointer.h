@@ -19,8 +19,11 @@ class Checkpointer {
   // While it is set, nothing stays staged once the sink has all that is admitted.
   void flush_all(bool flushes) { flushes_all_ = flushes; }
 
+  // Makes the cursor's marker ready, if its checkpoint needs a write of its own. Requires that the
+  // marker is neither queued nor in a job.
+  [[nodiscard]] bool prepare_marker(SinkCursor& cursor, TimePoint now) const;
   // The cursors with nothing queued that need a write all the same, their markers made ready.
-  std::vector<SinkCursor*> idle_cursors(TimePoint now);
+  [[nodiscard]] std::vector<SinkCursor*> idle_cursors(TimePoint now) const;
 
   // Gives the job's current piece its checkpoint updates. False if it must wait for a dead letter.
   bool plan(Job& job, TimePoint now) const;

@@ -59,8 +59,8 @@ struct CheckpointState {
   // Its staged records may have been published with those of another partition.
   bool may_have_moved = false;
   // A marker is queued in place of an item when the checkpoint needs a write and there are no
-  // records to write: to claim it, to move it past records that the sink does not get, to flush,
-  // or to learn of a flush.
+  // records to write it with: to claim it, to move it past records that the sink does not get or
+  // has rejected, to flush, or to learn of a flush.
   QueuedItem marker;
 };
 

@@ -26,6 +26,22 @@ void SinkQueue::push(SinkCursor& cursor, QueuedItem& entry, TimePoint now) {
   list_if_ready(queue);
 }
 
+bool SinkQueue::is_between_batches(const SinkCursor& cursor) {
+  if (cursor.queues.empty()) return false;
+  const OrderedQueue& queue = cursor.queues.begin()->second;
+  return queue.taken == 0 && queue.head != nullptr && !queue.head->is_marker();
+}
+
+void SinkQueue::push_marker_first(SinkCursor& cursor, TimePoint now) {
+  OrderedQueue& queue = cursor.queues.begin()->second;
+  QueuedItem& marker = cursor.checkpoint->marker;
+  marker.queue = &queue;
+  marker.next = std::exchange(queue.head, &marker);
+  ++queue.queued;
+  ++queued_;
+  filling_since_ = std::min(filling_since_, now - policy_.batch_wait);
+}
+
 void SinkQueue::list_if_ready(OrderedQueue& queue) {
   if (queue.is_listed || queue.queued == 0) return;
   if (queue.taken > 0 && policy_.order != Order::none) return;

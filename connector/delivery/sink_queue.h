@@ -22,6 +22,12 @@ class SinkQueue {
   // `entry` must stay where it is until it is given back or purged.
   void push(SinkCursor& cursor, QueuedItem& entry, TimePoint now);
 
+  // Whether the partition has items queued and none out, and its marker is not queued. For a sink
+  // with checkpoints, which has one ordered queue for each partition.
+  [[nodiscard]] static bool is_between_batches(const SinkCursor& cursor);
+  // Puts the cursor's marker before its queued items. Requires is_between_batches().
+  void push_marker_first(SinkCursor& cursor, TimePoint now);
+
   // When take() will have a batch. With `hurry`, it does not wait for one to fill.
   [[nodiscard]] std::optional<TimePoint> due(bool hurry) const;
   std::vector<QueuedItem*> take(TimePoint now);

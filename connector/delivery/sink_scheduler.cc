@@ -112,6 +112,7 @@ void SinkScheduler::settle(std::unique_ptr<Job> job, const WriteResult& result, 
   schedule(std::move(job));
   cursors.erase(std::ranges::unique(cursors).begin(), cursors.end());
   for (SinkCursor* cursor : cursors) cursor->state->trim();
+  if (!result && policy_.has_checkpoints) checkpoint_rejections(cursors, now);
   count_held_up(now);
   watch_outage(now);
 }
@@ -287,6 +288,15 @@ void SinkScheduler::reject(const QueuedItem& entry, const Failure& failure, int 
                        ++rejected_in_a_row_);
   }
   finish(entry);
+}
+
+// A rejected write stores no checkpoint. Behind a backlog of nothing but rejected records the queue
+// is never idle either, so without this the commit would wait for the end of that backlog.
+void SinkScheduler::checkpoint_rejections(std::span<SinkCursor* const> cursors, TimePoint now) {
+  for (SinkCursor* cursor : cursors) {
+    if (SinkQueue::is_between_batches(*cursor) && checkpointer_.prepare_marker(*cursor, now))
+      queue_.push_marker_first(*cursor, now);
+  }
 }
 
 void SinkScheduler::finish(const QueuedItem& entry) {

@@ -71,6 +71,7 @@ class SinkScheduler {
   // Returns false if none of them is in the job's current piece.
   bool reject_refused(Job& job, const std::vector<Refusal>& refused);
   void reject(const QueuedItem& entry, const Failure& failure, int attempts);
+  void checkpoint_rejections(std::span<SinkCursor* const> cursors, TimePoint now);
   void finish(const QueuedItem& entry);
   void drop_unsendable(Job& job, bool from_all_pieces);
   void schedule(std::unique_ptr<Job> job);

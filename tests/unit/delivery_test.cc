@@ -249,6 +249,30 @@ TEST_CASE("a sink that stores offsets moves them on while it rejects every recor
   CHECK(rig.committable() > 35);
 }
 
+TEST_CASE("a backlog of only rejected records does not hold a sink's stored offset back",
+          "[delivery]") {
+  DeliveryPolicy policy = one({.batch_records = 4, .has_checkpoints = true});
+  policy.sinks[0].idle_interval = 1s;
+  DeliveryRig rig{policy};
+  int offset_writes = 0;
+  Offset furthest_behind = 0;
+  rig.sinks[0].answer = [&](Batch batch) -> WriteResult {
+    rig.now += 50ms;
+    const Offset behind = std::ssize(rig.lettered) - rig.committable();
+    REQUIRE(behind >= 0);
+    furthest_behind = std::max(furthest_behind, behind);
+    if (!batch.empty()) return std::unexpected(rejected);
+    ++offset_writes;
+    return Written{};
+  };
+  rig.feed_range(0, 400);
+  rig.run_for(2min);
+  CHECK(rig.committable() == 400);
+  CHECK(furthest_behind <= 20);
+  // The 100 batches take 35 seconds, and the offset is stored at most once in each.
+  CHECK(offset_writes < 40);
+}
+
 TEST_CASE("a reload does not repeat a write that a failed job has found stored", "[delivery]") {
   const DeliveryPolicy policy = one({.batch_records = 4, .has_checkpoints = true});
   DeliveryRig rig{policy};

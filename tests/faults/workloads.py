@@ -9,10 +9,11 @@ import subprocess
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow
+from botocore.exceptions import ResponseStreamingError
 from pyarrow.parquet import ParquetFile
 
 from ..services.buckets import Bucket
@@ -333,15 +334,19 @@ class Lake(Workload):
         return {"table": common | shared | TYPED_ROWS, "files": common | {"dir": root + "/files"}}
 
     def delivered(self) -> dict[str, list[int]]:
-        tables = (pyarrow.py_buffer(self._bucket.read(key)) for key in self._bucket.files("table/"))
+        tables = map(pyarrow.py_buffer, self._contents("table/"))
         return {
             "table": [n for file in tables for n in ParquetFile(file).read()["n"].to_pylist()],
-            "files": [
-                n
-                for key in self._bucket.files("files/")
-                for n in numbers_in(self._bucket.read(key))
-            ],
+            "files": [n for content in self._contents("files/") for n in numbers_in(content)],
         }
+
+    def _contents(self, prefix: str) -> Iterator[bytes]:
+        """The records of an object that cannot be read count as lost."""
+        for key in self._bucket.files(prefix):
+            try:
+                yield self._bucket.read(key)
+            except ResponseStreamingError as error:
+                print(f"  The store lists {key}, but cannot give its data: {error}", flush=True)
 
 
 class Iceberg(Workload):

@@ -109,8 +109,11 @@ bool BucketState::take_over(State state) {
     if (!write(state)) return false;
   }
   try {
-    run_side_by_side(strays_.size(), parallel_requests,
-                     [&](size_t i) { bucket_.abort(strays_[i], deadline_); });
+    run_side_by_side(strays_.size(), parallel_requests, [&](size_t i) {
+      // SeaweedFS can go on listing an upload that it has completed, and an abort then deletes the
+      // object's data. A key is never used twice, so an object there means that it is complete.
+      if (!bucket_.exists(strays_[i].key, deadline_)) bucket_.abort(strays_[i], deadline_);
+    });
   } catch (const aws::StoreError&) {  // NOLINT(bugprone-empty-catch): the next owner tries again.
   }
   return true;

@@ -55,8 +55,8 @@ class BucketState final : public ListStore {
   // prefix that it does not name. If the store has lost an upload, it throws, unless
   // `accepts_loss`.
   std::optional<State> recover(bool accepts_loss);
-  // After recover(): writes the state, completes its uploads and aborts those that were noted.
-  // False if another has written the state meanwhile.
+  // After recover(): writes the state, completes its uploads and aborts those that were noted,
+  // unless their object exists. False if another has written the state meanwhile.
   [[nodiscard]] bool take_over(State state);
 
   // The prefix that holds a transaction's decision.

@@ -195,6 +195,19 @@ class Faults(LakeRig):
         self.lake_pipeline(source={"properties": SHORT_SESSION})
         self.check_freezes(STEPS[1:])
 
+    def test_a_listed_upload_whose_object_exists_is_not_aborted(self):
+        self.fill(0, 10)
+        self.lake_pipeline()
+        self.catch_up()
+        # SeaweedFS lists the first like a completed upload that it has failed to clear away.
+        published = self.files()[0]
+        for key in (published, published + ".stray"):
+            BUCKET.client.create_multipart_upload(Bucket=BUCKET.name, Key=key)
+        self.fill(10, 20)
+        self.catch_up()
+        self.assertEqual([upload["Key"] for upload in self.uploads()], [published])
+        self.assertEqual(self.archived(), list(range(20)))
+
     def test_an_upload_that_a_lifecycle_rule_aborts_is_never_committed(self):
         def abort_first(request):
             if request.kind == "complete":

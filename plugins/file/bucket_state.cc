@@ -111,8 +111,10 @@ bool BucketState::take_over(State state) {
   try {
     run_side_by_side(strays_.size(), parallel_requests, [&](size_t i) {
       // SeaweedFS can go on listing an upload that it has completed, and an abort then deletes the
-      // object's data. A key is never used twice, so an object there means that it is complete.
-      if (!bucket_.exists(strays_[i].key, deadline_)) bucket_.abort(strays_[i], deadline_);
+      // object's data. Any other upload for that key is one whose id was lost, so it has no parts.
+      const aws::Upload& stray = strays_[i];
+      if (!bucket_.exists(stray.key, deadline_) || bucket_.list_parts(stray, deadline_).empty())
+        bucket_.abort(stray, deadline_);
     });
   } catch (const aws::StoreError&) {  // NOLINT(bugprone-empty-catch): the next owner tries again.
   }

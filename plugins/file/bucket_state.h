@@ -56,7 +56,7 @@ class BucketState final : public ListStore {
   // `accepts_loss`.
   std::optional<State> recover(bool accepts_loss);
   // After recover(): writes the state, completes its uploads and aborts those that were noted,
-  // unless their object exists. False if another has written the state meanwhile.
+  // unless they are complete. False if another has written the state meanwhile.
   [[nodiscard]] bool take_over(State state);
 
   // The prefix that holds a transaction's decision.

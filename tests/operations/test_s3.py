@@ -202,7 +202,9 @@ class Faults(LakeRig):
         # SeaweedFS lists the first like a completed upload that it has failed to clear away.
         published = self.files()[0]
         for key in (published, published + ".stray"):
-            BUCKET.client.create_multipart_upload(Bucket=BUCKET.name, Key=key)
+            place = {"Bucket": BUCKET.name, "Key": key}
+            upload = BUCKET.client.create_multipart_upload(**place)["UploadId"]
+            BUCKET.client.upload_part(**place, UploadId=upload, PartNumber=1, Body=b"data")
         self.fill(10, 20)
         self.catch_up()
         self.assertEqual([upload["Key"] for upload in self.uploads()], [published])

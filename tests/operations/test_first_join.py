@@ -1,5 +1,6 @@
 """A stop between a member's first join and its first assignment."""
 
+import contextlib
 import socket
 import struct
 from pathlib import Path
@@ -66,8 +67,12 @@ class OnePipeline(Rig):
 
 class Folder(FolderRig):
     def kafka_threads(self):
-        names = Path(f"/proc/{self.host.process.pid}/task").glob("*/comm")
-        return sum(name.read_text() == "rdk:main\n" for name in names)
+        count = 0
+        for thread in Path(f"/proc/{self.host.process.pid}/task").iterdir():
+            # The test counts while a pipeline's threads end.
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                count += (thread / "comm").read_text() == "rdk:main\n"
+        return count
 
     def test_a_removed_pipeline_leaves_nothing_behind_and_the_others_go_on(self):
         self.produce(numbered(0, 4))

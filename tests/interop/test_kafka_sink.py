@@ -99,7 +99,7 @@ class Copies(Rig):
                 headers={"h": b"\xff"},
             )
         client.flush(60)
-        copy = self.create_topic(self.topic + "-copy", 3, retention_ms="-1")
+        copy = self.create_topic(self.topic + "-copy", 3)
         self.run_example("sinks/kafka-copy", COPY_TOPIC=copy)
         original, copied = (
             [

@@ -57,7 +57,7 @@ class Restore(LakeRig):
         )
 
         for delivery in ("at_least_once", "exactly_once"):
-            copy = self.create_topic(f"{self.name}-{delivery}", retention_ms=-1)
+            copy = self.create_topic(f"{self.name}-{delivery}")
             sink = {"type": "kafka", "topic": copy, "timestamp": "timestamp", "tombstones": "write"}
             self.pipeline({"out": sink | {"delivery": delivery}}, source=raw)
             refusals = iter([error(503, "SlowDown")] * 2)

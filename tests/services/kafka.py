@@ -183,6 +183,8 @@ class Kafka:
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "log.dirs": str(broker.folder / "data"),
             "auto.create.topics.enable": "false",
+            # Tests give records old timestamps, which the broker would delete at its next check.
+            "log.retention.ms": -1,
             "min.insync.replicas": min(size, 2),
             "offsets.topic.replication.factor": size,
             "offsets.topic.num.partitions": 1,

@@ -141,24 +141,24 @@ bool Bucket::complete(const Upload& upload, Deadline deadline) {
       body +=
           fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, parts[i]);
     body += "</CompleteMultipartUpload>";
-    return client_
-        .send({"complete the upload of",
-               "POST",
-               upload.key,
-               {{"uploadId", upload.id}},
-               {},
-               body,
-               std::move(expected),
-               "CompleteMultipartUploadResult"},
-              deadline)
-        .error;
+    // A retry or the next owner can arrive just after the first request. Without the condition,
+    // SeaweedFS then deletes the object's data along with the parts (seaweedfs#10386).
+    StoreClient::Request request{
+        "complete the upload of", "POST", upload.key,          {{"uploadId", upload.id}},
+        {{"if-none-match", "*"}}, body,   std::move(expected), "CompleteMultipartUploadResult"};
+    request.expected.insert(request.expected.end(),
+                            {"NoSuchUpload", "PreconditionFailed", "NotImplemented"});
+    if (auto error = client_.send(request, deadline).error; error != "NotImplemented") return error;
+    request.headers.clear();
+    request.expected.pop_back();
+    return client_.send(request, deadline).error;
   };
-  const std::string error = complete_with(upload.parts, {"NoSuchUpload", "InvalidPart"});
+  const std::string error = complete_with(upload.parts, {"InvalidPart"});
   if (error != "InvalidPart") return error.empty();
   // A part that timed out may have arrived after its retry. It has the same bytes, but under KMS
   // another ETag.
   const auto parts = list_parts(upload, deadline);
-  return parts.size() == upload.parts.size() && complete_with(parts, {"NoSuchUpload"}).empty();
+  return parts.size() == upload.parts.size() && complete_with(parts, {}).empty();
 }
 
 std::vector<std::string> Bucket::list_parts(const Upload& upload, Deadline deadline) {

@@ -61,8 +61,10 @@ class Bucket {
   void remove(const std::string& key, Deadline deadline);
 
   [[nodiscard]] Upload begin_upload(std::string key, bool is_data, Deadline deadline);
-  // These two return false if the store no longer has the upload.
+  // False if the store no longer has the upload.
   [[nodiscard]] bool add_part(Upload& upload, std::string_view bytes, Deadline deadline);
+  // False if the store no longer has the upload, or has the object already. No other upload may be
+  // completed under that key.
   [[nodiscard]] bool complete(const Upload& upload, Deadline deadline);
   void abort(const Upload& upload, Deadline deadline);
   // Their ETags. Empty if the store no longer has the upload.

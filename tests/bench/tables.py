@@ -16,7 +16,8 @@ from ..services.clients import Load
 from ..services.kafka import connect_standalone, fetch_libraries
 from ..services.machine import CACHE, wait_for
 from ..services.member import QUICK, Member, write_pipeline
-from ..services.object_store import keep_empty_folders, variables_for
+from ..services.filer import Filer
+from ..services.object_store import variables_for
 from ..services.scratch import Services
 from .measure import Figures, measure
 
@@ -28,7 +29,7 @@ class Tables:
     def __init__(self, services: Services) -> None:
         store = services.store
         self.catalog = seaweed_catalog(store.url, store.catalog_url, "bench")
-        keep_empty_folders(store.filer_url, "bench")
+        Filer(store.filer_url).keep_empty_folders(Bucket(store.url, "bench"))
         os.environ.update(variables_for(store.url))
         self.client = self.catalog.client()
         self._names = (f"bench.t{number}" for number in itertools.count())
@@ -125,7 +126,7 @@ def commits(services: Services, penstock: Path) -> bool:
 
     services.kafka.create_topic("commits", 12)
     bucket = Bucket(services.store.url, "commits").create()
-    keep_empty_folders(services.store.filer_url, bucket.name)
+    Filer(services.store.filer_url).keep_empty_folders(bucket)
     print("| A commit | Takes | Conflicts |\n| --- | ---: | ---: |")
     with contextlib.ExitStack() as running:
         # SeaweedFS 4.18 can lose one of two commits that arrive together (seaweedfs#10775).

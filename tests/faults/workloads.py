@@ -13,13 +13,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow
-from botocore.exceptions import ResponseStreamingError
 from pyarrow.parquet import ParquetFile
 
 from ..services.buckets import Bucket
 from ..services.catalogs import Reference
+from ..services.filer import Filer
 from ..services.network import Proxy, Receiver
-from ..services.object_store import ACCESS_KEY, SECRET_KEY, keep_empty_folders
+from ..services.object_store import ACCESS_KEY, SECRET_KEY
 from ..services.scratch import Services
 from . import checker
 
@@ -319,7 +319,8 @@ class Lake(Workload):
         self.database = Proxy(self._services.store.port, b"\r\nEtag: ")
         self.proxies = [self.database]
         self._bucket = Bucket(self._services.store.url, self.group.replace("_", "-")).create()
-        keep_empty_folders(self._services.store.filer_url, self._bucket.name)
+        self._filer = Filer(self._services.store.filer_url)
+        self._filer.keep_empty_folders(self._bucket)
 
     def sinks(self, version: int) -> dict[str, Settings]:
         common = {
@@ -341,12 +342,12 @@ class Lake(Workload):
         }
 
     def _contents(self, prefix: str) -> Iterator[bytes]:
-        """The records of an object that cannot be read count as lost."""
-        for key in self._bucket.files(prefix):
-            try:
-                yield self._bucket.read(key)
-            except ResponseStreamingError as error:
-                print(f"  The store lists {key}, but cannot give its data: {error}", flush=True)
+        """The records of an object whose data the store has deleted count as lost."""
+        keys = self._bucket.files(prefix)
+        for key in self._filer.without_data(self._bucket, keys):
+            print(f"  The store lists {key}, but has deleted its data.", flush=True)
+            keys.remove(key)
+        return map(self._bucket.read, keys)
 
 
 class Iceberg(Workload):
@@ -360,7 +361,7 @@ class Iceberg(Workload):
         self._reference = Reference(self._services.folder / self.group, store.url)
         self._table = f"{self.group}.t"
         self._bucket = Bucket(store.url, self.group.replace("_", "-")).create()
-        keep_empty_folders(store.filer_url, self._bucket.name)
+        Filer(store.filer_url).keep_empty_folders(self._bucket)
         self.database = Proxy(
             self._reference.port, b'{"metadata-location"', asked_by=b"add-snapshot"
         )

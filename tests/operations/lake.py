@@ -11,17 +11,19 @@ from unittest import mock
 from botocore.exceptions import ClientError
 
 from ..services.buckets import Bucket
-from ..services.object_store import keep_empty_folders, variables_for
+from ..services.filer import Filer
+from ..services.object_store import variables_for
 from .rig import eventually
 from .s3_proxy import S3Proxy
 from .topics import TopicRig
 
 STORE = os.environ["PENSTOCK_TEST_S3"]
+FILER = Filer(os.environ["PENSTOCK_TEST_S3_FILER"])
 # The store sets room aside for each bucket, so the tests share one.
 BUCKET = Bucket(STORE, "lake")
 with contextlib.suppress(ClientError):
     BUCKET.create()
-keep_empty_folders(os.environ["PENSTOCK_TEST_S3_FILER"], BUCKET.name)
+FILER.keep_empty_folders(BUCKET)
 REFUSES_SEVENS = "if value.n % 10 == 7 then reject('seven') end"
 SHORT_SESSION = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
 

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from ..services.buckets import Bucket
 from ..services.catalogs import Reference, seaweed_catalog
-from ..services.object_store import keep_empty_folders
-from .lake import BUCKET, STORE, LakeRig
+from .lake import BUCKET, FILER, STORE, LakeRig
 from .s3_proxy import S3Proxy
 
 
@@ -29,7 +28,7 @@ def reference():
 def seaweed():
     bucket = f"w{uuid.uuid4().hex[:8]}"
     catalog = seaweed_catalog(STORE, os.environ["PENSTOCK_TEST_S3_CATALOG"], bucket)
-    keep_empty_folders(os.environ["PENSTOCK_TEST_S3_FILER"], bucket)
+    FILER.keep_empty_folders(Bucket(STORE, bucket))
     return catalog
 
 

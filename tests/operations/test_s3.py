@@ -5,13 +5,15 @@ import json
 import os
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
 
 from ..services.buckets import Bucket
+from ..services.machine import wait_for
 from ..services.object_store import Garage
-from .lake import BUCKET, REFUSES_SEVENS, SHORT_SESSION, STORE, LakeRig
+from .lake import BUCKET, FILER, REFUSES_SEVENS, SHORT_SESSION, STORE, LakeRig
 from .manual import blocks
 from .rig import BROKERS, PROGRAM, eventually, numbered
 from .s3_proxy import LOST, S3Proxy, error
@@ -194,6 +196,39 @@ class Faults(LakeRig):
     def test_a_frozen_member_replaces_no_object_and_adds_no_row(self):
         self.lake_pipeline(source={"properties": SHORT_SESSION})
         self.check_freezes(STEPS[1:])
+
+    def test_completions_that_overlap_leave_the_data_whole(self):
+        background = self.enterContext(ThreadPoolExecutor())
+
+        def repeat(request):
+            # The store clears away the spare parts after it has made the object, which takes time.
+            for _ in range(200 if request.kind == "part" else 0):
+                self.proxy.forward(request)
+            if request.kind == "complete":
+                before = self.files()
+                background.submit(self.proxy.forward, request)
+                wait_for("the object", lambda: self.files() != before, 60, every=0.002)
+            return self.proxy.forward(request)
+
+        self.proxy.intercept = repeat
+        self.lake_pipeline()
+        for n in range(3):
+            self.fill(n, n + 1)
+            self.catch_up()
+        background.shutdown()
+        self.assertEqual(FILER.without_data(BUCKET, self.files()), [])
+        self.assertEqual(self.archived(), list(range(3)))
+
+    def test_a_store_that_knows_no_condition_on_a_completion(self):
+        self.proxy.intercept = lambda request: (
+            error(501, "NotImplemented")
+            if request.kind == "complete" and "if-none-match" in request.headers
+            else self.proxy.forward(request)
+        )
+        self.fill(0, 10)
+        self.lake_pipeline()
+        self.assertNotIn("unavailable", self.catch_up())
+        self.assertEqual(self.archived(), list(range(10)))
 
     def test_a_listed_upload_whose_object_exists_is_not_aborted(self):
         self.fill(0, 10)

@@ -37,17 +37,6 @@ def variables_for(endpoint: str) -> dict[str, str]:
     }
 
 
-def keep_empty_folders(filer_url: str, bucket: str) -> None:
-    """After some minutes SeaweedFS 4.18 removes them, and can take a new upload or object with
-    one (seaweedfs#10270 and #10779). A long run meets that."""
-    request = urllib.request.Request(
-        f"{filer_url}/buckets/{bucket}?tagging",
-        headers={"Seaweed-X-Amz-Allow-Empty-Folders": "true"},
-        method="PUT",
-    )
-    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, None, 30).close()
-
-
 class ObjectStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

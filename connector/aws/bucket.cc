@@ -158,23 +158,24 @@ bool Bucket::complete(const Upload& upload, Deadline deadline) {
   // A part that timed out may have arrived after its retry. It has the same bytes, but under KMS
   // another ETag.
   const auto parts = list_parts(upload, deadline);
-  return parts.size() == upload.parts.size() && complete_with(parts, {}).empty();
+  return parts && parts->size() == upload.parts.size() && complete_with(*parts, {}).empty();
 }
 
-std::vector<std::string> Bucket::list_parts(const Upload& upload, Deadline deadline) {
+std::optional<std::vector<std::string>> Bucket::list_parts(const Upload& upload,
+                                                           Deadline deadline) {
   std::vector<std::string> parts;
   for (Fields query{{"uploadId", upload.id}};;) {
-    const Xml xml{client_
-                      .send({"list the parts of",
-                             "GET",
-                             upload.key,
-                             query,
-                             {},
-                             "",
-                             {"NoSuchUpload"},
-                             "ListPartsResult"},
-                            deadline)
-                      .body};
+    const auto response = client_.send({"list the parts of",
+                                        "GET",
+                                        upload.key,
+                                        query,
+                                        {},
+                                        "",
+                                        {"NoSuchUpload"},
+                                        "ListPartsResult"},
+                                       deadline);
+    if (!response.error.empty()) return std::nullopt;
+    const Xml xml{response.body};
     for (auto& [number, etag] : xml.pairs("/*/Part", "PartNumber", "ETag"))
       parts.push_back(std::move(etag));
     if (xml.text("/*/IsTruncated") != "true") return parts;
@@ -183,6 +184,12 @@ std::vector<std::string> Bucket::list_parts(const Upload& upload, Deadline deadl
 }
 
 void Bucket::abort(const Upload& upload, Deadline deadline) {
+  // SeaweedFS can go on listing an upload that it has completed, and an abort then deletes the
+  // object's data. Any other upload for that key is one whose id was lost, so it has no parts.
+  if (exists(upload.key, deadline)) {
+    const auto parts = list_parts(upload, deadline);
+    if (!parts || !parts->empty()) return;
+  }
   client_.send({"abort the upload of",
                 "DELETE",
                 upload.key,

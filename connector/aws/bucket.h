@@ -66,15 +66,17 @@ class Bucket {
   // False if the store no longer has the upload, or has the object already. No other upload may be
   // completed under that key.
   [[nodiscard]] bool complete(const Upload& upload, Deadline deadline);
+  // Leaves it alone if it may be the upload that made an object.
   void abort(const Upload& upload, Deadline deadline);
-  // Their ETags. Empty if the store no longer has the upload.
-  [[nodiscard]] std::vector<std::string> list_parts(const Upload& upload, Deadline deadline);
   // The uploads in progress for whose keys `is_wanted` holds, without their parts.
   [[nodiscard]] std::vector<Upload> list_uploads(
       const std::string& prefix, const std::function<bool(std::string_view)>& is_wanted,
       Deadline deadline);
 
  private:
+  // Their ETags, or nothing if the store no longer has the upload.
+  [[nodiscard]] std::optional<std::vector<std::string>> list_parts(const Upload& upload,
+                                                                   Deadline deadline);
   [[nodiscard]] Fields headers_of_new_object(bool is_data) const;
   [[nodiscard]] StoreClient::Request put_request(const std::string& key, std::string_view content,
                                                  bool is_data) const;

@@ -109,13 +109,8 @@ bool BucketState::take_over(State state) {
     if (!write(state)) return false;
   }
   try {
-    run_side_by_side(strays_.size(), parallel_requests, [&](size_t i) {
-      // SeaweedFS can go on listing an upload that it has completed, and an abort then deletes the
-      // object's data. Any other upload for that key is one whose id was lost, so it has no parts.
-      const aws::Upload& stray = strays_[i];
-      if (!bucket_.exists(stray.key, deadline_) || bucket_.list_parts(stray, deadline_).empty())
-        bucket_.abort(stray, deadline_);
-    });
+    run_side_by_side(strays_.size(), parallel_requests,
+                     [&](size_t i) { bucket_.abort(strays_[i], deadline_); });
   } catch (const aws::StoreError&) {  // NOLINT(bugprone-empty-catch): the next owner tries again.
   }
   return true;

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow
+from botocore.exceptions import ResponseStreamingError
 from pyarrow.parquet import ParquetFile
 
 from ..services.buckets import Bucket
@@ -342,12 +343,17 @@ class Lake(Workload):
         }
 
     def _contents(self, prefix: str) -> Iterator[bytes]:
-        """The records of an object whose data the store has deleted count as lost."""
+        """The records of an object that has lost its data count as lost."""
         keys = self._bucket.files(prefix)
-        for key in self._filer.without_data(self._bucket, keys):
-            print(f"  The store lists {key}, but has deleted its data.", flush=True)
-            keys.remove(key)
-        return map(self._bucket.read, keys)
+        deleted = self._filer.without_data(self._bucket, keys)
+        for key in keys:
+            if key in deleted:
+                print(f"  The store lists {key}, but has deleted its data.", flush=True)
+                continue
+            try:
+                yield self._bucket.read(key)
+            except ResponseStreamingError as error:
+                print(f"  The store lists {key}, but cannot give its data: {error}", flush=True)
 
 
 class Iceberg(Workload):

@@ -157,6 +157,7 @@ class Check(Rig):
         )
 
     def test_offsets_near_expiry_near_the_start_and_past_it(self):
+        self.topic = self.create_topic(f"{self.name}-week", 2, retention_ms=7 * 86_400_000)
         self.pipeline()
         self.produce(numbered(0, 4), partition=0)
         self.catch_up()

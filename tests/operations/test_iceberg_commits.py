@@ -9,7 +9,8 @@ import time
 import pyarrow
 from pyiceberg.transforms import BucketTransform
 
-from .lake import REFUSES_SEVENS, SHORT_SESSION, without_sevens
+from ..services.buckets import Bucket
+from .lake import REFUSES_SEVENS, SHORT_SESSION, STORE, without_sevens
 from .rig import WATCHED, eventually, fetch
 from .s3_proxy import LOST, error
 from .tables import TableRig, adds_rows, is_commit, refusal
@@ -95,6 +96,21 @@ class Commits(TableRig):
             self.assertEqual(bool(self.strays()), not is_forwarded)
             self.catch_up()
             self.assertEqual((self.numbers(), self.strays()), (list(range(turn * 10 + 10)), []))
+
+    def test_a_listed_upload_of_a_committed_file_is_not_aborted(self):
+        self.lake_pipeline(DECLARED | ({} if self.is_seaweed else {"location": self.dir}))
+        self.fill(0, 10)
+        self.catch_up()
+        location = next(iter(self.load().scan().plan_files())).file.file_path
+        name, committed = location.removeprefix("s3://").split("/", 1)
+        bucket = Bucket(STORE, name)
+        # SeaweedFS lists the first like a completed upload that it has failed to clear away.
+        stem = committed.removesuffix(".parquet")
+        for key in (committed, stem + "0.parquet"):
+            bucket.begin_upload(key)
+        self.fill(10, 20)
+        self.catch_up()
+        self.assertEqual([upload["Key"] for upload in bucket.uploads(stem)], [committed])
 
     def test_a_frozen_member_with_a_commit_in_hand_adds_no_row(self):
         self.fill(0, 10)

@@ -237,13 +237,21 @@ class Faults(LakeRig):
         # SeaweedFS lists the first like a completed upload that it has failed to clear away.
         published = self.files()[0]
         for key in (published, published + ".stray"):
-            place = {"Bucket": BUCKET.name, "Key": key}
-            upload = BUCKET.client.create_multipart_upload(**place)["UploadId"]
-            BUCKET.client.upload_part(**place, UploadId=upload, PartNumber=1, Body=b"data")
+            BUCKET.begin_upload(key)
         self.fill(10, 20)
         self.catch_up()
         self.assertEqual([upload["Key"] for upload in self.uploads()], [published])
-        self.assertEqual(self.archived(), list(range(20)))
+
+        # That is also SeaweedFS's answer when it fails to list the parts.
+        self.proxy.intercept = lambda request: (
+            error(404, "NoSuchUpload")
+            if request.method == "GET" and "uploadId" in request.target
+            else self.proxy.forward(request)
+        )
+        self.fill(20, 30)
+        self.catch_up()
+        self.assertEqual([upload["Key"] for upload in self.uploads()], [published])
+        self.assertEqual(self.archived(), list(range(30)))
 
     def test_an_upload_that_a_lifecycle_rule_aborts_is_never_committed(self):
         def abort_first(request):

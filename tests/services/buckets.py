@@ -37,6 +37,12 @@ class Bucket:
     def read(self, key: str) -> bytes:
         return bytes(self.client.get_object(Bucket=self.name, Key=key)["Body"].read())
 
+    def begin_upload(self, key: str) -> None:
+        """With one part."""
+        place = {"Bucket": self.name, "Key": key}
+        upload = self.client.create_multipart_upload(**place)["UploadId"]
+        self.client.upload_part(**place, UploadId=upload, PartNumber=1, Body=b"data")
+
     def uploads(self, prefix: str = "") -> list[dict[str, str]]:
         found = self.client.list_multipart_uploads(Bucket=self.name, Prefix=prefix)
         return [

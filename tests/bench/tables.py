@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from ..services.buckets import Bucket
 from ..services.catalogs import Reference, seaweed_catalog
 from ..services.clients import Load
+from ..services.filer import Filer
 from ..services.kafka import connect_standalone, fetch_libraries
 from ..services.machine import CACHE, wait_for
 from ..services.member import QUICK, Member, write_pipeline
-from ..services.filer import Filer
 from ..services.object_store import variables_for
 from ..services.scratch import Services
 from .measure import Figures, measure

@@ -79,6 +79,8 @@ class Folder(FolderRig):
         self.add("steady")
         self.run_folder()
         self.await_written("steady", 4)
+        # The client that measures the lag starts a second after the others.
+        eventually(lambda: self.overview()["steady"]["lag"] == 0)
         threads = self.kafka_threads()
 
         leader = SilentLeader(self, f"{self.name}-joining")

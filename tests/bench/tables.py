@@ -29,7 +29,7 @@ class Tables:
     def __init__(self, services: Services) -> None:
         store = services.store
         self.catalog = seaweed_catalog(store.url, store.catalog_url, "bench")
-        Filer(store.filer_url).keep_empty_folders(Bucket(store.url, "bench"))
+        Filer(store.filer_url).keep_empty_folders("bench")
         os.environ.update(variables_for(store.url))
         self.client = self.catalog.client()
         self._names = (f"bench.t{number}" for number in itertools.count())
@@ -126,7 +126,7 @@ def commits(services: Services, penstock: Path) -> bool:
 
     services.kafka.create_topic("commits", 12)
     bucket = Bucket(services.store.url, "commits").create()
-    Filer(services.store.filer_url).keep_empty_folders(bucket)
+    Filer(services.store.filer_url).keep_empty_folders(bucket.name)
     print("| A commit | Takes | Conflicts |\n| --- | ---: | ---: |")
     with contextlib.ExitStack() as running:
         # SeaweedFS 4.18 can lose one of two commits that arrive together (seaweedfs#10775).

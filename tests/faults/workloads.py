@@ -321,7 +321,7 @@ class Lake(Workload):
         self.proxies = [self.database]
         self._bucket = Bucket(self._services.store.url, self.group.replace("_", "-")).create()
         self._filer = Filer(self._services.store.filer_url)
-        self._filer.keep_empty_folders(self._bucket)
+        self._filer.keep_empty_folders(self._bucket.name)
 
     def sinks(self, version: int) -> dict[str, Settings]:
         common = {
@@ -367,7 +367,7 @@ class Iceberg(Workload):
         self._reference = Reference(self._services.folder / self.group, store.url)
         self._table = f"{self.group}.t"
         self._bucket = Bucket(store.url, self.group.replace("_", "-")).create()
-        Filer(store.filer_url).keep_empty_folders(self._bucket)
+        Filer(store.filer_url).keep_empty_folders(self._bucket.name)
         self.database = Proxy(
             self._reference.port, b'{"metadata-location"', asked_by=b"add-snapshot"
         )

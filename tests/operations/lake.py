@@ -23,7 +23,7 @@ FILER = Filer(os.environ["PENSTOCK_TEST_S3_FILER"])
 BUCKET = Bucket(STORE, "lake")
 with contextlib.suppress(ClientError):
     BUCKET.create()
-FILER.keep_empty_folders(BUCKET)
+FILER.keep_empty_folders(BUCKET.name)
 REFUSES_SEVENS = "if value.n % 10 == 7 then reject('seven') end"
 SHORT_SESSION = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
 

@@ -28,7 +28,7 @@ def reference():
 def seaweed():
     bucket = f"w{uuid.uuid4().hex[:8]}"
     catalog = seaweed_catalog(STORE, os.environ["PENSTOCK_TEST_S3_CATALOG"], bucket)
-    FILER.keep_empty_folders(Bucket(STORE, bucket))
+    FILER.keep_empty_folders(bucket)
     return catalog
 
 

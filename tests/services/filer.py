@@ -16,11 +16,11 @@ class Filer:
         self._url = url
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def keep_empty_folders(self, bucket: Bucket) -> None:
+    def keep_empty_folders(self, bucket: str) -> None:
         """After some minutes SeaweedFS 4.18 removes them, and can take a new upload or object with
         one (seaweedfs#10270 and #10779). A long run meets that."""
         request = urllib.request.Request(
-            f"{self._url}/buckets/{bucket.name}?tagging",
+            f"{self._url}/buckets/{bucket}?tagging",
             headers={"Seaweed-X-Amz-Allow-Empty-Folders": "true"},
             method="PUT",
         )

@@ -374,6 +374,8 @@ class Iceberg(Workload):
         self.proxies = [self.database, Proxy(store.port)]
         self._appended = 0
         self.rewrites = 0
+        self._slow_rewrites = 0
+        self._has_rival_finished = False
         self._stopping = threading.Event()
         self._rival = threading.Thread(target=self._write_beside, daemon=True)
         self._rival.start()
@@ -384,13 +386,17 @@ class Iceberg(Workload):
         )
         for turn in itertools.count(1):
             if self._stopping.wait(3):
+                self._has_rival_finished = True
                 return
             # It fails while the table is missing, and after too many conflicts.
             with contextlib.suppress(RuntimeError):
                 self._appended += engine("append", row={"n": -1})
                 if turn % 4 == 0:
-                    self.rewrites += engine("compact")
-                    engine("expire")
+                    try:
+                        self.rewrites += engine("compact")
+                        engine("expire")
+                    except TimeoutError:  # Unlike an append, it changes no count of rows.
+                        self._slow_rewrites += 1
 
     def sinks(self, version: int) -> dict[str, Settings]:
         sink = {
@@ -412,11 +418,16 @@ class Iceberg(Workload):
     def delivered(self) -> dict[str, list[int]]:
         self._stopping.set()
         self._rival.join()
+        if not self._has_rival_finished:
+            raise RuntimeError("the other writer has failed; its error is above")
         table = self._reference.catalog.client().load_table(self._table)
         numbers = table.scan().to_arrow()["n"].to_pylist()
         if numbers.count(-1) != self._appended:
             raise RuntimeError("the other writer's rows are wrong")
-        print(f"  The other writer made {self._appended} appends and {self.rewrites} rewrites.")
+        print(
+            f"  The other writer made {self._appended} appends and {self.rewrites} rewrites, "
+            f"and stopped waiting for {self._slow_rewrites} more."
+        )
         return {"table": [n for n in numbers if n >= 0]}
 
     def close(self) -> None:

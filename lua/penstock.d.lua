@@ -73,6 +73,10 @@ function json.object() end
 ---@return boolean
 function json.is_array(value) end
 
+---@param value any
+---@return boolean
+function json.is_object(value) end
+
 ---`parent[key]`, to be assigned elsewhere unchanged. A null field gives `json.null`.
 ---@param parent table|Record
 ---@param key string|integer
@@ -127,6 +131,20 @@ function json.snake_case(name) end
 ---@param text string such as value.items[1].sku
 ---@return (string|integer)[]? # nil if the text is no path
 function json.path(text) end
+
+---Visits each place whose object or array exists, even if the field itself does not.
+---@param root table|Record
+---@param parts (string|integer|true)[] names, positions, and `true` for every element of an array
+---@param visit fun(parent: any, key: string|integer, ...: any)
+---@param ... any for `visit`
+function json.visit(root, parts, visit, ...) end
+
+---Replaces each value at those places that is there and not null.
+---@param root table|Record
+---@param parts (string|integer|true)[]
+---@param change fun(value: any, raw: any, ...: any): any `raw` is the value as `json.raw` gives it
+---@param ... any for `change`
+function json.change(root, parts, change, ...) end
 
 hash = {}
 

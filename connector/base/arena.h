@@ -34,17 +34,23 @@ class Arena {
 
   // Ends the life of every piece.
   void clear() {
-    // A document is cleared for each record, and most need just this one block.
-    const bool is_small = capacity_ == smallest_block && blocks_.size() == 1;
-    if (!is_small) blocks_.clear();
-    capacity_ = is_small ? smallest_block : 0;
-    free_ = {is_small ? blocks_.front().get() : nullptr, capacity_};
+    // A document is cleared for each record. One block that would have held this record is likely
+    // to hold the next.
+    if (capacity_ == 0) return;
+    const size_t size = capacity_ <= largest_kept_block ? capacity_ : smallest_block;
+    if (blocks_.size() != 1 || size != capacity_) {
+      blocks_.clear();
+      capacity_ = 0;
+      add_block(size);
+    }
+    free_ = {blocks_.front().get(), capacity_};
   }
 
   [[nodiscard]] size_t capacity() const { return capacity_; }
 
  private:
   static constexpr size_t smallest_block = 1024;
+  static constexpr size_t largest_kept_block = 4096;
 
   char* allocate(size_t size) {
     constexpr size_t largest_block = size_t{32} * 1024;

@@ -77,26 +77,36 @@ int milliseconds_until(Deadline deadline) {
 
 UnixMillis wall_time() { return chrono::floor<Duration>(chrono::system_clock::now()); }
 
-std::string format_time(UnixMicros time) {
+std::string format_date_and_time(chrono::sys_seconds time, int64_t fraction, int digits) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{midnight};
   const chrono::hh_mm_ss of_day{time - midnight};
-  const auto micros = of_day.subseconds().count();
-  const bool whole_millis = micros % 1000 == 0;
-  const int year = static_cast<int>(date.year());
   // Steps and sinks call this for each record, and fmt is slow to pad numbers.
-  std::string text = "-00-00T00:00:00.000000Z";
+  std::string text = "0000-00-00T00:00:00.000000000Z";
   const auto put = [&](size_t end, auto number) {
     for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
   };
-  put(3, static_cast<unsigned>(date.month()));
-  put(6, static_cast<unsigned>(date.day()));
-  put(9, of_day.hours().count());
-  put(12, of_day.minutes().count());
-  put(15, of_day.seconds().count());
-  put(22, micros);
-  if (whole_millis) text.erase(19, 3);
-  return text.insert(0, year >= 1000 ? fmt::to_string(year) : fmt::format("{:04}", year));
+  put(7, static_cast<unsigned>(date.month()));
+  put(10, static_cast<unsigned>(date.day()));
+  put(13, of_day.hours().count());
+  put(16, of_day.minutes().count());
+  put(19, of_day.seconds().count());
+  text.erase(20 + static_cast<size_t>(digits));
+  put(text.size(), fraction);
+  if (const int year = static_cast<int>(date.year()); year >= 0 && year <= 9999) {
+    put(4, year);
+  } else {
+    text.replace(0, 4, fmt::format("{:04}", year));
+  }
+  return text;
+}
+
+std::string format_time(UnixMicros time) {
+  const auto second = chrono::floor<chrono::seconds>(time);
+  const int64_t micros = (time - second).count();
+  return (micros % 1000 == 0 ? format_date_and_time(second, micros / 1000, 3)
+                             : format_date_and_time(second, micros, 6)) +
+         'Z';
 }
 
 std::optional<UnixMicros> parse_time(std::string_view text) {

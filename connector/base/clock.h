@@ -26,6 +26,10 @@ using UnixMillis = std::chrono::sys_time<std::chrono::milliseconds>;
 
 [[nodiscard]] UnixMillis wall_time();
 
+// As in 2026-03-15T08:00:00.250, with no zone. Requires 1 to 9 `digits`, and a `fraction` that fits
+// them and is not negative.
+[[nodiscard]] std::string format_date_and_time(std::chrono::sys_seconds time, int64_t fraction,
+                                               int digits);
 // RFC 3339 in UTC, with three or six decimals.
 [[nodiscard]] std::string format_time(UnixMicros time);
 

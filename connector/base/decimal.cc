@@ -9,6 +9,21 @@ namespace {
 
 void free_digits(char* digits) { OPENSSL_free(digits); }
 
+// The digits of a big-endian number with no sign, plus `more`.
+std::string digits_of_sum(std::string_view bytes, unsigned more) {
+  // Nearly every decimal is this small, and OpenSSL would allocate several times for it.
+  if (bytes.size() < sizeof(uint64_t)) {
+    uint64_t number = 0;
+    for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
+    return std::to_string(number + more);
+  }
+  const Handle<BIGNUM, BN_free> number{
+      BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()),
+                static_cast<int>(bytes.size()), nullptr)};
+  BN_add_word(number.get(), more);
+  return Handle<char, free_digits>{BN_bn2dec(number.get())}.get();
+}
+
 }  // namespace
 
 Result<std::string> spell_decimal(std::string_view twos_complement, int64_t scale) {
@@ -26,10 +41,7 @@ Result<std::string> spell_decimal(std::string_view twos_complement, int64_t scal
   if (is_negative) {
     for (char& byte : bytes) byte = static_cast<char>(~byte);
   }
-  const Handle<BIGNUM, BN_free> size{BN_bin2bn(reinterpret_cast<const unsigned char*>(bytes.data()),
-                                               static_cast<int>(bytes.size()), nullptr)};
-  if (is_negative) BN_add_word(size.get(), 1);
-  std::string digits = Handle<char, free_digits>{BN_bn2dec(size.get())}.get();
+  std::string digits = digits_of_sum(bytes, is_negative ? 1 : 0);
   if (scale > 0) {
     const auto places = static_cast<size_t>(scale);
     if (digits.size() <= places) digits.insert(0, places + 1 - digits.size(), '0');

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <array>
 #include <map>
 #include <stdexcept>
 
@@ -13,6 +14,18 @@ namespace penstock {
 namespace {
 
 unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+using MacContext = Handle<EVP_MAC_CTX, EVP_MAC_CTX_free>;
+
+// Null if OpenSSL refuses the algorithm.
+MacContext hmac_context(std::string algorithm) {
+  const Handle<EVP_MAC, EVP_MAC_free> mac{EVP_MAC_fetch(nullptr, "HMAC", nullptr)};
+  MacContext context{mac ? EVP_MAC_CTX_new(mac.get()) : nullptr};
+  const std::array settings{OSSL_PARAM_construct_utf8_string("digest", algorithm.data(), 0),
+                            OSSL_PARAM_construct_end()};
+  if (context && EVP_MAC_CTX_set_params(context.get(), settings.data()) == 0) context.reset();
+  return context;
+}
 
 }  // namespace
 
@@ -34,14 +47,23 @@ std::string digest(const char* algorithm, std::string_view data) {
 }
 
 std::string hmac(const char* algorithm, std::string_view key, std::string_view data) {
+  // As in digest(), the algorithm is found once.
+  thread_local std::map<std::string, MacContext, std::less<>> contexts;
+  auto known = contexts.find(std::string_view{algorithm});
+  if (known == contexts.end()) known = contexts.emplace(algorithm, hmac_context(algorithm)).first;
+  EVP_MAC_CTX* context = known->second.get();
   std::string result(EVP_MAX_MD_SIZE, 0);
   size_t size = 0;
-  if (EVP_Q_mac(nullptr, "HMAC", nullptr, algorithm, nullptr, key.empty() ? "" : key.begin(),
-                key.size(), reinterpret_cast<const unsigned char*>(data.begin()), data.size(),
-                bytes_of(result), result.size(), &size) == nullptr) {
+  // With a null key, OpenSSL would use the one before.
+  if (context == nullptr ||
+      EVP_MAC_init(context, reinterpret_cast<const unsigned char*>(key.empty() ? "" : key.begin()),
+                   key.size(), nullptr) == 0 ||
+      EVP_MAC_update(context, reinterpret_cast<const unsigned char*>(data.begin()), data.size()) ==
+          0 ||
+      EVP_MAC_final(context, bytes_of(result), &size, result.size()) == 0)
     throw std::runtime_error{std::string{"OpenSSL refuses "} + algorithm};
-  }
-  return result.erase(size);
+  result.resize(size);
+  return result;
 }
 
 std::string hex(std::string_view bytes) {

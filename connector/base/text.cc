@@ -9,6 +9,8 @@
 #include <bit>
 #include <numeric>
 
+#include "base/json_specials.h"
+
 namespace penstock {
 namespace {
 
@@ -156,19 +158,19 @@ void append_json_string(std::string& out, std::string_view text) {
   constexpr std::string_view special = "\"\\\n\r\t";
   constexpr std::string_view spelled = "\"\\nrt";
   out += '"';
-  size_t done = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (static_cast<unsigned char>(c) >= 0x20 && c != '"' && c != '\\') continue;
-    out.append(text.substr(done, i - done)) += '\\';
-    if (const size_t which = special.find(c); which != std::string_view::npos) {
+  for (;;) {
+    const char* found = json::find_special(text.begin(), text.end());
+    out += std::string_view{text.begin(), found};
+    if (found == text.end()) break;
+    out += '\\';
+    if (const size_t which = special.find(*found); which != std::string_view::npos) {
       out += spelled[which];
     } else {
-      append_hex(out += "u00", text.substr(i, 1));
+      append_hex(out += "u00", {found, 1});
     }
-    done = i + 1;
+    text = {found + 1, text.end()};
   }
-  out.append(text.substr(done)) += '"';
+  out += '"';
 }
 
 std::string base64(std::string_view bytes) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +10,23 @@
 #include <vector>
 
 namespace penstock {
+
+// `a == b`, for loops over names and short values, where the call of `memcmp` is most of the cost.
+[[nodiscard, gnu::always_inline]] inline bool is_same_text(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  const auto same_at = [&]<class Word>(Word /*width*/, size_t at) {
+    return std::memcmp(a.begin() + at, b.begin() + at, sizeof(Word)) == 0;
+  };
+  // The first and the last word, which may overlap.
+  const auto same_ends = [&](auto word) {
+    return same_at(word, 0) && same_at(word, size - sizeof word);
+  };
+  if (size > 2 * sizeof(uint64_t)) return a == b;
+  if (size >= sizeof(uint64_t)) return same_ends(uint64_t{});
+  if (size >= sizeof(uint32_t)) return same_ends(uint32_t{});
+  return size >= sizeof(uint16_t) ? same_ends(uint16_t{}) : size == 0 || a.front() == b.front();
+}
 
 [[nodiscard]] bool is_utf8(std::string_view text);
 [[nodiscard]] std::string_view trim(std::string_view text);

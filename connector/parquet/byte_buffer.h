@@ -31,13 +31,17 @@ class ByteBuffer {
 
  private:
   char* extend(size_t count) {
-    if (size_ + count > capacity_) [[unlikely]] {
-      capacity_ = std::max(2 * capacity_, size_ + count);
-      auto larger = std::make_unique_for_overwrite<Bytes>(capacity_);
-      std::ranges::copy(view(), larger.get());
-      data_ = std::move(larger);
-    }
+    if (size_ + count > capacity_) [[unlikely]]
+      grow(count);
     return data_.get() + std::exchange(size_, size_ + count);
+  }
+
+  // Out of line, so that the appends are small enough to be inlined.
+  [[gnu::noinline]] void grow(size_t count) {
+    capacity_ = std::max(2 * capacity_, size_ + count);
+    auto larger = std::make_unique_for_overwrite<Bytes>(capacity_);
+    std::ranges::copy(view(), larger.get());
+    data_ = std::move(larger);
   }
 
   using Bytes = char[];  // NOLINT(*-avoid-c-arrays): a vector would zero them.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "parquet/run_length.h"
 #include "parquet/statistics.h"
@@ -57,7 +58,7 @@ std::optional<Dictionary> dictionary_of(const ColumnBuffer& buffer) {
     const char* start = rest.begin();
     const std::string_view value = buffer.next_value(rest);
     size_t slot = quick_hash(value) & (slots.size() - 1);
-    while (slots[slot] != 0 && entries[slots[slot] - 1] != value)
+    while (slots[slot] != 0 && !is_same_text(entries[slots[slot] - 1], value))
       slot = (slot + 1) & (slots.size() - 1);
     if (slots[slot] == 0) {
       entries.push_back(value);

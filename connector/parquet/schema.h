@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
 
 namespace penstock::parquet {
 
@@ -50,7 +51,8 @@ struct Column {
   // These three require a structure. `guess` is tried first, since records mostly have their fields
   // in one order. The result is the number of children if there is no such field.
   [[nodiscard]] size_t position_of(std::string_view field, size_t guess) const {
-    return guess < children.size() && children[guess].name == field ? guess : search(field);
+    return guess < children.size() && is_same_text(children[guess].name, field) ? guess
+                                                                                : search(field);
   }
   Column& add(Column child);
   [[nodiscard]] size_t search(std::string_view field) const;

@@ -61,27 +61,28 @@ class Shredder::Walk {
   bool shred_fields(const Node& node, NodeId object, uint8_t repetition) {
     std::vector<NodeId>& fields = shredder_.fields_;
     const size_t first = fields.size();
-    fields.resize(first + node.children.size(), no_node);
+    const size_t count = node.children.size();
+    // The library's own fill is a call, which costs more than these few appends.
+    for (size_t i = 0; i < count; ++i) fields.push_back(no_node);
     size_t next = 0;
     // The last of several fields with one name counts, and a column's name goes before its old
     // ones.
     for (const Member member : document_.members(object)) {
       if (member.value == no_node) continue;
       const size_t position = node.column->position_of(member.name, next);
-      if (position == node.children.size() ||
-          (fields[first + position] != no_node &&
-           node.column->children[position].name != member.name)) {
+      if (position == count || (fields[first + position] != no_node &&
+                                node.column->children[position].name != member.name)) {
         shredder_.unknown_.push_back({node.column, node.path, member});
         continue;
       }
       fields[first + position] = member.value;
       next = position + 1;
     }
-    for (size_t i = 0; i < node.children.size(); ++i) {
+    for (size_t i = 0; i < count; ++i) {
       if (!shred(node.children[i], fields[first + i], {repetition, node.levels.definition}))
         return false;
     }
-    fields.resize(first);
+    fields.erase(fields.begin() + static_cast<ptrdiff_t>(first), fields.end());
     return true;
   }
 

@@ -61,8 +61,11 @@ std::optional<Bounds> bounds_of_bytes(const Column& column, const ColumnBuffer& 
   std::string_view highest = lowest;
   while (!values.empty()) {
     const std::string_view value = buffer.next_value(values);
-    if (is_below(value, lowest)) lowest = value;
-    if (is_below(highest, value)) highest = value;
+    if (is_below(highest, value)) {
+      highest = value;
+    } else if (is_below(value, lowest)) {
+      lowest = value;
+    }
   }
   // A value of a fixed length cannot be cut.
   if (column.length > longest_bound) return std::nullopt;

@@ -27,6 +27,7 @@ void Document::clear() {
   reset(nodes_);
   reset(members_);
   reset(open_members_);
+  if (special_bits_.size() > 16 * KiB) special_bits_ = std::vector<uint16_t>{};
   if (!name_indexes_.empty()) name_indexes_.clear();
   indexed_names_ = 0;
   texts_.clear();
@@ -76,13 +77,13 @@ std::optional<NodeId> Document::clone(NodeId node, size_t memory_limit) {
   nodes_[copy].count = original.count;
   nodes_[copy].verbatim = original.verbatim;
   members_.resize(members_.size() + original.count);
-  for (uint32_t i = 0; i < original.count; ++i) {
-    Member member = members_[original.first + i];
-    const auto value = clone(member.value, memory_limit);
+  std::copy_n(members_.data() + original.first, original.count, members_.data() + first);
+  for (uint32_t i = first; i < first + original.count; ++i) {
+    if (!is_container(members_[i].value)) continue;
+    const auto value = clone(members_[i].value, memory_limit);
     if (!value) return std::nullopt;
-    member.value = *value;
-    if (is_container(*value)) nodes_[*value].parent = copy;
-    members_[first + i] = member;
+    nodes_[*value].parent = copy;
+    members_[i].value = *value;
   }
   return copy;
 }
@@ -92,9 +93,8 @@ bool Document::is_true(NodeId node) const {
   return kind(node) != Kind::boolean || nodes_[node].text == "true";
 }
 
-Document::NameIndex* Document::name_index(NodeId object) {
+Document::NameIndex& Document::name_index(NodeId object) {
   const auto fields = indexed_members(object);
-  if (fields.size() <= widest_scanned_object) return nullptr;
   const auto [entry, is_new] = name_indexes_.try_emplace(object);
   NameIndex& index = entry->second;
   if (is_new) {
@@ -103,7 +103,7 @@ Document::NameIndex* Document::name_index(NodeId object) {
     }
     indexed_names_ += fields.size();
   }
-  return &index;
+  return index;
 }
 
 std::optional<size_t> Document::position(NodeId object, std::string_view name) {
@@ -111,17 +111,14 @@ std::optional<size_t> Document::position(NodeId object, std::string_view name) {
     if (nodes_[object].layout == Layout::paged) return position_in_pages(object, name);
     index_members(object);
   }
-  if (const NameIndex* index = name_index(object)) {
-    const auto found = index->positions.find(name);
-    return found == index->positions.end() ? std::nullopt : std::optional<size_t>{found->second};
-  }
   const auto fields = indexed_members(object);
+  if (fields.size() > widest_scanned_object) {
+    const auto& positions = name_index(object).positions;
+    const auto found = positions.find(name);
+    return found == positions.end() ? std::nullopt : std::optional<size_t>{found->second};
+  }
   for (size_t i = fields.size(); i-- > 0;) {
-    // The last byte settles most names of equal length without a call.
-    const std::string_view other = fields[i].name;
-    if (other.size() == name.size() && (name.empty() || other.back() == name.back()) &&
-        other == name)
-      return i;
+    if (is_same_text(fields[i].name, name)) return i;
   }
   return std::nullopt;
 }
@@ -142,11 +139,11 @@ bool Document::counts(NodeId object, size_t index) {
 }
 
 void Document::remove_shadowed(NodeId object) {
-  NameIndex* index = name_index(object);
-  if (!std::exchange(index->has_repeats, false)) return;
+  NameIndex& index = name_index(object);
+  if (!std::exchange(index.has_repeats, false)) return;
   const auto fields = edit_members(object);
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (index->positions.at(fields[i].name) != i) fields[i].value = no_node;
+    if (index.positions.at(fields[i].name) != i) fields[i].value = no_node;
   }
 }
 
@@ -160,7 +157,7 @@ void Document::set(NodeId object, std::string_view name, NodeId value) {
   fields[*index].value = value;
   if (fields.size() > widest_scanned_object) return remove_shadowed(object);
   for (Member& earlier : fields.first(*index)) {
-    if (earlier.name == name) earlier.value = no_node;
+    if (is_same_text(earlier.name, name)) earlier.value = no_node;
   }
 }
 

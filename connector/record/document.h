@@ -264,7 +264,7 @@ class Document {
 
   std::string_view unescaped(NodeId node);
   void mark_edited(NodeId container);
-  NameIndex* name_index(NodeId object);
+  NameIndex& name_index(NodeId object);
   void remove_shadowed(NodeId object);
   std::span<Member> edit_members(NodeId container);
 
@@ -292,7 +292,9 @@ class Document {
 
   std::vector<Node> nodes_;
   std::vector<Member> members_;
+  // These two are the parser's, and are here so that their memory is used again.
   std::vector<Member> open_members_;
+  std::vector<uint16_t> special_bits_;
   std::unordered_map<NodeId, NameIndex> name_indexes_;
   size_t indexed_names_ = 0;
   Arena texts_;
@@ -308,7 +310,7 @@ class Document {
   size_t page_allowance_ = 0;
 };
 
-inline Member Members::Iterator::operator*() const {
+[[gnu::always_inline]] inline Member Members::Iterator::operator*() const {
   if (!document->is_indexed(container)) [[unlikely]]
     return document->read_member(container, index);
   return document->members_[document->nodes_[container].first + index];

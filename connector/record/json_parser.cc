@@ -1,4 +1,5 @@
 #include "record/json_scanner.h"
+#include "record/special_bits.h"
 
 namespace penstock {
 namespace {
@@ -44,10 +45,11 @@ std::string json::unescape(std::string_view text) {
   return out += text;
 }
 
-// Checks the text and builds all of its index in one pass.
+// Checks the text and builds all of its index.
 class JsonParser : json::Scanner {
  public:
-  JsonParser(Document& document, std::string_view text) : Scanner(text), document_(document) {}
+  JsonParser(Document& document, std::string_view text)
+      : Scanner(text), document_(document), specials_(text, document.special_bits_) {}
 
   Result<NodeId> parse() {
     document_.open_members_.clear();
@@ -64,6 +66,14 @@ class JsonParser : json::Scanner {
     return document_.open_members_.emplace_back();
   }
 
+  // Moves the members of a container that has ended to where they stay.
+  [[gnu::always_inline, gnu::flatten]] void close_members(size_t first) {
+    auto& open = document_.open_members_;
+    const auto closed = open.begin() + static_cast<ptrdiff_t>(first);
+    for (auto each = closed; each != open.end(); ++each) document_.members_.push_back(*each);
+    open.erase(closed, open.end());
+  }
+
   [[gnu::always_inline, gnu::flatten]] const char* add(Kind kind, const char* start, const char* at,
                                                        bool escaped = false) {
     if (at != nullptr)
@@ -76,7 +86,7 @@ class JsonParser : json::Scanner {
     const char first = peek(at);
     if (first == '"') {
       bool escaped = false;
-      const char* end = skip_string(at, escaped);
+      const char* end = finish_string(specials_.find(at + 1), escaped);
       return add(Kind::string, at, end, escaped);
     }
     if (first == '{') return container<Kind::object, '}'>(at, parent, depth);
@@ -89,8 +99,9 @@ class JsonParser : json::Scanner {
 
   // Reads a field's name and colon, and returns the position of its value.
   [[gnu::always_inline]] const char* name(const char* start, Member& member) {
+    if (peek(start) != '"') return expect_name(start);
     bool escaped = false;
-    const char* at = skip_name(start, escaped);
+    const char* at = finish_string(specials_.find(start + 1), escaped);
     if (at == nullptr) return nullptr;
     member.name = {start + 1, at - 1};
     if (escaped) {
@@ -127,12 +138,12 @@ class JsonParser : json::Scanner {
     node.first = static_cast<uint32_t>(document_.members_.size());
     node.count = static_cast<uint32_t>(open.size() - base);
     node.verbatim = line_breaks() == breaks_before;
-    document_.members_.insert(document_.members_.end(), open.end() - node.count, open.end());
-    open.resize(base);
+    close_members(base);
     return at + 1;
   }
 
   Document& document_;
+  json::SpecialBits specials_;
 };
 
 Result<NodeId> Document::parse(std::string_view text) {

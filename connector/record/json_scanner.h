@@ -1,34 +1,15 @@
 #pragma once
 
-#include <bit>
 #include <charconv>
 
+#include "base/json_specials.h"
 #include "base/text.h"
 #include "record/document.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 // The tokens of RFC 8259. Only record/ includes this.
 namespace penstock::json {
 
 inline constexpr std::string_view escape_letters = "\"\\/bfnrt";
-
-// The first quote, backslash or control character.
-[[gnu::always_inline]] inline const char* find_string_special(const char* at, const char* end) {
-#ifdef __SSE2__
-  for (; end - at >= 16; at += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
-    const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1F)), bytes);
-    const int hits = _mm_movemask_epi8(controls | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
-                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-    if (hits != 0) return at + std::countr_zero(static_cast<unsigned>(hits));
-  }
-#endif
-  while (at != end && *at != '"' && *at != '\\' && static_cast<unsigned char>(*at) >= 0x20) ++at;
-  return at;
-}
 
 inline std::optional<uint32_t> read_code_unit(std::string_view text) {
   uint32_t unit = 0;
@@ -103,14 +84,17 @@ class Scanner {
   }
 
   [[gnu::always_inline]] const char* skip_string(const char* at, bool& escaped) {
-    at = find_string_special(at + 1, end_);
+    return finish_string(find_special(at + 1, end_), escaped);
+  }
+
+  // The same, from the string's first special character.
+  [[gnu::always_inline]] const char* finish_string(const char* at, bool& escaped) {
     escaped = peek(at) != '"';
     return escaped ? skip_escapes(at) : at + 1;
   }
 
-  // The rest of a string, from its first special character.
   const char* skip_escapes(const char* at) {
-    for (; peek(at) != '"'; at = find_string_special(at, end_)) {
+    for (; peek(at) != '"'; at = find_special(at, end_)) {
       if (peek(at) != '\\') return expect("a closing quote or an escape", at);
       const char letter = peek(++at);
       if (escape_letters.contains(letter)) {
@@ -125,8 +109,10 @@ class Scanner {
   }
 
   [[gnu::always_inline]] const char* skip_name(const char* at, bool& escaped) {
-    return peek(at) == '"' ? skip_string(at, escaped) : expect("a field name in double quotes", at);
+    return peek(at) == '"' ? skip_string(at, escaped) : expect_name(at);
   }
+
+  const char* expect_name(const char* at) { return expect("a field name in double quotes", at); }
 
   // From the end of a name to its value.
   [[gnu::always_inline]] const char* skip_colon(const char* at) {

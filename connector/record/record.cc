@@ -40,7 +40,8 @@ NodeId last_of_each_header(Document& document, NodeId headers) {
 }  // namespace
 
 std::optional<Field> field_named(std::string_view name) {
-  const auto* found = std::ranges::find(field_names, name);
+  const auto* found = std::ranges::find_if(
+      field_names, [&](std::string_view each) { return is_same_text(each, name); });
   if (found == field_names.end()) return std::nullopt;
   return static_cast<Field>(found - field_names.begin());
 }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "base/clock.h"
 #include "base/decimal.h"
 #include "base/digest.h"
 #include "base/text.h"
@@ -36,11 +37,16 @@ std::string date_text(int64_t year, int64_t month, int64_t day) {
   return fmt::format("{:04}-{:02}-{:02}", year, month, day);
 }
 
-// Empty outside the years 1 to 9999.
-std::string date_text(int64_t days) {
+// In the years 1 to 9999.
+bool has_iso_year(int64_t days) {
   constexpr int64_t first_day = -719'162;
   constexpr int64_t last_day = 2'932'896;
-  if (days < first_day || days > last_day) return "";
+  return days >= first_day && days <= last_day;
+}
+
+// Empty outside the years 1 to 9999.
+std::string date_text(int64_t days) {
+  if (!has_iso_year(days)) return "";
   const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
   return date_text(int{date.year()}, unsigned{date.month()}, unsigned{date.day()});
 }
@@ -56,10 +62,11 @@ std::string clock_text(int64_t seconds, Fraction fraction) {
 
 // Empty outside the years 1 to 9999.
 std::string timestamp_text(int64_t seconds, Fraction fraction, bool is_utc) {
-  const auto [days, in_day] = floor_divide(seconds, seconds_per_day);
-  const std::string day = date_text(days);
-  if (day.empty()) return "";
-  return fmt::format("{}T{}{}", day, clock_text(in_day, fraction), is_utc ? "Z" : "");
+  if (!has_iso_year(floor_divide(seconds, seconds_per_day).first)) return "";
+  std::string text = format_date_and_time(std::chrono::sys_seconds{std::chrono::seconds{seconds}},
+                                          fraction.value, fraction.digits);
+  if (is_utc) text += 'Z';
+  return text;
 }
 
 int64_t units_per_second(LogicalType type) {

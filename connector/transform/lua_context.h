@@ -109,6 +109,7 @@ void open_tables(lua_State* lua);
 void open_patterns(lua_State* lua);
 void open_helpers(lua_State* lua);
 void open_raw(lua_State* lua);
+void open_paths(lua_State* lua);
 void open_reshaping(lua_State* lua);
 void open_connect(lua_State* lua);
 void open_time(lua_State* lua);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "record/path.h"
 #include "record/typed_values.h"
 #include "transform/lua_values.h"
 
@@ -16,34 +15,23 @@ int push_raw(lua_State* lua, NodeId node) {
   return 1;
 }
 
-NodeId member_of(lua_State* lua, Document& document) {
-  if (tag_of(lua, 1) == Tag::record) {
-    const auto field = field_named(check_view(lua, 2));
-    return field ? check_record(lua, 1).get(document, *field) : no_node;
+NodeId member_of(lua_State* lua, Document& document, int parent, int key) {
+  if (tag_of(lua, parent) == Tag::record) {
+    const auto field = field_named(check_view(lua, key));
+    return field ? check_record(lua, parent).get(document, *field) : no_node;
   }
-  const NodeId container = check_container(lua, 1);
+  const NodeId container = check_container(lua, parent);
   if (document.kind(container) == Kind::object)
-    return lua_type(lua, 2) == LUA_TSTRING ? document.find(container, to_view(lua, 2)) : no_node;
-  const auto index = static_cast<size_t>(lua_tointeger(lua, 2)) - 1;
+    return lua_type(lua, key) == LUA_TSTRING ? document.find(container, to_view(lua, key))
+                                             : no_node;
+  const auto index = static_cast<size_t>(lua_tointeger(lua, key)) - 1;
   return index < document.members(container).size() ? document.members(container)[index].value
                                                     : no_node;
 }
 
 int json_raw(lua_State* lua) {
   lua_settop(lua, 2);
-  if (lua_istable(lua, 1)) {
-    lua_gettable(lua, 1);
-    return 1;
-  }
-  Document& document = *context_of(lua).document;
-  const NodeId node = member_of(lua, document);
-  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
-      document.is(node, Kind::bytes) || document.type(node).id == LogicalType::Id::parsed_json) {
-    push_handle(lua, Tag::raw, node);
-  } else {
-    push_element(lua, node);
-  }
-  enforce_limits(lua);
+  push_raw_member(lua, 1, 2);
   return 1;
 }
 
@@ -53,11 +41,18 @@ int json_object(lua_State* lua) {
   return 1;
 }
 
-int json_is_array(lua_State* lua) {
-  const bool is_array =
-      is_view(lua, 1) ? context_of(lua).document->is(check_container(lua, 1), Kind::array)
-                      : lua_istable(lua, 1) && (lua_rawlen(lua, 1) > 0 || is_marked_array(lua, 1));
-  lua_pushboolean(lua, is_array ? 1 : 0);
+// An array or an object for what a script sees as a table, and null for the rest.
+Kind table_kind(lua_State* lua, int index) {
+  const auto tag = tag_of(lua, index);
+  if (tag == Tag::container) return context_of(lua).document->kind(check_container(lua, index));
+  if (tag == Tag::record) return Kind::object;
+  if (!lua_istable(lua, index)) return Kind::null;
+  return lua_rawlen(lua, index) > 0 || is_marked_array(lua, index) ? Kind::array : Kind::object;
+}
+
+template <Kind kind>
+int json_is(lua_State* lua) {
+  lua_pushboolean(lua, table_kind(lua, 1) == kind ? 1 : 0);
   return 1;
 }
 
@@ -92,27 +87,6 @@ int json_decimal(lua_State* lua) {
   return push_raw(lua, node);
 }
 
-// An array of the field's name and the steps, or `no_node`.
-NodeId steps_of(std::string_view text, Document& document) {
-  const auto path = Path::parse(text);
-  if (!path) return no_node;
-  const NodeId list = document.make(Kind::array);
-  document.append(list, {},
-                  document.make(Kind::string, field_names.at(std::to_underlying(path->field()))));
-  for (const auto& [name, index] : path->steps()) {
-    document.append(list, {},
-                    index > 0 ? document.make_number(static_cast<int64_t>(index))
-                              : document.make(Kind::string, document.keep(name)));
-  }
-  return list;
-}
-
-int json_path(lua_State* lua) {
-  push_plain(lua, steps_of(check_view(lua, 1).substr(0, MiB), *context_of(lua).document));
-  enforce_limits(lua);
-  return 1;
-}
-
 int json_snake_case(lua_State* lua) {
   std::string& name = context_of(lua).scratch;
   name = to_snake_case(check_view(lua, 1));
@@ -122,14 +96,31 @@ int json_snake_case(lua_State* lua) {
 
 }  // namespace
 
+void push_raw_member(lua_State* lua, int parent, int key) {
+  if (lua_istable(lua, parent)) {
+    lua_pushvalue(lua, key);
+    lua_gettable(lua, parent);
+    return;
+  }
+  Document& document = *context_of(lua).document;
+  const NodeId node = member_of(lua, document, parent, key);
+  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
+      document.is(node, Kind::bytes) || document.type(node).id == LogicalType::Id::parsed_json) {
+    push_handle(lua, Tag::raw, node);
+  } else {
+    push_element(lua, node);
+  }
+  enforce_limits(lua);
+}
+
 void open_raw(lua_State* lua) {
   constexpr auto functions = std::to_array<luaL_Reg>({{"raw", json_raw},
                                                       {"object", json_object},
-                                                      {"is_array", json_is_array},
+                                                      {"is_array", json_is<Kind::array>},
+                                                      {"is_object", json_is<Kind::object>},
                                                       {"number", json_number},
                                                       {"bytes", json_bytes},
                                                       {"decimal", json_decimal},
-                                                      {"path", json_path},
                                                       {"snake_case", json_snake_case},
                                                       {}});
   lua_getglobal(lua, "json");

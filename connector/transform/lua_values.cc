@@ -8,9 +8,9 @@ namespace penstock::lua {
 namespace {
 
 uint32_t check_handle(lua_State* lua, int index, Tag tag, size_t count) {
-  if (tag_of(lua, index) != tag)
+  const uint64_t bits = handle_bits(lua, index);
+  if (static_cast<Tag>(bits >> 62) != tag)
     luaL_typeerror(lua, index, tag == Tag::record ? "record" : "table");
-  const auto bits = std::bit_cast<uint64_t>(lua_touserdata(lua, index));
   const auto id = static_cast<uint32_t>(bits);
   if (((bits >> 32) & generation_mask) != (context_of(lua).generation & generation_mask) ||
       id >= count) {

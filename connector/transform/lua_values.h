@@ -33,9 +33,15 @@ inline void push_handle(lua_State* lua, Tag tag, uint32_t id) {
 
 inline void push_null(lua_State* lua) { lua_pushlightuserdata(lua, nullptr); }
 
+inline uint64_t handle_bits(lua_State* lua, int index) {
+  return std::bit_cast<uint64_t>(lua_touserdata(lua, index));
+}
+
 inline std::optional<Tag> tag_of(lua_State* lua, int index) {
-  if (lua_type(lua, index) != LUA_TLIGHTUSERDATA) return std::nullopt;
-  return static_cast<Tag>(std::bit_cast<uint64_t>(lua_touserdata(lua, index)) >> 62);
+  // No address has the top bits set, so only null takes a second call to tell from other values.
+  const uint64_t bits = handle_bits(lua, index);
+  if (const auto tag = static_cast<Tag>(bits >> 62); tag != Tag::null) return tag;
+  return bits == 0 && lua_islightuserdata(lua, index) ? std::optional{Tag::null} : std::nullopt;
 }
 
 inline bool is_view(lua_State* lua, int index) { return tag_of(lua, index) == Tag::container; }
@@ -52,6 +58,8 @@ void push_element(lua_State* lua, NodeId node);
 // Null becomes nil.
 void push_field(lua_State* lua, NodeId node);
 void push_record_field(lua_State* lua, Record& record, Field field);
+// `parent[key]` as `json.raw` gives it. Both are absolute places on the stack.
+void push_raw_member(lua_State* lua, int parent, int key);
 // Containers become plain tables, which outlive the call.
 void push_plain(lua_State* lua, NodeId node);
 

@@ -195,6 +195,27 @@ int pairs(lua_State* lua) {
   return 2;
 }
 
+int next_element(lua_State* lua) {
+  const Document& document = *context_of(lua).document;
+  const NodeId array = check_container(lua, 1);
+  const auto index = static_cast<size_t>(lua_tointeger(lua, 2));
+  if (!document.is(array, Kind::array) || index >= document.members(array).size()) return 0;
+  const NodeId element = document.members(array)[index].value;
+  if (element == no_node) return 0;
+  lua_pushinteger(lua, static_cast<lua_Integer>(index) + 1);
+  push_element(lua, element);
+  return 2;
+}
+
+// Lua's own would take two calls for each element of a view.
+int ipairs(lua_State* lua) {
+  if (!is_view(lua, 1)) return call_original(lua);
+  lua_pushcfunction(lua, next_element);
+  lua_pushvalue(lua, 1);
+  lua_pushinteger(lua, 0);
+  return 3;
+}
+
 int to_string(lua_State* lua) {
   if (tag_of(lua, 1) == Tag::record) {
     push_record_field(lua, check_record(lua, 1), Field::id);
@@ -208,17 +229,30 @@ int to_string(lua_State* lua) {
   return 1;
 }
 
+// The upvalues are the names of Lua's types, and then these two. Making the string for each call
+// would take most of its time.
+constexpr int null_type = LUA_NUMTYPES;
+constexpr int raw_type = LUA_NUMTYPES + 1;
+
 int type(lua_State* lua) {
-  const int own = lua_type(lua, 1);
-  if (own == LUA_TNONE) luaL_checkany(lua, 1);
-  if (own == LUA_TLIGHTUSERDATA) {
+  int type = lua_type(lua, 1);
+  if (type == LUA_TNONE) luaL_checkany(lua, 1);
+  if (type == LUA_TLIGHTUSERDATA) {
     const auto tag = tag_of(lua, 1);
-    lua_pushstring(lua, tag == Tag::null ? "null" : tag == Tag::raw ? "raw" : "table");
-  } else {
-    const bool is_exact_number = own == LUA_TUSERDATA && to_exact_number(lua, 1);
-    lua_pushstring(lua, is_exact_number ? "number" : lua_typename(lua, own));
+    type = tag == Tag::null ? null_type : tag == Tag::raw ? raw_type : LUA_TTABLE;
+  } else if (type == LUA_TUSERDATA && to_exact_number(lua, 1)) {
+    type = LUA_TNUMBER;
   }
+  lua_pushvalue(lua, lua_upvalueindex(type + 1));
   return 1;
+}
+
+void replace_type(lua_State* lua) {
+  for (int each = 0; each < LUA_NUMTYPES; ++each) lua_pushstring(lua, lua_typename(lua, each));
+  lua_pushliteral(lua, "null");
+  lua_pushliteral(lua, "raw");
+  lua_pushcclosure(lua, type, raw_type + 1);
+  lua_setglobal(lua, "type");
 }
 
 template <lua_CFunction on_view>
@@ -255,12 +289,13 @@ void open_views(lua_State* lua) {
   lua_pop(lua, 1);
 
   constexpr auto globals = std::to_array<luaL_Reg>({{"next", next},
-                                                    {"type", type},
+                                                    {"ipairs", ipairs},
                                                     {"rawget", raw<raw_get>},
                                                     {"rawset", raw<raw_set>},
                                                     {"rawlen", raw<length>},
                                                     {}});
   wrap_functions(lua, LUA_GNAME, globals.data());
+  replace_type(lua);
 }
 
 }  // namespace penstock::lua

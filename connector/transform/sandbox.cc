@@ -107,7 +107,7 @@ Sandbox::Sandbox(Document& document, ScriptLimits limits, ScriptLog& log)
   const auto opened = protect([lua = lua_] {
     for (auto* open :
          {open_base, open_views, open_exact_numbers, open_tables, open_patterns, open_helpers,
-          open_raw, open_reshaping, open_connect, open_time, open_hashes}) {
+          open_raw, open_paths, open_reshaping, open_connect, open_time, open_hashes}) {
       open(lua);
     }
     lua_newtable(lua);

@@ -7,7 +7,7 @@
 local Path = {}
 Path.__index = Path
 
-local type, null, raw_of = type, json.null, json.raw
+local raw_of, visit_places, change_places = json.raw, json.visit, json.change
 
 ---@param text string
 ---@return Path? # nil if the text is no path
@@ -23,45 +23,12 @@ function Path.parse(text)
   return setmetatable({text = text, steps = steps, is_single = is_single}, Path)
 end
 
----@param steps (string|integer|true)[]
----@param first integer the step to start with
----@param parent any
----@param visit function
----@param ... any
-local function walk(steps, first, parent, visit, ...)
-  local last = #steps
-  for depth = first, last do
-    if type(parent) ~= "table" then return end
-    local step = steps[depth]
-    if step == true then
-      for position = 1, #parent do
-        if depth == last then
-          visit(parent, position, ...)
-        else
-          walk(steps, depth + 1, parent[position], visit, ...)
-        end
-      end
-      return
-    end
-    if depth == last then visit(parent, step, ...) else parent = parent[step] end
-  end
-end
-
 ---Visits each place whose object or array exists, even if the field itself does not.
 ---@param record Record
 ---@param visit fun(parent: any, key: string|integer, ...: any)
 ---@param ... any for `visit`, which is quicker than making a function for each record
 function Path:each_place(record, visit, ...)
-  walk(self.steps, 1, record, visit, ...)
-end
-
----@param parent table|Record
----@param key string|integer
----@param change function
----@param ... any
-local function replace(parent, key, change, ...)
-  local value = parent[key]
-  if value ~= nil and value ~= null then parent[key] = change(value, raw_of(parent, key), ...) end
+  visit_places(record, self.steps, visit, ...)
 end
 
 ---Replaces each value that is there and not null. `change` also gets it as `json.raw` gives it.
@@ -69,7 +36,7 @@ end
 ---@param change fun(value: any, raw: any, ...: any): any
 ---@param ... any for `change`
 function Path:change(record, change, ...)
-  walk(self.steps, 1, record, replace, change, ...)
+  change_places(record, self.steps, change, ...)
 end
 
 ---For a path without [*].

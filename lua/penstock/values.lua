@@ -11,11 +11,7 @@ function values.text(value, raw)
   return type(value) == "string" and value or json.encode(raw)
 end
 
----@param value any
----@return boolean
-function values.is_object(value)
-  return type(value) == "table" and not is_array(value)
-end
+values.is_object = json.is_object
 
 ---@param value any
 ---@return "missing"|"null"|"boolean"|"number"|"string"|"array"|"object"

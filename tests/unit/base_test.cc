@@ -1,3 +1,7 @@
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/decimal.h"
+#include "base/digest.h"
 #include "base/machine.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -8,6 +12,55 @@
 #include "support/test.h"
 
 namespace penstock {
+
+TEST_CASE("texts differ if any one byte does", "[base]") {
+  for (size_t size = 0; size < 20; ++size) {
+    const std::string text(size, 'a');
+    CHECK(is_same_text(text, std::string(size, 'a')));
+    CHECK_FALSE(is_same_text(text, text + 'a'));
+    for (size_t at = 0; at < size; ++at)
+      CHECK_FALSE(is_same_text(text, std::string{text}.replace(at, 1, "b")));
+  }
+}
+
+TEST_CASE("a decimal is spelled exactly, whatever its length", "[base]") {
+  for (const std::string digits :
+       {"0", "-1", "36028797018963967", "-36028797018963968", "36028797018963968",
+        "-9223372036854775808", "9223372036854775808", "-18446744073709551616"})
+    CHECK(spell_decimal(to_twos_complement(digits), 0) == digits);
+  CHECK(spell_decimal("", 2) == "0.00");
+}
+
+TEST_CASE("a keyed hash owes nothing to the key before it", "[base]") {
+  const std::string empty = hex(hmac("sha256", "", ""));
+  CHECK(empty.starts_with("b613679a0814d9ec"));
+  // RFC 4231, the second case.
+  CHECK(
+      hex(hmac("sha256", "Jefe", "what do ya want for nothing?")).starts_with("5bdcc146bf60754e"));
+  CHECK(hex(hmac("sha256", {}, "")) == empty);
+  CHECK(hmac("sha512", "k", "").size() == 64);
+  CHECK_THROWS(hmac("none", "k", ""));
+}
+
+TEST_CASE("a time keeps its zeros, and a year of any length", "[base]") {
+  using namespace std::chrono;
+  const auto new_year = [](int number) { return sys_seconds{sys_days{year{number} / 1 / 1}}; };
+  CHECK(format_date_and_time(new_year(987) + 61s, 5, 9) == "0987-01-01T00:01:01.000000005");
+  CHECK(format_time(new_year(1970) - 1us) == "1969-12-31T23:59:59.999999Z");
+  CHECK(format_time(new_year(10'000) + 20ms) == "10000-01-01T00:00:00.020Z");
+}
+
+TEST_CASE("a cleared arena keeps a little memory, and no more", "[base]") {
+  Arena arena;
+  for (const size_t size : {10U, 1500U, 1500U, 100'000U, 10U}) {
+    const std::string text(size, 'x');
+    const std::string_view first = arena.copy(text);
+    CHECK(arena.copy("second") == "second");
+    CHECK(first == text);
+    arena.clear();
+    CHECK(arena.capacity() <= 4 * KiB);
+  }
+}
 
 TEST_CASE("durations and sizes need a unit", "[base]") {
   CHECK(parse_duration("200ms") == 200ms);

@@ -59,6 +59,21 @@ TEST_CASE("all that is not JSON is refused", "[json]") {
   CHECK_CONTAINS(copy(R"({"a":1 "b":2})"), R"(expected a comma or } at byte 8, found ""b":2}")");
 }
 
+TEST_CASE("a string's special bytes are found wherever they lie", "[json]") {
+  Offline rewrite{script_pipeline("for k, v in pairs(value) do value[k] = v .. '' end")};
+  // From long to short, so that each record follows one that left marks beyond its end.
+  for (size_t length = 140; length-- > 0;) {
+    const std::string plain(length, 'x');
+    INFO(length);
+    for (const char* middle : {"", R"(\")", R"(\\)", R"(\n\u0001)", "\xC3\xA9\x7F"}) {
+      const std::string record = fmt::format(R"({{"{0}{1}":"{0}{1}{0}"}})", plain, middle);
+      REQUIRE(rewrite(record) == record);
+    }
+    CHECK_CONTAINS(rewrite("\"" + plain), fmt::format("ends after {} bytes", length + 1));
+    CHECK_CONTAINS(rewrite("\"" + plain + "\x1F\""), fmt::format("at byte {},", length + 2));
+  }
+}
+
 TEST_CASE("nesting and size have stated limits", "[json]") {
   Offline copy{""};
   const auto nested = [](size_t depth) {

@@ -141,6 +141,91 @@ TEST_CASE("a copy of the released unwrap_debezium still runs", "[library]") {
              R"("payload":{"op":"c","after":{"d":1}}})") == R"({"d":"1970-01-02"})");
 }
 
+TEST_CASE("a path goes to the same places as in the released module", "[library]") {
+  const std::string path = GENERATE("value", "value.a", "value.a.b", "value[*]", "value.a[2]",
+                                    "value.a[*].b", "value.b[*][*]", "key.a", "headers.x");
+  const std::string before =
+      GENERATE("", "record.value.a = {b = 1}", "record.value.a = {{b = 2}, json.null, {1}}");
+  const auto with = [&](const std::string& module) {
+    return fmt::format(R"(
+local path = require("{}").parse("{}")
+return function(record)
+  {}
+  local seen = {{}}
+  path:each_place(record, function(parent, key) seen[#seen + 1] = type(parent[key]) .. key end)
+  path:change(record, function(value, raw)
+    seen[#seen + 1] = type(value) .. json.encode(raw)
+    if #seen % 3 == 0 then return nil end
+    return #seen % 3 == 1 and raw or #seen
+  end)
+  record.value = {{seen = table.concat(seen, " "), rest = record.value}}
+end)",
+                       module, path, before);
+  };
+  const std::string pipeline = "transforms: [{lua: my.lua}]";
+  Offline now{pipeline, {{"my.lua", with("penstock.path")}}};
+  Offline copy{pipeline, {{"my.lua", with("path")}, {"path.lua", released("path")}}};
+  for (const uint64_t seed : seeds(200)) {
+    std::mt19937_64 random{seed};
+    const std::string value = random_value(random, 3, true);
+    INFO(path << " after " << before << " on " << value);
+    const std::string result = now(value);
+    REQUIRE(result.contains(R"("seen":)"));
+    REQUIRE(result == copy(value));
+  }
+}
+
+TEST_CASE("the helpers for paths pass arguments on, and keep the limits", "[library]") {
+  const auto after = [](const std::string& body) {
+    return Offline{script_pipeline(body)}(R"({"a":[1,null,3]})");
+  };
+  CHECK(
+      after("json.change(value, {'a', true}, function(n, _, x, y) return n * x + y end, 10, 1)") ==
+      R"({"a":[11,null,31]})");
+  CHECK(after("json.visit(value, {'b'}, rawset, 'new')") == R"({"a":[1,null,3],"b":"new"})");
+  CHECK(after("json.visit(value, {}, error) json.visit(1, {'a'}, error)") == R"({"a":[1,null,3]})");
+  CHECK_CONTAINS(after("json.visit(value, 'a', print)"), "table expected");
+  CHECK_CONTAINS(after("json.visit(value, {'a'})"), "function expected");
+  const std::string cycle = "local t, steps = {}, {} t[1], t[2] = t, t for i = 1, ";
+  CHECK_CONTAINS(after(cycle + "5000 do steps[i] = 1 end json.visit(t, steps, type)"),
+                 "the path is too long");
+  CHECK_CONTAINS(
+      after(cycle + "100 do steps[i] = true end steps[101] = 'x' json.change(t, steps, type)"),
+      "script_timeout");
+  CHECK_CONTAINS(
+      Offline{R"(transforms: [{filter: 'json.change(value, {"a"}, tostring)'}])"}(R"({"a":1})"),
+      "an expression cannot change the record");
+}
+
+TEST_CASE("type, ipairs and json.is_object treat a record's parts like tables", "[library]") {
+  const auto result_of = [](const std::string& body) {
+    std::string text = Offline{script_pipeline("local out = '' " + body + " record.value = out")}(
+        R"({"a":[1,null,3],"o":{"1":1},"n":1e400})");
+    std::erase(text, '"');
+    return text;
+  };
+  const auto elements = [&](const std::string& before, const std::string& of) {
+    return result_of(before + " for i, v in ipairs(" + of + ") do out = out .. i .. type(v) end");
+  };
+  CHECK(elements("", "value.a") == "1number2null3number");
+  CHECK(elements("value.a[2] = nil", "value.a") == "1number");
+  CHECK(elements("value.a[4] = {}", "value.a") == "1number2null3number4table");
+  CHECK(elements("out = '-'", "value.o") == "-");
+  CHECK(elements("", "{true, 's', print, value.n, json.raw(value, 'n'), record}") ==
+        "1boolean2string3function4number5raw6table");
+  CHECK(result_of("for _, v in ipairs({value, {}, {a = 1}, value.a, {1}, json.array(), json.null, "
+                  "'s', value.n}) do out = out .. (json.is_object(v) and 'y' or 'n') end") ==
+        "yyynnnnnn");
+}
+
+TEST_CASE("flatten tells apart names that look alike, and finds those that repeat", "[library]") {
+  Offline pipeline{"transforms: [{use: flatten}]"};
+  CHECK(pipeline(R"({"a1b2c":1,"a3b4c":2,"o":{"":3}})") == R"({"a1b2c":1,"a3b4c":2,"o_":3})");
+  CHECK(pipeline(R"({"a":1,"b":{"x":1,"x":2},"a":{"y":3}})") == R"({"b_x":2,"a_y":3})");
+  CHECK_CONTAINS(pipeline(R"({"a":{"b":1},"c":{"d":1},"a_b":2})"), R"(would be called "a_b")");
+  CHECK_CONTAINS(pipeline(R"({"a_b":2,"a":{"b":1}})"), R"(would be called "a_b")");
+}
+
 TEST_CASE("a field that occurs twice cannot bring back what keep removes", "[library]") {
   Offline pipeline{"transforms: [{use: keep, params: {fields: value.a.b}}]"};
   CHECK(pipeline(R"({"a":{"secret":1},"a":{"b":2,"secret":3}})") == R"({"a":{"b":2}})");

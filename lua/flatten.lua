@@ -16,7 +16,7 @@ end
 ---@param record Record
 ---@param params {field: Path, separator: string}
 return function(record, params)
-  json.visit(record, params.field.steps, flatten, params.separator)
+  params.field:each_place(record, flatten, params.separator)
 end, {prepare = checks.take({
   field = checks.optional(checks.places, "value"),
   separator = checks.optional(checks.text, "_"),

@@ -15,7 +15,7 @@ end
 ---@param params {fields: Path[], secret: string?}
 return function(record, params)
   local fields = params.fields
-  for i = 1, #fields do json.change(record, fields[i].steps, hashed, params.secret) end
+  for i = 1, #fields do fields[i]:change(record, hashed, params.secret) end
 end, {prepare = checks.take({
   fields = checks.list(checks.places),
   secret = checks.optional(checks.filled_text),

@@ -50,7 +50,7 @@ end
 ---@param params TimeParams
 return function(record, params)
   local fields = params.fields
-  for i = 1, #fields do json.change(record, fields[i].steps, parse, fields[i], params) end
+  for i = 1, #fields do fields[i]:change(record, parse, fields[i], params) end
 end, {prepare = checks.take({
   fields = checks.list(checks.places),
   pattern = checks.optional(checks.list(checks.text)),

@@ -132,19 +132,14 @@ function json.snake_case(name) end
 ---@return (string|integer)[]? # nil if the text is no path
 function json.path(text) end
 
----Visits each place whose object or array exists, even if the field itself does not.
----@param root table|Record
----@param parts (string|integer|true)[] names, positions, and `true` for every element of an array
----@param visit fun(parent: any, key: string|integer, ...: any)
----@param ... any for `visit`
-function json.visit(root, parts, visit, ...) end
-
----Replaces each value at those places that is there and not null.
----@param root table|Record
+---Goes along a path, up to its last part or one that is `true`.
+---@param root any
 ---@param parts (string|integer|true)[]
----@param change fun(value: any, raw: any, ...: any): any `raw` is the value as `json.raw` gives it
----@param ... any for `change`
-function json.change(root, parts, change, ...) end
+---@param first? integer the part to start with; by default 1
+---@return table|Record|nil # what that part is a key of, or nil if the way ends before
+---@return string|integer|true|nil # that part
+---@return integer? # its position
+function json.follow(root, parts, first) end
 
 hash = {}
 

@@ -1,4 +1,4 @@
-// `json.path`, and `json.visit` and `json.change`, which go to the places that a path names.
+// `json.path` and `json.follow`, which read a path and go along it.
 
 #include <array>
 
@@ -29,86 +29,33 @@ int json_path(lua_State* lua) {
   return 1;
 }
 
-// One call of `json.visit` or `json.change`. Its arguments are the root, the steps, the function,
-// and any more for that function.
-class PathWalk {
- public:
-  PathWalk(lua_State* lua, bool changes)
-      : lua_(lua), changes_(changes), arguments_(lua_gettop(lua)) {
-    luaL_checktype(lua, steps_argument, LUA_TTABLE);
-    luaL_checktype(lua, function_argument, LUA_TFUNCTION);
-    last_step_ = static_cast<lua_Integer>(lua_rawlen(lua, steps_argument));
-  }
-
-  void run() {
-    if (last_step_ > 0) walk(root_argument, 1);
-  }
-
- private:
-  static constexpr int root_argument = 1;
-  static constexpr int steps_argument = 2;
-  static constexpr int function_argument = 3;
-
-  // Both leave values on the stack.
-  void walk(int parent, lua_Integer step) {
-    const auto tag = tag_of(lua_, parent);
-    if (tag ? tag != Tag::container && tag != Tag::record : !lua_istable(lua_, parent)) return;
-    // Only a script's own tables can be this deep.
-    if (step > 4 * lua_Integer{max_json_depth}) luaL_error(lua_, "the path is too long");
-    luaL_checkstack(lua_, arguments_ + 4, nullptr);
-    const int top = lua_gettop(lua_);
-    if (lua_rawgeti(lua_, steps_argument, step) != LUA_TBOOLEAN) return take(parent, top + 1, step);
-    const lua_Integer length = luaL_len(lua_, parent);
-    for (lua_Integer taken = 0; taken < length; ++taken) {
-      enforce_limits(lua_);
-      lua_settop(lua_, top);
-      lua_pushinteger(lua_, taken + 1);
-      take(parent, top + 1, step);
+// It calls no function of the script, because Lua lets calls through C nest less deep than JSON.
+int json_follow(lua_State* lua) {
+  constexpr int parent = 1;
+  constexpr int parts = 2;
+  luaL_checktype(lua, parts, LUA_TTABLE);
+  const auto last = static_cast<lua_Integer>(lua_rawlen(lua, parts));
+  for (lua_Integer at = luaL_optinteger(lua, 3, 1); at >= 1 && at <= last; ++at) {
+    const auto tag = tag_of(lua, parent);
+    if (tag ? tag != Tag::container && tag != Tag::record : !lua_istable(lua, parent)) break;
+    if (lua_rawgeti(lua, parts, at) == LUA_TBOOLEAN || at == last) {
+      lua_pushvalue(lua, parent);
+      lua_insert(lua, -2);
+      lua_pushinteger(lua, at);
+      return 3;
     }
+    lua_gettable(lua, parent);
+    lua_replace(lua, parent);
   }
-
-  // `key` is the top of the stack.
-  void take(int parent, int key, lua_Integer step) {
-    if (step < last_step_) {
-      lua_gettable(lua_, parent);
-      return walk(key, step + 1);
-    }
-    lua_pushvalue(lua_, function_argument);
-    if (!changes_) {
-      lua_pushvalue(lua_, parent);
-      lua_pushvalue(lua_, key);
-      return call();
-    }
-    lua_pushvalue(lua_, key);
-    if (lua_gettable(lua_, parent) == LUA_TNIL || tag_of(lua_, -1) == Tag::null) return;
-    push_raw_member(lua_, parent, key);
-    call();
-    lua_settable(lua_, parent);
-  }
-
-  // The function and its first two arguments are on the stack.
-  void call() {
-    for (int more = function_argument + 1; more <= arguments_; ++more) lua_pushvalue(lua_, more);
-    lua_call(lua_, 2 + arguments_ - function_argument, 1);
-  }
-
-  lua_State* lua_;
-  bool changes_;
-  int arguments_;
-  lua_Integer last_step_ = 0;
-};
-
-template <bool changes>
-int json_walk(lua_State* lua) {
-  PathWalk{lua, changes}.run();
-  return 0;
+  lua_pushnil(lua);
+  return 1;
 }
 
 }  // namespace
 
 void open_paths(lua_State* lua) {
-  constexpr auto functions = std::to_array<luaL_Reg>(
-      {{"path", json_path}, {"visit", json_walk<false>}, {"change", json_walk<true>}, {}});
+  constexpr auto functions =
+      std::to_array<luaL_Reg>({{"path", json_path}, {"follow", json_follow}, {}});
   lua_getglobal(lua, "json");
   luaL_setfuncs(lua, functions.data(), 0);
   lua_pop(lua, 1);

@@ -15,23 +15,34 @@ int push_raw(lua_State* lua, NodeId node) {
   return 1;
 }
 
-NodeId member_of(lua_State* lua, Document& document, int parent, int key) {
-  if (tag_of(lua, parent) == Tag::record) {
-    const auto field = field_named(check_view(lua, key));
-    return field ? check_record(lua, parent).get(document, *field) : no_node;
+NodeId member_of(lua_State* lua, Document& document) {
+  if (tag_of(lua, 1) == Tag::record) {
+    const auto field = field_named(check_view(lua, 2));
+    return field ? check_record(lua, 1).get(document, *field) : no_node;
   }
-  const NodeId container = check_container(lua, parent);
+  const NodeId container = check_container(lua, 1);
   if (document.kind(container) == Kind::object)
-    return lua_type(lua, key) == LUA_TSTRING ? document.find(container, to_view(lua, key))
-                                             : no_node;
-  const auto index = static_cast<size_t>(lua_tointeger(lua, key)) - 1;
+    return lua_type(lua, 2) == LUA_TSTRING ? document.find(container, to_view(lua, 2)) : no_node;
+  const auto index = static_cast<size_t>(lua_tointeger(lua, 2)) - 1;
   return index < document.members(container).size() ? document.members(container)[index].value
                                                     : no_node;
 }
 
 int json_raw(lua_State* lua) {
   lua_settop(lua, 2);
-  push_raw_member(lua, 1, 2);
+  if (lua_istable(lua, 1)) {
+    lua_gettable(lua, 1);
+    return 1;
+  }
+  Document& document = *context_of(lua).document;
+  const NodeId node = member_of(lua, document);
+  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
+      document.is(node, Kind::bytes) || document.type(node).id == LogicalType::Id::parsed_json) {
+    push_handle(lua, Tag::raw, node);
+  } else {
+    push_element(lua, node);
+  }
+  enforce_limits(lua);
   return 1;
 }
 
@@ -95,23 +106,6 @@ int json_snake_case(lua_State* lua) {
 }
 
 }  // namespace
-
-void push_raw_member(lua_State* lua, int parent, int key) {
-  if (lua_istable(lua, parent)) {
-    lua_pushvalue(lua, key);
-    lua_gettable(lua, parent);
-    return;
-  }
-  Document& document = *context_of(lua).document;
-  const NodeId node = member_of(lua, document, parent, key);
-  if (document.is(node, Kind::number) || document.is(node, Kind::string) ||
-      document.is(node, Kind::bytes) || document.type(node).id == LogicalType::Id::parsed_json) {
-    push_handle(lua, Tag::raw, node);
-  } else {
-    push_element(lua, node);
-  }
-  enforce_limits(lua);
-}
 
 void open_raw(lua_State* lua) {
   constexpr auto functions = std::to_array<luaL_Reg>({{"raw", json_raw},

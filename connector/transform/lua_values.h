@@ -58,8 +58,6 @@ void push_element(lua_State* lua, NodeId node);
 // Null becomes nil.
 void push_field(lua_State* lua, NodeId node);
 void push_record_field(lua_State* lua, Record& record, Field field);
-// `parent[key]` as `json.raw` gives it. Both are absolute places on the stack.
-void push_raw_member(lua_State* lua, int parent, int key);
 // Containers become plain tables, which outlive the call.
 void push_plain(lua_State* lua, NodeId node);
 

@@ -195,16 +195,19 @@ int pairs(lua_State* lua) {
   return 2;
 }
 
+// The iterator of `ipairs`, which a script may also call with a table.
 int next_element(lua_State* lua) {
+  const lua_Integer last = luaL_checkinteger(lua, 2);
+  const lua_Integer position = luaL_intop(+, last, 1);
+  const auto index = static_cast<size_t>(last);
+  lua_pushinteger(lua, position);
+  if (!is_view(lua, 1)) return lua_geti(lua, 1, position) == LUA_TNIL ? 1 : 2;
   const Document& document = *context_of(lua).document;
   const NodeId array = check_container(lua, 1);
-  const auto index = static_cast<size_t>(lua_tointeger(lua, 2));
-  if (!document.is(array, Kind::array) || index >= document.members(array).size()) return 0;
-  const NodeId element = document.members(array)[index].value;
-  if (element == no_node) return 0;
-  lua_pushinteger(lua, static_cast<lua_Integer>(index) + 1);
+  const bool is_within = document.is(array, Kind::array) && index < document.members(array).size();
+  const NodeId element = is_within ? document.members(array)[index].value : no_node;
   push_element(lua, element);
-  return 2;
+  return element == no_node ? 1 : 2;
 }
 
 // Lua's own would take two calls for each element of a view.

@@ -7,7 +7,7 @@
 local Path = {}
 Path.__index = Path
 
-local raw_of, visit_places, change_places = json.raw, json.visit, json.change
+local follow, null, raw_of = json.follow, json.null, json.raw
 
 ---@param text string
 ---@return Path? # nil if the text is no path
@@ -23,12 +23,38 @@ function Path.parse(text)
   return setmetatable({text = text, steps = steps, is_single = is_single}, Path)
 end
 
+---@param steps (string|integer|true)[]
+---@param first integer the step to start with
+---@param root any
+---@param visit function
+---@param ... any
+local function walk(steps, first, root, visit, ...)
+  local parent, step, depth = follow(root, steps, first)
+  if not parent then return end
+  if step ~= true then
+    visit(parent, step, ...)
+  elseif depth == #steps then
+    for position = 1, #parent do visit(parent, position, ...) end
+  else
+    for position = 1, #parent do walk(steps, depth + 1, parent[position], visit, ...) end
+  end
+end
+
 ---Visits each place whose object or array exists, even if the field itself does not.
 ---@param record Record
 ---@param visit fun(parent: any, key: string|integer, ...: any)
 ---@param ... any for `visit`, which is quicker than making a function for each record
 function Path:each_place(record, visit, ...)
-  visit_places(record, self.steps, visit, ...)
+  walk(self.steps, 1, record, visit, ...)
+end
+
+---@param parent table|Record
+---@param key string|integer
+---@param change function
+---@param ... any
+local function replace(parent, key, change, ...)
+  local value = parent[key]
+  if value ~= nil and value ~= null then parent[key] = change(value, raw_of(parent, key), ...) end
 end
 
 ---Replaces each value that is there and not null. `change` also gets it as `json.raw` gives it.
@@ -36,7 +62,12 @@ end
 ---@param change fun(value: any, raw: any, ...: any): any
 ---@param ... any for `change`
 function Path:change(record, change, ...)
-  change_places(record, self.steps, change, ...)
+  local parent, step, depth = follow(record, self.steps)
+  if step == true then
+    walk(self.steps, depth, parent, replace, change, ...)
+  elseif parent then
+    replace(parent, step, change, ...)
+  end
 end
 
 ---For a path without [*].

@@ -175,26 +175,29 @@ end)",
   }
 }
 
-TEST_CASE("the helpers for paths pass arguments on, and keep the limits", "[library]") {
-  const auto after = [](const std::string& body) {
-    return Offline{script_pipeline(body)}(R"({"a":[1,null,3]})");
+TEST_CASE("json.follow stops at the last part, at true, or where the way ends", "[library]") {
+  const auto after = [](const std::string& arguments) {
+    return Offline{script_pipeline("record.value = json.array({json.follow(" + arguments + ")})")}(
+        R"({"a":[{"b":1},null]})");
   };
-  CHECK(
-      after("json.change(value, {'a', true}, function(n, _, x, y) return n * x + y end, 10, 1)") ==
-      R"({"a":[11,null,31]})");
-  CHECK(after("json.visit(value, {'b'}, rawset, 'new')") == R"({"a":[1,null,3],"b":"new"})");
-  CHECK(after("json.visit(value, {}, error) json.visit(1, {'a'}, error)") == R"({"a":[1,null,3]})");
-  CHECK_CONTAINS(after("json.visit(value, 'a', print)"), "table expected");
-  CHECK_CONTAINS(after("json.visit(value, {'a'})"), "function expected");
-  const std::string cycle = "local t, steps = {}, {} t[1], t[2] = t, t for i = 1, ";
-  CHECK_CONTAINS(after(cycle + "5000 do steps[i] = 1 end json.visit(t, steps, type)"),
-                 "the path is too long");
-  CHECK_CONTAINS(
-      after(cycle + "100 do steps[i] = true end steps[101] = 'x' json.change(t, steps, type)"),
-      "script_timeout");
-  CHECK_CONTAINS(
-      Offline{R"(transforms: [{filter: 'json.change(value, {"a"}, tostring)'}])"}(R"({"a":1})"),
-      "an expression cannot change the record");
+  CHECK(after("record, {'value', 'a', 1, 'c'}") == R"([{"b":1},"c",4])");
+  CHECK(after("value, {'value', 'a', true, 'b'}, 2") == R"([[{"b":1},null],true,3])");
+  for (const char* lost : {"value, {'a', 2, 'b'}", "value, {'x', 'y'}", "value, {}",
+                           "'text', {'len'}", "value, {'a'}, 0"})
+    CHECK(after(lost) == "[]");
+  CHECK_CONTAINS(after("value, 'a'"), "table expected");
+}
+
+TEST_CASE("a script can recurse through a path as deep as JSON nests", "[library]") {
+  Offline pipeline{"transforms: [{lua: my.lua}]", {{"my.lua", R"(
+local path = require("penstock.path").parse("value[1]")
+local function depth(value)
+  local below = 0
+  path:change({value = value}, function(inner) below = depth(inner) return inner end)
+  return below + 1
+end
+return function(record) record.value = depth(record.value) end)"}}};
+  CHECK(pipeline(std::string(250, '[') + std::string(250, ']')) == "250");
 }
 
 TEST_CASE("type, ipairs and json.is_object treat a record's parts like tables", "[library]") {
@@ -210,6 +213,8 @@ TEST_CASE("type, ipairs and json.is_object treat a record's parts like tables", 
   CHECK(elements("", "value.a") == "1number2null3number");
   CHECK(elements("value.a[2] = nil", "value.a") == "1number");
   CHECK(elements("value.a[4] = {}", "value.a") == "1number2null3number4table");
+  CHECK(result_of("local f, a = ipairs(value.a) out = type(f(a, 3)) .. select(2, f({7}, 0))") ==
+        "nil7");
   CHECK(elements("out = '-'", "value.o") == "-");
   CHECK(elements("", "{true, 's', print, value.n, json.raw(value, 'n'), record}") ==
         "1boolean2string3function4number5raw6table");

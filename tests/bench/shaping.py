@@ -66,6 +66,9 @@ def long(size: int) -> Any:
 
 EDIT_ALL = "return function(r) for k, v in pairs(r.value) do r.value[k] = v.n + 1 end end"
 
+# In each run. With fewer, the noise in the program's start outweighs the fastest steps.
+FIELDS = 2_000_000
+
 # The steps, and a record of a given size for them.
 GROWING: dict[str, tuple[list[Any], Callable[[int], Any]]] = {
     "no step": ([], wide),
@@ -98,9 +101,9 @@ def fields(folder: Path, penstock: Path) -> bool:
     print("| Steps | 20 to 200 | 200 to 2,000 | 2,000 to 20,000 |\n| --- | ---: | ---: | ---: |")
     ratios = []
     for name, (steps, make) in GROWING.items():
-        start = seconds(steps, None, 0)
+        start = min(seconds(steps, None, 0) for _ in range(5))
         costs = [
-            (min(seconds(steps, make(size), 400_000 // size) for _ in range(3)) - start) * size
+            (min(seconds(steps, make(size), FIELDS // size) for _ in range(3)) - start) * size
             for size in (20, 200, 2000, 20000)
         ]
         row = [larger / smaller for smaller, larger in itertools.pairwise(costs)]
